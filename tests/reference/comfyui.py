@@ -1,0 +1,40 @@
+"""Makes a ComfyUI folder importable. Its modules can be imported only after `activate`."""
+
+import argparse
+import importlib.util
+import sys
+from pathlib import Path
+
+VERSION = "0.3.64"
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--comfyui", type=Path, required=True, metavar="DIR", help=f"ComfyUI {VERSION}'s folder"
+    )
+    return parser
+
+
+def activate(folder: Path) -> None:
+    """Sets ComfyUI to fp32 on the CPU."""
+    if not (folder / "comfyui_version.py").is_file():
+        sys.exit(f"{folder} is not a ComfyUI folder. Give the one that holds nodes.py.")
+    if importlib.util.find_spec("ftfy"):
+        sys.exit("ftfy changes CLIP's token ids, and ComfyUI runs without it. Uninstall it.")
+    sys.path.append(str(folder.resolve()))
+
+    from comfyui_version import __version__ as found
+
+    if found != VERSION:
+        sys.exit(f"{folder} holds ComfyUI {found}. The references are pinned to {VERSION}.")
+
+    # ComfyUI's other modules read these as they are imported.
+    from comfy.cli_args import args
+
+    args.cpu = args.fp32_unet = args.fp32_vae = args.fp32_text_enc = True
+    args.use_pytorch_cross_attention = True
+
+    import comfy.utils
+
+    comfy.utils.set_progress_bar_enabled(False)
