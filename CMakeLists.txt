@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(Gesso VERSION 0.1.0 LANGUAGES CXX)
+
+option(GESSO_ENGINE_ONLY "Build only the engine and tests/gpu, which need just LibTorch" OFF)
+option(GESSO_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build tree has an installation's layout, so programs find their resources the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(GESSO_SHARE_DIR "${PROJECT_BINARY_DIR}/share/gesso")
+
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(nodes)
+if(NOT GESSO_ENGINE_ONLY)
+  add_subdirectory(resources)
+  add_subdirectory(ui)
+  add_subdirectory(app)
+endif()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

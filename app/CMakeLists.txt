@@ -1,0 +1,4 @@
+add_subdirectory(worker)
+add_subdirectory(cli)
+add_subdirectory(studio)
+

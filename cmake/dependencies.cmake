@@ -1,0 +1,20 @@
+find_package(Threads REQUIRED)
+find_package(Torch 2.10 REQUIRED)
+
+# Header-only, and found by header so that a bare GPU machine needs just a copy of them.
+find_path(GESSO_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+find_path(GESSO_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+target_include_directories(gesso_options SYSTEM INTERFACE
+  "${GESSO_JSON_INCLUDE_DIR}" "${GESSO_XXHASH_INCLUDE_DIR}")
+
+if(NOT GESSO_ENGINE_ONLY)
+  find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Test)
+  find_package(OpenImageIO 2.4 REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(CURL REQUIRED)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  find_package(ZLIB REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+  pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+endif()

@@ -1,0 +1,27 @@
+# Settings shared by every target of ours.
+add_library(gesso_options INTERFACE)
+target_include_directories(gesso_options INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(gesso_options INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers>
+  $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${GESSO_WARNINGS_AS_ERRORS}>>:-Werror>)
+target_link_options(gesso_options INTERFACE LINKER:--as-needed)
+
+# gesso_library(NAME SOURCES glob... [LINK library...]) makes the static library gesso_NAME.
+function(gesso_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(gesso_${name} STATIC ${sources})
+  target_link_libraries(gesso_${name} PUBLIC gesso_options ${arg_LINK})
+endfunction()
+
+# gesso_test(NAME SOURCES glob... [LINK library...]) makes one Qt Test program, NAME_tests, from
+# every suite in the sources (see tests/support/suite.h), and gives it to ctest.
+function(gesso_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_executable(${name}_tests ${sources})
+  set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
+  target_link_libraries(${name}_tests PRIVATE gesso_test_suite ${arg_LINK})
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+endfunction()

@@ -1,0 +1,113 @@
+#include "engine/check/check.h"
+
+#include <map>
+
+#include "engine/core/text.h"
+#include "engine/graph/coerce.h"
+#include "engine/graph/validate.h"
+#include "engine/models/recognition.h"
+
+namespace gesso {
+namespace {
+
+class ModelCheck {
+ public:
+  ModelCheck(const ModelFolders& folders, const ModelCatalogue& downloads)
+      : folders_(folders), downloads_(downloads) {}
+
+  void checkLoader(const NodeId& id, const InputSpec& input, const std::string& name) {
+    const auto [known, isNew] = findings_.try_emplace({input.modelFolder, name});
+    if (isNew) known->second = inspect(input.modelFolder, name);
+    const Finding& finding = known->second;
+    if (finding.summary) {
+      loaded_[id] = {name, &*finding.summary};
+    } else {
+      problems_.push_back({.node = id,
+                           .input = input.name,
+                           .message = finding.fault,
+                           .download = finding.download});
+    }
+  }
+
+  void checkUse(const NodeId& id, const InputSpec& input, const Link& link) {
+    const auto loader = loaded_.find(link.node);
+    if (loader == loaded_.end()) return;
+    if (auto lack = missingPart(*loader->second.summary, loader->second.name, input.type)) {
+      problems_.push_back({.node = id, .input = input.name, .message = std::move(*lack)});
+    }
+  }
+
+  const std::vector<Problem>& problems() const { return problems_; }
+
+ private:
+  struct Finding {
+    std::optional<ModelSummary> summary;
+    std::string fault;
+    std::string download;
+  };
+  struct Loaded {
+    std::string name;
+    const ModelSummary* summary = nullptr;
+  };
+
+  Finding inspect(const std::string& kind, const std::string& name) const {
+    const CatalogueModel* offer = downloads_.providerOf(kind, name);
+    if (offer != nullptr && !folders_.find(kind, name)) {
+      return {.fault = formatted("The model {} is not downloaded yet ({}, {}). Get it with `gesso "
+                                 "models get {}`, or choose another.",
+                                 inQuotes(name), formatBytes(offer->bytes()), offer->licence,
+                                 offer->name),
+              .download = offer->name};
+    }
+    try {
+      return {.summary = inspectModel(folders_.require(kind, name))};
+    } catch (const Error& error) {
+      return {.fault = error.what()};
+    }
+  }
+
+  const ModelFolders& folders_;
+  const ModelCatalogue& downloads_;
+  std::map<std::pair<std::string, std::string>, Finding> findings_;
+  std::map<NodeId, Loaded> loaded_;
+  std::vector<Problem> problems_;
+};
+
+// Nothing if the value is not a usable name, which validate() reports.
+std::optional<std::string> modelNameOf(const Node& node, const InputSpec& input) {
+  if (input.kind != InputKind::ModelName || node.link(input.name) != nullptr) return std::nullopt;
+  try {
+    return coerce(input, node.value(input)).asText();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+template <typename Visitor>
+void forEachInput(const Graph& graph, const NodeCatalogue& nodes, const Visitor& visit) {
+  for (const auto& [id, node] : graph.nodes) {
+    if (const NodeSpec* spec = nodes.find(node.type)) {
+      for (const InputSpec& input : spec->inputs) visit(id, node, input);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
+                                const ModelFolders& folders, const ModelCatalogue& downloads,
+                                std::span<const NodeId> targets) {
+  ModelCheck models(folders, downloads);
+  forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
+    if (const auto name = modelNameOf(node, input)) models.checkLoader(id, input, *name);
+  });
+  forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
+    if (const Link* link = node.link(input.name)) models.checkUse(id, input, *link);
+  });
+  std::vector<Problem> problems = models.problems();
+  excuseUnneededNodes(problems, graph, nodes, targets);
+  for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));
+  return problems;
+}
+
+}  // namespace gesso

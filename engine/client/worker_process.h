@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/files.h"
+#include "engine/protocol/channel.h"
+
+namespace gesso {
+
+// A running worker and the channel to it. The worker exits by itself when the channel closes.
+class WorkerProcess {
+ public:
+  WorkerProcess(const Path& program, std::vector<std::string> arguments);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  Channel& channel() { return channel_; }
+  pid_t id() const { return id_; }
+  void kill() const;
+
+  // Ends the process if it has not ended, and says how it did: "crashed (Segmentation fault)".
+  std::string reap();
+
+ private:
+  pid_t id_ = 0;
+  Channel channel_{Descriptor(), Descriptor()};
+};
+
+}  // namespace gesso

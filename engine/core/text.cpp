@@ -1,0 +1,137 @@
+#include "engine/core/text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "engine/core/format.h"
+
+namespace gesso {
+namespace {
+
+std::optional<std::string> convert(std::string_view bytes, const char* from, const char* to) {
+  iconv_t converter = iconv_open(to, from);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  std::string result(bytes.size() * 4, '\0');
+  // iconv's signature lacks a const; it does not write to its input.
+  char* input =
+      const_cast<char*>(bytes.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  char* output = result.data();
+  std::size_t inputLeft = bytes.size();
+  std::size_t outputLeft = result.size();
+  const std::size_t status = iconv(converter, &input, &inputLeft, &output, &outputLeft);
+  iconv_close(converter);
+  if (status == static_cast<std::size_t>(-1)) return std::nullopt;
+  result.resize(result.size() - outputLeft);
+  return result;
+}
+
+std::size_t editDistance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t substitution = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({substitution, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+bool isValidUtf8(std::string_view text) {
+  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  return ascii || convert(text, "UTF-8", "UTF-32LE").has_value();
+}
+
+std::string decodeText(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return std::string(bytes.substr(3));
+  const char* encoding = nullptr;
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    encoding = "UTF-16";
+  } else if (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0')) {
+    encoding = bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
+  } else if (!isValidUtf8(bytes)) {
+    encoding = "WINDOWS-1252";
+  }
+  if (encoding == nullptr) return std::string(bytes);
+  return convert(bytes, encoding, "UTF-8").value_or(std::string(bytes));
+}
+
+std::string lowerAscii(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n\v\f";
+  const std::size_t first = text.find_first_not_of(spaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+std::string replaceAll(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) text += separator;
+    text += parts[i];
+  }
+  return text;
+}
+
+std::string inQuotes(std::string_view text) {
+  constexpr std::size_t longest = 120;
+  std::string result = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool startsCharacter = (byte & 0xC0) != 0x80;
+    if (result.size() > longest && startsCharacter) return result + "…\"";
+    if (byte < 0x20 || byte == 0x7F) {
+      result += formatted("\\x{:02x}", static_cast<int>(byte));
+    } else {
+      result += c;
+    }
+  }
+  return result + "\"";
+}
+
+std::optional<std::string> closestMatch(std::string_view word,
+                                        std::span<const std::string> candidates) {
+  constexpr std::size_t longestWord = 256;
+  if (word.size() > longestWord) return std::nullopt;
+  const std::string wanted = lowerAscii(word);
+  std::size_t bestDistance = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
+  std::optional<std::string> best;
+  for (const std::string& candidate : candidates) {
+    const std::size_t distance = editDistance(wanted, lowerAscii(candidate));
+    if (distance < bestDistance) {
+      bestDistance = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+std::string didYouMean(std::string_view word, std::span<const std::string> candidates) {
+  const auto match = closestMatch(word, candidates);
+  return match ? formatted(" Did you mean {}?", inQuotes(*match)) : "";
+}
+
+}  // namespace gesso

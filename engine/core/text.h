@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace gesso {
+
+// A text file's bytes as UTF-8: drops a byte order mark, and converts UTF-16 and Windows-1252.
+std::string decodeText(std::string_view bytes);
+
+bool isValidUtf8(std::string_view text);
+std::string lowerAscii(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::string replaceAll(std::string text, std::string_view from, std::string_view to);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+
+// A user's text for a message: in quotes, cut short, with control characters made visible.
+std::string inQuotes(std::string_view text);
+
+// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string> closestMatch(std::string_view word,
+                                        std::span<const std::string> candidates);
+
+// ` Did you mean "x"?`, or nothing.
+std::string didYouMean(std::string_view word, std::span<const std::string> candidates);
+
+}  // namespace gesso

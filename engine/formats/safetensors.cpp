@@ -1,0 +1,146 @@
+#include "engine/formats/safetensors.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "engine/core/json.h"
+#include "engine/core/text.h"
+
+namespace gesso {
+namespace {
+
+constexpr std::uint64_t lengthBytes = 8;
+constexpr std::uint64_t largestHeaderBytes = 100'000'000;  // The format's own limit.
+
+// Nothing for a type that is newer than this list; such a tensor is refused only if it is used.
+std::optional<std::uint64_t> elementBytes(const std::string& dtype) {
+  static const std::map<std::string, std::uint64_t> sizes{
+      {"F64", 8}, {"I64", 8}, {"U64", 8},  {"F32", 4},     {"I32", 4},
+      {"U32", 4}, {"F16", 2}, {"BF16", 2}, {"I16", 2},     {"U16", 2},
+      {"I8", 1},  {"U8", 1},  {"BOOL", 1}, {"F8_E4M3", 1}, {"F8_E5M2", 1}};
+  const auto found = sizes.find(dtype);
+  return found == sizes.end() ? std::nullopt : std::optional(found->second);
+}
+
+Error notSafetensors(const Path& path, std::string_view start) {
+  const std::string name = path.string();
+  const std::string text = lowerAscii(trimmed(decodeText(start)));
+  if (start.empty()) return badInput("{} is empty. Download it again.", name);
+  if (text.starts_with("version https://git-lfs")) {
+    return badInput(
+        "{} is a Git LFS pointer, not the model. Run `git lfs pull` in its repository, or "
+        "download the file itself.",
+        name);
+  }
+  if (text.starts_with('<')) {
+    return badInput(
+        "{} is an HTML page, not a model. Download it again with the site's download link, "
+        "signed in if the model needs that.",
+        name);
+  }
+  if (start.starts_with("PK\x03\x04") || start.starts_with("\x80\x02")) {
+    return badInput(
+        "{} is a pickled checkpoint, which Gesso does not read. Use the model's .safetensors file.",
+        name);
+  }
+  if (start.starts_with("GGUF")) {
+    return badInput(
+        "{} is a GGUF file, which Gesso does not read. Use the model's .safetensors file.", name);
+  }
+  return badInput("{} is not a safetensors file. Download the model again.", name);
+}
+
+Error truncated(const Path& path, std::uint64_t fileBytes, std::uint64_t neededBytes) {
+  return badInput(
+      "{} is truncated: it has {} bytes of the {} that its header describes. Download it again.",
+      path.string(), fileBytes, neededBytes);
+}
+
+Error damaged(const Path& path, std::string_view what) {
+  return badInput("{} is damaged: {}. Download it again.", path.string(), what);
+}
+
+bool isSize(const Json& json) {
+  return json.is_number_unsigned() && json.get<std::uint64_t>() < 1ULL << 60;
+}
+
+bool sizeMatchesShape(const TensorEntry& entry) {
+  const auto element = elementBytes(entry.dtype);
+  if (!element) return true;
+  std::uint64_t bytes = *element;
+  for (const std::int64_t size : entry.shape) {
+    if (__builtin_mul_overflow(bytes, static_cast<std::uint64_t>(size), &bytes)) return false;
+  }
+  return bytes == entry.bytes;
+}
+
+TensorEntry readEntry(const Path& path, const std::string& name, const Json& json,
+                      std::uint64_t dataStart) {
+  const auto member = [&](const char* key) { return json.contains(key) ? json[key] : Json(); };
+  const Json dtype = member("dtype");
+  const Json shape = member("shape");
+  const Json range = member("data_offsets");
+  if (!dtype.is_string() || !shape.is_array() || !std::ranges::all_of(shape, isSize) ||
+      !range.is_array() || range.size() != 2 || !std::ranges::all_of(range, isSize) ||
+      range[0] > range[1]) {
+    throw damaged(path, formatted("the entry of {} is malformed", inQuotes(name)));
+  }
+  const auto begin = range[0].get<std::uint64_t>();
+  TensorEntry entry{dtype, shape.get<std::vector<std::int64_t>>(), dataStart + begin,
+                    range[1].get<std::uint64_t>() - begin};
+  if (!sizeMatchesShape(entry)) {
+    throw damaged(path, formatted("the size of {} does not match its shape", inQuotes(name)));
+  }
+  return entry;
+}
+
+std::string readBytes(std::ifstream& file, std::uint64_t offset, std::uint64_t count) {
+  std::string bytes(count, '\0');
+  file.seekg(static_cast<std::streamoff>(offset));
+  file.read(bytes.data(), static_cast<std::streamsize>(count));
+  return bytes;
+}
+
+}  // namespace
+
+const TensorEntry* SafetensorsHeader::find(const std::string& name) const {
+  const auto found = tensors.find(name);
+  return found == tensors.end() ? nullptr : &found->second;
+}
+
+bool SafetensorsHeader::hasPrefix(const std::string& prefix) const {
+  const auto next = tensors.lower_bound(prefix);
+  return next != tensors.end() && next->first.starts_with(prefix);
+}
+
+SafetensorsHeader readSafetensorsHeader(const Path& path) {
+  openForReading(path);  // For its account of a missing or unreadable file.
+  SafetensorsHeader header{.path = path, .fileBytes = std::filesystem::file_size(path)};
+  std::ifstream file(path, std::ios::binary);
+  const std::string start = readBytes(file, 0, std::min<std::uint64_t>(header.fileBytes, 256));
+  if (start.size() <= lengthBytes || start[lengthBytes] != '{') throw notSafetensors(path, start);
+  std::uint64_t headerBytes = 0;
+  std::memcpy(&headerBytes, start.data(), lengthBytes);
+  if (headerBytes > largestHeaderBytes) throw notSafetensors(path, start);
+  const std::uint64_t dataStart = lengthBytes + headerBytes;
+  if (dataStart > header.fileBytes) throw truncated(path, header.fileBytes, dataStart);
+
+  const Json json = Json::parse(readBytes(file, lengthBytes, headerBytes), nullptr, false);
+  if (!json.is_object()) throw damaged(path, "its header is not valid JSON");
+  std::uint64_t end = dataStart;
+  for (const auto& [name, value] : json.items()) {
+    if (name == "__metadata__") {
+      for (const auto& [key, text] : value.items()) {
+        if (text.is_string()) header.metadata[key] = text;
+      }
+      continue;
+    }
+    const TensorEntry& entry = header.tensors[name] = readEntry(path, name, value, dataStart);
+    end = std::max(end, entry.offset + entry.bytes);
+  }
+  if (end > header.fileBytes) throw truncated(path, header.fileBytes, end);
+  return header;
+}
+
+}  // namespace gesso

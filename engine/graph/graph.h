@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/graph/node_spec.h"
+#include "engine/graph/value.h"
+
+namespace gesso {
+
+using NodeId = std::string;
+
+// Puts "2" before "10".
+struct NodeOrder {
+  bool operator()(const NodeId& a, const NodeId& b) const {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  }
+};
+
+// Fields that this version does not know, kept so that a save loses nothing.
+using UnknownFields = std::map<std::string, RawJson>;
+
+struct Link {
+  NodeId node;
+  int output = 0;
+  bool operator==(const Link&) const = default;
+};
+
+using Binding = std::variant<Value, Link>;
+
+struct Node {
+  std::string type;
+  std::string title;                      // Empty unless the user named it.
+  std::map<std::string, Binding> inputs;  // An absent value takes its declared default.
+  UnknownFields unknown;
+
+  const Link* link(const std::string& input) const;
+  // The literal as stored, else the input's default.
+  const Value& value(const InputSpec& input) const;
+  bool operator==(const Node&) const = default;
+};
+
+struct InputRef {
+  NodeId node;
+  std::string input;
+  bool operator==(const InputRef&) const = default;
+};
+
+// A name for one or more inputs, so that a graph can be set without knowing its nodes.
+struct Parameter {
+  std::vector<InputRef> targets;
+  UnknownFields unknown;
+  bool operator==(const Parameter&) const = default;
+};
+
+struct Placement {
+  double x = 0;
+  double y = 0;
+  UnknownFields unknown;
+  bool operator==(const Placement&) const = default;
+};
+
+struct Layout {
+  std::map<NodeId, Placement, NodeOrder> nodes;  // May lack nodes: prompt graphs have no layout.
+  UnknownFields unknown;
+  bool operator==(const Layout&) const = default;
+};
+
+struct Graph {
+  std::string title;
+  std::map<std::string, Parameter> parameters;
+  std::map<NodeId, Node, NodeOrder> nodes;
+  Layout layout;
+  UnknownFields unknown;
+
+  const Node* find(const NodeId& id) const;
+  NodeId unusedId() const;
+  bool operator==(const Graph&) const = default;
+};
+
+// A node of this type with every value at its default.
+Node freshNode(const NodeSpec& spec);
+
+// `node 3 (KSampler)`, or with its title `node 6 "Prompt" (CLIPTextEncode)`.
+std::string describeNode(const Graph& graph, const NodeId& id);
+
+}  // namespace gesso

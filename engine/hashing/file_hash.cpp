@@ -1,0 +1,51 @@
+#include "engine/hashing/file_hash.h"
+
+#include <openssl/evp.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <vector>
+
+#include "engine/core/locations.h"
+
+namespace gesso {
+
+std::string sha256OfFile(const Path& path, const HashProgress& progress) {
+  const Descriptor file = openForReading(path);
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
+                                                                        EVP_MD_CTX_free);
+  if (!context || EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) != 1) {
+    throw runFailed("OpenSSL offers no SHA-256. Check its configuration.");
+  }
+  std::vector<char> buffer(4 << 20);
+  std::uint64_t done = 0;
+  while (const ssize_t count = ::read(file.get(), buffer.data(), buffer.size())) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw runFailed("Cannot read {} to its end. Check the disk.", path.string());
+    EVP_DigestUpdate(context.get(), buffer.data(), static_cast<std::size_t>(count));
+    done += static_cast<std::uint64_t>(count);
+    if (progress) progress(done);
+  }
+  std::array<unsigned char, 32> digest{};
+  EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
+  std::string hex;
+  for (const int byte : digest) hex += formatted("{:02x}", byte);
+  return hex;
+}
+
+std::string cachedSha256OfFile(const Path& path, const HashProgress& progress) {
+  const Path note = cacheFolder() / "hashes" / fileStamp(path);
+  std::string hash;
+  if (std::ifstream(note) >> hash && hash.size() == 64) return hash;
+  hash = sha256OfFile(path, progress);
+  try {
+    writeFileAtomically(note, hash);
+  } catch (const Error&) {
+    return hash;  // An unwritable cache costs only time.
+  }
+  return hash;
+}
+
+}  // namespace gesso

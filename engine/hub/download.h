@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "engine/core/files.h"
+#include "engine/library/catalogue.h"
+
+namespace gesso {
+
+struct DownloadProgress {
+  std::string file;
+  bool verifying = false;
+  std::uint64_t doneBytes = 0;  // Of the whole model.
+  std::uint64_t totalBytes = 0;
+};
+
+// The hub did not answer, or refused. Callers offer the self-test model instead.
+class HubUnavailable : public Error {
+ public:
+  explicit HubUnavailable(const std::string& message) : Error(ErrorKind::RunFailed, message) {}
+};
+
+// Puts the model's files under `modelsFolder`, resuming an earlier attempt and verifying each.
+// Honours HF_ENDPOINT, HF_TOKEN and the hub's cache. Blocks; throws Error or Cancelled.
+void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
+                   const std::function<void(const DownloadProgress&)>& progress,
+                   const std::stop_token& stop);
+
+}  // namespace gesso

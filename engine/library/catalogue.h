@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gesso {
+
+struct CatalogueFile {
+  std::string source;  // Path in the repository.
+  std::string target;  // Path under a models folder.
+  std::uint64_t bytes = 0;
+  std::string sha256;  // Empty where only the hub's own checksum is known.
+};
+
+// A model that Gesso can fetch from Hugging Face.
+struct CatalogueModel {
+  std::string name;  // For `gesso models get`.
+  std::string title;
+  std::string summary;
+  std::string licence;
+  std::string repository;
+  std::string revision;
+  std::string kind;       // `checkpoints` or `diffusers`.
+  std::string modelName;  // What a loader node names.
+  std::vector<CatalogueFile> files;
+
+  std::uint64_t bytes() const;
+};
+
+class ModelCatalogue {
+ public:
+  explicit ModelCatalogue(std::vector<CatalogueModel> models = {}) : models_(std::move(models)) {}
+
+  static ModelCatalogue parse(std::string_view text, std::string_view source);
+  // resources/catalogue.json, or the file that GESSO_CATALOGUE names.
+  static ModelCatalogue builtin();
+
+  const std::vector<CatalogueModel>& models() const { return models_; }
+  const CatalogueModel* find(std::string_view name) const;
+  // The entry whose download gives a loader node this model.
+  const CatalogueModel* providerOf(std::string_view kind, std::string_view modelName) const;
+
+ private:
+  std::vector<CatalogueModel> models_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/files.h"
+
+namespace gesso {
+
+// The self-test model's name under `checkpoints`.
+inline constexpr const char* selfTestModelName = "gesso-self-test.safetensors";
+
+struct ModelListing {
+  std::vector<std::string> names;  // Sorted, each once, with forward slashes.
+  std::vector<std::string> warnings;
+};
+
+// Folders in ComfyUI's layout, searched in order. A kind is a subfolder: `checkpoints` holds files,
+// and `diffusers` holds folders with a model_index.json.
+class ModelFolders {
+ public:
+  explicit ModelFolders(std::vector<Path> roots = {}) : roots_(std::move(roots)) {}
+
+  // `chosen`, then the user's own models folder, those in the settings, and the built-in one.
+  static ModelFolders standard(std::span<const Path> chosen = {});
+
+  const std::vector<Path>& roots() const { return roots_; }
+  // Where downloads go.
+  const Path& firstRoot() const { return roots_.at(0); }
+
+  ModelListing list(std::string_view kind) const;
+
+  // Takes names written on Windows too: backslashes, and any letter case.
+  std::optional<Path> find(std::string_view kind, std::string_view name) const;
+  // As find, but throws an Error that says where it looked.
+  Path require(std::string_view kind, std::string_view name) const;
+
+ private:
+  std::vector<Path> roots_;
+};
+
+}  // namespace gesso

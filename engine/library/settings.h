@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/files.h"
+
+// settings.json in the config folder, shared by the studio and the command line.
+namespace gesso {
+
+std::vector<Path> savedModelFolders();
+void saveModelFolders(const std::vector<Path>& folders);
+
+}  // namespace gesso

@@ -1,0 +1,138 @@
+#include "engine/protocol/channel.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "engine/core/error.h"
+#include "engine/core/json.h"
+#include "engine/formats/native_graph.h"
+
+namespace gesso {
+
+// NOLINTBEGIN: the library's macros choose their own names and linkage.
+NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::Error, "error"}, {Severity::Warning, "warning"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(JobStatus, {{JobStatus::Failed, "failed"},
+                                         {JobStatus::Done, "done"},
+                                         {JobStatus::BadInput, "bad_input"},
+                                         {JobStatus::DoesNotFit, "does_not_fit"},
+                                         {JobStatus::Cancelled, "cancelled"}})
+void to_json(Json& json, const Graph& graph) { json = writeNativeGraph(graph); }
+void from_json(const Json& json, Graph& graph) { graph = readNativeGraph(json); }
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, id, graph, modelFolders, outputFolder, targets, wantsPixels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
+                                   torchVersion, builtWithCuda, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, usedBytes, weightBytes, totalBytes, hostBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes)
+// NOLINTEND
+
+struct Channel::Frame {
+  Json header;
+  std::string payload;
+};
+
+namespace {
+
+// In the order of the variants.
+constexpr std::array requestTypes{"job", "cancel"};
+constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use",
+                                "job_started",  "node_started",   "progress",
+                                "picture",      "node_finished",  "job_finished"};
+static_assert(requestTypes.size() == std::variant_size_v<Request>);
+static_assert(eventTypes.size() == std::variant_size_v<Event>);
+
+template <typename Message, typename Types>
+Json encode(const Message& message, const Types& types) {
+  Json json = std::visit([](const auto& held) { return Json(held); }, message);
+  json["type"] = types[message.index()];
+  return json;
+}
+
+template <typename Message, std::size_t index = 0, typename Types>
+Message decode(const Json& json, const Types& types) {
+  if constexpr (index == std::variant_size_v<Message>) {
+    throw runFailed("Unknown message type {}. Build Gesso again.", json.at("type").dump());
+  } else {
+    if (json.at("type") == types[index])
+      return json.get<std::variant_alternative_t<index, Message>>();
+    return decode<Message, index + 1>(json, types);
+  }
+}
+
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    // send() spares the client a SIGPIPE. A script may give the worker plain pipes instead.
+    ssize_t written = ::send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (written < 0 && errno == ENOTSOCK) written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+}  // namespace
+
+bool Channel::send(const Request& request) { return write({encode(request, requestTypes), {}}); }
+
+bool Channel::send(const Event& event) {
+  Frame frame{encode(event, eventTypes), {}};
+  if (const auto* picture = std::get_if<Picture>(&event)) {
+    frame.header["bytes"] = picture->rgb.size();
+    frame.payload = picture->rgb;
+  }
+  return write(frame);
+}
+
+std::optional<Request> Channel::receiveRequest() {
+  Frame frame;
+  if (!read(frame)) return std::nullopt;
+  return decode<Request>(frame.header, requestTypes);
+}
+
+std::optional<Event> Channel::receiveEvent() {
+  Frame frame;
+  if (!read(frame)) return std::nullopt;
+  auto event = decode<Event>(frame.header, eventTypes);
+  if (auto* picture = std::get_if<Picture>(&event)) picture->rgb = std::move(frame.payload);
+  return event;
+}
+
+bool Channel::write(const Frame& frame) {
+  return writeAll(output_.get(), compactJson(frame.header) + "\n") &&
+         writeAll(output_.get(), frame.payload);
+}
+
+bool Channel::read(Frame& frame) {
+  std::size_t lineEnd = received_.find('\n');
+  while (lineEnd == std::string::npos) {
+    const std::size_t searched = received_.size();
+    if (!fill()) return false;
+    lineEnd = received_.find('\n', searched);
+  }
+  frame.header = Json::parse(std::string_view(received_).substr(0, lineEnd));
+  const auto payloadBytes = frame.header.value("bytes", std::size_t{0});
+  while (received_.size() - lineEnd - 1 < payloadBytes) {
+    if (!fill()) return false;
+  }
+  frame.payload = received_.substr(lineEnd + 1, payloadBytes);
+  received_.erase(0, lineEnd + 1 + payloadBytes);
+  return true;
+}
+
+bool Channel::fill() {
+  std::array<char, 65536> buffer{};
+  const ssize_t count = ::read(input_.get(), buffer.data(), buffer.size());
+  if (count > 0) received_.append(buffer.data(), static_cast<std::size_t>(count));
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
+}  // namespace gesso

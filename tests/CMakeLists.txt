@@ -1,0 +1,10 @@
+if(NOT GESSO_ENGINE_ONLY)
+  gesso_library(test_suite SOURCES support/suite.cpp LINK gesso_core Qt6::Test)
+  set_source_files_properties(support/suite.cpp PROPERTIES
+    COMPILE_DEFINITIONS GESSO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_subdirectory(engine)
+  add_subdirectory(hub)
+  add_subdirectory(cli)
+  add_subdirectory(ui)
+  add_subdirectory(scripts)
+endif()
