@@ -1,0 +1,1 @@
+"""Trains and measures the self-test checkpoint that Gesso embeds."""
