@@ -35,7 +35,7 @@ ensure_environment() (
       # CUDA 12.9 runs on every CUDA 12 driver, and compiles with none.
       export CONDA_OVERRIDE_CUDA=12.9
       ;;
-    vocabulary) options=(--no-deps) ;;
+    vocabulary) options=(--no-deps --quiet) ;;
   esac
   say "Making the $name environment in $prefix$size. Later runs reuse it."
   mapfile -t specs < <(environment_specs "$name")
