@@ -15,6 +15,7 @@ struct DownloadProgress {
   bool verifying = false;
   std::uint64_t doneBytes = 0;  // Of the whole model.
   std::uint64_t totalBytes = 0;
+  bool waiting = false;  // For another process that is getting the same model.
 };
 
 // The hub did not answer, or refused. Callers offer the self-test model instead.
@@ -24,7 +25,8 @@ class HubUnavailable : public Error {
 };
 
 // Puts the model's files under `modelsFolder`, resuming an earlier attempt and verifying each.
-// Honours HF_ENDPOINT, HF_TOKEN and the hub's cache. Blocks; throws Error or Cancelled.
+// Honours HF_ENDPOINT, HF_TOKEN and the hub's cache, and never replaces a file that is there.
+// Blocks; throws Error or Cancelled.
 void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
                    const std::function<void(const DownloadProgress&)>& progress,
                    const std::stop_token& stop);
