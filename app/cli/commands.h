@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stop_token>
+
+#include "app/cli/options.h"
+
+// Each command writes its result to the report, and may throw Error or Cancelled.
+namespace gesso::cli {
+
+class Report;
+
+// Replaces this process with the studio.
+[[noreturn]] void openStudio(const Options& options);
+
+void render(const Options& options, Report& report, const std::stop_token& stop);
+void check(const Options& options, Report& report);
+void describeNodes(const Options& options, Report& report);
+void listModels(const Options& options, Report& report);
+void getModels(const Options& options, Report& report, const std::stop_token& stop);
+void describeModel(const Options& options, Report& report);
+void bench(const Options& options, Report& report, const std::stop_token& stop);
+void doctor(const Options& options, Report& report, const std::stop_token& stop);
+
+}  // namespace gesso::cli

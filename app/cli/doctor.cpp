@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/engine_json.h"
+#include "app/cli/folders.h"
+#include "app/cli/installed_models.h"
+#include "app/cli/report.h"
+#include "app/cli/self_test.h"
+#include "app/cli/terminal.h"
+#include "engine/core/locations.h"
+#include "engine/formats/node_catalogue_file.h"
+#include "engine/library/catalogue.h"
+
+namespace gesso::cli {
+namespace {
+
+bool hasNvidiaDriver() {
+  // The last is where WSL puts the Windows driver.
+  return std::ranges::any_of(
+      std::array{"/proc/driver/nvidia/version", "/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"},
+      [](const char* path) { return ::access(path, F_OK) == 0; });
+}
+
+class Doctor {
+ public:
+  Doctor(const Options& options, Report& report, const std::stop_token& stop)
+      : options_(options), report_(report), engine_(options, stop) {}
+
+  void examine() {
+    report_.set("version", gessoVersion());
+    attempt("installation", [this] { return installation(); });
+    attempt("settings", [this] { return folder(configFolder(), "Set GESSO_HOME to another."); });
+    attempt("cache", [this] { return folder(cacheFolder(), "Set GESSO_HOME to another."); });
+    attempt("output",
+            [this] { return folder(options_.outputPath(), "Choose another with --out."); });
+    attempt("downloads", [this] {
+      return folder(ModelFolders::standard(options_.modelFolders).firstRoot(),
+                    "Choose another with --models.");
+    });
+    attempt("models", [this] { return models(); });
+    if (attempt("engine", [this] { return engine(); })) {
+      attempt("self-test", [this] {
+        return "made a red shape on blue in " + formatSeconds(runSelfTest(engine_));
+      });
+    }
+  }
+
+ private:
+  // One failed check does not stop the others.
+  bool attempt(const char* name, const std::function<std::string()>& check) {
+    std::string detail;
+    bool passed = true;
+    try {
+      detail = check();
+    } catch (const Error& error) {
+      detail = error.what();
+      passed = false;
+    }
+    report_.print(
+        formatted("{:<6} {:<12} {}", passed ? "ok" : "FAILED", name, passed ? detail : ""));
+    checks_.push_back({{"name", name}, {"passed", passed}, {"detail", detail}});
+    report_.set("checks", checks_);
+    for (const std::string& warning : std::exchange(warnings_, {})) report_.warn(warning);
+    if (!passed) {
+      report_.add({.message = detail});
+      report_.fail(JobStatus::Failed);
+    }
+    return passed;
+  }
+
+  static std::string installation() {
+    return formatted("Gesso {} in {}, {}, {}", gessoVersion(), programFolder().string(),
+                     counted(builtinNodeCatalogue().specs().size(), "node type"),
+                     counted(ModelCatalogue::builtin().models().size(), "catalogue model"));
+  }
+
+  std::string folder(const Path& path, const char* remedy) {
+    const std::string shown = std::filesystem::absolute(path).string();
+    if (const auto cause = whyUnwritable(path)) {
+      throw runFailed("Cannot write in the folder {}: {}. {}", shown, *cause, remedy);
+    }
+    const std::optional<std::uint64_t> free = freeBytes(path);
+    if (!free) return shown + ", writable";
+    if (*free < 1ULL << 30) {
+      warnings_.push_back(formatted("The folder {} has only {} free. Free some space. {}", shown,
+                                    formatBytes(*free), remedy));
+    }
+    return formatted("{}, writable, {} free", shown, formatBytes(*free));
+  }
+
+  std::string models() {
+    const Inventory inventory = takeInventory(modelFoldersOf(options_, report_));
+    warnings_ = inventory.warnings;
+    std::size_t usable = 0;
+    std::size_t unusable = 0;
+    for (const InstalledModel& model : inventory.models) {
+      if (model.name != selfTestModelName) ++(model.summary ? usable : unusable);
+    }
+    if (unusable > 0) {
+      warnings_.push_back(formatted("Gesso cannot use {}. `gesso models list` says why.",
+                                    counted(unusable, "model")));
+    }
+    if (usable == 0) return "none of your own yet; `gesso models list` shows what you can get";
+    return counted(usable, "usable model") + " besides the self-test's";
+  }
+
+  std::string engine() {
+    const EngineReady& ready = engine_.awaitReady();
+    report_.set("engine", engineJson(ready));
+    if (!ready.note.empty()) {
+      warnings_.push_back(ready.note);
+    } else if (ready.device == "cpu" && options_.device != "cpu" && hasNvidiaDriver()) {
+      warnings_.push_back(
+          formatted("An NVIDIA driver is present, but the engine runs on the CPU. {}",
+                    ready.builtWithCuda
+                        ? "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
+                        : "This build has no CUDA: build Gesso against a LibTorch that has."));
+    }
+    return formatted("{}, LibTorch {} {} CUDA", describeEngine(ready), ready.torchVersion,
+                     ready.builtWithCuda ? "with" : "without");
+  }
+
+  const Options& options_;
+  Report& report_;
+  EngineSession engine_;
+  OrderedJson checks_ = OrderedJson::array();
+  std::vector<std::string> warnings_;  // Of the check in hand; shown after its line.
+};
+
+}  // namespace
+
+void doctor(const Options& options, Report& report, const std::stop_token& stop) {
+  Doctor(options, report, stop).examine();
+}
+
+}  // namespace gesso::cli

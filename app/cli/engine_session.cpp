@@ -1,0 +1,98 @@
+#include "app/cli/engine_session.h"
+
+#include "app/cli/progress_line.h"
+#include "app/cli/terminal.h"
+
+namespace gesso::cli {
+namespace {
+
+class JobDisplay {
+ public:
+  explicit JobDisplay(const Graph& graph) : graph_(graph) {
+    line_.showActivity("Starting the engine");
+  }
+
+  void update(const Event& event) {
+    if (const auto* started = std::get_if<NodeStarted>(&event)) {
+      line_.showActivity("Running " + describeNode(graph_, started->node));
+    } else if (const auto* progress = std::get_if<Progress>(&event)) {
+      showSteps(*progress);
+    }
+  }
+
+ private:
+  void showSteps(const Progress& progress) {
+    if (progress.step == 0) stepsBegan_ = progress.seconds;
+    std::string detail = formatted("step {}/{}", progress.step, progress.steps);
+    if (progress.step > 0 && progress.seconds > stepsBegan_) {
+      const double each = (progress.seconds - stepsBegan_) / progress.step;
+      detail +=
+          each < 1 ? formatted(", {:.1f} steps/s", 1 / each) : formatted(", {:.1f} s/step", each);
+      if (progress.step < progress.steps) {
+        detail += ", " + formatSeconds(each * (progress.steps - progress.step)) + " left";
+      }
+    }
+    line_.show(describeNode(graph_, progress.node),
+               static_cast<double>(progress.step) / std::max(progress.steps, 1), detail);
+  }
+
+  const Graph& graph_;
+  ProgressLine line_;
+  double stepsBegan_ = 0;
+};
+
+}  // namespace
+
+EngineSession::EngineSession(const Options& options, std::stop_token stop)
+    : stop_(std::move(stop)),
+      client_({.device = options.device.value_or("auto"), .threads = options.threads.value_or(0)},
+              [this](const Event& event) {
+                const std::scoped_lock lock(mutex_);
+                events_.push_back(event);
+                arrived_.notify_one();
+              }) {}
+
+const EngineReady& EngineSession::awaitReady() {
+  while (!ready_) {
+    const std::optional<Event> event = nextEvent(stop_);
+    if (!event) throw Cancelled();
+    if (const auto* stopped = std::get_if<EngineStopped>(&*event)) {
+      throw Error(ErrorKind::RunFailed, stopped->message);
+    }
+  }
+  return *ready_;
+}
+
+JobFinished EngineSession::run(const Job& job, const Client::Listener& listener) {
+  JobDisplay display(job.graph);
+  const JobId id = client_.submit(job);
+  const std::stop_callback cancel(stop_, [&] { client_.cancel(id); });
+  while (true) {
+    const Event event = *nextEvent({});
+    if (const auto* finished = std::get_if<JobFinished>(&event)) return *finished;
+    display.update(event);
+    if (listener) listener(event);
+  }
+}
+
+std::optional<Event> EngineSession::nextEvent(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!arrived_.wait(lock, stop, [this] { return !events_.empty(); })) return std::nullopt;
+  Event event = std::move(events_.front());
+  events_.pop_front();
+  if (const auto* ready = std::get_if<EngineReady>(&event)) ready_ = *ready;
+  return event;
+}
+
+Job jobFor(Graph graph, const ModelFolders& folders, const Path& outputFolder) {
+  return {.graph = std::move(graph),
+          .modelFolders = {folders.roots().begin(), folders.roots().end()},
+          .outputFolder = outputFolder.string()};
+}
+
+std::string describeEngine(const EngineReady& engine) {
+  return formatted("{} ({}), {}, {}", engine.device, engine.deviceName, engine.precision,
+                   counted(static_cast<std::size_t>(engine.threads), "thread"));
+}
+
+}  // namespace gesso::cli

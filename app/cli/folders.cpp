@@ -1,0 +1,63 @@
+#include "app/cli/folders.h"
+
+#include <cerrno>
+
+#include "app/cli/report.h"
+
+namespace gesso::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Path nearestExisting(const Path& folder) {
+  Path path = fs::absolute(folder);
+  std::error_code unreadable;
+  while (!fs::exists(path, unreadable) && path.has_relative_path()) path = path.parent_path();
+  return path;
+}
+
+bool holdsLooseModels(const Path& folder) {
+  std::error_code unreadable;
+  if (fs::exists(folder / "checkpoints", unreadable)) return false;
+  for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entry.path().extension() == ".safetensors") return true;
+  }
+  return fs::exists(folder / "model_index.json", unreadable);
+}
+
+}  // namespace
+
+ModelFolders modelFoldersOf(const Options& options, Report& report) {
+  const bool mayCreate = options.download || options.command == Command::GetModels;
+  for (const Path& folder : options.modelFolders) {
+    std::error_code unreadable;
+    if (!fs::exists(folder, unreadable)) {
+      if (mayCreate) continue;
+      report.warn(
+          formatted("The models folder {} does not exist. Check the path.", folder.string()));
+    } else if (!fs::is_directory(folder, unreadable) || holdsLooseModels(folder)) {
+      report.warn(formatted(
+          "{} is not a models folder. Give --models the folder that holds checkpoints/ or "
+          "diffusers/, such as ComfyUI/models.",
+          folder.string()));
+    }
+  }
+  return ModelFolders::standard(options.modelFolders);
+}
+
+std::optional<std::string> whyUnwritable(const Path& folder) {
+  const Path existing = nearestExisting(folder);
+  std::error_code unreadable;
+  if (!fs::is_directory(existing, unreadable)) return existing.string() + " is a file";
+  if (::access(existing.c_str(), W_OK | X_OK) != 0) return std::generic_category().message(errno);
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> freeBytes(const Path& folder) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(nearestExisting(folder), unknown);
+  if (unknown || space.capacity == 0) return std::nullopt;
+  return space.available;
+}
+
+}  // namespace gesso::cli

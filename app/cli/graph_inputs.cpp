@@ -1,0 +1,44 @@
+#include "app/cli/graph_inputs.h"
+
+#include "app/cli/report.h"
+#include "engine/check/check.h"
+#include "engine/formats/graph_file.h"
+#include "engine/graph/assignment.h"
+#include "engine/graph/validate.h"
+
+namespace gesso::cli {
+
+std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
+                                      const ModelFolders* folders) {
+  const ModelCatalogue downloads =
+      folders != nullptr ? ModelCatalogue::builtin() : ModelCatalogue();
+  std::vector<GraphInput> inputs;
+  for (const std::string& source : options.operands) {
+    GraphInput& input = inputs.emplace_back(GraphInput{.source = source});
+    try {
+      input.graph = loadGraph(source);
+    } catch (const Error& error) {
+      input.problems.push_back({.message = error.what()});
+      continue;
+    }
+    for (const std::string& assignment : options.assignments) {
+      try {
+        assign(input.graph, nodes, assignment);
+      } catch (const Error& error) {
+        input.problems.push_back({.message = formatted("--set: {}", error.what())});
+      }
+    }
+    const std::vector<Problem> found = folders != nullptr
+                                           ? checkGraph(input.graph, nodes, *folders, downloads)
+                                           : validate(input.graph, nodes);
+    input.problems.insert(input.problems.end(), found.begin(), found.end());
+  }
+  return inputs;
+}
+
+void reportProblems(const GraphInput& input, Report& report) {
+  for (const Problem& problem : input.problems) report.add(problem, input.graph, input.source);
+  if (hasErrors(input.problems)) report.fail(JobStatus::BadInput);
+}
+
+}  // namespace gesso::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/cli/options.h"
+#include "engine/graph/problem.h"
+
+namespace gesso::cli {
+
+class Report;
+
+struct GraphInput {
+  std::string source;
+  Graph graph;
+  std::vector<Problem> problems;
+};
+
+// Opens each graph that the command names, applies --set, and finds every problem. With no
+// `folders`, it does not look for models.
+std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
+                                      const ModelFolders* folders);
+
+// Any error makes the report's status bad input.
+void reportProblems(const GraphInput& input, Report& report);
+
+}  // namespace gesso::cli

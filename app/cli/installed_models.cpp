@@ -1,0 +1,63 @@
+#include "app/cli/installed_models.h"
+
+#include <array>
+
+#include "engine/core/text.h"
+#include "engine/library/catalogue.h"
+
+namespace gesso::cli {
+namespace {
+
+constexpr std::array kinds{"checkpoints", "diffusers"};
+
+std::optional<InstalledModel> lookUp(const ModelFolders& folders, const std::string& kind,
+                                     const std::string& name) {
+  const std::optional<Path> path = folders.find(kind, name);
+  if (!path) return std::nullopt;
+  InstalledModel model{.kind = kind, .name = name, .path = *path};
+  try {
+    model.summary = inspectModel(*path);
+  } catch (const Error& error) {
+    model.fault = error.what();
+  }
+  return model;
+}
+
+}  // namespace
+
+Inventory takeInventory(const ModelFolders& folders) {
+  Inventory inventory;
+  for (const char* kind : kinds) {
+    const ModelListing listing = folders.list(kind);
+    inventory.warnings.insert(inventory.warnings.end(), listing.warnings.begin(),
+                              listing.warnings.end());
+    for (const std::string& name : listing.names) {
+      if (auto model = lookUp(folders, kind, name)) inventory.models.push_back(std::move(*model));
+    }
+  }
+  return inventory;
+}
+
+InstalledModel requireModel(const ModelFolders& folders, const std::string& name) {
+  for (const std::string& spelling : {name, name + ".safetensors"}) {
+    for (const char* kind : kinds) {
+      if (auto model = lookUp(folders, kind, spelling)) return *model;
+    }
+  }
+  const ModelCatalogue catalogue = ModelCatalogue::builtin();
+  if (const CatalogueModel* offer = catalogue.find(name)) {
+    if (auto model = lookUp(folders, offer->kind, offer->modelName)) return *model;
+    throw badInput(
+        "The model {} is not downloaded yet ({}, {}). Get it with `gesso models get {}`.",
+        inQuotes(name), formatBytes(offer->bytes()), offer->licence, offer->name);
+  }
+  std::vector<std::string> names;
+  for (const char* kind : kinds) {
+    for (std::string& listed : folders.list(kind).names) names.push_back(std::move(listed));
+  }
+  throw badInput(
+      "There is no model {}.{} `gesso models list` shows yours, and --models DIR adds a folder.",
+      inQuotes(name), didYouMean(name, names));
+}
+
+}  // namespace gesso::cli

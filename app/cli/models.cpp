@@ -1,0 +1,157 @@
+#include "app/cli/commands.h"
+#include "app/cli/fetch_model.h"
+#include "app/cli/folders.h"
+#include "app/cli/installed_models.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/core/text.h"
+
+namespace gesso::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+OrderedJson modelJson(const InstalledModel& model) {
+  OrderedJson json{{"name", model.name}, {"kind", model.kind}, {"path", model.path.string()}};
+  if (!model.summary) {
+    json["error"] = model.fault;
+    return json;
+  }
+  const ModelSummary& summary = *model.summary;
+  json.update({{"family", summary.family},
+               {"architecture", summary.architecture},
+               {"precision", summary.precision},
+               {"parameters", summary.parameters},
+               {"bytes", summary.fileBytes},
+               {"has_text_encoder", summary.hasTextEncoder},
+               {"has_vae", summary.hasVae}});
+  return json;
+}
+
+void printSection(const char* heading, const Rows& rows, Report& report) {
+  report.print(heading);
+  report.print(tabulate(rows.empty() ? Rows{{"none"}} : rows));
+}
+
+void listInstalled(const ModelFolders& folders, Report& report) {
+  const Inventory inventory = takeInventory(folders);
+  for (const std::string& warning : inventory.warnings) report.warn(warning);
+  Rows rows;
+  OrderedJson json = OrderedJson::array();
+  for (const InstalledModel& model : inventory.models) {
+    json.push_back(modelJson(model));
+    if (model.summary) {
+      rows.push_back({model.kind, model.name, model.summary->architecture, model.summary->precision,
+                      formatBytes(model.summary->fileBytes)});
+    } else {
+      rows.push_back({model.kind, model.name, "unusable: " + model.fault});
+    }
+  }
+  printSection("Your models", rows, report);
+  report.set("models", json);
+}
+
+void listCatalogue(const ModelFolders& folders, Report& report) {
+  const ModelCatalogue catalogue = ModelCatalogue::builtin();
+  Rows rows;
+  OrderedJson json = OrderedJson::array();
+  for (const CatalogueModel& model : catalogue.models()) {
+    const bool installed = folders.find(model.kind, model.modelName).has_value();
+    rows.push_back({model.name, model.summary});
+    rows.push_back({"", formatted("{}, {}{}", formatBytes(model.bytes()), model.licence,
+                                  installed ? ", installed" : "")});
+    json.push_back({{"name", model.name},
+                    {"title", model.title},
+                    {"summary", model.summary},
+                    {"licence", model.licence},
+                    {"repository", model.repository},
+                    {"kind", model.kind},
+                    {"model", model.modelName},
+                    {"bytes", model.bytes()},
+                    {"installed", installed}});
+  }
+  printSection("Catalogue (`gesso models get NAME`)", rows, report);
+  report.set("catalogue", json);
+}
+
+const CatalogueModel& requireOffer(const ModelCatalogue& catalogue, const std::string& name) {
+  if (const CatalogueModel* model = catalogue.find(name)) return *model;
+  std::vector<std::string> names;
+  for (const CatalogueModel& model : catalogue.models()) {
+    if (name == model.modelName || name == model.repository) return model;
+    names.push_back(model.name);
+  }
+  throw badInput(
+      "The catalogue has no model {}.{} Choose one of: {}. Any other goes in a models folder by "
+      "hand.",
+      inQuotes(name), didYouMean(name, names), join(names, ", "));
+}
+
+InstalledModel modelAt(const Path& path) {
+  return {.kind = std::filesystem::is_directory(path) ? "diffusers" : "checkpoints",
+          .name = std::filesystem::canonical(path).filename().string(),
+          .path = path,
+          .summary = inspectModel(path)};
+}
+
+}  // namespace
+
+void listModels(const Options& options, Report& report) {
+  const ModelFolders folders = modelFoldersOf(options, report);
+  listInstalled(folders, report);
+  report.print("");
+  listCatalogue(folders, report);
+  report.print("");
+  const std::vector<std::string> roots(folders.roots().begin(), folders.roots().end());
+  report.print("Models folders (downloads go to the first)");
+  for (const std::string& root : roots) report.print("  " + root);
+  report.set("folders", roots);
+}
+
+void getModels(const Options& options, Report& report, const std::stop_token& stop) {
+  std::vector<std::string> outputs;
+  report.set("outputs", outputs);
+  const ModelFolders folders = modelFoldersOf(options, report);
+  const ModelCatalogue catalogue = ModelCatalogue::builtin();
+  std::vector<const CatalogueModel*> wanted;
+  wanted.reserve(options.operands.size());
+  for (const std::string& name : options.operands) wanted.push_back(&requireOffer(catalogue, name));
+  for (const CatalogueModel* model : wanted) {
+    // Unless a folder is named, a model that the user has elsewhere is verified there, not fetched.
+    Path root = folders.firstRoot();
+    for (const Path& candidate : folders.roots()) {
+      std::error_code unreadable;
+      if (options.modelFolders.empty() && !whyUnwritable(candidate) &&
+          std::filesystem::exists(candidate / model->kind / model->modelName, unreadable)) {
+        root = candidate;
+        break;
+      }
+    }
+    fetchModel(*model, root, stop);
+    outputs.push_back((root / model->kind / model->modelName).string());
+    report.print(outputs.back());
+    report.set("outputs", outputs);
+  }
+}
+
+void describeModel(const Options& options, Report& report) {
+  const std::string& name = options.operands.front();
+  std::error_code unreadable;
+  const InstalledModel model = std::filesystem::exists(name, unreadable)
+                                   ? modelAt(name)
+                                   : requireModel(modelFoldersOf(options, report), name);
+  if (!model.summary) throw Error(ErrorKind::BadInput, model.fault);
+  const ModelSummary& summary = *model.summary;
+  report.set("model", modelJson(model));
+  printSection(
+      model.path.c_str(),
+      {{"Architecture", summary.architecture},
+       {"Parameters", formatted("{:.1f} million", static_cast<double>(summary.parameters) / 1e6)},
+       {"Precision", summary.precision},
+       {"Size", formatBytes(summary.fileBytes)},
+       {"Text encoder", summary.hasTextEncoder ? "yes" : "no"},
+       {"VAE", summary.hasVae ? "yes" : "no"}},
+      report);
+}
+
+}  // namespace gesso::cli

@@ -1,0 +1,233 @@
+#include "app/cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "engine/core/text.h"
+
+namespace gesso::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  gesso render fox.gesso.json --set seed=7 --set "Prompt.text=a fox in snow"
+  gesso render out/fox_00001.png
+  gesso models get sd-turbo
+
+Exit codes: 0 done, 1 a run failed, 2 bad input, 3 does not fit in memory, 130 interrupted.)";
+
+std::string deviceFault(const std::string& device) {
+  const bool numbered = device.starts_with("cuda:") && device.size() > 5 &&
+                        device.find_first_not_of("0123456789", 5) == std::string::npos;
+  if (numbered || device == "auto" || device == "cpu" || device == "cuda") return "";
+  return inQuotes(device) + " is not one of auto, cpu, cuda and cuda:N";
+}
+
+CLI::Validator wholeNumber(int least, int most) {
+  return {[=](const std::string& text) {
+            if (CLI::Range(least, most)(text).empty()) return std::string();
+            return formatted("{} is not a whole number from {} to {}", inQuotes(text), least, most);
+          },
+          ""};
+}
+
+CLI::Validator notEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "the name is empty" : ""; }, ""};
+}
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.get_formatter()->enable_footer_formatting(false);
+    app_.require_subcommand(0, 1);
+    app_.set_version_flag("--version", "", "Print the version and exit");
+    studioFile_ = app_.add_option("FILE", options_.operands, "A graph to open in the studio")
+                      ->expected(1)
+                      ->type_name("");
+    addModels(app_);
+    addOut(app_);
+    addEngine(app_);
+    app_.add_flag("--json")->group("");
+    addGraphCommands();
+    addModelCommands();
+    addMachineCommands();
+    app_.footer(examples);  // Last, or the commands would inherit it.
+  }
+
+  Options parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      return {.command = Command::Help, .help = app_.help()};
+    } catch (const CLI::CallForVersion&) {
+      return {.command = Command::Version};
+    } catch (const CLI::ParseError& error) {
+      refuseMistypedCommand();
+      throw usageError(error);
+    }
+    refuseMistypedCommand();
+    if (studioFile_->count() > 0 && options_.command != Command::Studio) {
+      throw badInput("The command goes first, as in `gesso render GRAPH`. See `gesso --help`.");
+    }
+    return options_;
+  }
+
+ private:
+  void addGraphCommands() {
+    constexpr const char* graphHelp = "A Gesso graph, a ComfyUI prompt, or a PNG that carries one";
+    CLI::App& render = command(app_, "render", Command::Render, "Run saved graphs");
+    operands(render, "GRAPH", graphHelp)->required();
+    addSet(render);
+    addModels(render);
+    addOut(render);
+    addEngine(render);
+    render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
+
+    CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");
+    operands(check, "GRAPH", graphHelp)->required();
+    addSet(check);
+    addModels(check);
+    check.add_flag("--no-models", options_.skipModels, "Do not look for model files");
+
+    CLI::App& nodes = command(app_, "nodes", Command::Nodes, "List node types, or describe one");
+    operands(nodes, "TYPE", "A node type, such as KSampler")->expected(1);
+  }
+
+  void addModelCommands() {
+    CLI::App& models = command(app_, "models", Command::ListModels, "List, get and inspect models");
+    models.require_subcommand(0, 1);
+    addModels(models);
+    addModels(command(models, "list", Command::ListModels, "Show your models and the catalogue"));
+    CLI::App& get = command(models, "get", Command::GetModels,
+                            "Download catalogue models into the first models folder");
+    operands(get, "NAME", "A name from `gesso models list`")->required();
+    addModels(get);
+    CLI::App& inspect = command(models, "inspect", Command::InspectModel, "Say what a model is");
+    operands(inspect, "MODEL", "A model's name or path")->expected(1)->required();
+    addModels(inspect);
+  }
+
+  void addMachineCommands() {
+    CLI::App& bench = command(app_, "bench", Command::Bench, "Time each stage of making a picture");
+    BenchOptions& settings = options_.bench;
+    bench.add_option("--model", settings.model, "The model (default: the self-test model)")
+        ->type_name("NAME");
+    bench.add_option("--size", settings.size, "Width and height (default: 512; self-test: 256)")
+        ->type_name("PIXELS")
+        ->check(wholeNumber(16, 16384));
+    bench.add_option("--steps", settings.steps, "Guided steps in each run (default: 4)")
+        ->type_name("N")
+        ->check(wholeNumber(1, 10000));
+    bench.add_option("--runs", settings.runs, "Timed runs after the first (default: 3)")
+        ->type_name("N")
+        ->check(wholeNumber(1, 1000));
+    addModels(bench);
+    addEngine(bench);
+
+    CLI::App& doctor = command(app_, "doctor", Command::Doctor, "Test this installation");
+    addModels(doctor);
+    addOut(doctor);
+    addEngine(doctor);
+  }
+
+  CLI::App& command(CLI::App& parent, const char* name, Command which, const char* summary) {
+    CLI::App* added = parent.add_subcommand(name, summary);
+    added->preparse_callback([this, which](std::size_t) { options_.command = which; });
+    added->add_flag("--json", "Print one JSON object on standard output");
+    return *added;
+  }
+
+  CLI::Option* operands(CLI::App& app, const char* name, const char* help) {
+    return app.add_option(name, options_.operands, help)->type_name("")->check(notEmpty());
+  }
+
+  template <typename Item>
+  static CLI::Option* repeatable(CLI::App& app, const char* name, std::vector<Item>& items,
+                                 const char* help) {
+    const auto append = [&items](const std::string& item) { items.emplace_back(item); };
+    return app.add_option_function<std::string>(name, append, help)->trigger_on_parse();
+  }
+
+  void addModels(CLI::App& app) {
+    repeatable(app, "--models", options_.modelFolders,
+               "A models folder in ComfyUI's layout, searched first (repeats)")
+        ->type_name("DIR")
+        ->check(notEmpty());
+  }
+
+  void addSet(CLI::App& app) {
+    repeatable(app, "--set", options_.assignments,
+               "Set an input; NODE is an id or a title. Also PARAMETER=VALUE (repeats)")
+        ->type_name("NODE.INPUT=VALUE");
+  }
+
+  void addOut(CLI::App& app) {
+    app.add_option("--out", options_.outputFolder,
+                   &app == &app_ ? "Where pictures go" : "Where pictures go (default: ./out)")
+        ->type_name("DIR")
+        ->take_last()
+        ->check(notEmpty());
+  }
+
+  void addEngine(CLI::App& app) {
+    app.add_option("--device", options_.device, "auto (default), cpu, cuda or cuda:N")
+        ->type_name("DEVICE")
+        ->take_last()
+        ->check(deviceFault);
+    app.add_option("--threads", options_.threads, "CPU threads (default: one for each core)")
+        ->type_name("N")
+        ->take_last()
+        ->check(wholeNumber(1, 4096));
+  }
+
+  static std::vector<std::string> commandsOf(const CLI::App& app) {
+    std::vector<std::string> names;
+    for (const CLI::App* sub : app.get_subcommands({})) names.push_back(sub->get_name());
+    return names;
+  }
+
+  // An unknown command parses as the studio's FILE.
+  void refuseMistypedCommand() const {
+    if (studioFile_->count() == 0) return;
+    const std::string& word = studioFile_->results().front();
+    std::error_code unreadable;
+    if (word.find_first_of("./") != std::string::npos || std::filesystem::exists(word, unreadable))
+      return;
+    const std::vector<std::string> commands = commandsOf(app_);
+    throw badInput("{} is neither a command nor a file.{} The commands are: {}.", inQuotes(word),
+                   didYouMean(word, commands), join(commands, ", "));
+  }
+
+  Error usageError(const CLI::ParseError& error) const {
+    const CLI::App* reached = &app_;
+    std::string path = "gesso";
+    while (!reached->get_subcommands().empty()) {
+      reached = reached->get_subcommands().front();
+      path += " " + reached->get_name();
+    }
+    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    if (extras.empty()) return badInput("{}. See `{} --help`.", error.what(), path);
+    std::vector<std::string> known = commandsOf(*reached);
+    for (const CLI::Option* option : reached->get_options()) known.push_back(option->get_name());
+    const std::string word = extras.front().substr(0, extras.front().find('='));
+    return badInput("`{}` does not take {}.{} See `{} --help`.", path, inQuotes(extras.front()),
+                    didYouMean(word, known), path);
+  }
+
+  Options options_;
+  CLI::App app_{
+      "Gesso makes diffusion images from node graphs. With no command, it opens the studio.",
+      "gesso"};
+  CLI::Option* studioFile_ = nullptr;
+};
+
+}  // namespace
+
+Options parseOptions(int argc, char** argv) { return Grammar().parse(argc, argv); }
+
+bool asksForJson(int argc, char** argv) {
+  for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
+    if (std::string_view(argv[i]) == "--json") return true;
+  }
+  return false;
+}
+
+}  // namespace gesso::cli

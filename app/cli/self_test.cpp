@@ -1,0 +1,83 @@
+#include "app/cli/self_test.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "engine/core/locations.h"
+#include "engine/formats/graph_file.h"
+
+namespace gesso::cli {
+namespace {
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(environmentValue("TMPDIR").value_or("/tmp") + "/gesso-XXXXXX") {
+    if (::mkdtemp(path_.data()) == nullptr) throw writeError(path_, errno);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  Path path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// Nearly every pixel is clearly red or clearly blue, and the edge of the picture is blue.
+bool showsRedShapeOnBlue(const Picture& picture) {
+  constexpr int margin = 50;
+  const int pixels = picture.width * picture.height;
+  if (pixels == 0 || std::ssize(picture.rgb) != pixels * 3) return false;
+  int red = 0;
+  int blue = 0;
+  int blueOnEdge = 0;
+  for (int i = 0; i < pixels; ++i) {
+    const auto channel = [&](int c) -> int {
+      return static_cast<unsigned char>(picture.rgb[i * 3 + c]);
+    };
+    const bool isBlue = channel(2) > std::max(channel(0), channel(1)) + margin;
+    const int x = i % picture.width;
+    const int y = i / picture.width;
+    const bool onEdge = x == 0 || y == 0 || x == picture.width - 1 || y == picture.height - 1;
+    red += channel(0) > std::max(channel(1), channel(2)) + margin ? 1 : 0;
+    blue += isBlue ? 1 : 0;
+    blueOnEdge += isBlue && onEdge ? 1 : 0;
+  }
+  const int edge = 2 * (picture.width + picture.height - 2);
+  return red > pixels * 0.03 && red + blue > pixels * 0.9 && blueOnEdge > edge * 0.9;
+}
+
+}  // namespace
+
+double runSelfTest(EngineSession& engine) {
+  const TemporaryFolder folder;
+  // Only the built-in folder, so that no file of the user's can stand in for the model.
+  Job job = jobFor(loadGraph(resourceFolder() / "workflows/hello.gesso.json"),
+                   ModelFolders({resourceFolder() / "models"}), folder.path());
+  job.wantsPixels = true;
+  bool isRight = false;
+  const JobFinished result = engine.run(job, [&](const Event& event) {
+    const auto* picture = std::get_if<Picture>(&event);
+    if (picture != nullptr && !picture->isPreview) isRight = showsRedShapeOnBlue(*picture);
+  });
+  if (result.status == JobStatus::Cancelled) throw Cancelled();
+  if (result.status != JobStatus::Done) {
+    const auto error = std::ranges::find(result.problems, Severity::Error, &Problem::severity);
+    throw runFailed("The self-test did not finish: {}", error == result.problems.end()
+                                                            ? "Build or install Gesso again."
+                                                            : describeProblem(job.graph, *error));
+  }
+  if (!isRight) {
+    throw runFailed(
+        "The self-test's picture is not a red shape on blue, so the engine computes wrongly. If "
+        "--device cpu passes, update the GPU driver; if not, build or install Gesso again.");
+  }
+  return result.seconds;
+}
+
+}  // namespace gesso::cli

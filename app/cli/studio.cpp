@@ -1,0 +1,42 @@
+#include <cerrno>
+#include <system_error>
+
+#include "app/cli/commands.h"
+#include "engine/core/locations.h"
+
+namespace gesso::cli {
+
+void openStudio(const Options& options) {
+  if (!environmentValue("DISPLAY") && !environmentValue("WAYLAND_DISPLAY") &&
+      !environmentValue("QT_QPA_PLATFORM")) {
+    throw badInput(
+        "The studio needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set. To make "
+        "pictures without one, use `gesso render {}`.",
+        options.operands.empty() ? (resourceFolder() / "workflows/hello.gesso.json").string()
+                                 : options.operands.front());
+  }
+  const Path program = programFolder() / "gesso-studio";
+  std::vector<std::string> arguments{program.string()};
+  const auto pass = [&](const char* name, const std::string& value) {
+    arguments.insert(arguments.end(), {name, value});
+  };
+  for (const Path& folder : options.modelFolders)
+    pass("--models", std::filesystem::absolute(folder));
+  if (options.outputFolder) pass("--out", std::filesystem::absolute(*options.outputFolder));
+  if (options.device) pass("--device", *options.device);
+  if (options.threads) pass("--threads", std::to_string(*options.threads));
+  for (const std::string& file : options.operands) {
+    openForReading(file);  // A wrong path is best reported where it was typed.
+    arguments.push_back(std::filesystem::absolute(file));
+  }
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  ::execv(program.c_str(), argv.data());
+  const std::string cause = std::generic_category().message(errno);
+  throw runFailed("Cannot start the studio, {}: {}. Build or install Gesso again.",
+                  program.string(), cause);
+}
+
+}  // namespace gesso::cli
