@@ -1,0 +1,2 @@
+gesso_test(cli SOURCES *.cpp LINK gesso_fake_hub Qt6::Gui)
+add_dependencies(cli_tests gesso)
