@@ -1,0 +1,194 @@
+#include "ui/canvas/node_item.h"
+
+#include <QStyleOptionGraphicsItem>
+
+#include "ui/canvas/painting.h"
+#include "ui/document/qt_text.h"
+#include "ui/theme/theme.h"
+
+namespace gesso::ui {
+namespace {
+
+constexpr qreal cornerRadius = 8;
+constexpr qreal badgeHeight = 20;
+constexpr qreal socketReach = 12;
+
+}  // namespace
+
+NodeItem::NodeItem(NodeId id) : id_(std::move(id)) { setFlag(ItemIsSelectable); }
+
+QString NodeItem::badge() const {
+  switch (run_.phase) {
+    case NodePhase::Running:
+      return run_.steps > 0 ? QString("%1 / %2").arg(run_.step).arg(run_.steps) : tr("running");
+    case NodePhase::Cached:
+      return tr("cached");
+    case NodePhase::Done:
+      return formatDuration(run_.seconds);
+    case NodePhase::Failed:
+      return tr("failed");
+    case NodePhase::Idle:
+      break;
+  }
+  return {};
+}
+
+void NodeItem::setShape(NodeShape shape) {
+  shape_ = std::move(shape);
+  arrange();
+}
+
+void NodeItem::setRun(NodeRun run) {
+  run_ = std::move(run);
+  arrange();
+}
+
+void NodeItem::setProblems(std::vector<Problem> problems) {
+  if (problems == problems_) return;
+  problems_ = std::move(problems);
+  arrange();
+}
+
+void NodeItem::arrange() {
+  prepareGeometryChange();
+  body_ = QRectF({}, shape_.size);
+  picture_ = shape_.picture;
+  const qreal innerWidth = body_.width() - (2 * nodePadding);
+  if (picture_.isNull() && !run_.picture.isNull()) {
+    picture_ = {nodePadding, body_.bottom(), innerWidth, innerWidth};
+    body_.setBottom(picture_.bottom() + nodePadding);
+  }
+  problemText_ = describeProblems();
+  problemCard_ = {};
+  if (!problemText_.isEmpty()) {
+    const qreal height = wrappedHeight(problemText_, theme::canvasFont(), innerWidth);
+    problemCard_ = {0, body_.bottom() + 5, body_.width(), height + 14};
+  }
+  restack();
+  update();
+}
+
+// What the user is holding or has to read is never under another node.
+void NodeItem::restack() {
+  const bool hasNews = !problems_.empty() || run_.phase == NodePhase::Running;
+  setZValue((isSelected() ? 2 : 0) + (hasNews ? 1 : 0));
+}
+
+QVariant NodeItem::itemChange(GraphicsItemChange change, const QVariant& value) {
+  if (change == ItemSelectedHasChanged) restack();
+  return value;
+}
+
+QString NodeItem::describeProblems() const {
+  QStringList lines;
+  QStringList loose;
+  for (const Problem& problem : problems_) {
+    const Row* row = shape_.input(problem.input);
+    // A node that no output needs yet is still being wired, so one line covers its empty sockets.
+    if (problem.severity == Severity::Warning && row != nullptr && row->hasSocket() &&
+        !row->linked) {
+      loose << toQt(problem.input);
+    } else {
+      lines << toQt(problem.input.empty() ? problem.message
+                                          : problem.input + ": " + problem.message);
+    }
+  }
+  if (!loose.isEmpty()) lines << tr("Not connected yet: %1.").arg(loose.join(", "));
+  return lines.join('\n');
+}
+
+// A model that only awaits its download is no mistake, and is not shown as one.
+QColor NodeItem::problemColor() const {
+  const bool isFault = std::ranges::any_of(problems_, [](const Problem& problem) {
+    return problem.severity == Severity::Error && problem.download.empty();
+  });
+  return isFault ? theme::error : theme::warning;
+}
+
+QColor NodeItem::markOf(const Row& row) const {
+  const bool marked = row.kind != RowKind::Output &&
+                      std::ranges::find(problems_, row.name, &Problem::input) != problems_.end();
+  return marked ? problemColor() : QColor();
+}
+
+QColor NodeItem::headerColor() const {
+  const QColor tint = theme::categoryColor(shape_.spec != nullptr ? shape_.spec->category : "");
+  return theme::mixed(theme::node, tint, 0.22F);
+}
+
+QRectF NodeItem::boundingRect() const {
+  return extent().adjusted(-socketReach, -badgeHeight, socketReach, 6);
+}
+
+QPainterPath NodeItem::shape() const {
+  QPainterPath path;
+  path.addRect(extent().adjusted(-socketReach, 0, socketReach, 0));
+  return path;
+}
+
+void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
+                     QWidget* /*widget*/) {
+  const qreal zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->transform());
+  if (zoom < smallestZoomWithRows) {
+    painter->fillRect(body_, isSelected() ? theme::faintText : theme::node);
+    painter->fillRect(shape_.header(),
+                      run_.phase == NodePhase::Running ? theme::accent : headerColor());
+    if (!problems_.empty()) painter->fillRect(problemCard_, problemColor());
+    if (!run_.picture.isNull()) drawPicture(*painter, picture_, run_.picture);
+    return;
+  }
+  paintFrame(*painter);
+  painter->setFont(theme::canvasFont(14, QFont::Medium));
+  painter->setPen(theme::text);
+  drawElided(*painter, shape_.header().adjusted(12, 0, -12, 0), shape_.title, Qt::AlignLeft);
+  painter->setFont(theme::canvasFont());
+  for (const Row& row : shape_.rows) drawRow(*painter, row, markOf(row));
+  paintRun(*painter);
+  paintProblems(*painter);
+}
+
+void NodeItem::paintFrame(QPainter& painter) const {
+  fillRounded(painter, body_.adjusted(-1, 1, 1, 4), QColor(0, 0, 0, 60), cornerRadius + 2);
+  fillRounded(painter, body_, theme::node, cornerRadius);
+  fillRounded(painter, shape_.header(), headerColor(), cornerRadius);
+  painter.fillRect(shape_.header().adjusted(0, nodeHeaderHeight / 2, 0, 0), headerColor());
+
+  QPen border(theme::outline, 1, shape_.spec != nullptr ? Qt::SolidLine : Qt::DashLine);
+  if (!problems_.empty()) border.setColor(theme::mixed(theme::node, problemColor(), 0.75F));
+  if (isSelected()) border = QPen(theme::text, 1.5, border.style());
+  if (run_.phase == NodePhase::Running) border = QPen(theme::accent, 2);
+  painter.setPen(border);
+  painter.setBrush(Qt::NoBrush);
+  painter.drawRoundedRect(body_, cornerRadius, cornerRadius);
+}
+
+void NodeItem::paintRun(QPainter& painter) const {
+  if (!picture_.isNull()) fillRounded(painter, picture_, theme::field);
+  if (!run_.picture.isNull()) {
+    drawPicture(painter, picture_, run_.picture);
+  } else if (!picture_.isNull()) {
+    painter.setPen(theme::faintText);
+    painter.drawText(picture_, Qt::AlignCenter, tr("No picture yet"));
+  }
+  QColor color = theme::quietText;
+  if (run_.phase == NodePhase::Done) color = theme::success;
+  if (run_.phase == NodePhase::Failed) color = theme::error;
+  if (run_.phase == NodePhase::Running) {
+    color = theme::accent;
+    QRectF bar(0, nodeHeaderHeight - 4, body_.width(), 4);
+    painter.fillRect(bar, theme::mixed(theme::node, color, 0.3F));
+    bar.setWidth(bar.width() * run_.step / std::max(run_.steps, 1));
+    painter.fillRect(bar, color);
+  }
+  painter.setPen(color);
+  drawElided(painter, {0, -badgeHeight, body_.width() - 4, badgeHeight}, badge(), Qt::AlignRight);
+}
+
+void NodeItem::paintProblems(QPainter& painter) const {
+  if (problemText_.isEmpty()) return;
+  fillRounded(painter, problemCard_, theme::mixed(theme::canvas, problemColor(), 0.17F), 6);
+  painter.setPen(theme::mixed(theme::text, problemColor(), 0.45F));
+  drawWrapped(painter, problemCard_.adjusted(nodePadding, 8, -nodePadding, 0), problemText_);
+}
+
+}  // namespace gesso::ui

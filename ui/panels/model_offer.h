@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QFrame>
+#include <optional>
+
+#include "ui/services/downloader.h"
+#include "ui/services/model_library.h"
+
+class QLabel;
+class QProgressBar;
+class QPushButton;
+
+namespace gesso::ui {
+
+// The banner for a graph whose model can be downloaded: fetch it, or run the self-test instead.
+class ModelOffer : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit ModelOffer(ModelLibrary& library, QWidget* parent = nullptr);
+
+  // The catalogue name of the model that the graph lacks, or empty.
+  void setNeeded(const std::string& name);
+  // Puts the choice in front of a user who has just tried to run.
+  void insist();
+
+ signals:
+  // The model that the graph lacked is now here.
+  void downloaded();
+  void selfTestChosen();
+
+ protected:
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  void startDownload();
+  void showProgress(const DownloadProgress& progress);
+  void endDownload(DownloadEnd end, const QString& message);
+  void refresh();
+  void describe(const CatalogueModel& model);
+  QPushButton* defaultButton() const;
+
+  ModelLibrary& library_;
+  const CatalogueModel* needed_ = nullptr;
+  const CatalogueModel* fetching_ = nullptr;
+  std::optional<DownloadEnd> failure_;
+  QString failureMessage_;
+  bool insisting_ = false;
+  QLabel* heading_;
+  QLabel* detail_;
+  QProgressBar* progress_;
+  QPushButton* download_;
+  QPushButton* selfTest_;
+  QPushButton* cancel_;
+  Downloader downloader_;
+};
+
+}  // namespace gesso::ui

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <QFrame>
+
+class QLabel;
+
+namespace gesso::ui {
+
+// A message across the top of the window that belongs to no node, and never blocks the work.
+class NoticeBar : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit NoticeBar(QWidget* parent = nullptr);
+
+  void showError(const QString& message);
+  void showNote(const QString& message);
+  // Empty while the bar is hidden.
+  QString message() const;
+
+ private:
+  QLabel* label_;
+};
+
+}  // namespace gesso::ui

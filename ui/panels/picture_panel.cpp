@@ -1,0 +1,127 @@
+#include "ui/panels/picture_panel.h"
+
+#include <QBoxLayout>
+#include <QDesktopServices>
+#include <QDir>
+#include <QLabel>
+#include <QPushButton>
+#include <QUrl>
+
+#include "ui/canvas/painting.h"
+#include "ui/document/qt_text.h"
+#include "ui/theme/theme.h"
+
+namespace gesso::ui {
+namespace {
+
+QString withTilde(const QString& path) {
+  const QString home = QDir::homePath() + '/';
+  return path.startsWith(home) ? "~/" + path.mid(home.size()) : path;
+}
+
+}  // namespace
+
+PicturePanel::PicturePanel(QWidget* parent)
+    : QWidget(parent),
+      stage_(new QWidget(this)),
+      pathLine_(new QWidget(this)),
+      caption_(theme::plainLabel(this)),
+      previous_(new QPushButton("‹", this)),
+      next_(new QPushButton("›", this)),
+      showInFolder_(new QPushButton(tr("Show in folder"), this)) {
+  stage_->setMinimumSize(200, 120);
+  stage_->setAccessibleName(tr("Picture"));
+  pathLine_->setFixedHeight(20);
+  caption_->setMinimumWidth(1);
+  previous_->setAccessibleName(tr("Previous picture"));
+  next_->setAccessibleName(tr("Next picture"));
+  auto* footer = new QHBoxLayout;
+  footer->addWidget(caption_, 1);
+  for (QPushButton* button : {previous_, next_, showInFolder_}) {
+    button->setFocusPolicy(Qt::TabFocus);
+    footer->addWidget(button);
+  }
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins({});
+  layout->setSpacing(8);
+  layout->addWidget(stage_, 1);
+  layout->addWidget(pathLine_);
+  layout->addLayout(footer);
+  connect(previous_, &QPushButton::clicked, this, [this] { step(-1); });
+  connect(next_, &QPushButton::clicked, this, [this] { step(1); });
+  connect(showInFolder_, &QPushButton::clicked, this, [this] {
+    QDesktopServices::openUrl(QUrl::fromLocalFile(QFileInfo(savedPath()).path()));
+  });
+  refresh();
+}
+
+void PicturePanel::beginRun() { resultsAreOld_ = true; }
+
+void PicturePanel::showPreview(const QImage& preview) {
+  preview_ = preview;
+  refresh();
+}
+
+void PicturePanel::addResult(const QImage& picture, const QString& path) {
+  if (std::exchange(resultsAreOld_, false)) {
+    results_.clear();
+    shown_ = 0;
+  }
+  results_.push_back({picture, path});
+  showPreview({});
+}
+
+void PicturePanel::endRun() { showPreview({}); }
+
+const PicturePanel::Result* PicturePanel::shownResult() const {
+  return preview_.isNull() && !results_.empty() ? &results_[shown_] : nullptr;
+}
+
+QImage PicturePanel::picture() const {
+  return shownResult() != nullptr ? shownResult()->picture : preview_;
+}
+
+QString PicturePanel::savedPath() const {
+  return shownResult() != nullptr ? shownResult()->path : QString();
+}
+
+void PicturePanel::step(int by) {
+  const int count = static_cast<int>(results_.size());
+  shown_ = (shown_ + count + by) % count;
+  refresh();
+}
+
+void PicturePanel::refresh() {
+  const Result* result = shownResult();
+  const bool several = result != nullptr && results_.size() > 1;
+  QString caption = preview_.isNull() ? QString() : tr("Preview");
+  if (result != nullptr) {
+    caption = QString("%1 × %2").arg(result->picture.width()).arg(result->picture.height());
+  }
+  if (several) caption += tr(" · %1 of %2").arg(shown_ + 1).arg(results_.size());
+  caption_->setText(caption);
+  previous_->setVisible(several);
+  next_->setVisible(several);
+  showInFolder_->setEnabled(!savedPath().isEmpty());
+  pathLine_->setToolTip(plainToolTip(savedPath()));
+  update();
+}
+
+void PicturePanel::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.setRenderHint(QPainter::Antialiasing);
+  fillRounded(painter, stage_->geometry(), theme::canvas, 8);
+  painter.setPen(theme::quietText);
+  if (picture().isNull()) {
+    painter.drawText(stage_->geometry(), Qt::AlignCenter,
+                     tr("Press Ctrl+Enter to run.\nThe picture forms here."));
+  } else {
+    drawPicture(painter, stage_->geometry(), picture());
+  }
+  if (shownResult() == nullptr) return;
+  drawElided(painter, pathLine_->geometry(),
+             savedPath().isEmpty() ? tr("Not saved") : withTilde(savedPath()), Qt::AlignLeft,
+             Qt::ElideMiddle);
+}
+
+}  // namespace gesso::ui
