@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(Torch 2.10 REQUIRED)
 
 # Header-only, and found by header so that a bare GPU machine needs just a copy of them.

@@ -6,10 +6,14 @@ target_compile_options(gesso_options INTERFACE
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${GESSO_WARNINGS_AS_ERRORS}>>:-Werror>)
 target_link_options(gesso_options INTERFACE LINKER:--as-needed)
 
-# gesso_library(NAME SOURCES glob... [LINK library...]) makes the static library gesso_NAME.
+# gesso_library(NAME SOURCES glob... [EXCEPT regex] [LINK library...]) makes the static library
+# gesso_NAME.
 function(gesso_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "SOURCES;LINK")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
+  endif()
   add_library(gesso_${name} STATIC ${sources})
   target_link_libraries(gesso_${name} PUBLIC gesso_options ${arg_LINK})
 endfunction()

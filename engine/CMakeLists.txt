@@ -1,5 +1,5 @@
 # Without LibTorch: all that the studio and the command line link.
-gesso_library(core SOURCES core/*.cpp LINK Threads::Threads)
+gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
 gesso_library(graph SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats SOURCES formats/*.cpp LINK gesso_graph)
@@ -13,4 +13,21 @@ if(NOT GESSO_ENGINE_ONLY)
   gesso_library(client SOURCES client/*.cpp LINK gesso_protocol)
   gesso_library(hashing SOURCES hashing/*.cpp LINK gesso_core OpenSSL::Crypto)
   add_subdirectory(hub)
+endif()
+
+# With LibTorch, though only ops and cuda see its headers.
+add_subdirectory(ops)
+gesso_library(weights SOURCES weights/*.cpp LINK gesso_ops gesso_formats)
+gesso_library(memory SOURCES memory/*.cpp LINK gesso_weights)
+add_subdirectory(cuda)
+gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
+gesso_library(sampling SOURCES sampling/*.cpp LINK gesso_memory)
+gesso_library(models SOURCES models/*.cpp models/*/*.cpp
+  EXCEPT "/(model_files|recognition|recognise)\\.cpp$"
+  LINK gesso_layers gesso_sampling gesso_recognition)
+gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda)
+if(NOT GESSO_ENGINE_ONLY)
+  add_subdirectory(text)
+  gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_core)
+  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO)
 endif()

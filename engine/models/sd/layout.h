@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "engine/formats/safetensors.h"
@@ -8,8 +9,18 @@
 namespace gesso::sd {
 
 inline constexpr const char* vaePrefix = "first_stage_model.";
-inline constexpr const char* clipPrefix = "cond_stage_model.transformer.";
-inline constexpr const char* openClipPrefix = "cond_stage_model.model.";
+
+inline bool hasVae(const SafetensorsHeader& header) {
+  return header.hasPrefix(std::string(vaePrefix) + "decoder.");
+}
+
+inline std::optional<std::string> textEncoderPrefix(const SafetensorsHeader& header) {
+  for (const char* prefix : {"cond_stage_model.transformer.", "cond_stage_model.model.",
+                             "conditioner.embedders.0.model."}) {
+    if (header.hasPrefix(prefix)) return prefix;
+  }
+  return std::nullopt;
+}
 
 // A file with only a UNet often has no prefix.
 inline std::string unetPrefix(const SafetensorsHeader& header) {

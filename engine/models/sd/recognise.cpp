@@ -40,10 +40,9 @@ std::optional<ModelSummary> recogniseCheckpoint(const SafetensorsHeader& header)
   const TensorEntry* last = header.find(unet + "out.2.weight");
   if (first == nullptr || last == nullptr) return std::nullopt;
   refuseRelatives(header.path, *first, *last, header.hasPrefix(unet + "label_emb."));
-  return ModelSummary{
-      .architecture = isVersion2(header) ? version2 : version1,
-      .hasTextEncoder = header.hasPrefix(clipPrefix) || header.hasPrefix(openClipPrefix),
-      .hasVae = header.hasPrefix(std::string(vaePrefix) + "decoder.")};
+  return ModelSummary{.architecture = isVersion2(header) ? version2 : version1,
+                      .hasTextEncoder = textEncoderPrefix(header).has_value(),
+                      .hasVae = hasVae(header)};
 }
 
 std::optional<ModelSummary> recogniseFolder(const ModelFiles& files) {
@@ -68,7 +67,8 @@ std::optional<ModelSummary> recogniseFolder(const ModelFiles& files) {
 }  // namespace
 
 bool isVersion2(const SafetensorsHeader& checkpoint) {
-  return checkpoint.hasPrefix(openClipPrefix) || hasLinearProjections(checkpoint);
+  return textEncoderPrefix(checkpoint).value_or("").ends_with(".model.") ||
+         hasLinearProjections(checkpoint);
 }
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): declared through families.h.

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "engine/memory/backend.h"
+
+// Defined by cuda_backend.cpp, or by without_cuda.cpp where LibTorch has no CUDA.
+namespace gesso::cuda {
+
+bool isBuiltIn();
+
+// The second path is WSL's.
+inline bool driverIsPresent() {
+  std::error_code unreadable;
+  return std::filesystem::exists("/dev/nvidiactl", unreadable) ||
+         std::filesystem::exists("/usr/lib/wsl/lib/libcuda.so.1", unreadable);
+}
+
+// Throws an Error that says why the GPU cannot be used.
+std::unique_ptr<Backend> openBackend(int index);
+
+}  // namespace gesso::cuda

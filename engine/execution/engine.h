@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "engine/execution/executor.h"
+
+namespace gesso {
+
+// The engine thread, which takes jobs in order, and a second that measures memory meanwhile.
+class Engine {
+ public:
+  // `sink` is called on those threads, one event at a time.
+  Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
+         EventSink sink);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  // Cancels what is left, and waits for the block in progress.
+  ~Engine();
+
+  void submit(Job job);
+  // Does nothing to a job that has finished.
+  void cancel(JobId job);
+
+ private:
+  struct Queued {
+    Job job;
+    std::stop_source stop;
+  };
+
+  void work(const std::stop_token& closing);
+  void watchMemory(const std::stop_token& closing);
+  void send(const Event& event);
+  void sendMemoryIfChanged();
+
+  Backend& backend_;
+  Executor executor_;
+
+  std::mutex sinkMutex_;
+  EventSink sink_;
+  MemoryUse lastMemory_;
+
+  std::mutex queueMutex_;
+  std::condition_variable_any queued_;
+  std::deque<Queued> queue_;  // The first stays in it while it runs.
+
+  std::jthread worker_;
+  std::jthread watcher_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,62 @@
+#include "engine/execution/job_steps.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "engine/graph/coerce.h"
+#include "engine/graph/traversal.h"
+#include "engine/models/model_files.h"
+
+namespace gesso {
+namespace {
+
+void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
+                   const std::map<NodeId, std::size_t>& stepOf, const std::vector<JobStep>& steps) {
+  ResultKeyBuilder key;
+  key.add(node.type);
+  for (const InputSpec& input : step.spec->inputs) {
+    if (const Link* link = node.link(input.name)) {
+      const std::size_t source = stepOf.at(link->node);
+      step.sources[input.name] = {source, link->output};
+      key.add(steps[source].key, link->output);
+      continue;
+    }
+    const Value& value = step.inputs.values[input.name] = coerce(input, node.value(input));
+    key.add(value.toString());
+    if (input.kind == InputKind::ModelName) {
+      const Path& path = step.inputs.models[input.name] =
+          folders.require(input.modelFolder, value.asText());
+      // A model replaced under its old name is a new model.
+      for (const Path& file : filesOfModel(path, /*withConfigs=*/true)) key.add(fileStamp(file));
+    }
+  }
+  step.key = key.key();
+}
+
+}  // namespace
+
+std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
+                             const ModelFolders& folders, ResultCache& cache) {
+  const std::vector<NodeId> targets =
+      job.targets.empty() ? outputNodes(job.graph, catalogue) : job.targets;
+  std::vector<JobStep> steps;
+  std::map<NodeId, std::size_t> stepOf;
+  for (const NodeId& id : traverse(job.graph, targets).order) {
+    const Node& node = job.graph.nodes.at(id);
+    JobStep step{.id = id, .spec = catalogue.find(node.type)};
+    resolveInputs(step, node, folders, stepOf, steps);
+    stepOf[id] = steps.size();
+    steps.push_back(std::move(step));
+  }
+  const std::set<NodeId> wanted(targets.begin(), targets.end());
+  for (JobStep& step : std::views::reverse(steps)) {
+    if (!step.spec->isOutput) step.result = cache.find(step.key);
+    step.runs = !step.result && (step.readers > 0 || wanted.contains(step.id));
+    if (!step.runs) continue;
+    for (const auto& [input, source] : step.sources) ++steps[source.step].readers;
+  }
+  return steps;
+}
+
+}  // namespace gesso

@@ -1,0 +1,61 @@
+#include "engine/execution/node_call.h"
+
+#include <algorithm>
+
+namespace gesso {
+
+NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs)
+    : job_(job), id_(std::move(id)), spec_(spec), inputs_(std::move(inputs)) {
+  result_.outputs.resize(spec.outputs.size());
+}
+
+double NodeCall::secondsSinceStart() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void NodeCall::warn(const std::string& input, const std::string& message) {
+  result_.warnings.push_back({.severity = Severity::Warning, .input = input, .message = message});
+}
+
+void NodeCall::reportProgress(int step, int steps) const {
+  job_.send(Progress{job_.job.id, id_, step, steps, secondsSinceStart()});
+}
+
+void NodeCall::showPreview(const Tensor& pixels) const {
+  Picture picture = pictureOf(pixels);
+  picture.isPreview = true;
+  job_.send(picture);
+}
+
+void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs) {
+  Picture picture = pictureOf(pixels);
+  picture.index = index;
+  picture.path = savedAs.string();
+  if (!savedAs.empty()) job_.outputs.push_back(picture.path);
+  job_.send(picture);
+}
+
+const void* NodeCall::datum(const std::string& input, const char* type) const {
+  const void* value = inputs_.data.at(input).value.get();
+  if (value != nullptr) return value;
+  throw InputError(input, badInput("The linked node gave no {}. Connect one that does.", type));
+}
+
+void NodeCall::store(std::string_view output, Datum datum) {
+  const auto declared = std::ranges::find(spec_.outputs, output, &OutputSpec::name);
+  result_.outputs.at(declared - spec_.outputs.begin()) = std::move(datum);
+}
+
+Picture NodeCall::pictureOf(const Tensor& pixels) const {
+  Picture picture{.job = job_.job.id,
+                  .node = id_,
+                  .width = static_cast<int>(pixels.size(1)),
+                  .height = static_cast<int>(pixels.size(0))};
+  if (job_.job.wantsPixels) {
+    const std::vector<std::uint8_t> bytes = ops::toBytes(pixels);
+    picture.rgb.assign(bytes.begin(), bytes.end());
+  }
+  return picture;
+}
+
+}  // namespace gesso

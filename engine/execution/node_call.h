@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/core/files.h"
+#include "engine/execution/ports.h"
+#include "engine/protocol/messages.h"
+#include "engine/text/tokenizers.h"
+
+namespace gesso {
+
+using EventSink = std::function<void(const Event&)>;
+
+// An Error that the editor shows on one input of the node.
+class InputError : public Error {
+ public:
+  InputError(std::string input, const Error& error) : Error(error), input_(std::move(input)) {}
+  const std::string& input() const { return input_; }
+
+ private:
+  std::string input_;
+};
+
+// Runs `action`, and lays any bad input that it finds on `input`.
+template <typename T, typename Action>
+auto blaming(const Input<T>& input, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::BadInput) throw;
+    throw InputError(input.name, error);
+  }
+}
+
+struct NodeResult {
+  std::vector<Datum> outputs;
+  std::vector<Problem> warnings;
+};
+
+struct NodeInputs {
+  std::map<std::string, Value> values;  // Coerced.
+  std::map<std::string, Path> models;
+  std::map<std::string, Datum> data;
+};
+
+// What all the nodes of a job share.
+struct JobContext {
+  const Job& job;
+  const Tokenizers& tokenizers;
+  const EventSink& send;
+  std::map<std::string, Path> models;  // All that the job loads, by the names that the graph gives.
+  std::vector<std::string> outputs;
+};
+
+// One run of one node: its inputs, and the place for its results and news.
+class NodeCall {
+ public:
+  NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs);
+
+  template <typename T>
+  const T& get(const Input<T>& input) const {
+    return *static_cast<const T*>(datum(input.name, socketType<T>));
+  }
+  int get(const Input<int>& input) const {
+    return static_cast<int>(inputs_.values.at(input.name).asInteger());
+  }
+  double get(const Input<double>& input) const { return inputs_.values.at(input.name).asReal(); }
+  std::uint64_t get(const Input<Seed>& input) const {
+    return inputs_.values.at(input.name).asSeed();
+  }
+  const std::string& get(const Input<Text>& input) const {
+    return inputs_.values.at(input.name).asText();
+  }
+  const std::string& get(const Input<Choice>& input) const {
+    return inputs_.values.at(input.name).asText();
+  }
+  const Path& get(const Input<ModelName>& input) const { return inputs_.models.at(input.name); }
+
+  template <typename T>
+  void set(const Output<T>& output, T value) {
+    const std::uint64_t bytes = bytesOf(value);
+    store(output.name, {std::make_shared<const T>(std::move(value)), bytes});
+  }
+  // A model, which is only handles. It may be null where the file lacks that part.
+  template <typename T>
+  void set(const Output<T>& output, const std::shared_ptr<const T>& model) {
+    constexpr std::uint64_t handleBytes = 1 << 20;
+    store(output.name, {model, handleBytes});
+  }
+
+  const JobContext& context() const { return job_; }
+  double secondsSinceStart() const;
+
+  void warn(const std::string& input, const std::string& message);
+  void reportProgress(int step, int steps) const;
+  // pixels: [height, width, 3], from 0 to 1.
+  void showPreview(const Tensor& pixels) const;
+  void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
+
+  NodeResult takeResult() { return std::move(result_); }
+
+ private:
+  const void* datum(const std::string& input, const char* type) const;
+  void store(std::string_view output, Datum datum);
+  Picture pictureOf(const Tensor& pixels) const;
+
+  JobContext& job_;
+  NodeId id_;
+  const NodeSpec& spec_;
+  NodeInputs inputs_;
+  NodeResult result_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace gesso

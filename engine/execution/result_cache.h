@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/execution/node_call.h"
+
+namespace gesso {
+
+// A 128-bit hash of all that a node's result depends on.
+using ResultKey = std::array<std::uint64_t, 2>;
+
+class ResultKeyBuilder {
+ public:
+  void add(std::string_view field);
+  void add(const ResultKey& upstream, int output);
+  ResultKey key() const;
+
+ private:
+  std::string fields_;
+};
+
+// Keeps the most recently used results, within a number of bytes.
+class ResultCache {
+ public:
+  explicit ResultCache(std::uint64_t limitBytes) : limitBytes_(limitBytes) {}
+
+  std::shared_ptr<const NodeResult> find(const ResultKey& key);
+  void insert(const ResultKey& key, std::shared_ptr<const NodeResult> result);
+  void clear();
+
+  std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  struct Entry {
+    ResultKey key;
+    std::shared_ptr<const NodeResult> result;
+    std::uint64_t bytes = 0;
+  };
+
+  std::uint64_t limitBytes_;
+  std::uint64_t bytes_ = 0;
+  std::list<Entry> entries_;  // The last used comes first.
+  std::map<ResultKey, std::list<Entry>::iterator> byKey_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,59 @@
+#include "engine/imageio/output_names.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "engine/core/text.h"
+
+namespace gesso {
+namespace {
+
+std::uint64_t highestNumber(const Path& folder, const std::string& start) {
+  std::uint64_t highest = 0;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename().string();
+    std::uint32_t number = 0;
+    if (name.starts_with(start))
+      std::from_chars(name.data() + start.size(), name.data() + name.size(), number);
+    highest = std::max<std::uint64_t>(highest, number);
+  }
+  return highest;
+}
+
+}  // namespace
+
+Path expandOutputName(std::string_view prefix, const OutputFacts& facts) {
+  std::tm local{};
+  ::localtime_r(&facts.time, &local);
+  const auto twoDigits = [](int number) { return formatted("{:02}", number); };
+  const std::map<std::string, std::string> fields{{"%width%", std::to_string(facts.width)},
+                                                  {"%height%", std::to_string(facts.height)},
+                                                  {"%batch_num%", std::to_string(facts.batchIndex)},
+                                                  {"%year%", std::to_string(local.tm_year + 1900)},
+                                                  {"%month%", twoDigits(local.tm_mon + 1)},
+                                                  {"%day%", twoDigits(local.tm_mday)},
+                                                  {"%hour%", twoDigits(local.tm_hour)},
+                                                  {"%minute%", twoDigits(local.tm_min)},
+                                                  {"%second%", twoDigits(local.tm_sec)}};
+  std::string name(prefix.empty() ? "." : prefix);
+  for (const auto& [field, text] : fields) name = replaceAll(std::move(name), field, text);
+  const auto path = confinedPath(name);
+  if (!path)
+    throw badInput("{} is outside the output folder. Use a name such as \"portraits/fox\".",
+                   inQuotes(name));
+  return path->has_filename() && path->filename() != "." ? *path
+                                                         : (*path / "gesso").lexically_normal();
+}
+
+Path writeNumberedFile(const Path& stem, std::string_view extension, std::string_view bytes) {
+  const std::string start = stem.filename().string() + "_";
+  const std::uint64_t first = highestNumber(stem.parent_path(), start) + 1;
+  return writeNewFile(
+      stem.parent_path(),
+      [&](int attempt) { return formatted("{}{:05}{}", start, first + attempt, extension); },
+      bytes);
+}
+
+}  // namespace gesso

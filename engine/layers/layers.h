@@ -1,0 +1,105 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/memory/run_context.h"
+#include "engine/ops/normalization.h"
+#include "engine/ops/weighted.h"
+#include "engine/weights/weight_source.h"
+
+// Leaf layers. Each holds handles, and reads them through the lease of the block it is in.
+namespace gesso {
+
+enum class Bias : std::uint8_t { Present, Absent };
+
+// Also stands for a 1×1 convolution, which on channels-last maps is the same thing.
+class Linear {
+ public:
+  Linear(const WeightSource& source, std::int64_t in, std::int64_t out, Bias bias = Bias::Present);
+  Linear(Weight weight, Weight bias) : weight_(std::move(weight)), bias_(std::move(bias)) {}
+
+  // Several layers on one input as one wider product, such as query, key and value.
+  static Linear joined(const WeightSource& source, const std::vector<std::string>& names,
+                       std::int64_t in, std::int64_t outEach, Bias bias);
+
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const {
+    return ops::linear(x, lease[weight_], lease[bias_], residual);
+  }
+
+ private:
+  Weight weight_;
+  Weight bias_;
+};
+
+// 3×3. The file tells how many channels come out.
+class Convolution {
+ public:
+  Convolution(const WeightSource& source, std::int64_t in, ops::ConvolutionGeometry geometry = {});
+
+  std::int64_t outChannels() const { return weight_->shape.front(); }
+
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const {
+    return ops::convolution(x, lease[weight_], lease[bias_], geometry_, residual);
+  }
+
+ private:
+  Weight weight_;
+  Weight bias_;
+  ops::ConvolutionGeometry geometry_;
+};
+
+class GroupNorm {
+ public:
+  GroupNorm(const WeightSource& source, std::int64_t channels,
+            const ops::GroupNormOptions& options);
+
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& shift = {}) const {
+    return ops::groupNorm(x, lease[weight_], lease[bias_], options_, shift);
+  }
+
+ private:
+  Weight weight_;
+  Weight bias_;
+  ops::GroupNormOptions options_;
+};
+
+class LayerNorm {
+ public:
+  LayerNorm(const WeightSource& source, std::int64_t width, double epsilon = 1e-5)
+      : weight_(source.require("weight", {width})),
+        bias_(source.require("bias", {width})),
+        epsilon_(epsilon) {}
+
+  Tensor forward(const Lease& lease, const Tensor& x) const {
+    return ops::layerNorm(x, lease[weight_], lease[bias_], epsilon_);
+  }
+
+ private:
+  Weight weight_;
+  Weight bias_;
+  double epsilon_;
+};
+
+// A leaf layer that is a block by itself, and so takes its own lease.
+template <typename Layer>
+class Standalone {
+ public:
+  template <typename... Args>
+  explicit Standalone(const WeightSource& source, const Args&... arguments)
+      : layer_(source, arguments...), weights_(source.group()) {}
+
+  const Layer& layer() const { return layer_; }
+
+  template <typename... Inputs>
+  Tensor forward(RunContext& run, const Inputs&... inputs) const {
+    return layer_.forward(run.lease(weights_), inputs...);
+  }
+
+ private:
+  Layer layer_;
+  WeightGroup weights_;
+};
+
+}  // namespace gesso

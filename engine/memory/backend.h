@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "engine/ops/tensor.h"
+#include "engine/weights/weight.h"
+
+namespace gesso {
+
+// Where models run, and in which types.
+struct Compute {
+  Device device;
+  DType half = DType::Float32;
+  DType halfWithFullRange = DType::Float32;
+
+  DType dtype(Precision precision) const {
+    if (precision == Precision::Full) return DType::Float32;
+    return precision == Precision::Half ? half : halfWithFullRange;
+  }
+};
+
+struct DeviceMemory {
+  std::uint64_t usedBytes = 0;  // By this process.
+  std::uint64_t peakBytes = 0;  // Since resetPeak().
+  std::uint64_t totalBytes = 0;
+};
+
+// The little that differs between devices. Everything else is one code path.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual Compute compute() const = 0;
+  virtual std::string deviceName() const = 0;
+
+  // For the thread that will compute, before it starts.
+  virtual void enterThread() = 0;
+
+  // Any thread may call this one.
+  virtual DeviceMemory memory() const = 0;
+  virtual void resetPeak() = 0;
+  // What could still be allocated now.
+  virtual std::uint64_t freeBytes() const = 0;
+
+  virtual void synchronize() = 0;
+  // Gives memory kept for reuse back to the system.
+  virtual void releaseCache() = 0;
+};
+
+std::unique_ptr<Backend> openCpuBackend();
+
+}  // namespace gesso

@@ -1,0 +1,44 @@
+#include <fstream>
+
+#include "engine/core/text.h"
+#include "engine/memory/backend.h"
+#include "engine/memory/host_memory.h"
+#include "engine/ops/runtime.h"
+
+namespace gesso {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  // fp32 throughout: most processors are many times slower in 16 bits.
+  Compute compute() const override { return {}; }
+
+  std::string deviceName() const override {
+    std::ifstream description("/proc/cpuinfo");
+    for (std::string line; std::getline(description, line);) {
+      if (line.starts_with("model name"))
+        return std::string(trimmed(line.substr(line.find(':') + 1)));
+    }
+    return "CPU";
+  }
+
+  void enterThread() override { ops::setThreadCount(threads_); }
+
+  DeviceMemory memory() const override {
+    return {residentBytes(), peakResidentBytes(), totalBytes_};
+  }
+  void resetPeak() override { resetPeakResidentBytes(); }
+  std::uint64_t freeBytes() const override { return readHostMemory().availableBytes; }
+  void synchronize() override {}
+  void releaseCache() override { ops::releaseHostCache(); }
+
+ private:
+  int threads_ = ops::threadCount();  // OpenMP keeps its count by thread.
+  std::uint64_t totalBytes_ = readHostMemory().totalBytes;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> openCpuBackend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace gesso

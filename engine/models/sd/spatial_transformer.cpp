@@ -1,0 +1,76 @@
+#include "engine/models/sd/spatial_transformer.h"
+
+#include <algorithm>
+
+namespace gesso::sd {
+
+std::size_t PromptProjections::add(const WeightSource& attention, std::int64_t width) {
+  if (projections_.empty()) promptWidth_ = attention.size("to_k.weight", 1);
+  Linear layer = Linear::joined(attention, {"to_k", "to_v"}, promptWidth_, width, Bias::Absent);
+  projections_.push_back({std::move(layer), attention.group()});
+  return projections_.size() - 1;
+}
+
+PromptKeys PromptProjections::forward(RunContext& run, const Tensor& prompt) const {
+  PromptKeys keys;
+  for (const Projection& projection : projections_) {
+    keys.push_back(projection.layer.forward(run.lease(projection.weights), prompt));
+  }
+  return keys;
+}
+
+SpatialTransformer::Block::Block(const WeightSource& source, std::int64_t width, std::int64_t heads,
+                                 std::size_t promptSlot)
+    : norm1_(source / "norm1", width),
+      selfAttention_(
+          Linear::joined(source / "attn1", {"to_q", "to_k", "to_v"}, width, width, Bias::Absent),
+          Linear(source / "attn1.to_out.0", width, width), checkedHeads(source, width, heads)),
+      norm2_(source / "norm2", width),
+      query_(source / "attn2.to_q", width, width, Bias::Absent),
+      crossOutput_(source / "attn2.to_out.0", width, width),
+      norm3_(source / "norm3", width),
+      expand_(source / "ff.net.0.proj", width, 2 * source.size("ff.net.2.weight", 1)),
+      contract_(source / "ff.net.2", source.size("ff.net.2.weight", 1), width),
+      heads_(heads),
+      promptSlot_(promptSlot),
+      weights_(source.group()) {}
+
+Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x,
+                                          const PromptKeys& prompt) const {
+  const Lease lease = run.lease(weights_);
+  x = selfAttention_.forward(lease, norm1_.forward(lease, x), x);
+  run.throwIfCancelled();
+
+  const std::int64_t width = x.size(2);
+  const Tensor& keys = prompt[promptSlot_];
+  const Tensor attended =
+      ops::attention(query_.forward(lease, norm2_.forward(lease, x)), ops::slice(keys, 2, 0, width),
+                     ops::slice(keys, 2, width, width), heads_);
+  x = crossOutput_.forward(lease, attended, x);
+
+  const Tensor gated = ops::geglu(expand_.forward(lease, norm3_.forward(lease, x)));
+  return contract_.forward(lease, gated, x);
+}
+
+SpatialTransformer::SpatialTransformer(const WeightSource& source, std::int64_t channels,
+                                       std::int64_t heads, std::int64_t groups,
+                                       PromptProjections& projections)
+    : width_(source.size("proj_in.weight", 0)),
+      norm_(source / "norm", channels, ops::GroupNormOptions{groups, 1e-6}),
+      input_(source / "proj_in", channels, width_),
+      output_(source / "proj_out", width_, channels) {
+  const WeightSource blocks = source / "transformer_blocks";
+  for (std::int64_t i = 0; i < std::max<std::int64_t>(source.count("transformer_blocks"), 1); ++i) {
+    // The prompt's projection is leased once, and so stays out of the block's group.
+    blocks_.emplace_back(blocks / i, width_, heads, projections.add(blocks / i / "attn2", width_));
+  }
+}
+
+Tensor SpatialTransformer::forward(RunContext& run, const Tensor& x,
+                                   const PromptKeys& prompt) const {
+  Tensor tokens = ops::reshape(input_.forward(run, norm_.forward(run, x)), {x.size(0), -1, width_});
+  for (const Block& block : blocks_) tokens = block.forward(run, std::move(tokens), prompt);
+  return output_.forward(run, ops::reshape(tokens, {x.size(0), x.size(1), x.size(2), width_}), x);
+}
+
+}  // namespace gesso::sd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/layers/residual_block.h"
+
+namespace gesso::sd {
+
+// Where a UNet's parts are in a file. Both namings reduce to one list of stages.
+struct UNetLayout {
+  // A residual block, a transformer and a change of resolution, in that order. A name is empty if
+  // the stage lacks that part.
+  struct Stage {
+    std::string residual;
+    std::string transformer;
+    std::string resample;
+    std::size_t level = 0;  // 0 at the latent's resolution.
+  };
+
+  ResidualNames residualNames;
+  std::string time1;
+  std::string time2;
+  std::string input;
+  std::vector<Stage> down;  // Each leaves a skip connection, as the input does.
+  std::vector<Stage> middle;
+  std::vector<Stage> up;  // Each takes one.
+  std::string outputNorm;
+  std::string output;
+};
+
+UNetLayout findUNetLayout(const WeightSource& source);
+
+}  // namespace gesso::sd

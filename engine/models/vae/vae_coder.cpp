@@ -1,0 +1,111 @@
+#include "engine/models/vae/vae_coder.h"
+
+#include "engine/ops/resample.h"
+
+namespace gesso {
+namespace {
+
+constexpr double normEpsilon = 1e-6;
+
+SelfAttention attentionOf(const WeightSource& source, std::int64_t channels) {
+  const auto build = [&](const std::vector<std::string>& inputs, const char* output) {
+    return SelfAttention(Linear::joined(source, inputs, channels, channels, Bias::Present),
+                         Linear(source / output, channels, channels), 1);
+  };
+  if (source.has("q")) return build({"q", "k", "v"}, "proj_out");
+  // diffusers' names before version 0.17, which the best-known folders still have.
+  if (source.has("query")) return build({"query", "key", "value"}, "proj_attn");
+  return build({"to_q", "to_k", "to_v"}, "to_out.0");
+}
+
+}  // namespace
+
+VaeCoder::Attention::Attention(const WeightSource& source, std::int64_t channels,
+                               std::int64_t groups)
+    : norm_(source / (source.has("norm") ? "norm" : "group_norm"), channels, {groups, normEpsilon}),
+      attention_(attentionOf(source, channels)),
+      weights_(source.group()) {}
+
+Tensor VaeCoder::Attention::forward(RunContext& run, const Tensor& x) const {
+  const Lease lease = run.lease(weights_);
+  const Shape tokens{x.size(0), -1, x.size(3)};
+  return ops::reshape(attention_.forward(lease, ops::reshape(norm_.forward(lease, x), tokens),
+                                         ops::reshape(x, tokens)),
+                      x.shape());
+}
+
+VaeCoder::VaeCoder(const WeightSource& source, Direction direction, std::int64_t groups)
+    : decodes_(direction == Direction::Decode),
+      originalNames_(source.has("mid")),
+      inChannels_(source.size("conv_in.weight", 1)),
+      input_(source / "conv_in", inChannels_) {
+  const ResidualConfig config{
+      .names = {.shortcut = originalNames_ ? "nin_shortcut" : "conv_shortcut"},
+      .groups = groups,
+      .epsilon = normEpsilon};
+  std::int64_t channels = input_.layer().outChannels();
+  if (decodes_) channels = addMiddle(source, channels, config);
+  channels = addLevels(source, channels, config);
+  if (!decodes_) channels = addMiddle(source, channels, config);
+  outputNorm_.emplace(source / (originalNames_ ? "norm_out" : "conv_norm_out"), channels,
+                      config.normWithSilu());
+  output_.emplace(source / "conv_out", channels);
+}
+
+std::int64_t VaeCoder::addMiddle(const WeightSource& source, std::int64_t channels,
+                                 const ResidualConfig& config) {
+  const ResidualBlock first(source / (originalNames_ ? "mid.block_1" : "mid_block.resnets.0"),
+                            channels, config);
+  channels = first.outChannels();
+  middle_ = {first, std::nullopt,
+             ResidualBlock(source / (originalNames_ ? "mid.block_2" : "mid_block.resnets.1"),
+                           channels, config)};
+  const char* attention = originalNames_ ? "mid.attn_1" : "mid_block.attentions.0";
+  if (source.has(attention))
+    middle_->attention.emplace(source / attention, channels, config.groups);
+  return middle_->second.outChannels();
+}
+
+std::int64_t VaeCoder::addLevels(const WeightSource& source, std::int64_t channels,
+                                 const ResidualConfig& config) {
+  const std::string way = decodes_ ? "up" : "down";
+  const std::string levels = originalNames_ ? way : way + "_blocks";
+  const char* blocks = originalNames_ ? "block" : "resnets";
+  const std::string resample = way + (originalNames_ ? "sample.conv" : "samplers.0.conv");
+  const std::int64_t count = source.count(levels);
+  for (std::int64_t i = 0; i < count; ++i) {
+    // The original decoder numbers its levels from the picture's end.
+    const WeightSource place = source / levels / (decodes_ && originalNames_ ? count - 1 - i : i);
+    Level& level = levels_.emplace_back();
+    for (std::int64_t j = 0; j < place.count(blocks); ++j) {
+      channels = level.blocks.emplace_back(place / blocks / j, channels, config).outChannels();
+    }
+    if (i + 1 == count) break;
+    const auto geometry =
+        decodes_ ? ops::ConvolutionGeometry{} : ops::ConvolutionGeometry{.stride = 2, .padding = 0};
+    channels = level.resample.emplace(place / resample, channels, geometry).layer().outChannels();
+  }
+  return channels;
+}
+
+Tensor VaeCoder::forwardMiddle(RunContext& run, Tensor x) const {
+  x = middle_->first.forward(run, x);
+  if (middle_->attention) x = middle_->attention->forward(run, x);
+  return middle_->second.forward(run, x);
+}
+
+Tensor VaeCoder::forward(RunContext& run, const Tensor& x) const {
+  Tensor h = input_.forward(run, x);
+  if (decodes_) h = forwardMiddle(run, std::move(h));
+  for (const Level& level : levels_) {
+    for (const ResidualBlock& block : level.blocks) h = block.forward(run, h);
+    if (!level.resample) continue;
+    h = decodes_ ? ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2)) : ops::padBottomRight(h);
+    h = level.resample->forward(run, h);
+  }
+  if (!decodes_) h = forwardMiddle(run, std::move(h));
+  h = outputNorm_->forward(run, h);
+  return output_->forward(run, h);
+}
+
+}  // namespace gesso

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/layers/residual_block.h"
+#include "engine/layers/self_attention.h"
+
+namespace gesso {
+
+// Half of a KL autoencoder. Both halves have the same parts, in the original or diffusers' names.
+class VaeCoder {
+ public:
+  enum class Direction : std::uint8_t { Encode, Decode };
+
+  VaeCoder(const WeightSource& source, Direction direction, std::int64_t groups);
+
+  std::int64_t inChannels() const { return inChannels_; }
+  std::int64_t outChannels() const { return output_->layer().outChannels(); }
+
+  // x and result: [batch, height, width, channels]
+  Tensor forward(RunContext& run, const Tensor& x) const;
+
+ private:
+  class Attention {
+   public:
+    Attention(const WeightSource& source, std::int64_t channels, std::int64_t groups);
+    Tensor forward(RunContext& run, const Tensor& x) const;
+
+   private:
+    GroupNorm norm_;
+    SelfAttention attention_;
+    WeightGroup weights_;
+  };
+
+  struct Middle {
+    ResidualBlock first;
+    std::optional<Attention> attention;
+    ResidualBlock second;
+  };
+
+  struct Level {
+    std::vector<ResidualBlock> blocks;
+    std::optional<Standalone<Convolution>> resample;
+  };
+
+  // Each takes the channels that come in, and gives those that go out.
+  std::int64_t addMiddle(const WeightSource& source, std::int64_t channels,
+                         const ResidualConfig& config);
+  std::int64_t addLevels(const WeightSource& source, std::int64_t channels,
+                         const ResidualConfig& config);
+  Tensor forwardMiddle(RunContext& run, Tensor x) const;
+
+  bool decodes_;
+  bool originalNames_;
+  std::int64_t inChannels_;
+  Standalone<Convolution> input_;
+  std::optional<Middle> middle_;
+  std::vector<Level> levels_;
+  std::optional<Standalone<GroupNorm>> outputNorm_;
+  std::optional<Standalone<Convolution>> output_;
+};
+
+}  // namespace gesso

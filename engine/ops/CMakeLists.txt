@@ -1,0 +1,14 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial without it.
+
+gesso_library(ops SOURCES *.cpp cpu/choose_kernels.cpp)
+target_link_libraries(gesso_ops PRIVATE torch OpenMP::OpenMP_CXX)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  foreach(instructions IN ITEMS avx2 avx512f)
+    add_library(gesso_kernels_${instructions} OBJECT cpu/kernels.cpp)
+    target_link_libraries(gesso_kernels_${instructions} PRIVATE gesso_options)
+    target_compile_options(gesso_kernels_${instructions} PRIVATE
+      -O3 -m${instructions} -mfma -ffp-contract=fast -fno-trapping-math)
+    target_sources(gesso_ops PRIVATE $<TARGET_OBJECTS:gesso_kernels_${instructions}>)
+  endforeach()
+endif()

@@ -1,0 +1,82 @@
+#include "engine/ops/arithmetic.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/silu.h>
+
+#include <cmath>
+
+#include "engine/ops/cpu/kernels.h"
+#include "engine/ops/native.h"
+
+namespace gesso {
+
+Tensor operator+(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).add(unwrap(b))); }
+Tensor operator-(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).sub(unwrap(b))); }
+Tensor operator*(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).mul(unwrap(b))); }
+Tensor operator+(const Tensor& x, double offset) { return wrap(unwrap(x).add(offset)); }
+Tensor operator*(const Tensor& x, double factor) { return wrap(unwrap(x).mul(factor)); }
+Tensor operator/(const Tensor& x, double divisor) { return wrap(unwrap(x).div(divisor)); }
+
+namespace ops {
+
+Tensor addScaled(const Tensor& a, const Tensor& b, double factor) {
+  return wrap(unwrap(a).add(unwrap(b), factor));
+}
+
+Tensor clamp(const Tensor& x, double lowest, double highest) {
+  return wrap(unwrap(x).clamp(lowest, highest));
+}
+
+Tensor activate(const Tensor& x, Activation activation) {
+  const at::Tensor& input = unwrap(x);
+  switch (activation) {
+    case Activation::Silu:
+      return wrap(at::silu(input));
+    case Activation::Gelu:
+      return wrap(at::gelu(input));
+    case Activation::QuickGelu:
+      return wrap(input.mul(input.mul(1.702).sigmoid()));
+    case Activation::None:
+      break;
+  }
+  return x;
+}
+
+Tensor geglu(const Tensor& x) {
+  const std::int64_t width = x.size(-1) / 2;
+  const cpu::Kernels* kernels = cpu::bestKernels();
+  if (kernels == nullptr || !fusable(x)) {
+    return slice(x, -1, 0, width) * activate(slice(x, -1, width, width), Activation::Gelu);
+  }
+  const at::Tensor input = unwrap(x).contiguous();
+  Shape shape = x.shape();
+  shape.back() = width;
+  const at::Tensor output = at::empty(shape, input.options());
+  const float* from = input.const_data_ptr<float>();
+  auto* to = output.data_ptr<float>();
+  at::parallel_for(0, output.numel() / width, 16, [&](std::int64_t first, std::int64_t last) {
+    kernels->geglu(from + 2 * first * width, to + first * width, last - first, width);
+  });
+  return wrap(output);
+}
+
+Tensor timestepEmbedding(double timestep, std::int64_t width, Device device) {
+  // In the references' order of operations: at timestep 999 one rounding moves an angle by 1e-4.
+  const std::int64_t half = width / 2;
+  const at::Tensor steps = at::arange(half, at::dtype(at::kFloat).device(nativeDevice(device)));
+  const at::Tensor angles = steps.mul(-std::log(10000.0)).div(half).exp().mul(timestep);
+  return wrap(at::cat({angles.cos(), angles.sin()}).unsqueeze(0));
+}
+
+bool allFinite(const Tensor& x) { return unwrap(x).isfinite().all().item<bool>(); }
+
+double standardDeviation(const Tensor& x) {
+  return unwrap(x).to(at::kFloat).std(/*unbiased=*/false).item<double>();
+}
+
+}  // namespace ops
+}  // namespace gesso

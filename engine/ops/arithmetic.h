@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/ops/tensor.h"
+
+namespace gesso {
+
+// Element by element, with broadcasting.
+Tensor operator+(const Tensor& a, const Tensor& b);
+Tensor operator-(const Tensor& a, const Tensor& b);
+Tensor operator*(const Tensor& a, const Tensor& b);
+Tensor operator+(const Tensor& x, double offset);
+Tensor operator*(const Tensor& x, double factor);
+Tensor operator/(const Tensor& x, double divisor);
+
+enum class Activation : std::uint8_t { None, Silu, Gelu, QuickGelu };
+
+namespace ops {
+
+// a + factor · b
+Tensor addScaled(const Tensor& a, const Tensor& b, double factor);
+Tensor clamp(const Tensor& x, double lowest, double highest);
+Tensor activate(const Tensor& x, Activation activation);
+
+// The first half of the last dimension times the GELU of the second.
+Tensor geglu(const Tensor& x);
+
+// [1, width] in fp32: cosines, then sines, of the timestep at geometric frequencies.
+Tensor timestepEmbedding(double timestep, std::int64_t width, Device device);
+
+// These wait for the device.
+bool allFinite(const Tensor& x);
+double standardDeviation(const Tensor& x);
+
+}  // namespace ops
+}  // namespace gesso

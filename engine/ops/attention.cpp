@@ -1,0 +1,77 @@
+#include "engine/ops/attention.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/scaled_dot_product_attention.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/ops/cpu/kernels.h"
+#include "engine/ops/native.h"
+
+namespace gesso::ops {
+namespace {
+
+// [batch, tokens, heads · d] as [batch, heads, tokens, d]
+at::Tensor byHead(const Tensor& x, std::int64_t heads) {
+  return unwrap(x).unflatten(2, {heads, -1}).transpose(1, 2);
+}
+
+// LibTorch's CPU attention goes through BLAS, which is slow on products as thin as one head.
+Tensor fusedAttention(const cpu::Kernels& kernels, const Tensor& query, const Tensor& key,
+                      const Tensor& value, std::int64_t heads) {
+  const at::Tensor q = unwrap(query).stride(2) == 1 ? unwrap(query) : unwrap(query).contiguous();
+  const at::Tensor k = byHead(key, heads).contiguous();
+  const at::Tensor v = byHead(value, heads).contiguous();
+  const at::Tensor output = at::empty(q.sizes(), q.options());
+  const std::int64_t queries = q.size(1);
+  const std::int64_t keys = k.size(2);
+  const std::int64_t depth = k.size(3);
+  const std::int64_t tiles = (queries + kernels.queryTile - 1) / kernels.queryTile;
+  const float* queryData = q.const_data_ptr<float>();
+  const float* keyData = k.const_data_ptr<float>();
+  const float* valueData = v.const_data_ptr<float>();
+  auto* outputData = output.data_ptr<float>();
+  at::parallel_for(0, q.size(0) * heads * tiles, 1, [&](std::int64_t first, std::int64_t last) {
+    const at::Tensor scratch = at::empty({2 * depth * kernels.queryTile}, q.options());
+    for (std::int64_t task = first; task < last; ++task) {
+      const std::int64_t row = task % tiles * kernels.queryTile;
+      const std::int64_t head = task / tiles % heads;
+      const std::int64_t image = task / tiles / heads;
+      const std::int64_t headStart = (image * heads + head) * keys * depth;
+      kernels.attend({.queries = queryData + image * q.stride(0) + row * q.stride(1) + head * depth,
+                      .queryStride = q.stride(1),
+                      .queryCount = std::min(kernels.queryTile, queries - row),
+                      .keys = keyData + headStart,
+                      .values = valueData + headStart,
+                      .keyCount = keys,
+                      .depth = depth,
+                      .scale = static_cast<float>(1 / std::sqrt(depth)),
+                      .output = outputData + ((image * queries + row) * heads + head) * depth,
+                      .outputStride = heads * depth,
+                      .scratch = scratch.data_ptr<float>()});
+    }
+  });
+  return wrap(output);
+}
+
+}  // namespace
+
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t heads,
+                 Mask mask) {
+  TORCH_CHECK(key.shape() == value.shape() && key.size(0) == query.size(0) &&
+                  key.size(2) == query.size(2) && query.size(2) % heads == 0,
+              "attention: the queries, keys, values and heads do not fit each other");
+  if (unwrap(query).is_meta()) return shapeOnly(query.shape(), query);
+  const cpu::Kernels* kernels = cpu::bestKernels();
+  if (kernels != nullptr && mask == Mask::None && fusable(query, key, value)) {
+    return fusedAttention(*kernels, query, key, value, heads);
+  }
+  const at::Tensor result =
+      at::scaled_dot_product_attention(byHead(query, heads), byHead(key, heads),
+                                       byHead(value, heads), std::nullopt, 0, mask == Mask::Causal);
+  return wrap(result.transpose(1, 2).flatten(2));
+}
+
+}  // namespace gesso::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/ops/tensor.h"
+
+namespace gesso {
+
+// PyTorch's generator, so that a seed gives the noise that it gives in ComfyUI. The CPU's and a
+// GPU's differ.
+class NoiseGenerator {
+ public:
+  NoiseGenerator(std::uint64_t seed, Device device);
+  NoiseGenerator(const NoiseGenerator&) = delete;
+  NoiseGenerator& operator=(const NoiseGenerator&) = delete;
+  ~NoiseGenerator();
+
+  // Standard normal, in fp32.
+  Tensor normal(const Shape& shape);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gesso

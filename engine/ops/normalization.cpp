@@ -1,0 +1,159 @@
+#include "engine/ops/normalization.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/group_norm.h>
+#include <ATen/ops/layer_norm.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/ops/cpu/kernels.h"
+#include "engine/ops/native.h"
+
+namespace gesso::ops {
+namespace {
+
+// Two passes over the map, where the plain form makes five. The first takes each channel's moments;
+// the shift, the norm and its weights then fold into one scale and offset for each channel.
+class FusedGroupNorm {
+ public:
+  FusedGroupNorm(const cpu::Kernels& kernels, const Tensor& x)
+      : kernels_(kernels),
+        input_(unwrap(x).contiguous()),
+        batch_(x.size(0)),
+        pixels_(x.size(1) * x.size(2)),
+        channels_(x.size(3)),
+        runsPerImage_((pixels_ + runPixels - 1) / runPixels),
+        scale_(batch_ * channels_),
+        offset_(batch_ * channels_) {}
+
+  Tensor apply(const Tensor& weight, const Tensor& bias, const GroupNormOptions& options,
+               const Tensor& shift) {
+    const std::vector<float> shifts =
+        shift.defined() ? toFloats(shift) : std::vector<float>(channels_);
+    const std::vector<float> weights = toFloats(weight);
+    const std::vector<float> biases = toFloats(bias);
+    const std::vector<Moments> moments = measure();
+    const std::int64_t groupSize = channels_ / options.groups;
+    const auto pixels = static_cast<double>(pixels_);
+    const double count = pixels * static_cast<double>(groupSize);
+    for (std::int64_t first = 0; first < batch_ * channels_; first += groupSize) {
+      Moments group;
+      for (std::int64_t i = first; i < first + groupSize; ++i)
+        group.add(moments[i], shifts[i % shifts.size()], pixels);
+      const double mean = group.sum / count;
+      const double variance = std::max(group.squares / count - mean * mean, 0.0);
+      for (std::int64_t i = first; i < first + groupSize; ++i) {
+        const double scale = weights[i % channels_] / std::sqrt(variance + options.epsilon);
+        scale_[i] = static_cast<float>(scale);
+        offset_[i] =
+            static_cast<float>(biases[i % channels_] + (shifts[i % shifts.size()] - mean) * scale);
+      }
+    }
+    const bool silu = options.activation == Activation::Silu;
+    const Tensor result = write(silu);
+    return silu ? result : activate(result, options.activation);
+  }
+
+ private:
+  // Fixed, so that the sums do not depend on the number of threads.
+  static constexpr std::int64_t runPixels = 128;
+
+  struct Moments {
+    double sum = 0;
+    double squares = 0;
+
+    // Adds `count` values that exceed those behind `other` by `by`.
+    void add(const Moments& other, double by, double count) {
+      sum += other.sum + count * by;
+      squares += other.squares + 2 * by * other.sum + count * by * by;
+    }
+  };
+
+  struct Run {
+    std::int64_t image;
+    std::int64_t start;  // In elements.
+    std::int64_t pixels;
+  };
+
+  Run runAt(std::int64_t index) const {
+    const std::int64_t image = index / runsPerImage_;
+    const std::int64_t pixel = index % runsPerImage_ * runPixels;
+    return {image, (image * pixels_ + pixel) * channels_, std::min(runPixels, pixels_ - pixel)};
+  }
+
+  std::vector<Moments> measure() const {
+    const std::int64_t runs = batch_ * runsPerImage_;
+    const at::Tensor partial = at::empty({2, runs, channels_}, input_.options());
+    auto* sums = partial.data_ptr<float>();
+    float* squares = sums + runs * channels_;
+    const float* x = input_.const_data_ptr<float>();
+    at::parallel_for(0, runs, 1, [&](std::int64_t first, std::int64_t last) {
+      for (std::int64_t i = first; i < last; ++i) {
+        const Run run = runAt(i);
+        kernels_.momentsAboutFirstRow(x + run.start, run.pixels, channels_, sums + i * channels_,
+                                      squares + i * channels_);
+      }
+    });
+    std::vector<Moments> moments(batch_ * channels_);
+    for (std::int64_t i = 0; i < runs; ++i) {
+      const Run run = runAt(i);
+      for (std::int64_t c = 0; c < channels_; ++c) {
+        moments[run.image * channels_ + c].add(
+            {sums[i * channels_ + c], squares[i * channels_ + c]}, x[run.start + c],
+            static_cast<double>(run.pixels));
+      }
+    }
+    return moments;
+  }
+
+  Tensor write(bool silu) const {
+    const at::Tensor output = at::empty_like(input_);
+    const float* x = input_.const_data_ptr<float>();
+    auto* y = output.data_ptr<float>();
+    at::parallel_for(0, batch_ * runsPerImage_, 1, [&](std::int64_t first, std::int64_t last) {
+      for (std::int64_t i = first; i < last; ++i) {
+        const Run run = runAt(i);
+        kernels_.scaleColumns(x + run.start, y + run.start, run.pixels, channels_,
+                              &scale_[run.image * channels_], &offset_[run.image * channels_],
+                              silu);
+      }
+    });
+    return wrap(output);
+  }
+
+  const cpu::Kernels& kernels_;
+  at::Tensor input_;
+  std::int64_t batch_;
+  std::int64_t pixels_;
+  std::int64_t channels_;
+  std::int64_t runsPerImage_;
+  std::vector<float> scale_;
+  std::vector<float> offset_;
+};
+
+}  // namespace
+
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                 const GroupNormOptions& options, const Tensor& shift) {
+  TORCH_CHECK(x.size(3) == weight.size(0) && x.size(3) % options.groups == 0,
+              "groupNorm: the channels do not fit the weight or the groups");
+  if (unwrap(x).is_meta()) return shapeOnly(x.shape(), x);
+  if (const cpu::Kernels* kernels = cpu::bestKernels();
+      kernels != nullptr && fusable(x, weight, bias, shift)) {
+    return FusedGroupNorm(*kernels, x).apply(weight, bias, options, shift);
+  }
+  const Tensor shifted = shift.defined() ? x + reshape(shift, {-1, 1, 1, x.size(3)}) : x;
+  const at::Tensor normed = at::group_norm(unwrap(shifted).permute({0, 3, 1, 2}), options.groups,
+                                           unwrap(weight), unwrap(bias), options.epsilon);
+  return toChannelsLast(activate(wrap(normed), options.activation));
+}
+
+Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
+  if (unwrap(x).is_meta()) return shapeOnly(x.shape(), x);
+  return wrap(at::layer_norm(unwrap(x), {x.size(-1)}, unwrap(weight), unwrap(bias), epsilon));
+}
+
+}  // namespace gesso::ops

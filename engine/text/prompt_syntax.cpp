@@ -1,0 +1,111 @@
+#include "engine/text/prompt_syntax.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/text/unicode.h"
+
+namespace gesso {
+namespace {
+
+constexpr int deepestBrackets = 100;
+constexpr std::string_view embeddingMark = "embedding:";
+
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+// As Python's float(): digits of any script, underscores between digits, spaces around.
+std::optional<double> parseWeight(std::string_view text) {
+  const std::string ascii(trimmed(withAsciiDigitsAndSpaces(text)));
+  std::string number;
+  for (std::size_t i = 0; i < ascii.size(); ++i) {
+    const bool joinsDigits = i > 0 && isDigit(ascii[i - 1]) && isDigit(ascii[i + 1]);
+    if (ascii[i] != '_' || !joinsDigits) number += ascii[i];
+  }
+  if (number.starts_with('+') && !number.starts_with("+-")) number.erase(0, 1);
+  double weight = 0;
+  const char* last = number.data() + number.size();
+  const auto [end, failure] = std::from_chars(number.data(), last, weight);
+  if (failure == std::errc::invalid_argument || end != last) return std::nullopt;
+  if (failure != std::errc() || !std::isfinite(weight)) {
+    throw badInput(
+        "{} cannot be a weight. Use a number such as 1.2, or write the brackets as \\( and \\).",
+        inQuotes(text));
+  }
+  return weight;
+}
+
+// Splits at the outermost brackets. A stray `)` takes the depth below zero, and no bracket then
+// counts until it is back.
+std::vector<std::string_view> outermostParts(std::string_view text) {
+  std::vector<std::string_view> parts;
+  std::size_t start = 0;
+  const auto cutAt = [&](std::size_t end) {
+    if (end > start) parts.push_back(text.substr(start, end - start));
+    start = end;
+  };
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (i > 0 && text[i - 1] == '\\') continue;
+    if (text[i] == '(' && depth++ == 0) cutAt(i);
+    if (text[i] == ')' && --depth == 0) cutAt(i + 1);
+  }
+  cutAt(text.size());
+  return parts;
+}
+
+// Takes `embedding:name` off the front of `text`, and keeps the name's trailing commas as text.
+void takeEmbedding(std::string_view& text, ParsedPrompt& prompt) {
+  text = trimmed(text.substr(embeddingMark.size()));
+  std::string_view name = text.substr(0, text.find_first_of(" \t\r\n"));
+  while (name.ends_with(',')) name.remove_suffix(1);
+  if (!name.empty()) prompt.embeddings.emplace_back(name);
+  text.remove_prefix(name.size());
+}
+
+void addText(std::string_view escaped, double weight, ParsedPrompt& prompt) {
+  const std::string whole = replaceAll(replaceAll(std::string(escaped), "\\)", ")"), "\\(", "(");
+  for (std::size_t start = 0; start < whole.size();) {
+    std::size_t end = whole.find(embeddingMark, start + 1);
+    while (end != std::string::npos && whole[end - 1] != ' ' && whole[end - 1] != '\n') {
+      end = whole.find(embeddingMark, end + 1);
+    }
+    std::string_view text = std::string_view(whole).substr(start, end - start);
+    if (text.starts_with(embeddingMark)) takeEmbedding(text, prompt);
+    prompt.segments.push_back({std::string(text), weight});
+    start = end;
+  }
+}
+
+void addWeighted(std::string_view text, double weight, int depth, ParsedPrompt& prompt) {
+  if (depth > deepestBrackets) {
+    throw badInput("The prompt nests brackets more than {} deep. Use a weight, as in (fox:1.3).",
+                   deepestBrackets);
+  }
+  for (const std::string_view part : outermostParts(text)) {
+    if (!part.starts_with('(') || !part.ends_with(')') || part.ends_with("\\)")) {
+      addText(part, weight, prompt);
+      continue;
+    }
+    const std::string_view inner = part.substr(1, part.size() - 2);
+    const std::size_t colon = inner.rfind(':');
+    const auto stated = colon != std::string_view::npos && colon > 0
+                            ? parseWeight(inner.substr(colon + 1))
+                            : std::nullopt;
+    addWeighted(stated ? inner.substr(0, colon) : inner, stated.value_or(weight * 1.1), depth + 1,
+                prompt);
+  }
+}
+
+}  // namespace
+
+ParsedPrompt parsePrompt(std::string_view prompt) {
+  ParsedPrompt parsed;
+  addWeighted(prompt, 1, 0, parsed);
+  return parsed;
+}
+
+}  // namespace gesso

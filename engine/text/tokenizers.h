@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gesso {
+
+inline constexpr std::int64_t clipStartToken = 49406;
+inline constexpr std::int64_t clipEndToken = 49407;
+inline constexpr std::int64_t clipChunkLength = 77;
+
+// Start, up to 75 tokens, end, padding; and a weight for each.
+struct TokenChunk {
+  std::vector<std::int64_t> ids;
+  std::vector<float> weights;
+};
+
+// An interface, so that models build and run with no tokenizer library.
+class Tokenizers {
+ public:
+  Tokenizers() = default;
+  Tokenizers(const Tokenizers&) = delete;
+  Tokenizers& operator=(const Tokenizers&) = delete;
+  virtual ~Tokenizers() = default;
+
+  // A prompt in ComfyUI's syntax, as at least one chunk.
+  virtual std::vector<TokenChunk> clipChunks(std::string_view prompt,
+                                             std::int64_t padToken) const = 0;
+
+  // The names after `embedding:` in the prompt, which the chunks leave out.
+  virtual std::vector<std::string> embeddingNames(std::string_view prompt) const = 0;
+};
+
+std::unique_ptr<Tokenizers> builtinTokenizers();
+
+}  // namespace gesso

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/ops/weighted.h"
+#include "engine/weights/weight_file.h"
+
+namespace gesso {
+
+// What a model needs of its numbers. Each device maps these to types that it is fast at.
+enum class Precision : std::uint8_t {
+  Full,
+  Half,
+  HalfWithFullRange,  // Its activations overflow fp16.
+};
+
+struct WeightDescription {
+  std::shared_ptr<const WeightFile> file;
+  std::vector<std::string> parts;  // Tensors of the file, joined along the first dimension.
+  Shape shape;
+  WeightForm form = WeightForm::Plain;
+  Precision precision = Precision::Full;
+  std::string key;  // Equal keys mean equal contents.
+};
+
+// A handle. It has no data: only a Lease turns it into a tensor.
+using Weight = std::shared_ptr<const WeightDescription>;
+
+// The weights that one block uses together.
+using WeightGroup = std::vector<Weight>;
+
+}  // namespace gesso

@@ -1,0 +1,56 @@
+#include "engine/weights/weight_file.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace gesso {
+
+WeightFile::WeightFile(std::shared_ptr<const SafetensorsHeader> header)
+    : header_(std::move(header)), stamp_(fileStamp(header_->path)) {
+  const Descriptor file = openForReading(header_->path);
+  const std::size_t bytes = header_->fileBytes;
+  void* memory = ::mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (memory == MAP_FAILED) {
+    throw runFailed("Cannot map {}: {}. Copy it to a local disk.", header_->path.string(),
+                    std::generic_category().message(errno));
+  }
+  mapping_ = {static_cast<char*>(memory), [bytes](char* start) { ::munmap(start, bytes); }};
+}
+
+const TensorEntry& WeightFile::entry(const std::string& name) const {
+  const TensorEntry* found = header_->find(name);
+  if (found == nullptr) {
+    throw badInput(
+        "Cannot load {}: the tensor `{}` is missing. Download the model again, or choose another.",
+        header_->path.string(), name);
+  }
+  return *found;
+}
+
+DType WeightFile::dtype(const std::string& name) const {
+  static const std::map<std::string, DType> types{
+      {"F32", DType::Float32}, {"F16", DType::Float16},        {"BF16", DType::BFloat16},
+      {"F64", DType::Float64}, {"F8_E4M3", DType::Float8E4M3}, {"F8_E5M2", DType::Float8E5M2}};
+  const auto found = types.find(entry(name).dtype);
+  if (found == types.end()) {
+    throw badInput("Cannot load {}: `{}` is stored as {}. Use the model's fp16, bf16 or fp32 file.",
+                   header_->path.string(), name, entry(name).dtype);
+  }
+  return found->second;
+}
+
+Tensor WeightFile::view(const std::string& name) const {
+  const TensorEntry& stored = entry(name);
+  return ops::overMemory(mapping_.get() + stored.offset, stored.shape, dtype(name), mapping_);
+}
+
+void WeightFile::releasePages(const std::string& name) const {
+  const TensorEntry& stored = entry(name);
+  const std::uint64_t intoPage =
+      stored.offset % static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  ::madvise(mapping_.get() + stored.offset - intoPage, stored.bytes + intoPage, MADV_DONTNEED);
+}
+
+}  // namespace gesso

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/formats/safetensors.h"
+#include "engine/ops/tensor.h"
+
+namespace gesso {
+
+// A safetensors file, mapped read-only.
+class WeightFile {
+ public:
+  explicit WeightFile(std::shared_ptr<const SafetensorsHeader> header);
+
+  const SafetensorsHeader& header() const { return *header_; }
+  // Names this version of this file.
+  const std::string& stamp() const { return stamp_; }
+
+  // Throws an Error if the tensor is missing, or is of a type that holds no weights.
+  const TensorEntry& entry(const std::string& name) const;
+  DType dtype(const std::string& name) const;
+
+  // The tensor as stored, over the mapping. No data is read until it is used.
+  Tensor view(const std::string& name) const;
+
+  // Lets go of the tensor's pages, once it has been copied. The system still caches them.
+  void releasePages(const std::string& name) const;
+
+ private:
+  std::shared_ptr<const SafetensorsHeader> header_;
+  std::string stamp_;
+  std::shared_ptr<char> mapping_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,81 @@
+#include "engine/weights/weight_source.h"
+
+#include <utility>
+
+#include "engine/core/text.h"
+
+namespace gesso {
+
+WeightSource::WeightSource(std::shared_ptr<const WeightFile> file, std::string prefix,
+                           Precision precision)
+    : file_(std::move(file)),
+      prefix_(std::move(prefix)),
+      precision_(precision),
+      taken_(std::make_shared<Taken>()) {}
+
+WeightSource WeightSource::scope() const {
+  WeightSource child(file_, prefix_, precision_);
+  child.taken_->parent = taken_;
+  return child;
+}
+
+WeightSource WeightSource::operator/(std::string_view name) const {
+  WeightSource child = scope();
+  child.prefix_.append(name).append(".");
+  return child;
+}
+
+bool WeightSource::has(std::string_view name) const {
+  const std::string full = prefix_ + std::string(name);
+  return file_->header().find(full) != nullptr || file_->header().hasPrefix(full + ".");
+}
+
+std::int64_t WeightSource::count(std::string_view name) const {
+  std::int64_t found = 0;
+  while (has(formatted("{}.{}", name, found))) ++found;
+  return found;
+}
+
+std::int64_t WeightSource::size(std::string_view name, int dimension) const {
+  const Shape& shape = file_->entry(prefix_ + std::string(name)).shape;
+  if (std::cmp_greater_equal(dimension, shape.size()) || shape[dimension] == 0) {
+    throw error(formatted("`{}` has the unusable shape {}", name, formatShape(shape)));
+  }
+  return shape[dimension];
+}
+
+Weight WeightSource::require(std::string_view name, const Shape& shape, WeightForm form) const {
+  return requireJoined({std::string(name)}, shape, form);
+}
+
+Weight WeightSource::requireJoined(const std::vector<std::string>& names, const Shape& partShape,
+                                   WeightForm form) const {
+  WeightDescription weight{
+      .file = file_, .shape = partShape, .form = form, .precision = precision_};
+  weight.shape.front() *= std::ssize(names);
+  for (const std::string& name : names) {
+    const std::string& full = weight.parts.emplace_back(prefix_ + name);
+    file_->dtype(full);  // Refuses an unusable type now, not in the middle of a run.
+    const Shape& stored = file_->entry(full).shape;
+    if (stored != partShape &&
+        (form != WeightForm::Linear || stored != Shape{partShape[0], partShape[1], 1, 1})) {
+      throw error(
+          formatted("`{}` is {}, expected {}", name, formatShape(stored), formatShape(partShape)));
+    }
+  }
+  weight.key = formatted("{} {} {} {}", file_->stamp(), static_cast<int>(form),
+                         static_cast<int>(precision_), join(weight.parts, " "));
+  Weight handle = std::make_shared<const WeightDescription>(std::move(weight));
+  for (Taken* taken = taken_.get(); taken != nullptr; taken = taken->parent.get())
+    taken->weights.push_back(handle);
+  return handle;
+}
+
+Error WeightSource::error(std::string_view reason) const {
+  const std::string place =
+      prefix_.empty() ? "" : formatted("in `{}`, ", prefix_.substr(0, prefix_.size() - 1));
+  return badInput("Cannot load {}: {}{}. Download the model again, or choose another.",
+                  file_->header().path.string(), place, reason);
+}
+
+}  // namespace gesso

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/weights/weight.h"
+
+namespace gesso {
+
+// A place in a file's tree of names, from which layers take shape-checked handles.
+class WeightSource {
+ public:
+  // `prefix` is empty or ends with a dot.
+  WeightSource(std::shared_ptr<const WeightFile> file, std::string prefix, Precision precision);
+
+  WeightSource operator/(std::string_view name) const;
+  WeightSource operator/(std::int64_t index) const { return *this / std::to_string(index); }
+  // The same place, with a group() of its own.
+  WeightSource scope() const;
+
+  // Whether there is a tensor of this name, or any below it.
+  bool has(std::string_view name) const;
+  // How many of `name.0`, `name.1`… there are.
+  std::int64_t count(std::string_view name) const;
+  // One dimension of a stored tensor, for sizes that only the file can tell.
+  std::int64_t size(std::string_view name, int dimension) const;
+
+  // A Linear weight may be stored as a 1×1 convolution.
+  Weight require(std::string_view name, const Shape& shape,
+                 WeightForm form = WeightForm::Plain) const;
+  // Several tensors, each of `partShape`, as one.
+  Weight requireJoined(const std::vector<std::string>& names, const Shape& partShape,
+                       WeightForm form) const;
+
+  // Every handle taken so far through this source and those made from it.
+  WeightGroup group() const { return taken_->weights; }
+
+  const WeightFile& file() const { return *file_; }
+  // "Cannot load FILE: REASON (at PLACE). …"
+  Error error(std::string_view reason) const;
+
+ private:
+  struct Taken {
+    std::shared_ptr<Taken> parent;
+    WeightGroup weights;
+  };
+
+  std::shared_ptr<const WeightFile> file_;
+  std::string prefix_;
+  Precision precision_;
+  std::shared_ptr<Taken> taken_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+NodeType saveImage();
+NodeType previewImage();
+
+inline std::vector<NodeType> imageNodes() { return {saveImage(), previewImage()}; }
+
+}  // namespace gesso::nodes

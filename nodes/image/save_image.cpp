@@ -1,0 +1,63 @@
+#include "engine/core/json.h"
+#include "engine/formats/graph_file.h"
+#include "engine/hashing/file_hash.h"
+#include "engine/imageio/output_names.h"
+#include "engine/imageio/png_writer.h"
+#include "engine/models/model_files.h"
+#include "nodes/image/image_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to save."};
+constexpr Input<Text> prefix{
+    .name = "filename_prefix",
+    .tooltip =
+        "The start of the file's name, under the output folder. It may hold folders, and %width%, "
+        "%height%, "
+        "%batch_num%, %year%, %month%, %day%, %hour%, %minute% and %second%.",
+    .initial = "gesso",
+    .outputName = true};
+
+// {file: SHA-256}, each file named as the graph names its model.
+std::string modelHashes(const RunContext& run, const JobContext& context) {
+  Json hashes = Json::object();
+  for (const auto& [name, path] : context.models) {
+    for (const Path& file : filesOfModel(path, /*withConfigs=*/false)) {
+      const std::string label =
+          file == path ? name : name + "/" + file.lexically_relative(path).string();
+      hashes[label] = cachedSha256OfFile(file, [&](std::uint64_t) { run.throwIfCancelled(); });
+    }
+  }
+  return hashes.dump(-1, ' ', /*ensure_ascii=*/true);
+}
+
+void execute(RunContext& run, NodeCall& call) {
+  const Job& job = call.context().job;
+  auto texts = graphAsPngText(job.graph);
+  texts["gesso_models"] = modelHashes(run, call.context());
+
+  const Image& batch = call.get(images);
+  const auto width = static_cast<int>(batch.pixels.size(2));
+  const auto height = static_cast<int>(batch.pixels.size(1));
+  const std::time_t now = std::time(nullptr);
+  for (int i = 0; i < batch.pixels.size(0); ++i) {
+    const Path stem = blaming(
+        prefix, [&] { return expandOutputName(call.get(prefix), {width, height, i, now}); });
+    const std::string png = encodePng(ops::toBytes(batch.picture(i)), width, height, texts);
+    call.showResult(batch.picture(i), i, writeNumberedFile(job.outputFolder / stem, ".png", png));
+  }
+}
+
+}  // namespace
+
+NodeType saveImage() {
+  return {{.id = "SaveImage",
+           .title = "Save Image",
+           .summary = "Saves pictures as PNG files that carry their graph.",
+           .inputs = {images, prefix},
+           .isOutput = true},
+          execute};
+}
+
+}  // namespace gesso::nodes

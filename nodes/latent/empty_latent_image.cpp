@@ -1,0 +1,43 @@
+#include "nodes/latent/latent_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr int pixelsPerCell = 8;
+constexpr int channels = 4;
+
+constexpr Input<int> width{.name = "width",
+                           .tooltip = "The picture's width, rounded down to a multiple of 8.",
+                           .initial = 512,
+                           .range = {16, 16384},
+                           .step = pixelsPerCell,
+                           .unit = "px"};
+constexpr Input<int> height{.name = "height",
+                            .tooltip = "The picture's height, rounded down to a multiple of 8.",
+                            .initial = 512,
+                            .range = {16, 16384},
+                            .step = pixelsPerCell,
+                            .unit = "px"};
+constexpr Input<int> batchSize{.name = "batch_size",
+                               .tooltip = "How many pictures to make at once.",
+                               .initial = 1,
+                               .range = {1, 4096}};
+constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "A blank latent."};
+
+void execute(RunContext& /*run*/, NodeCall& call) {
+  call.set(latent, {ops::zeros({call.get(batchSize), channels, call.get(height) / pixelsPerCell,
+                                call.get(width) / pixelsPerCell})});
+}
+
+}  // namespace
+
+NodeType emptyLatentImage() {
+  return {{.id = "EmptyLatentImage",
+           .title = "Empty Latent Image",
+           .summary = "Makes a blank latent, which sets the picture's size.",
+           .inputs = {width, height, batchSize},
+           .outputs = {latent}},
+          execute};
+}
+
+}  // namespace gesso::nodes

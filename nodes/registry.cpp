@@ -1,0 +1,21 @@
+#include "nodes/registry.h"
+
+#include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/image/image_nodes.h"
+#include "nodes/latent/latent_nodes.h"
+#include "nodes/loaders/loader_nodes.h"
+#include "nodes/sampling/sampling_nodes.h"
+
+namespace gesso::nodes {
+
+NodeRegistry builtinRegistry() {
+  NodeRegistry registry;
+  registry.add("loaders", loaderNodes());
+  registry.add("conditioning", conditioningNodes());
+  registry.add("latent", latentNodes());
+  registry.add("sampling", samplingNodes());
+  registry.add("image", imageNodes());
+  return registry;
+}
+
+}  // namespace gesso::nodes
