@@ -1,3 +1,5 @@
+add_subdirectory(parity)
+add_subdirectory(gpu)
 if(NOT GESSO_ENGINE_ONLY)
   gesso_library(test_suite SOURCES support/suite.cpp LINK gesso_core Qt6::Test)
   set_source_files_properties(support/suite.cpp PROPERTIES

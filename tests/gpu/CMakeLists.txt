@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpu_tests ${sources})
+target_link_libraries(gpu_tests PRIVATE gesso_parity)
+if(TARGET c10_cuda)
+  target_link_libraries(gpu_tests PRIVATE torch c10_cuda)
+  set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)
+endif()
+
+# The quick suites also run on the CPU, so that they are known to work when a GPU comes.
+add_test(NAME gpu_suites_on_cpu COMMAND gpu_tests --device cpu tiny behaviour)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "engine/core/files.h"
+#include "engine/memory/backend.h"
+
+namespace gesso::test {
+
+// Prints each check as it is made, and counts the failures.
+class Report {
+ public:
+  void check(bool passed, const std::string& what);
+  void atMost(double value, double limit, const std::string& what);
+  void atLeast(double value, double limit, const std::string& what);
+
+  // Prints the totals, and gives the exit code.
+  int finish() const;
+
+ private:
+  int passed_ = 0;
+  int failed_ = 0;
+};
+
+struct Rig {
+  Backend& backend;
+  Path models;  // A scratch models folder.
+  Report& report;
+};
+
+// Each writes the seeded models that it needs.
+void tinyParity(const Rig& rig);
+void fullSizeParity(const Rig& rig);
+void behaviour(const Rig& rig);
+void benchmark(const Rig& rig);
+
+// Writes the model unless an earlier suite did.
+Path seededModel(const Rig& rig, const std::string& manifest);
+
+// Whether any operator in `work` makes the host wait for a GPU.
+bool waitsForGpu(const std::function<void()>& work);
+
+}  // namespace gesso::test

@@ -1,0 +1,83 @@
+#include <unistd.h>
+
+#include <iostream>
+#include <map>
+#include <vector>
+
+#include "engine/execution/devices.h"
+#include "engine/ops/runtime.h"
+#include "tests/gpu/gpu_tests.h"
+#include "tests/parity/seeded_models.h"
+
+namespace gesso::test {
+
+void Report::check(bool passed, const std::string& what) {
+  ++(passed ? passed_ : failed_);
+  std::cout << (passed ? "ok    " : "FAIL  ") << what << '\n' << std::flush;
+}
+
+void Report::atMost(double value, double limit, const std::string& what) {
+  check(value <= limit, formatted("{}: {:.3g} (at most {:g})", what, value, limit));
+}
+
+void Report::atLeast(double value, double limit, const std::string& what) {
+  check(value >= limit, formatted("{}: {:.3g} (at least {:g})", what, value, limit));
+}
+
+int Report::finish() const {
+  std::cout << formatted("{} passed, {} failed\n", passed_, failed_);
+  return failed_ == 0 ? 0 : 1;
+}
+
+Path seededModel(const Rig& rig, const std::string& manifest) {
+  const Path file = rig.models / "checkpoints" / (manifest + ".safetensors");
+  return std::filesystem::exists(file) ? file : writeSeededModel(manifest, rig.models);
+}
+
+namespace {
+
+int run(std::vector<std::string> suites) {
+  const std::map<std::string, void (*)(const Rig&)> known{{"tiny", tinyParity},
+                                                          {"behaviour", behaviour},
+                                                          {"full-size", fullSizeParity},
+                                                          {"benchmark", benchmark}};
+  std::string deviceName = "cuda";
+  if (suites.size() >= 2 && suites.front() == "--device") {
+    deviceName = suites[1];
+    suites.erase(suites.begin(), suites.begin() + 2);
+  }
+  if (suites.empty()) suites = {"tiny", "behaviour", "full-size", "benchmark"};
+  for (const std::string& suite : suites) {
+    if (!known.contains(suite))
+      throw badInput("Usage: gpu_tests [--device NAME] [tiny] [behaviour] [full-size] [benchmark]");
+  }
+  const OpenedDevice device = openDevice(deviceName);
+  const EngineReady& facts = device.description;
+  std::cout << formatted("{} ({}), {}, LibTorch {}\n", facts.deviceName, facts.device,
+                         facts.precision, facts.torchVersion);
+  Report report;
+  const Rig rig{*device.backend,
+                std::filesystem::temp_directory_path() / formatted("gesso-gpu-{}", ::getpid()),
+                report};
+  for (const std::string& suite : suites) {
+    try {
+      known.at(suite)(rig);
+    } catch (const std::exception& failure) {
+      report.check(false, formatted("{} stopped: {}", suite, ops::messageOf(failure)));
+    }
+  }
+  std::filesystem::remove_all(rig.models);
+  return report.finish();
+}
+
+}  // namespace
+}  // namespace gesso::test
+
+int main(int argc, char** argv) {
+  try {
+    return gesso::test::run({argv + 1, argv + argc});
+  } catch (const std::exception& failure) {
+    std::cerr << failure.what() << '\n';
+    return 2;
+  }
+}

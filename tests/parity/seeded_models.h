@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "engine/core/files.h"
+
+// Models whose weights are seeded by tensor name, bit for bit as tests/reference/seeded.py makes
+// them.
+namespace gesso::test {
+
+Path referenceFolder();
+
+enum class Contents : std::uint8_t {
+  Seeded,
+  HeadersOnly,  // Sparse files of zeros, which cost nothing at full size.
+};
+
+// Writes the manifest's files under a models folder, and gives the path that a loader takes.
+Path writeSeededModel(const std::string& manifest, const Path& modelsFolder,
+                      Contents contents = Contents::Seeded);
+
+}  // namespace gesso::test

@@ -1,0 +1,92 @@
+#include "tests/parity/workbench.h"
+
+#include <algorithm>
+
+#include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/image/image_nodes.h"
+#include "nodes/latent/latent_nodes.h"
+#include "nodes/loaders/loader_nodes.h"
+#include "nodes/sampling/sampling_nodes.h"
+
+namespace gesso::test {
+namespace {
+
+const std::string probePrefix = "probe ";
+
+// A node is a plain function, so this is how a probe hands its tensor to the Workbench.
+thread_local Tensor lastProbed;
+
+template <typename T, Tensor T::* member>
+NodeType probe() {
+  static constexpr Input<T> input{.name = "in", .tooltip = "The wire to read."};
+  return {{.id = probePrefix + socketType<T>, .inputs = {input}, .isOutput = true},
+          [](RunContext&, NodeCall& call) { lastProbed = call.get(input).*member; }};
+}
+
+}  // namespace
+
+NodeRegistry probedRegistry() {
+  NodeRegistry registry;
+  for (const auto& types : {nodes::loaderNodes(), nodes::conditioningNodes(), nodes::latentNodes(),
+                            nodes::samplingNodes()}) {
+    registry.add("built-in", types);
+  }
+  registry.add("outputs", {nodes::previewImage(), probe<Conditioning, &Conditioning::hidden>(),
+                           probe<Latent, &Latent::samples>(), probe<Image, &Image::pixels>()});
+  return registry;
+}
+
+std::vector<NodeId> Outcome::nodesRun() const {
+  std::vector<NodeId> ids;
+  for (const Event& event : events) {
+    const auto* started = std::get_if<NodeStarted>(&event);
+    if (started != nullptr && !started->node.starts_with(probePrefix)) ids.push_back(started->node);
+  }
+  return ids;
+}
+
+Workbench::Workbench(Backend& backend, const Tokenizers& tokenizers, Path modelsFolder,
+                     NodeRegistry registry)
+    : modelsFolder_(std::move(modelsFolder)),
+      registry_(std::move(registry)),
+      executor_(registry_, tokenizers, backend) {}
+
+Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed, JobStatus status,
+                       const EventSink& listener, const std::stop_token& stop) {
+  Job job{.graph = graph, .modelFolders = {modelsFolder_}, .wantsPixels = true};
+  std::erase_if(job.graph.nodes,
+                [](const auto& entry) { return entry.second.type == "SaveImage"; });
+  for (const NodeId& id : probed) {
+    const std::string& type =
+        registry_.catalogue().find(graph.nodes.at(id).type)->outputs.front().type;
+    job.graph.nodes[probePrefix + id] = {.type = probePrefix + type, .inputs = {{"in", Link{id}}}};
+    job.targets.push_back(probePrefix + id);
+  }
+  Outcome outcome;
+  const auto record = [&](const Event& event) {
+    outcome.events.push_back(event);
+    const auto* finished = std::get_if<NodeFinished>(&event);
+    if (finished != nullptr && finished->node.starts_with(probePrefix)) {
+      outcome.tensors[finished->node.substr(probePrefix.size())] = std::exchange(lastProbed, {});
+    }
+    if (listener) listener(event);
+  };
+  outcome.report = executor_.run(job, record, stop);
+  if (outcome.report.status != status) {
+    std::string problems;
+    for (const Problem& problem : outcome.report.problems)
+      problems += " " + describeProblem(job.graph, problem);
+    throw runFailed("The job ended with status {}.{}", static_cast<int>(outcome.report.status),
+                    problems);
+  }
+  return outcome;
+}
+
+NodeId firstNodeOfType(const Graph& graph, const std::string& type) {
+  const auto found = std::ranges::find_if(
+      graph.nodes, [&](const auto& entry) { return entry.second.type == type; });
+  if (found == graph.nodes.end()) throw runFailed("The graph has no {}.", type);
+  return found->first;
+}
+
+}  // namespace gesso::test
