@@ -28,7 +28,7 @@ class Doctor {
 
   void examine() {
     report_.set("version", gessoVersion());
-    attempt("installation", [this] { return installation(); });
+    attempt("installation", installation);
     attempt("settings", [this] { return folder(configFolder(), "Set GESSO_HOME to another."); });
     attempt("cache", [this] { return folder(cacheFolder(), "Set GESSO_HOME to another."); });
     attempt("output",

@@ -92,12 +92,12 @@ class CommandsTest : public QObject {
     Workspace w;
     const QJsonArray nodes = w.run({"nodes", "--json"}).json()["nodes"].toArray();
     QVERIFY(nodes.size() >= 8);
-    const std::string index = w.run({"nodes"}).out;
+    const Outcome index = w.run({"nodes"});
     for (const QJsonValue node : nodes) {
-      VERIFY_CONTAINS(index, node["id"].toString().toStdString());
-      const std::string reference = w.run({"nodes", node["id"].toString().toLower()}).out;
+      VERIFY_CONTAINS(index.out, node["id"].toString().toStdString());
+      const Outcome reference = w.run({"nodes", node["id"].toString().toLower()});
       for (const QJsonValue input : node["inputs"].toArray()) {
-        VERIFY_CONTAINS(reference, input["tooltip"].toString().toStdString());
+        VERIFY_CONTAINS(reference.out, input["tooltip"].toString().toStdString());
       }
     }
   }
