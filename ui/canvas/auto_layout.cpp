@@ -10,7 +10,7 @@
 namespace gesso::ui {
 namespace {
 
-constexpr double columnPitch = 284;
+constexpr double columnPitch = 294;
 constexpr double rowGap = 44;
 
 // The most links from each node to a final one, so that a node stands just before its first reader.

@@ -102,7 +102,7 @@ void GraphView::fit() {
 }
 
 void GraphView::frame(const QRectF& area) {
-  const QSizeF room = viewport()->size().shrunkBy({12, 12, 12, 12});
+  const QSizeF room = viewport()->size().shrunkBy({18, 10, 18, 10});
   const qreal fitting =
       area.isEmpty() ? 1 : std::min(room.width() / area.width(), room.height() / area.height());
   const qreal wanted = std::clamp(fitting, leastZoom, 1.15);

@@ -14,9 +14,10 @@ LinkItem::LinkItem() { setZValue(-1); }
 
 void LinkItem::route(QPointF from, QPointF to, const QColor& color) {
   prepareGeometryChange();
-  const qreal slack =
-      std::max(std::abs(to.x() - from.x()) * 0.5, std::abs(to.y() - from.y()) * 0.2);
-  const QPointF pull(std::clamp(slack, 30.0, 160.0), 0);
+  // Forwards, a wire stays within the gap that it crosses. Backwards, it needs room to turn.
+  const qreal gap = to.x() - from.x();
+  const qreal slack = gap >= 0 ? std::max(gap * 0.5, 36.0) : 36 - (gap * 0.4);
+  const QPointF pull(std::min(slack, 200.0), 0);
   path_ = QPainterPath(from);
   path_.cubicTo(from + pull, to - pull, to);
   color_ = color;

@@ -7,7 +7,7 @@
 namespace gesso::ui {
 namespace {
 
-constexpr qreal nodeWidth = 224;
+constexpr qreal nodeWidth = 234;
 constexpr qreal socketRowHeight = 22;
 constexpr qreal fieldHeight = 24;
 constexpr qreal promptHeight = 88;

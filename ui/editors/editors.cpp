@@ -4,7 +4,7 @@
 #include <QRandomGenerator>
 #include <algorithm>
 
-#include "engine/core/text.h"
+#include "engine/core/error.h"
 #include "engine/graph/coerce.h"
 #include "ui/commands/rename_node.h"
 #include "ui/commands/set_input.h"
@@ -18,7 +18,7 @@ namespace {
 // An editor keeps a readable size however far out the canvas is zoomed.
 QRect grownTo(QRect place, QSize least) {
   const QSize size = place.size().expandedTo(least);
-  return {place.center() - QRect({}, size).center(), size};
+  return {QPoint(place.left() - ((size.width() - place.width()) / 2), place.top()), size};
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ void Editors::editValue(const NodeId& id, const Row& row, QRect place) {
 
 void Editors::editText(const InputRef& input, const InputSpec& spec, const QString& text,
                        QRect place) {
-  place = grownTo(place, spec.multiline ? QSize(280, 120) : QSize(180, 26));
+  place = grownTo(place, spec.multiline ? QSize(200, 104) : QSize(180, 26));
   const auto store = [this, input, &spec, place](const QString& typed) {
     const Value value = typed.toStdString();
     try {
@@ -140,7 +140,7 @@ std::vector<SearchEntry> Editors::modelEntries(const InputRef& input, const Inpu
   return entries;
 }
 
-bool Editors::apply() { return overlay_.isNull() || overlay_->isClosed() || overlay_->apply(); }
+bool Editors::apply() { return !isOpen() || overlay_->apply(); }
 
 void Editors::finish() {
   if (overlay_) overlay_->finish();
@@ -154,6 +154,7 @@ void Editors::open(Overlay* overlay, QRect place) {
   finish();
   hideHint();
   overlay_ = overlay;
+  connect(overlay, &Overlay::escaped, this, &Editors::hideHint);
   overlay->openAt(place);
 }
 

@@ -26,6 +26,7 @@ class Editors : public QObject {
   void pickNode(QPoint place, const std::function<bool(const NodeSpec&)>& fits,
                 const std::function<void(const NodeSpec&)>& picked);
 
+  bool isOpen() const { return overlay_ && !overlay_->isClosed(); }
   // Puts any half-typed text into the document. False if it was refused.
   bool apply();
   // As apply, and then no editor is open.

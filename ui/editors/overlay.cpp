@@ -34,6 +34,7 @@ bool Overlay::eventFilter(QObject* /*watched*/, QEvent* event) {
     const auto& key = static_cast<const QKeyEvent&>(*event);
     if (key.key() != Qt::Key_Escape) return handleKey(key);
     discard();
+    emit escaped();
     return true;
   }
   if (event->type() == QEvent::FocusOut) {

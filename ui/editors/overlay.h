@@ -21,6 +21,9 @@ class Overlay : public QFrame {
   // Opens at `wanted`, or as near as the canvas has room for.
   void openAt(QRect wanted);
 
+ signals:
+  void escaped();
+
  protected:
   // The widget that takes the keys.
   void setInput(QWidget* input);

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QProgressBar>
+#include <algorithm>
 
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
@@ -11,6 +12,7 @@ namespace gesso::ui {
 namespace {
 
 constexpr int barSteps = 1000;
+constexpr int fewestVisibleSteps = 20;
 
 QString bytes(std::uint64_t count) { return toQt(formatBytes(count)); }
 
@@ -43,8 +45,8 @@ void EngineMeter::showEngine(const EngineReady& engine) {
 }
 
 void EngineMeter::showMemory(const MemoryUse& memory) {
-  bar_->setValue(static_cast<int>(memory.usedBytes * barSteps /
-                                  std::max<std::uint64_t>(memory.totalBytes, 1)));
+  const auto steps = memory.usedBytes * barSteps / std::max<std::uint64_t>(memory.totalBytes, 1);
+  bar_->setValue(std::clamp(static_cast<int>(steps), fewestVisibleSteps, barSteps));
   bar_->show();
   memory_->setText(tr("%1 of %2").arg(bytes(memory.usedBytes), bytes(memory.totalBytes)));
   setToolTip(tr("The engine holds %1 on the device, of which %2 is model weights.\n"

@@ -62,10 +62,10 @@ void ModelOffer::setNeeded(const std::string& name) {
   refresh();
 }
 
-void ModelOffer::insist() {
+void ModelOffer::insist(bool takeFocus) {
   insisting_ = true;
   refresh();
-  if (fetching_ == nullptr) defaultButton()->setFocus();
+  if (takeFocus && fetching_ == nullptr) defaultButton()->setFocus();
 }
 
 void ModelOffer::keyPressEvent(QKeyEvent* event) {

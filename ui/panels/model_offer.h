@@ -22,7 +22,7 @@ class ModelOffer : public QFrame {
   // The catalogue name of the model that the graph lacks, or empty.
   void setNeeded(const std::string& name);
   // Puts the choice in front of a user who has just tried to run.
-  void insist();
+  void insist(bool takeFocus);
 
  signals:
   // The model that the graph lacked is now here.

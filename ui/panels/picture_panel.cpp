@@ -34,6 +34,7 @@ PicturePanel::PicturePanel(QWidget* parent)
   pathLine_->setFixedHeight(20);
   caption_->setMinimumWidth(1);
   previous_->setAccessibleName(tr("Previous picture"));
+  next_->setObjectName("nextPicture");
   next_->setAccessibleName(tr("Next picture"));
   auto* footer = new QHBoxLayout;
   footer->addWidget(caption_, 1);
@@ -47,6 +48,7 @@ PicturePanel::PicturePanel(QWidget* parent)
   layout->addWidget(stage_, 1);
   layout->addWidget(pathLine_);
   layout->addLayout(footer);
+  layout->addStretch();
   connect(previous_, &QPushButton::clicked, this, [this] { step(-1); });
   connect(next_, &QPushButton::clicked, this, [this] { step(1); });
   connect(showInFolder_, &QPushButton::clicked, this, [this] {
@@ -55,7 +57,11 @@ PicturePanel::PicturePanel(QWidget* parent)
   refresh();
 }
 
-void PicturePanel::beginRun() { resultsAreOld_ = true; }
+void PicturePanel::beginRun() {
+  resultsAreOld_ = true;
+  running_ = true;
+  update();
+}
 
 void PicturePanel::showPreview(const QImage& preview) {
   preview_ = preview;
@@ -71,7 +77,10 @@ void PicturePanel::addResult(const QImage& picture, const QString& path) {
   showPreview({});
 }
 
-void PicturePanel::endRun() { showPreview({}); }
+void PicturePanel::endRun() {
+  running_ = false;
+  showPreview({});
+}
 
 const PicturePanel::Result* PicturePanel::shownResult() const {
   return preview_.isNull() && !results_.empty() ? &results_[shown_] : nullptr;
@@ -104,17 +113,27 @@ void PicturePanel::refresh() {
   next_->setVisible(several);
   showInFolder_->setEnabled(!savedPath().isEmpty());
   pathLine_->setToolTip(plainToolTip(savedPath()));
+  fitStage();
   update();
 }
+
+// The stage takes the picture's shape, so that the caption stays next to it.
+void PicturePanel::fitStage() {
+  const QSize shape = picture().isNull() ? QSize(1, 1) : picture().size();
+  const int height = std::min(width() * shape.height() / shape.width(), QWIDGETSIZE_MAX);
+  stage_->setMaximumHeight(std::max(height, stage_->minimumHeight()));
+}
+
+void PicturePanel::resizeEvent(QResizeEvent* /*event*/) { fitStage(); }
 
 void PicturePanel::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.setRenderHint(QPainter::Antialiasing);
-  fillRounded(painter, stage_->geometry(), theme::canvas, 8);
+  if (picture().isNull()) fillRounded(painter, stage_->geometry(), theme::canvas, 8);
   painter.setPen(theme::quietText);
   if (picture().isNull()) {
     painter.drawText(stage_->geometry(), Qt::AlignCenter,
-                     tr("Press Ctrl+Enter to run.\nThe picture forms here."));
+                     running_ ? tr("The picture forms here.") : tr("Press Ctrl+Enter to run."));
   } else {
     drawPicture(painter, stage_->geometry(), picture());
   }

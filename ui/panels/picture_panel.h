@@ -29,6 +29,7 @@ class PicturePanel : public QWidget {
 
  protected:
   void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   struct Result {
@@ -39,11 +40,13 @@ class PicturePanel : public QWidget {
   const Result* shownResult() const;
   void step(int by);
   void refresh();
+  void fitStage();
 
   QImage preview_;
   std::vector<Result> results_;
   int shown_ = 0;
   bool resultsAreOld_ = false;
+  bool running_ = false;
   QWidget* stage_;
   QWidget* pathLine_;
   QLabel* caption_;

@@ -63,6 +63,7 @@ void Runner::handle(const MemoryUse& event) { emit memoryMeasured(event); }
 
 void Runner::handle(const JobStarted& /*event*/) {
   computedSomething_ = false;
+  share_ = 0;
   for (auto& [id, run] : nodes_) {
     run = {.picture = run.picture};
     emit nodeChanged(id, run);
@@ -74,7 +75,7 @@ void Runner::handle(const JobStarted& /*event*/) {
 void Runner::handle(const NodeStarted& event) {
   const NodeSpec* spec = isInDocument(event.job, event.node) ? document_.spec(event.node) : nullptr;
   if (spec == nullptr || !spec->isOutput) computedSomething_ = true;
-  emit activityChanged(spec != nullptr ? toQt(spec->title) + "…" : tr("Running…"), 0);
+  emit activityChanged(spec != nullptr ? toQt(spec->title) + "…" : tr("Running…"), share_);
   change(event.job, event.node, [](NodeRun& run) { run.phase = NodePhase::Running; });
 }
 
@@ -82,7 +83,8 @@ void Runner::handle(const Progress& event) {
   QString activity = tr("Step %1 of %2").arg(event.step).arg(event.steps);
   const double left = event.seconds / std::max(event.step, 1) * (event.steps - event.step);
   if (event.step > 0 && left >= 1) activity += tr(" · %1 left").arg(formatDuration(left));
-  emit activityChanged(activity, static_cast<double>(event.step) / std::max(event.steps, 1));
+  share_ = static_cast<double>(event.step) / std::max(event.steps, 1);
+  emit activityChanged(activity, share_);
   change(event.job, event.node, [&](NodeRun& run) {
     run.step = event.step;
     run.steps = event.steps;

@@ -59,6 +59,7 @@ class Runner : public QObject {
   std::map<NodeId, NodeRun> nodes_;
   bool engineIsReady_ = false;
   bool computedSomething_ = false;
+  double share_ = 0;
   Client client_;  // Last: its thread posts to this object.
 };
 

@@ -115,7 +115,9 @@ void MainWindow::arrangePanels() {
   statusBar()->addPermanentWidget(meter_);
 
   if (!restoreGeometry(settings().value("geometry").toByteArray())) {
-    resize(QSize(1500, 860).boundedTo(screen()->availableSize()));
+    constexpr QSize roomy(1560, 860);
+    resize(roomy.boundedTo(screen()->availableSize()));
+    if (size() != roomy) setWindowState(Qt::WindowMaximized);
   }
   splitter_->restoreState(settings().value("splitter").toByteArray());
 }
@@ -182,7 +184,7 @@ void MainWindow::openFirstGraph(const Path& file) {
 
 void MainWindow::showTitle() {
   // Qt reads [*] as the place of the modified mark, and two of them as the text itself.
-  setWindowTitle(files_.displayName().replace("[*]", "[*][*]") + " [*]— Gesso");
+  setWindowTitle(files_.displayName().replace("[*]", "[*][*]") + "[*] — Gesso");
   setWindowModified(document_.isModified());
 }
 
@@ -220,7 +222,8 @@ void MainWindow::submitIfSound(const Graph& graph, const std::vector<Problem>& p
     pointAtErrors(problems);
   } else {
     offer_->setNeeded(download);
-    offer_->insist();
+    // If the focus left a prompt, the next space that is typed would start the download.
+    offer_->insist(!view_->editors().isOpen());
   }
   if (runner_.unfinishedJobs() > 0) return;
   runBar_->showActivity(download.empty() ? tr("Not run: fix what is marked in red")

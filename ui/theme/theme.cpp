@@ -71,6 +71,7 @@ QString styleSheet() {
     QMenu::separator { height: 1px; background: $outline; margin: 4px 8px; }
     QStatusBar { border-top: 1px solid $grid; color: $quiet; }
     QStatusBar::item { border: none; }
+    QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
     QSplitter::handle { background: $grid; }
     QLabel[role=quiet] { color: $quiet; }
     QLabel[role=heading] { font-size: 14px; font-weight: 500; }
@@ -84,7 +85,7 @@ QString styleSheet() {
     QPushButton[role=primary]:hover { background: $bright; }
     QPushButton[role=primary]:focus { border-color: white; }
     QProgressBar { background: $outline; border: none; border-radius: 2px; }
-    QProgressBar::chunk { background: $accent; border-radius: 2px; }
+    QProgressBar::chunk { background: $accent; }
     QFrame[role=banner] { background: $calm; border-bottom: 1px solid $outline; }
     QFrame[role=urgent] { background: $urgent; border: 2px solid $accent; }
     QFrame[role=error] { background: $alarm; border-bottom: 1px solid $outline; }

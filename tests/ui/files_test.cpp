@@ -1,0 +1,141 @@
+#include <QMimeData>
+#include <QWindow>
+
+#include "engine/formats/graph_file.h"
+#include "tests/ui/studio.h"
+#include "ui/document/qt_text.h"
+
+namespace gesso::test {
+namespace {
+
+constexpr const char* comfyPrompt = R"({
+  "1": {"class_type": "EmptyLatentImage", "inputs": {"width": 64, "height": 64, "batch_size": 1}},
+  "2": {"class_type": "LatentSparkle", "inputs": {"samples": ["1", 0], "glitter": 0.5}},
+  "3": {"class_type": "VAEDecode", "inputs": {"samples": ["2", 1], "vae": ["99", 0]}},
+  "4": {"class_type": "SaveImage", "inputs": {"images": ["3", 0], "filename_prefix": "x"}},
+  "5": {"class_type": "PreviewImage", "inputs": {"images": ["3", 0]}}})";
+
+std::string contents(const Path& path) { return readFile(path, 1 << 20); }
+
+}  // namespace
+
+class FilesTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void aSavedGraphOpensAgainAndIsRemembered() {
+    const Home home;
+    const Path path = home / "füchse [*] <b>.gesso.json";
+    const std::string starter = contents(helloGraph());
+    std::string saved;
+    {
+      Studio studio;
+      studio.enter("5", "steps", "7");
+      QCOMPARE(studio.window().windowHandle()->title(), "Self-test* — Gesso");
+      studio.willChoose(home / "füchse [*] <b>");
+      studio.press(Qt::Key_S, Qt::ControlModifier);
+      QCOMPARE(studio.window().windowHandle()->title(), "füchse [*] <b>.gesso.json — Gesso");
+      studio.click(studio.input("3", "text"));
+      studio.type("half typed");
+      studio.press(Qt::Key_S, Qt::ControlModifier);
+      saved = studio.bytes();
+      VERIFY_CONTAINS(contents(path), "half typed");
+      studio.press(Qt::Key_N, Qt::ControlModifier);
+      QVERIFY(studio.graph().nodes.empty());
+      studio.willChoose(path);
+      studio.press(Qt::Key_O, Qt::ControlModifier);
+      QCOMPARE(studio.bytes(), saved);
+      QVERIFY(studio.window().close());
+    }
+    QCOMPARE(contents(helloGraph()), starter);
+    QCOMPARE(Studio(Path()).bytes(), saved);
+    std::filesystem::remove(path);
+    QCOMPARE(Studio(Path()).graph().title, "Text to image");
+  }
+
+  void unsavedWorkIsAskedAbout() {
+    const Home home;
+    const Path path = home / "mine.gesso.json";
+    std::filesystem::copy_file(helloGraph(), path);
+    Studio studio(path);
+    studio.click(studio.input("3", "text"));
+    studio.type("precious");
+    studio.willAnswer(QMessageBox::Cancel);
+    QVERIFY(!studio.window().close());
+    studio.willAnswer(QMessageBox::Save);
+    studio.press(Qt::Key_N, Qt::ControlModifier);
+    QVERIFY(studio.allAsked());
+    QVERIFY(studio.graph().nodes.empty());
+    VERIFY_CONTAINS(contents(path), "precious");
+  }
+
+  void aFailedOpenOrSaveLosesNothing() {
+    const Home home;
+    std::filesystem::create_directory(home / "graphs");
+    std::filesystem::copy_file(helloGraph(), home / "graphs/mine.gesso.json");
+    writeFileAtomically(home / "broken.json", "{\"nodes\": ");
+    Studio studio(home / "graphs/mine.gesso.json");
+    studio.enter("5", "steps", "7");
+    const std::string edited = studio.bytes();
+    studio.willChoose(home / "broken.json");
+    studio.willAnswer(QMessageBox::Discard);
+    studio.press(Qt::Key_O, Qt::ControlModifier);
+    VERIFY_CONTAINS(studio.notice(), "broken.json");
+
+    std::filesystem::remove_all(home / "graphs");
+    writeFileAtomically(home / "graphs", "A file where the folder was.");
+    studio.willAnswer(QMessageBox::Save);
+    QVERIFY(!studio.window().close());
+    VERIFY_CONTAINS(studio.notice(), "graphs");
+    QCOMPARE(studio.bytes(), edited);
+    QVERIFY(studio.window().isWindowModified());
+  }
+
+  void aDroppedPromptIsLaidOutAndNeverOverwritten() {
+    const Home home;
+    writeFileAtomically(home / "api.json", comfyPrompt);
+    Studio studio;
+    QMimeData data;
+    data.setUrls({QUrl::fromLocalFile(ui::pathToQt(home / "api.json"))});
+    QT_IGNORE_DEPRECATIONS(  // Qt 6.5 has only this constructor.
+        QDragEnterEvent enter(QPoint(200, 200), Qt::CopyAction, &data, Qt::LeftButton, {});)
+    QDropEvent drop(QPointF(200, 200), Qt::CopyAction, &data, Qt::LeftButton, {});
+    QCoreApplication::sendEvent(studio.window().windowHandle(), &enter);
+    QCoreApplication::sendEvent(studio.window().windowHandle(), &drop);
+    QTRY_COMPARE(studio.graph().nodes.size(), 5);
+    QVERIFY(studio.output("1", 0).x() < studio.input("2", "samples").x());
+    QVERIFY(studio.output("2", 1).x() < studio.input("3", "samples").x());
+    QVERIFY(!studio.item("4").collidesWithItem(&studio.item("5")));
+    AWAIT(studio.problems("2").find("LatentSparkle") != std::string::npos);
+
+    studio.willChoose(home / "api.json");
+    studio.press(Qt::Key_S, Qt::ControlModifier);
+    QCOMPARE(contents(home / "api.json"), comfyPrompt);
+    QVERIFY(loadGraph(home / "api.gesso.json").nodes == parseGraph(comfyPrompt, "prompt").nodes);
+  }
+
+  void saveAsAsksBeforeReplacing() {
+    const Home home;
+    writeFileAtomically(home / "taken.gesso.json", "Someone's work.");
+    Studio studio;
+    studio.willChoose(home / "taken");
+    studio.willAnswer(QMessageBox::Cancel);
+    studio.press(Qt::Key_S, Qt::ControlModifier | Qt::ShiftModifier);
+    QVERIFY(studio.allAsked());
+    QCOMPARE(contents(home / "taken.gesso.json"), "Someone's work.");
+  }
+
+  void brokenSettingsAreAMessage() {
+    const Home home;
+    writeFileAtomically(home / "config/settings.json", "[");
+    Studio studio;
+    VERIFY_CONTAINS(studio.notice(), "settings.json");
+    QCOMPARE(studio.graph().title, "Self-test");
+  }
+};
+
+const Suite<FilesTest> filesSuite;
+
+}  // namespace gesso::test
+
+#include "files_test.moc"

@@ -1,0 +1,172 @@
+#include "tests/ui/studio.h"
+
+#include <QApplication>
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "engine/formats/graph_file.h"
+#include "engine/formats/node_catalogue_file.h"
+#include "ui/document/graph_source.h"
+#include "ui/document/qt_text.h"
+#include "ui/panels/notice_bar.h"
+
+namespace gesso::test {
+
+ScopedVariable::ScopedVariable(const char* name, const std::string& value)
+    : name_(name), before_(qgetenv(name)) {
+  qputenv(name, value.c_str());
+}
+
+ScopedVariable::~ScopedVariable() {
+  if (before_.isNull()) {
+    qunsetenv(name_);
+  } else {
+    qputenv(name_, before_);
+  }
+}
+
+Path helloGraph() { return ui::starterFolder() / "hello.gesso.json"; }
+
+Studio::Studio(const Path& file, const Path& outputFolder)
+    : window_({.file = file, .outputFolder = outputFolder, .engine = {.device = "cpu"}},
+              builtinNodeCatalogue()) {
+  QObject::connect(&window_.runner(), &ui::Runner::jobFinished, &dialogWatch_,
+                   [this](const JobFinished& result) { finished_.push_back(result); });
+  QObject::connect(&dialogWatch_, &QTimer::timeout, [this] { answerDialog(); });
+  dialogWatch_.start(20);
+  window_.setWindowState(Qt::WindowNoState);
+  window_.resize(1280, 720);
+  window_.show();
+  QVERIFY(QTest::qWaitForWindowActive(&window_));
+}
+
+std::string Studio::bytes() { return serializeGraph(graph()); }
+
+std::string Studio::value(const NodeId& id, const std::string& input) {
+  return std::get<Value>(graph().nodes.at(id).inputs.at(input)).toString();
+}
+
+std::string Studio::hint() {
+  const auto& label = find<QLabel>("hint");
+  return label.isVisible() ? label.text().toStdString() : "";
+}
+
+std::string Studio::notice() { return find<ui::NoticeBar>().message().toStdString(); }
+
+QPoint Studio::header(const NodeId& id) {
+  return view().placeOf(id, item(id).nodeShape().header()).center();
+}
+
+QPoint Studio::input(const NodeId& id, const std::string& name) {
+  const ui::Row& row = *item(id).nodeShape().input(name);
+  return view().mapFromScene(item(id).pos() +
+                             (row.hasSocket() ? row.socket() : row.field().center()));
+}
+
+QPoint Studio::output(const NodeId& id, int index) {
+  return view().mapFromScene(item(id).pos() + item(id).nodeShape().output(index)->socket());
+}
+
+QPoint Studio::dice(const NodeId& id) {
+  return view().placeOf(id, item(id).nodeShape().input("seed")->dice()).center();
+}
+
+QPoint Studio::emptySpot() { return {6, view().height() - 6}; }
+
+QPoint Studio::inWindow(QPoint point) { return view().mapTo(&window_, point); }
+
+void Studio::click(QPoint point, Qt::MouseButton button) {
+  QTest::mouseClick(window_.windowHandle(), button, {}, inWindow(point));
+}
+
+void Studio::clickButton(const QString& name) {
+  QApplication::processEvents();  // Lets the layout settle.
+  const auto& button = find<QPushButton>(name);
+  QVERIFY(button.isVisible());
+  QTest::mouseClick(window_.windowHandle(), Qt::LeftButton, {},
+                    button.mapTo(&window_, button.rect().center()));
+}
+
+void Studio::doubleClick(QPoint point) {
+  QTest::mouseDClick(window_.windowHandle(), Qt::LeftButton, {}, inWindow(point));
+}
+
+void Studio::drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers) {
+  QWindow* handle = window_.windowHandle();
+  QTest::mousePress(handle, Qt::LeftButton, modifiers, inWindow(from));
+  for (const QPoint point : {(from + to) / 2, to}) QTest::mouseMove(handle, inWindow(point));
+  QTest::mouseRelease(handle, Qt::LeftButton, modifiers, inWindow(to));
+}
+
+void Studio::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
+  // With no window manager, nothing gives the focus back after a dialog.
+  window_.activateWindow();
+  QVERIFY(QTest::qWaitForWindowActive(&window_));
+  QTest::keyClick(window_.windowHandle(), key, modifiers);
+}
+
+void Studio::type(std::string_view text) {
+  for (const char letter : text) QTest::keyClick(window_.windowHandle(), letter);
+}
+
+void Studio::enter(const NodeId& id, const std::string& name, std::string_view text) {
+  click(input(id, name));
+  type(text);
+  press(Qt::Key_Return);
+}
+
+NodeId Studio::addNode(QPoint point, std::string_view search) {
+  NodeId id = graph().unusedId();
+  doubleClick(point);
+  type(search);
+  press(Qt::Key_Return);
+  return id;
+}
+
+void Studio::willAnswer(QMessageBox::StandardButton button) {
+  answers_.emplace_back([button](QWidget* dialog) {
+    const auto* box = qobject_cast<QMessageBox*>(dialog);
+    QVERIFY(box != nullptr);
+    QCOMPARE(box->textFormat(), Qt::PlainText);
+    QTest::mouseClick(box->button(button), Qt::LeftButton);
+  });
+}
+
+void Studio::willChoose(const Path& path) {
+  answers_.emplace_back([path](QWidget* dialog) {
+    QVERIFY(qobject_cast<QFileDialog*>(dialog) != nullptr);
+    auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
+    name->setText(ui::pathToQt(path));
+    QTest::keyClick(name, Qt::Key_Return);
+  });
+}
+
+void Studio::answerDialog() {
+  QWidget* dialog = QApplication::activeModalWidget();
+  if (dialog == nullptr) return;
+  if (answers_.empty()) {
+    dialog->close();
+    QFAIL("A dialog that the test did not expect is open.");
+  }
+  const auto answer = std::move(answers_.front());
+  answers_.pop_front();
+  answer(dialog);
+}
+
+JobFinished Studio::awaitJob() {
+  if (!QTest::qWaitFor([this] { return !finished_.empty(); }, patienceMilliseconds)) {
+    throw runFailed("No job finished. The notice says: {}", notice());
+  }
+  JobFinished result = std::move(finished_.front());
+  finished_.pop_front();
+  return result;
+}
+
+JobFinished Studio::run() {
+  press(Qt::Key_Return, Qt::ControlModifier);
+  return awaitJob();
+}
+
+}  // namespace gesso::test
