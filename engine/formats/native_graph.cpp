@@ -120,8 +120,8 @@ bool isNativeGraph(const Json& json) {
 
 Graph readNativeGraph(const Json& json) {
   const Json version = json.value("version", Json());
-  if (!version.is_number_unsigned() || version == 0) throw badInput("it has no valid `version`");
-  if (version.get<std::uint64_t>() > nativeGraphVersion) {
+  if (!version.is_number() || version < 1) throw badInput("it has no valid `version`");
+  if (version > nativeGraphVersion) {
     throw badInput("it has format version {}, and this Gesso reads up to {}. Update Gesso.",
                    version.dump(), nativeGraphVersion);
   }

@@ -132,5 +132,13 @@ std::vector<float> evenSteps(float first, float last, int count) {
   return elementsOf<float>(at::linspace(first, last, count, at::kFloat));
 }
 
+std::vector<float> exponentials(std::span<const float> values) {
+  return elementsOf<float>(unwrap(fromValues(values, {-1})).exp());
+}
+
+float logarithm(float value) {
+  return unwrap(fromValues(std::array{value}, {1})).log().item<float>();
+}
+
 }  // namespace ops
 }  // namespace gesso

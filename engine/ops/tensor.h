@@ -87,7 +87,10 @@ Tensor repeat(const Tensor& x, int dimension, std::int64_t times);
 Tensor toChannelsLast(const Tensor& x);
 Tensor toChannelsFirst(const Tensor& x);
 
-// `count` even steps from `first` to `last`, rounded exactly as PyTorch rounds them.
+// Host arithmetic rounded as PyTorch rounds it, which can differ from the C library in the last
+// bit.
 std::vector<float> evenSteps(float first, float last, int count);
+std::vector<float> exponentials(std::span<const float> values);
+float logarithm(float value);
 
 }  // namespace gesso::ops

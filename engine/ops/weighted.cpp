@@ -32,7 +32,6 @@ struct OneDnn {
   OneDnnOperator linear{"mkldnn::_linear_pointwise", ""};
   OneDnnOperator linearAdd{"mkldnn::_linear_pointwise", "binary"};
   OneDnnOperator convolution{"mkldnn::_convolution_pointwise", ""};
-  OneDnnOperator convolutionAdd{"mkldnn::_convolution_pointwise", "binary"};
 };
 
 const OneDnn& oneDnn() {
@@ -101,17 +100,13 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
     };
     return shapeOnly({x.size(0), side(1), side(2), kernel.size(0)}, x);
   }
-  if (kernel.is_mkldnn()) {
-    if (residual.defined()) {
-      return fromNchw(oneDnn().convolutionAdd(
-          {asNchw(x), asNchw(residual), kernel, unwrapOptional(bias), both(padding), both(stride),
-           both(1), 1, "add", none(), none(), noScalars(), none()}));
-    }
-    return fromNchw(oneDnn().convolution({asNchw(x), kernel, unwrapOptional(bias), both(padding),
-                                          both(stride), both(1), 1, "none", noScalars(), none()}));
-  }
+  // oneDNN's fused add is not used: in LibTorch 2.10 it throws on a map of one pixel.
   const at::Tensor result =
-      at::conv2d(asNchw(x), kernel, unwrapOptional(bias), {stride, stride}, {padding, padding});
+      kernel.is_mkldnn()
+          ? oneDnn().convolution({asNchw(x), kernel, unwrapOptional(bias), both(padding),
+                                  both(stride), both(1), 1, "none", noScalars(), none()})
+          : at::conv2d(asNchw(x), kernel, unwrapOptional(bias), {stride, stride},
+                       {padding, padding});
   return fromNchw(residual.defined() ? result.add_(asNchw(residual)) : result);
 }
 

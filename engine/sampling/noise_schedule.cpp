@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/tensor.h"
+
 namespace gesso {
 
 NoiseSchedule NoiseSchedule::scaledLinear(double firstBeta, double lastBeta, int timesteps) {
@@ -18,16 +20,20 @@ NoiseSchedule NoiseSchedule::scaledLinear(double firstBeta, double lastBeta, int
   return schedule;
 }
 
-float NoiseSchedule::sigmaAt(float timestep) const {
-  const float t = std::clamp(timestep, 0.0F, static_cast<float>(sigmas_.size() - 1));
-  const float fraction = t - std::floor(t);
-  const float below = (1 - fraction) * logSigmas_[static_cast<std::size_t>(std::floor(t))];
-  const float above = fraction * logSigmas_[static_cast<std::size_t>(std::ceil(t))];
-  return std::exp(below + above);
+std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) const {
+  std::vector<float> logs;
+  for (const float timestep : timesteps) {
+    const float t = std::clamp(timestep, 0.0F, static_cast<float>(sigmas_.size() - 1));
+    const float fraction = t - std::floor(t);
+    const float below = (1 - fraction) * logSigmas_[static_cast<std::size_t>(std::floor(t))];
+    const float above = fraction * logSigmas_[static_cast<std::size_t>(std::ceil(t))];
+    logs.push_back(below + above);
+  }
+  return ops::exponentials(logs);
 }
 
 int NoiseSchedule::nearestTimestep(float sigma) const {
-  const float logSigma = std::log(sigma);
+  const float logSigma = ops::logarithm(sigma);
   const auto nearest = std::ranges::min_element(
       logSigmas_, {}, [&](float level) { return std::abs(logSigma - level); });
   return static_cast<int>(nearest - logSigmas_.begin());

@@ -19,7 +19,7 @@ class NoiseSchedule {
   float highestSigma() const { return sigmas_.back(); }
 
   // Interpolated in log σ.
-  float sigmaAt(float timestep) const;
+  std::vector<float> sigmasAt(std::span<const float> timesteps) const;
   int nearestTimestep(float sigma) const;
 
  private:

@@ -12,10 +12,8 @@ namespace {
 
 // Even timesteps, both ends included.
 std::vector<float> normal(const NoiseSchedule& schedule, int steps) {
-  std::vector<float> sigmas =
-      ops::evenSteps(static_cast<float>(schedule.sigmas().size() - 1), 0, steps);
-  for (float& sigma : sigmas) sigma = schedule.sigmaAt(sigma);
-  return sigmas;
+  return schedule.sigmasAt(
+      ops::evenSteps(static_cast<float>(schedule.sigmas().size() - 1), 0, steps));
 }
 
 // Even in σ^(1/ρ): equation 5 of Karras et al., 2022.

@@ -67,7 +67,13 @@ void takeEmbedding(std::string_view& text, ParsedPrompt& prompt) {
 }
 
 void addText(std::string_view escaped, double weight, ParsedPrompt& prompt) {
-  const std::string whole = replaceAll(replaceAll(std::string(escaped), "\\)", ")"), "\\(", "(");
+  // ComfyUI spells an escaped bracket as a NUL and a byte while it parses, and so takes those too.
+  using namespace std::string_view_literals;
+  std::string whole(escaped);
+  for (const std::string_view spelling : {"\\)"sv, "\0\1"sv})
+    whole = replaceAll(whole, spelling, ")");
+  for (const std::string_view spelling : {"\\("sv, "\0\2"sv})
+    whole = replaceAll(whole, spelling, "(");
   for (std::size_t start = 0; start < whole.size();) {
     std::size_t end = whole.find(embeddingMark, start + 1);
     while (end != std::string::npos && whole[end - 1] != ' ' && whole[end - 1] != '\n') {

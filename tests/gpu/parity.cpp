@@ -54,10 +54,14 @@ void tinyParity(const Rig& rig) {
       }
     });
   }
-  for (const WorkflowCase& expected : workflowCases("workflows")) {
-    // Ancestral noise comes from the compute device, and the goldens are the CPU's.
-    if (expected.usesSampler("euler_ancestral") && rig.backend.compute().device != Device{})
-      continue;
+  std::vector<WorkflowCase> cases = workflowCases("workflows");
+  if (rig.backend.compute().device.kind == Device::Kind::Cuda) {
+    // Ancestral noise comes from the compute device, so these cases were recorded on a GPU too.
+    std::erase_if(cases,
+                  [](const WorkflowCase& onCpu) { return onCpu.usesSampler("euler_ancestral"); });
+    for (WorkflowCase& onGpu : workflowCases("workflows_cuda")) cases.push_back(std::move(onGpu));
+  }
+  for (const WorkflowCase& expected : cases) {
     inEachPrecision(rig, [&](Backend& backend, const char* label) {
       const RecordedTokenizers tokenizers(expected);
       const Outcome outcome =

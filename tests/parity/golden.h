@@ -40,7 +40,7 @@ struct WorkflowCase {
   bool usesSampler(const std::string& sampler) const;
 };
 
-// `name` is "workflows" or "full_size".
+// `name` is "workflows", "workflows_cuda" or "full_size".
 std::vector<WorkflowCase> workflowCases(const std::string& name);
 
 // Gives the ids that ComfyUI gave, where no tokenizer library is built.

@@ -35,13 +35,14 @@ def family_config(model: Model) -> Any:
 
 def load_unet(model: Model, state: State) -> Any:
     from comfy.model_base import BaseModel, ModelType
+    from comfy.model_management import get_torch_device
     from comfy.model_patcher import ModelPatcher
 
     cpu = torch.device("cpu")
     kind = ModelType.V_PREDICTION if model.v_prediction else ModelType.EPS
     base = BaseModel(family_config(model), model_type=kind, device=cpu)
     base.diffusion_model.load_state_dict(under("model.diffusion_model.", state))
-    return ModelPatcher(base, load_device=cpu, offload_device=cpu)
+    return ModelPatcher(base, load_device=get_torch_device(), offload_device=cpu)
 
 
 def load_clip(model: Model, state: State) -> Any:

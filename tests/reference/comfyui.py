@@ -5,6 +5,8 @@ import importlib.util
 import sys
 from pathlib import Path
 
+import torch
+
 VERSION = "0.3.64"
 
 
@@ -16,8 +18,8 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def activate(folder: Path) -> None:
-    """Sets ComfyUI to fp32 on the CPU."""
+def activate(folder: Path, *, cuda: bool = False) -> None:
+    """Sets ComfyUI to fp32, on the CPU unless `cuda`."""
     if not (folder / "comfyui_version.py").is_file():
         sys.exit(f"{folder} is not a ComfyUI folder. Give the one that holds nodes.py.")
     if importlib.util.find_spec("ftfy"):
@@ -32,7 +34,9 @@ def activate(folder: Path) -> None:
     # ComfyUI's other modules read these as they are imported.
     from comfy.cli_args import args
 
-    args.cpu = args.fp32_unet = args.fp32_vae = args.fp32_text_enc = True
+    args.cpu = not cuda
+    torch.backends.cudnn.allow_tf32 = False
+    args.fp32_unet = args.fp32_vae = args.fp32_text_enc = True
     args.use_pytorch_cross_attention = True
 
     import comfy.utils

@@ -12,7 +12,8 @@ import golden
 import manifest
 
 SCHEDULERS = ("normal", "karras", "simple")
-STEPS = (1, 2, 3, 4, 20)
+# At an odd count, `normal` lands halfway between two timesteps.
+STEPS = (1, 2, 3, 4, 5, 7, 13, 19, 20, 25, 37, 55)
 DENOISES = (1.0, 0.6, 0.05)
 SEEDS = (0, 42, 2**32 + 5, 2**64 - 1)
 # Torch draws normals in blocks of 16, and takes other paths for a remainder and for under 16.

@@ -8,7 +8,7 @@ import torch
 import comfy_models
 import comfyui
 import manifest
-from workflow import Prompt, Recorder, text_to_image, with_second_sampler
+from workflow import SAMPLER_NODE, Prompt, Recorder, text_to_image, with_second_sampler
 
 SCENE = "a quiet harbour at dawn with small wooden boats, gulls and a stone lighthouse, "
 WITH_IMAGE = ("euler-normal", "batch-2", "chained")
@@ -43,15 +43,23 @@ def prompts(model: str) -> dict[str, Prompt]:
 
 @torch.inference_mode()
 def main() -> None:
-    comfyui.activate(comfyui.argument_parser(__doc__).parse_args().comfyui)
+    parser = comfyui.argument_parser(__doc__)
+    parser.add_argument(
+        "--cuda", action="store_true", help="record the cases whose noise comes from the GPU"
+    )
+    arguments = parser.parse_args()
+    comfyui.activate(arguments.comfyui, cuda=arguments.cuda)
     recorder = Recorder()
     with tempfile.TemporaryDirectory() as folder:
         for model in ("tiny-sd1", "tiny-sd2"):
             manifest.materialise(model, Path(folder))
             checkpoint = comfy_models.load(model, Path(folder))
             for name, prompt in prompts(model).items():
-                recorder.record(f"{model}-{name}", prompt, checkpoint, image=name in WITH_IMAGE)
-    recorder.save("workflows")
+                if not arguments.cuda:
+                    recorder.record(f"{model}-{name}", prompt, checkpoint, image=name in WITH_IMAGE)
+                elif prompt[SAMPLER_NODE]["inputs"]["sampler_name"] == "euler_ancestral":
+                    recorder.record(f"{model}-{name}-cuda", prompt, checkpoint, conditioning=False)
+    recorder.save("workflows_cuda" if arguments.cuda else "workflows")
 
 
 if __name__ == "__main__":

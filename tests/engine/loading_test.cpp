@@ -1,0 +1,204 @@
+#include <set>
+
+#include "engine/core/json.h"
+#include "engine/core/text.h"
+#include "engine/models/sd/sd_denoiser.h"
+#include "engine/models/sd/sd_text_encoder.h"
+#include "engine/models/vae/vae.h"
+#include "engine/ops/noise.h"
+#include "tests/engine/comparison.h"
+#include "tests/parity/components.h"
+#include "tests/parity/seeded_models.h"
+#include "tests/support/safetensors_bytes.h"
+
+namespace gesso::test {
+namespace {
+
+// Rewrites a file's header, with `spaces` after it to move the data.
+void editHeader(const Path& path, const std::function<void(Json&)>& edit, std::size_t spaces = 0) {
+  const std::string bytes = readFile(path, 1 << 30);
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), sizeof length);
+  Json header = Json::parse(bytes.substr(8, length));
+  edit(header);
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8 + spaces, ' ');
+  writeFileAtomically(path, safetensorsBytes(text, std::string_view(bytes).substr(8 + length)));
+}
+
+void renameTensors(Json& header, const std::string& from, const std::string& to) {
+  Json renamed;
+  for (const auto& [name, entry] : header.items()) renamed[replaceAll(name, from, to)] = entry;
+  header = renamed;
+}
+
+void editConfig(const Path& path, const Json& changes) {
+  Json config = Json::parse(readFile(path, 1 << 20));
+  config.update(changes);
+  writeFileAtomically(path, config.dump());
+}
+
+// Tensors that real files carry and no reference uses for a picture.
+bool isKnownSpare(const std::string& name) {
+  const bool inAPart = name.starts_with("model.diffusion_model.") ||
+                       name.starts_with("first_stage_model.") ||
+                       name.starts_with("cond_stage_model.");
+  return name.ends_with("position_ids") || name.ends_with("logit_scale") ||
+         name.ends_with("text_projection") || name.find("resblocks.23.") != std::string::npos ||
+         name.starts_with("model_ema.") || (!inAPart && name.find('.') == std::string::npos);
+}
+
+Tensor predict(const Model& model) {
+  WeightCache weights({}, 1 << 30);
+  RunContext run(weights);
+  const std::vector prompts{model.textEncoder->encode(run, *builtinTokenizers(), "a fox")};
+  return model.denoiser
+      ->prepare(run, prompts, 1)(run, NoiseGenerator(1, {}).normal({1, 4, 8, 8}), 2)
+      .front();
+}
+
+}  // namespace
+
+class LoadingTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void fullSizeLayoutsLoadWholeAndDryRun_data() {
+    QTest::addColumn<int>("promptWidth");
+    QTest::addColumn<int>("padToken");
+    for (const char* manifest : {"sd15", "sd15-diffusers", "tiny-sd-diffusers"})
+      QTest::newRow(manifest) << 768 << 49407;
+    for (const char* manifest : {"sd21", "sd-turbo-diffusers"})
+      QTest::newRow(manifest) << 1024 << 0;
+  }
+
+  void fullSizeLayoutsLoadWholeAndDryRun() {
+    QFETCH(const int, promptWidth);
+    QFETCH(const int, padToken);
+    const ScratchFolder models;
+    const Path path =
+        writeSeededModel(QTest::currentDataTag(), models.path(), Contents::HeadersOnly);
+    const Model model = loadModel(path);
+    QCOMPARE(inspectModel(path).architecture,
+             promptWidth == 768 ? "Stable Diffusion 1.x" : "Stable Diffusion 2.x");
+
+    std::set<std::pair<Path, std::string>> used;
+    for (const Weight& weight : model.weights) {
+      for (const std::string& name : weight->parts)
+        QVERIFY(used.emplace(weight->file->header().path, name).second);
+    }
+    for (const Path& file : filesOfModel(path, false)) {
+      for (const auto& [name, entry] : readSafetensorsHeader(file).tensors) {
+        QVERIFY2(used.contains({file, name}) != isKnownSpare(name), name.c_str());
+      }
+    }
+
+    // The real forward code, on tensors with no data.
+    WeightCache weights({.device = {Device::Kind::ShapeOnly}}, 0);
+    RunContext run(weights);
+    const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.textEncoder).clip();
+    QCOMPARE(clip.padToken(), padToken);
+    const std::vector<Conditioning> prompts(2,
+                                            {clip.forward(run, ops::zeros({1, 77}, DType::Int64))});
+    QVERIFY(prompts[0].hidden.shape() == (Shape{1, 77, promptWidth}));
+    const Tensor latent = ops::zeros({3, 4, 65, 96}, DType::Float32, run.device());
+    QVERIFY(model.denoiser->prepare(run, prompts, 3)(run, latent, 1).at(1).shape() ==
+            latent.shape());
+    const Tensor pixels = model.vae->decode(run, latent);
+    QVERIFY(pixels.shape() == (Shape{3, 520, 768, 3}));
+    QVERIFY(model.vae->encode(run, pixels).shape() == latent.shape());
+    QCOMPARE(weights.loadCount(), 0U);
+  }
+
+  void aMisalignedFileGivesTheSameBits() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("tiny-sd1", models.path());
+    const Tensor aligned = predict(loadModel(path));
+    editHeader(path, [](Json&) {}, 1);
+    VERIFY_CLOSE(predict(loadModel(path)), aligned, 0);
+  }
+
+  void olderAndNewerTextEncoderPrefixesLoad() {
+    const ScratchFolder models;
+    for (const auto& [manifest, from, to] :
+         {std::array{"tiny-sd1", "transformer.text_model.", "transformer."},
+          {"tiny-sd2", "cond_stage_model.model.", "conditioner.embedders.0.model."}}) {
+      const Path path = writeSeededModel(manifest, models.path());
+      const Tensor usual = predict(loadModel(path));
+      editHeader(path, [&](Json& header) { renameTensors(header, from, to); });
+      VERIFY_CLOSE(predict(loadModel(path)), usual, 0);
+    }
+  }
+
+  void vPredictionIsFoundWithoutMetadata() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("tiny-sd2", models.path());
+    const Tensor velocity = predict(loadModel(path));
+    editHeader(path,
+               [](Json& header) { header["__metadata__"].erase("modelspec.prediction_type"); });
+    QVERIFY(relativeError(predict(loadModel(path)), velocity) > 0.1);
+    editHeader(path, [](Json& header) {
+      header["v_pred"] = {{"dtype", "F32"}, {"shape", {0}}, {"data_offsets", {0, 0}}};
+    });
+    VERIFY_CLOSE(predict(loadModel(path)), velocity, 0);
+  }
+
+  void aFolderFollowsItsSchedulerConfig() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("tiny-diffusers", models.path());
+    const Tensor x = NoiseGenerator(1, {}).normal({1, 4, 8, 8});
+    const Tensor output = (x - predict(loadModel(path))) / 2;  // clean = x − σ·output, at σ = 2
+    editConfig(path / "scheduler/scheduler_config.json", {{"prediction_type", "v_prediction"}});
+    VERIFY_CLOSE(predict(loadModel(path)), x / 5 - output * (2 / std::sqrt(5)), 1e-5);
+  }
+
+  void aWrongTensorIsNamed() {
+    const ScratchFolder models;
+    const auto refusal = [&](const std::function<void(Json&)>& edit) {
+      const Path path = writeSeededModel("tiny-sd1", models.path());
+      editHeader(path, edit);
+      return errorOf([&] { loadModel(path); });
+    };
+    const std::string name = "model.diffusion_model.input_blocks.1.0.emb_layers.1.weight";
+    VERIFY_CONTAINS(refusal([&](Json& header) { header.erase(name); }),
+                    "tiny-sd1.safetensors: the tensor `" + name + "` is missing");
+    VERIFY_CONTAINS(refusal([&](Json& header) {
+                      std::swap(header[name]["shape"][0], header[name]["shape"][1]);
+                    }),
+                    "emb_layers.1`, `weight` is [");
+    VERIFY_CONTAINS(refusal([&](Json& header) { header[name]["dtype"] = "F4"; }),
+                    "is stored as F4");
+    VERIFY_CONTAINS(
+        refusal([](Json& header) { renameTensors(header, "output_blocks.2.", "gone."); }),
+        "skip connections");
+    VERIFY_CONTAINS(refusal([](Json& header) { header["__metadata__"]["gesso.unet_heads"] = "7"; }),
+                    "into 7 attention heads");
+    VERIFY_CONTAINS(refusal([](Json& header) { header["__metadata__"]["gesso.clip_heads"] = "0"; }),
+                    "`gesso.clip_heads` is \"0\"");
+  }
+
+  void aConfigThatWouldChangeThePictureIsRefused() {
+    const ScratchFolder models;
+    const auto refusal = [&](const char* file, const Json& changes) {
+      const Path path =
+          writeSeededModel("tiny-diffusers-odd", models.path(), Contents::HeadersOnly);
+      editConfig(path / file, changes);
+      return errorOf([&] { loadModel(path); });
+    };
+    VERIFY_CONTAINS(refusal("unet/config.json", {{"act_fn", "mish"}}),
+                    "unet/config.json: `act_fn` is \"mish\"");
+    VERIFY_CONTAINS(refusal("unet/config.json", {{"norm_num_groups", 7}}),
+                    "do not divide into 7 groups");
+    VERIFY_CONTAINS(refusal("scheduler/scheduler_config.json", {{"prediction_type", "sample"}}),
+                    "`prediction_type`");
+    QCOMPARE(refusal("unet/config.json",
+                     {{"mid_block_scale_factor", 1.0}, {"only_cross_attention", {false, false}}}),
+             "(no error)");
+  }
+};
+
+const Suite<LoadingTest> suite;
+
+}  // namespace gesso::test
+
+#include "loading_test.moc"

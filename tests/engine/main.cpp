@@ -1,0 +1,10 @@
+#include <QCoreApplication>
+
+#include "engine/ops/runtime.h"
+#include "tests/support/suite.h"
+
+int main(int argc, char** argv) {
+  gesso::ops::installHostAllocator();
+  const QCoreApplication application(argc, argv);
+  return gesso::test::runSuites(argc, argv);
+}
