@@ -58,6 +58,10 @@ GraphView::GraphView(Document& document, ModelLibrary& library, QWidget* parent)
   setScene(scene_);
   connect(&document, &Document::wasReset, this, &GraphView::fit);
 
+  // The empty canvas's advice is part of the background.
+  connect(&document, &Document::nodeInserted, viewport(), qOverload<>(&QWidget::update));
+  connect(&document, &Document::nodeErased, viewport(), qOverload<>(&QWidget::update));
+
   constexpr qreal reach = canvasReach * 1.1;
   setSceneRect(-reach, -reach, 2 * reach, 2 * reach);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -80,6 +84,7 @@ QRect GraphView::placeOf(const NodeId& id, const QRectF& part) const {
 }
 
 void GraphView::panBy(QPoint pixels) {
+  if (document_.graph().nodes.empty()) viewport()->update();
   keepsFitting_ = false;
   horizontalScrollBar()->setValue(horizontalScrollBar()->value() - pixels.x());
   verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
@@ -120,7 +125,7 @@ void GraphView::reveal(const NodeId& id) {
   if (readable) {
     ensureVisible(item, 12, 12);
   } else {
-    frame(item->sceneBoundingRect());
+    frame(item->sceneBoundingRect().adjusted(-400, 0, 400, 0));  // With its neighbours.
   }
 }
 

@@ -28,6 +28,10 @@ void NoticeBar::showError(const QString& message) {
   theme::setRole(this, "error");
 }
 
+void NoticeBar::addError(const QString& message) {
+  showError(isHidden() ? message : label_->text() + '\n' + message);
+}
+
 void NoticeBar::showNote(const QString& message) {
   label_->setText(message);
   theme::setRole(this, "banner");

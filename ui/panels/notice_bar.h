@@ -14,6 +14,8 @@ class NoticeBar : public QFrame {
   explicit NoticeBar(QWidget* parent = nullptr);
 
   void showError(const QString& message);
+  // Keeps what is already shown, which the user may not have read yet.
+  void addError(const QString& message);
   void showNote(const QString& message);
   // Empty while the bar is hidden.
   QString message() const;

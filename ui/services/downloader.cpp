@@ -1,11 +1,24 @@
 #include "ui/services/downloader.h"
 
-#include <QDeadlineTimer>
-
 namespace gesso::ui {
+
+// Progress comes with every chunk, far faster than it is worth showing, so the latest is sampled.
+Downloader::Downloader() {
+  reportTimer_.setInterval(std::chrono::milliseconds(50));
+  connect(&reportTimer_, &QTimer::timeout, this, [this] {
+    if (const auto progress = takeProgress()) emit progressed(*progress);
+  });
+}
+
+std::optional<DownloadProgress> Downloader::takeProgress() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(unreported_, std::nullopt);
+}
 
 void Downloader::start(const CatalogueModel& model, const Path& modelsFolder) {
   if (isBusy()) return;
+  unreported_.reset();
+  reportTimer_.start();
   thread_ = std::jthread([this, model, modelsFolder](const std::stop_token& stop) {
     fetch(model, modelsFolder, stop);
   });
@@ -13,13 +26,9 @@ void Downloader::start(const CatalogueModel& model, const Path& modelsFolder) {
 
 void Downloader::fetch(const CatalogueModel& model, const Path& modelsFolder,
                        const std::stop_token& stop) {
-  constexpr int reportEveryMilliseconds = 50;
-  QDeadlineTimer nextReport(0);
-  const auto report = [&](const DownloadProgress& progress) {
-    if (!nextReport.hasExpired()) return;
-    nextReport.setRemainingTime(reportEveryMilliseconds);
-    QMetaObject::invokeMethod(
-        this, [this, progress] { emit progressed(progress); }, Qt::QueuedConnection);
+  const auto report = [this](const DownloadProgress& progress) {
+    const std::scoped_lock lock(mutex_);
+    unreported_ = progress;
   };
   try {
     downloadModel(model, modelsFolder, report, stop);
@@ -38,6 +47,7 @@ void Downloader::finish(DownloadEnd end, const QString& message) {
       this,
       [this, end, message] {
         thread_.join();
+        reportTimer_.stop();
         emit ended(end, message);
       },
       Qt::QueuedConnection);

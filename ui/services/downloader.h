@@ -1,6 +1,9 @@
 #pragma once
 
 #include <QObject>
+#include <QTimer>
+#include <mutex>
+#include <optional>
 #include <thread>
 
 #include "engine/hub/download.h"
@@ -14,6 +17,8 @@ class Downloader : public QObject {
   Q_OBJECT
 
  public:
+  Downloader();
+
   bool isBusy() const { return thread_.joinable(); }
   void start(const CatalogueModel& model, const Path& modelsFolder);
   void cancel() { thread_.request_stop(); }
@@ -23,10 +28,14 @@ class Downloader : public QObject {
   void ended(gesso::ui::DownloadEnd end, const QString& message);
 
  private:
+  std::optional<DownloadProgress> takeProgress();
   void fetch(const CatalogueModel& model, const Path& modelsFolder, const std::stop_token& stop);
   void finish(DownloadEnd end, const QString& message = {});
 
-  std::jthread thread_;
+  QTimer reportTimer_;
+  std::mutex mutex_;
+  std::optional<DownloadProgress> unreported_;
+  std::jthread thread_;  // Last: it uses the rest.
 };
 
 }  // namespace gesso::ui

@@ -1,5 +1,7 @@
 #include "ui/services/runner.h"
 
+#include <ranges>
+
 #include "ui/document/qt_text.h"
 
 namespace gesso::ui {
@@ -46,7 +48,7 @@ void Runner::cancelAll() {
   if (jobs_.empty()) return;
   emit activityChanged(tr("Cancelling…"), 0);
   // Newest first, so that none starts when the one before it stops.
-  for (auto job = jobs_.rbegin(); job != jobs_.rend(); ++job) client_.cancel(job->first);
+  for (const auto& [job, ids] : std::views::reverse(jobs_)) client_.cancel(job);
 }
 
 void Runner::handle(const EngineReady& event) {

@@ -46,6 +46,17 @@ std::string wantedDownload(const std::vector<Problem>& problems) {
   return {};
 }
 
+// The engine's remedies name the command line, where the studio has a banner or a menu item.
+std::string studioWording(const Problem& problem) {
+  if (problem.severity == Severity::Error && !problem.download.empty()) {
+    return "Not downloaded yet. Download it above, or choose another.";
+  }
+  constexpr std::string_view option = "--models DIR.";
+  const std::string& message = problem.message;
+  if (!message.ends_with(option)) return message;
+  return message.substr(0, message.size() - option.size()) + "File → Add Models Folder.";
+}
+
 }  // namespace
 
 MainWindow::MainWindow(const StudioOptions& options, NodeCatalogue catalogue)
@@ -69,9 +80,7 @@ MainWindow::MainWindow(const StudioOptions& options, NodeCatalogue catalogue)
   setAcceptDrops(true);
   showTitle();
   openFirstGraph(options.file);
-  if (QStringList faults = library_.faults(); !faults.isEmpty()) {
-    notice_->showError((faults << notice_->message()).join('\n').trimmed());
-  }
+  for (const QString& fault : library_.faults()) notice_->addError(fault);
   view_->setFocus();
 }
 
@@ -160,7 +169,7 @@ void MainWindow::connectRunner() {
   });
   connect(&runner_, &Runner::engineStopped, this, [this](const QString& message) {
     meter_->showStopped();
-    notice_->showError(message);
+    notice_->addError(message);
   });
   connect(&runner_, &Runner::jobFinished, this, [this](const JobFinished& result) {
     pictures_->endRun();
@@ -190,11 +199,7 @@ void MainWindow::showTitle() {
 
 void MainWindow::showProblems() {
   std::vector<Problem> problems = checker_.problems();
-  for (Problem& problem : problems) {
-    // The engine's wording sends people to the command line, but here the banner does the job.
-    if (problem.severity != Severity::Error || problem.download.empty()) continue;
-    problem.message = tr("Not downloaded yet. Download it above, or choose another.").toStdString();
-  }
+  for (Problem& problem : problems) problem.message = studioWording(problem);
   view_->graphScene().showProblems(problems);
   offer_->setNeeded(wantedDownload(problems));
 }
