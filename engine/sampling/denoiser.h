@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <span>
 #include <vector>
@@ -18,8 +17,10 @@ struct Conditioning {
 struct LatentFormat {
   std::int64_t channels = 4;
   double scale = 1;  // From a VAE's latent to the model's.
-  // Each channel's rough share of red, green and blue, for previews.
-  std::vector<std::array<float, 3>> colours;
+  // A convolution from the model's latent to rough RGB, for previews: [3, channels, side, side].
+  std::vector<float> previewKernel;
+  std::int64_t previewSide = 1;
+  std::vector<float> previewOffset{0, 0, 0};
 };
 
 // For each prompt, the clean latent that the model sees in `x` at noise level `sigma`.

@@ -47,11 +47,10 @@ void SamplingRun::step() {
 
 Tensor SamplingRun::preview() const {
   const Tensor latent = ops::toChannelsLast(ops::toHost(ops::slice(state_.denoised, 0, 0, 1)));
-  std::vector<float> matrix;
-  for (std::size_t primary = 0; primary < 3; ++primary) {
-    for (const auto& colour : format_.colours) matrix.push_back(colour[primary]);
-  }
-  const Tensor rgb = ops::linear(latent, ops::fromValues(matrix, {3, format_.channels}), {});
+  const std::int64_t side = format_.previewSide;
+  const Tensor rgb = ops::convolution(
+      latent, ops::fromValues(format_.previewKernel, {3, format_.channels, side, side}),
+      ops::fromValues(format_.previewOffset, {3}), {.padding = side / 2});
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
 }
 

@@ -96,6 +96,22 @@ class ExecutorTest : public QObject {
     QVERIFY(previews.size() == 3 && previews[0].size() == 144 && previews[0] != previews[2]);
   }
 
+  void theSelfTestsLastPreviewHasThePromptsColours() {
+    Picture last;
+    for (const Event& event : Workbench(*backend_, *tokenizers_, resourceFolder() / "models")
+                                  .run(helloGraph(), {"5"})
+                                  .events) {
+      if (const auto* picture = std::get_if<Picture>(&event)) last = *picture;
+    }
+    std::array<int, 3> ledBy{};
+    for (auto pixel = last.rgb.begin(); pixel != last.rgb.end(); pixel += 3) {
+      ++ledBy[std::ranges::max_element(pixel, pixel + 3, std::less<unsigned char>()) - pixel];
+    }
+    // A red circle on blue.
+    QVERIFY2(ledBy[0] > 60 && ledBy[1] < 30 && ledBy[2] > 500,
+             formatted("{} {} {}", ledBy[0], ledBy[1], ledBy[2]).c_str());
+  }
+
   void cancelStopsAtTheNextBlock() {
     std::stop_source stop;
     std::uint64_t loadsAtCancel = 0;

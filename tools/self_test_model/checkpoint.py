@@ -20,6 +20,7 @@ from .networks import (
     build_networks,
     text_transformer,
 )
+from .preview import fit_preview
 
 MAX_BYTES = 10_000_000
 METADATA = {
@@ -106,6 +107,7 @@ def write_checkpoint(networks: Networks, path: Path) -> None:
         tensors[_vae_key(key)] = value[:, :, None, None] if value.ndim == 2 else value
     for key, value in text_transformer(networks.text).state_dict().items():
         tensors[f"cond_stage_model.transformer.text_model.{key}"] = value
+    tensors["gesso.preview.weight"], tensors["gesso.preview.bias"] = fit_preview(networks.vae)
     data = save({key: value.half().cpu().contiguous() for key, value in tensors.items()}, METADATA)
     if len(data) > MAX_BYTES:
         raise ValueError(

@@ -49,7 +49,7 @@ def main() -> None:
     if args.unet_seconds > 0:
         phase = Phase("UNet", args.unet_seconds, args.learning_rate, cuda_graph)
         train_unet(networks, word_tokens, args.pictures, args.batch, phase)
-        write_checkpoint(networks, args.output)
+    write_checkpoint(networks, args.output)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,26 @@ UNet buildUNet(Model& model, const WeightSource& source, const UNetConfig& confi
   return part(model, source, [&](const WeightSource& root) { return UNet(root, config); });
 }
 
+LatentFormat usualLatents(double scale) {
+  return {.scale = scale,
+          .previewKernel = {0.3512F, 0.3250F, -0.2829F, -0.2120F,  // Red
+                            0.2297F, 0.4974F, 0.1762F, -0.2616F,   // Green
+                            0.3227F, 0.2350F, 0.2721F, -0.7177F}};
+}
+
+// A model with a VAE of its own can say how to preview its latents.
+LatentFormat checkpointLatents(const std::shared_ptr<const WeightFile>& file) {
+  const WeightSource preview(file, "gesso.preview.", Precision::Full);
+  if (!preview.has("weight")) return usualLatents(latentScale);
+  const auto read = [&](const char* name, const Shape& shape) {
+    return ops::toFloats(file->view(preview.require(name, shape)->parts.front()));
+  };
+  return {.scale = latentScale,
+          .previewKernel = read("weight", {3, 4, 3, 3}),
+          .previewSide = 3,
+          .previewOffset = read("bias", {3})};
+}
+
 Prediction predictionOf(const WeightFile& file, const ModelConfig& metadata) {
   const SafetensorsHeader& header = file.header();
   if (header.find("ztsnr") != nullptr) {
@@ -85,7 +105,7 @@ Model loadCheckpoint(const HeaderPtr& header) {
   model.denoiser = std::make_shared<SdDenoiser>(
       buildUNet(model, {file, unetPrefix(*header), UNet::precision}, config),
       predictionOf(*file, metadata), NoiseSchedule::scaledLinear(firstBeta, lastBeta, timesteps),
-      latentScale);
+      checkpointLatents(file));
   if (const auto prefix = textEncoderPrefix(*header)) {
     const WeightSource source(file, *prefix, ClipTextModel::precision);
     addTextEncoder(model, source, checkpointClipConfig(source, metadata));
@@ -157,7 +177,7 @@ Model loadFolder(const ModelFiles& files) {
   model.denoiser = std::make_shared<SdDenoiser>(
       buildUNet(model, source("unet", UNet::precision), folderUNetConfig(unet)),
       velocity ? Prediction::Velocity : Prediction::Noise, folderSchedule(scheduler),
-      vae.positiveReal("scaling_factor", latentScale));
+      usualLatents(vae.positiveReal("scaling_factor", latentScale)));
   if (files.components.contains("text_encoder")) {
     addTextEncoder(model, source("text_encoder", ClipTextModel::precision),
                    folderClipConfig(files.path));

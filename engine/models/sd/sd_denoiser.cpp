@@ -25,17 +25,14 @@ bool worthBatching(std::span<const Conditioning> prompts) {
 
 }  // namespace
 
-SdDenoiser::SdDenoiser(UNet unet, Prediction prediction, NoiseSchedule schedule, double latentScale)
+SdDenoiser::SdDenoiser(UNet unet, Prediction prediction, NoiseSchedule schedule,
+                       LatentFormat format)
     : unet_(std::move(unet)),
       prediction_(prediction),
       schedule_(std::move(schedule)),
-      format_{.channels = unet_.latentChannels(),
-              .scale = latentScale,
-              .colours = {{0.3512F, 0.2297F, 0.3227F},
-                          {0.3250F, 0.4974F, 0.2350F},
-                          {-0.2829F, 0.1762F, 0.2721F},
-                          {-0.2120F, -0.2616F, -0.7177F}}} {
-  format_.colours.resize(format_.channels);
+      format_(std::move(format)) {
+  format_.channels = unet_.latentChannels();
+  format_.previewKernel.resize(3 * format_.channels * format_.previewSide * format_.previewSide);
 }
 
 Predictor SdDenoiser::prepare(RunContext& run, std::span<const Conditioning> prompts,

@@ -10,7 +10,7 @@ enum class Prediction : std::uint8_t { Noise, Velocity };
 
 class SdDenoiser final : public Denoiser {
  public:
-  SdDenoiser(UNet unet, Prediction prediction, NoiseSchedule schedule, double latentScale);
+  SdDenoiser(UNet unet, Prediction prediction, NoiseSchedule schedule, LatentFormat format);
 
   const UNet& unet() const { return unet_; }
   const NoiseSchedule& schedule() const override { return schedule_; }
