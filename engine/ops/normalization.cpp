@@ -146,7 +146,8 @@ Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
     return FusedGroupNorm(*kernels, x).apply(weight, bias, options, shift);
   }
   const Tensor shifted = shift.defined() ? x + reshape(shift, {-1, 1, 1, x.size(3)}) : x;
-  const at::Tensor normed = at::group_norm(unwrap(shifted).permute({0, 3, 1, 2}), options.groups,
+  // Channels first: LibTorch's channels-last form loses precision when the mean is far from zero.
+  const at::Tensor normed = at::group_norm(unwrap(toChannelsFirst(shifted)), options.groups,
                                            unwrap(weight), unwrap(bias), options.epsilon);
   return toChannelsLast(activate(wrap(normed), options.activation));
 }
