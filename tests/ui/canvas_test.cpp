@@ -67,6 +67,15 @@ class CanvasTest : public QObject {
     QCOMPARE(studio.graph().nodes.at("3").type, "CheckpointLoaderSimple");
   }
 
+  void aNodeAddedAtTheEdgeComesIntoView() {
+    const Home home;
+    Studio studio;
+    const QRect canvas = studio.view().viewport()->rect();
+    const NodeId id = studio.addNode(canvas.bottomRight() - QPoint(8, 8), "KSampler");
+    QVERIFY(canvas.contains(studio.header(id)));
+    QVERIFY(canvas.contains(studio.input(id, "denoise")));
+  }
+
   void aWrongLinkIsRefusedWithItsReason() {
     const Home home;
     Studio studio;

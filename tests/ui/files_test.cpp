@@ -53,6 +53,12 @@ class FilesTest : public QObject {
     QCOMPARE(Studio(Path()).graph().title, "Text to image");
   }
 
+  void theSelfTestIsNotWhatTheNextLaunchOpens() {
+    const Home home;
+    QCOMPARE(Studio().graph().title, "Self-test");
+    QCOMPARE(Studio(Path()).graph().title, "Text to image");
+  }
+
   void unsavedWorkIsAskedAbout() {
     const Home home;
     const Path path = home / "mine.gesso.json";

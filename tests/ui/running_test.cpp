@@ -145,6 +145,18 @@ class RunningTest : public QObject {
     QCOMPARE(studio.problems("7"), "");
   }
 
+  void aRefusalGoesWithItsCause() {
+    const Home home;
+    Studio studio;
+    const auto& bar = studio.find<ui::RunBar>();
+    studio.drag(studio.input("6", "vae"), studio.emptySpot());
+    studio.press(Qt::Key_Return, Qt::ControlModifier);
+    AWAIT(bar.activity().startsWith("Not run"));
+    studio.press(Qt::Key_Z, Qt::ControlModifier);
+    AWAIT(studio.problems("6").empty());
+    QCOMPARE(bar.activity(), "Ready");
+  }
+
   void aGraphWithAnErrorIsNotRun() {
     const Home home;
     Studio studio;

@@ -145,6 +145,7 @@ NodeId GraphView::addNode(const NodeSpec& spec, QPointF position) {
   NodeId id = document_.graph().unusedId();
   document_.undoStack().push(new AddNode(document_, id, freshNode(spec), position.toPoint()));
   scene_->selectOnly(id);
+  ensureVisible(scene_->node(id), 12, 12);
   return id;
 }
 

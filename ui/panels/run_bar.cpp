@@ -44,8 +44,18 @@ RunBar::RunBar(QWidget* parent)
 }
 
 void RunBar::showActivity(const QString& activity, double share) {
+  showsRefusal_ = false;
   activity_->setText(activity);
   progress_->setValue(qRound(share * progress_->maximum()));
+}
+
+void RunBar::showRefusal(const QString& reason) {
+  showActivity(reason);
+  showsRefusal_ = true;
+}
+
+void RunBar::withdrawRefusal() {
+  if (showsRefusal_) showActivity(tr("Ready"));
 }
 
 void RunBar::showJobs(int unfinished) {

@@ -16,6 +16,9 @@ class RunBar : public QWidget {
   explicit RunBar(QWidget* parent = nullptr);
 
   void showActivity(const QString& activity, double share = 0);
+  // Why a run did not start. It is withdrawn once that is no longer so.
+  void showRefusal(const QString& reason);
+  void withdrawRefusal();
   void showJobs(int unfinished);
   QString activity() const;
 
@@ -28,6 +31,7 @@ class RunBar : public QWidget {
   QLabel* activity_;
   QLabel* queued_;
   QProgressBar* progress_;
+  bool showsRefusal_ = false;
 };
 
 }  // namespace gesso::ui

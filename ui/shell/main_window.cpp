@@ -136,10 +136,12 @@ void MainWindow::connectDocument() {
   connect(&document_, &Document::originChanged, this, [this] {
     showTitle();
     const Path& path = document_.origin().path;
-    if (!path.empty()) settings().setValue("lastFile", pathToQt(path));
+    // Or one self-test would replace the starter graph, and its offer, at every later launch.
+    if (!path.empty() && !isStarter(path)) settings().setValue("lastFile", pathToQt(path));
   });
   connect(&document_, &Document::wasReset, this, [this] {
     ++runEpoch_;
+    runBar_->withdrawRefusal();
     view_->setFocus();
   });
   connect(&files_, &GraphFiles::failed, notice_, &NoticeBar::showError);
@@ -202,6 +204,7 @@ void MainWindow::showProblems() {
   for (Problem& problem : problems) problem.message = studioWording(problem);
   view_->graphScene().showProblems(problems);
   offer_->setNeeded(wantedDownload(problems));
+  if (!hasErrors(problems)) runBar_->withdrawRefusal();
 }
 
 void MainWindow::run() {
@@ -231,8 +234,8 @@ void MainWindow::submitIfSound(const Graph& graph, const std::vector<Problem>& p
     offer_->insist(!view_->editors().isOpen());
   }
   if (runner_.unfinishedJobs() > 0) return;
-  runBar_->showActivity(download.empty() ? tr("Not run: fix what is marked in red")
-                                         : tr("Not run: the model is missing"));
+  runBar_->showRefusal(download.empty() ? tr("Not run: fix what is marked in red")
+                                        : tr("Not run: the model is missing"));
 }
 
 void MainWindow::pointAtErrors(const std::vector<Problem>& problems) {
