@@ -22,10 +22,8 @@ class JobDisplay {
 
  private:
   void showSteps(const Progress& progress) {
-    if (progress.step == 0) stepsBegan_ = progress.seconds;
     std::string detail = formatted("step {}/{}", progress.step, progress.steps);
-    if (progress.step > 0 && progress.seconds > stepsBegan_) {
-      const double each = (progress.seconds - stepsBegan_) / progress.step;
+    if (const double each = progress.secondsPerStep; each > 0) {
       detail +=
           each < 1 ? formatted(", {:.1f} steps/s", 1 / each) : formatted(", {:.1f} s/step", each);
       if (progress.step < progress.steps) {
@@ -38,7 +36,6 @@ class JobDisplay {
 
   const Graph& graph_;
   ProgressLine line_;
-  double stepsBegan_ = 0;
 };
 
 }  // namespace

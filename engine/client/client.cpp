@@ -4,6 +4,13 @@
 #include "engine/core/locations.h"
 
 namespace gesso {
+namespace {
+
+// Silence is counted in waits and not by the clock, so that a client which was itself suspended
+// does not wake to blame its worker.
+constexpr int waitsOfPatience = 8;
+
+}  // namespace
 
 Client::Client(ClientOptions options, Listener listener)
     : options_(std::move(options)),
@@ -32,6 +39,8 @@ JobId Client::submit(Job job) {
 
 void Client::cancel(JobId job) { post(Cancel{job}); }
 
+void Client::setPaused(bool paused) { post(Pause{paused}); }
+
 int Client::workerProcessId() const {
   const std::scoped_lock lock(mutex_);
   return worker_ ? worker_->id() : 0;
@@ -47,7 +56,11 @@ void Client::supervise() {
   startWorker();
   while (true) {
     std::unique_lock lock(mutex_);
-    posted_.wait(lock, [this] { return closing_ || !steps_.empty(); });
+    if (!posted_.wait_for(lock, options_.patience / waitsOfPatience,
+                          [this] { return closing_ || !steps_.empty(); })) {
+      noteSilence();
+      continue;
+    }
     if (closing_) return;
     Step step = std::move(steps_.front());
     steps_.pop_front();
@@ -60,24 +73,52 @@ void Client::supervise() {
 void Client::handle(Job& job) { waiting_.push_back(std::move(job)); }
 
 void Client::handle(const Cancel& cancel) {
-  if (running_ && running_->id == cancel.job) {
-    worker_->channel().send(Request(cancel));
+  if (running_ && running_->job().id == cancel.job) {
+    cancelling_ = true;
+    if (state_ == WorkerState::Busy) {
+      worker_->channel().send(Request(cancel));
+    } else {
+      finish(running_->ended(JobStatus::Cancelled));
+    }
   } else if (std::erase_if(waiting_, [&](const Job& job) { return job.id == cancel.job; }) > 0) {
     listener_(JobFinished{.job = cancel.job, .status = JobStatus::Cancelled});
   }
 }
 
+void Client::handle(Pause pause) {
+  paused_ = pause.wanted;
+  if (!paused_) return;
+  if (worker_) {
+    dismissed_ = true;
+    worker_->kill();
+  } else {
+    listener_(MemoryUse{});
+  }
+}
+
 void Client::handle(const Event& event) {
+  // The worker measures memory on another thread, which runs on while the engine hangs.
+  if (!std::holds_alternative<MemoryUse>(event)) silentWaits_ = 0;
+  if (running_) running_->follow(event);
   if (const auto* stopped = std::get_if<EngineStopped>(&event)) {
-    refusal_ = stopped->message;  // Reported once the process has gone.
-    return;
+    fault_ = stopped->message;  // Reported once the process has gone.
+    worker_->kill();
+  } else if (const auto* finished = std::get_if<JobFinished>(&event);
+             finished != nullptr && running_) {
+    state_ = WorkerState::Idle;
+    finish(running_->completed(*finished));
+  } else if (!std::holds_alternative<ResumePoint>(event) &&
+             !std::holds_alternative<Heartbeat>(event)) {
+    if (std::holds_alternative<EngineReady>(event)) state_ = WorkerState::Idle;
+    listener_(event);
   }
-  if (std::holds_alternative<EngineReady>(event)) ready_ = true;
-  if (std::holds_alternative<JobFinished>(event)) running_.reset();
-  if (const auto* started = std::get_if<NodeStarted>(&event); started != nullptr && running_) {
-    running_->node = started->node;
-  }
-  listener_(event);
+}
+
+void Client::noteSilence() {
+  if (state_ != WorkerState::Busy || ++silentWaits_ != waitsOfPatience) return;
+  fault_ = formatted("hung (no sign of life for {:g} s)",
+                     std::chrono::duration<double>(options_.patience).count());
+  worker_->kill();
 }
 
 void Client::handle(WorkerEnded /*ended*/) {
@@ -86,29 +127,51 @@ void Client::handle(WorkerEnded /*ended*/) {
   const std::unique_ptr<WorkerProcess> worker = std::move(worker_);
   lock.unlock();
   const std::string how = worker->reap();
-  if (refusal_) {
-    reportStop(*std::exchange(refusal_, std::nullopt), JobStatus::BadInput);
-  } else if (ready_) {
-    reportStop(formatted("The engine {}. The next run starts a new one.", how), JobStatus::Failed);
+  const WorkerState was = std::exchange(state_, WorkerState::Absent);
+  const auto fault = std::exchange(fault_, std::nullopt);
+  if (std::exchange(dismissed_, false)) {
+    listener_(MemoryUse{});
+  } else if (was == WorkerState::Busy) {
+    recoverFrom(fault.value_or(how));
+  } else if (was == WorkerState::Idle) {
+    listener_(EngineStopped{formatted("The engine {}. The next run starts a new one.", how)});
+  } else if (fault) {
+    refuseAll(*fault, JobStatus::BadInput);
+  } else if (running_) {
+    recoverFrom(how);
   } else {
-    reportStop(formatted("The engine {} while starting. `gesso doctor` checks the set-up.", how),
-               JobStatus::Failed);
+    refuseAll(formatted("The engine {} while starting. `gesso doctor` checks the set-up.", how),
+              JobStatus::Failed);
+  }
+  if (running_ && cancelling_) finish(running_->ended(JobStatus::Cancelled));
+}
+
+void Client::recoverFrom(const std::string& how) {
+  const bool goesOn = cancelling_ || running_->survives(how);
+  listener_(EngineStopped{formatted("The engine {}. {}", how,
+                                    goesOn && !cancelling_
+                                        ? "A new one takes the run up from its last step."
+                                        : "The next run starts a new one.")});
+  if (!goesOn) finish(running_->ended(JobStatus::Failed));
+}
+
+// A worker that cannot start would fail again, so no job waits for another.
+void Client::refuseAll(const std::string& message, JobStatus status) {
+  listener_(EngineStopped{message});
+  if (running_) {
+    JobFinished report = running_->ended(JobStatus::Failed);
+    report.problems.push_back({.message = message});
+    finish(report);
+  }
+  for (const Job& job : std::exchange(waiting_, {})) {
+    listener_(JobFinished{.job = job.id, .status = status, .problems = {{.message = message}}});
   }
 }
 
-void Client::reportStop(const std::string& message, JobStatus statusOfWaiting) {
-  listener_(EngineStopped{message});
-  if (const auto job = std::exchange(running_, std::nullopt)) {
-    listener_(JobFinished{.job = job->id,
-                          .status = JobStatus::Failed,
-                          .problems = {{.node = job->node, .message = message}}});
-  }
-  // A worker that never got ready would fail again, so its jobs do not wait for another.
-  if (std::exchange(ready_, false)) return;
-  for (const Job& job : std::exchange(waiting_, {})) {
-    listener_(
-        JobFinished{.job = job.id, .status = statusOfWaiting, .problems = {{.message = message}}});
-  }
+void Client::finish(const JobFinished& report) {
+  running_.reset();
+  cancelling_ = false;
+  listener_(report);
 }
 
 void Client::startWorker() {
@@ -120,9 +183,10 @@ void Client::startWorker() {
     const std::scoped_lock lock(mutex_);
     worker_ = std::move(worker);
   } catch (const Error& error) {
-    reportStop(error.what(), JobStatus::Failed);
+    refuseAll(error.what(), JobStatus::Failed);
     return;
   }
+  state_ = WorkerState::Starting;
   reader_ = std::thread([this, &channel = worker_->channel()] {
     try {
       while (std::optional<Event> event = channel.receiveEvent()) post(std::move(*event));
@@ -134,13 +198,17 @@ void Client::startWorker() {
 }
 
 void Client::dispatch() {
-  if (waiting_.empty() || running_) return;
-  if (!worker_) startWorker();
-  if (!ready_) return;
-  running_ = Running{.id = waiting_.front().id};
-  const Request request = std::move(waiting_.front());
-  waiting_.pop_front();
-  worker_->channel().send(request);  // If this fails, the reader sees the worker end.
+  if (paused_ || dismissed_ || (!running_ && waiting_.empty())) return;
+  if (state_ == WorkerState::Absent) startWorker();
+  if (state_ != WorkerState::Idle) return;
+  if (!running_) {
+    running_.emplace(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+  state_ = WorkerState::Busy;
+  silentWaits_ = 0;
+  worker_->channel().send(
+      Request(running_->job()));  // If this fails, the reader sees the worker end.
 }
 
 }  // namespace gesso

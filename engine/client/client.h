@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "engine/client/running_job.h"
 #include "engine/core/files.h"
 #include "engine/protocol/messages.h"
 
@@ -19,13 +21,16 @@ struct ClientOptions {
   std::string device = "auto";
   int threads = 0;  // 0: one for each core.
   Path worker;      // Empty: gesso-worker beside this program.
+  // A worker that has a job and gives no sign of life for this long has hung.
+  std::chrono::milliseconds patience = std::chrono::minutes(2);
 };
 
-// Starts a worker, feeds it jobs in order, and replaces it if it dies. No call waits on the worker,
-// and any thread may make them.
+// Starts a worker and feeds it jobs in order. A worker that dies, hangs or loses its device is
+// replaced, and its job goes on from the last step. No call waits on the worker, and any thread may
+// make them.
 class Client {
  public:
-  // Called on the client's own thread, one event at a time. It may call submit and cancel.
+  // Called on the client's own thread, one event at a time. It may call the client.
   using Listener = std::function<void(const Event&)>;
 
   Client(ClientOptions options, Listener listener);
@@ -38,26 +43,35 @@ class Client {
   // Does nothing to a job that has finished.
   void cancel(JobId job);
 
+  // Pausing ends the worker, which frees all of the device, and is answered by a MemoryUse of zero.
+  // Jobs wait, and the running one loses only the step that it was in.
+  void setPaused(bool paused);
+
   // 0 while there is no worker.
   int workerProcessId() const;
 
  private:
-  struct Running {
-    JobId id = 0;
-    NodeId node;
+  struct Pause {
+    bool wanted = false;
   };
   struct WorkerEnded {};
-  using Step = std::variant<Job, Cancel, Event, WorkerEnded>;
+  using Step = std::variant<Job, Cancel, Pause, Event, WorkerEnded>;
+
+  enum class WorkerState : std::uint8_t { Absent, Starting, Idle, Busy };
 
   void post(Step step);
   void supervise();
   void handle(Job& job);
   void handle(const Cancel& cancel);
+  void handle(Pause pause);
   void handle(const Event& event);
   void handle(WorkerEnded ended);
+  void noteSilence();
   void startWorker();
   void dispatch();
-  void reportStop(const std::string& message, JobStatus statusOfWaiting);
+  void recoverFrom(const std::string& how);
+  void refuseAll(const std::string& message, JobStatus status);
+  void finish(const JobFinished& report);
 
   ClientOptions options_;
   Listener listener_;
@@ -71,9 +85,13 @@ class Client {
 
   // The supervisor's own.
   std::deque<Job> waiting_;
-  std::optional<Running> running_;
-  std::optional<std::string> refusal_;  // The worker's own reason for not starting.
-  bool ready_ = false;
+  std::optional<RunningJob> running_;
+  bool cancelling_ = false;
+  bool paused_ = false;
+  WorkerState state_ = WorkerState::Absent;
+  bool dismissed_ = false;            // The worker is being ended for a pause,
+  std::optional<std::string> fault_;  // or for this fault.
+  int silentWaits_ = 0;
   std::thread reader_;
 
   std::thread supervisor_;

@@ -51,7 +51,13 @@ class CudaBackend final : public Backend {
     return free;
   }
 
-  void synchronize() override { c10::cuda::getCurrentCUDAStream(index_).synchronize(); }
+  std::optional<std::string> lastingFault() override {
+    cudaGetLastError();  // Clears an error that can be cleared.
+    const cudaError_t status = cudaDeviceSynchronize();
+    if (status == cudaSuccess) return std::nullopt;
+    return cudaGetErrorString(status);
+  }
+
   void releaseCache() override { allocator::emptyCache(); }
 
  private:

@@ -1,8 +1,19 @@
 #include "engine/execution/engine.h"
 
+#include <pthread.h>
+
 #include "engine/ops/runtime.h"
 
 namespace gesso {
+namespace {
+
+clockid_t processorClockOf(std::jthread& thread) {
+  clockid_t clock{};
+  ::pthread_getcpuclockid(thread.native_handle(), &clock);
+  return clock;
+}
+
+}  // namespace
 
 Engine::Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
                EventSink sink)
@@ -10,7 +21,8 @@ Engine::Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backe
       executor_(registry, tokenizers, backend),
       sink_(std::move(sink)),
       worker_([this](const std::stop_token& closing) { work(closing); }),
-      watcher_([this](const std::stop_token& closing) { watchMemory(closing); }) {}
+      workerClock_(processorClockOf(worker_)),
+      watcher_([this](const std::stop_token& closing) { watch(closing); }) {}
 
 Engine::~Engine() {
   const std::scoped_lock lock(queueMutex_);
@@ -38,6 +50,11 @@ void Engine::work(const std::stop_token& closing) {
     lock.unlock();
     const JobFinished report = executor_.run(
         current.job, [this](const Event& event) { send(event); }, current.stop.get_token());
+    if (const auto fault =
+            report.status == JobStatus::Failed ? backend_.lastingFault() : std::nullopt) {
+      send(EngineStopped{formatted("lost its device ({})", *fault)});
+      return;
+    }
     ops::releaseHostCache();
     sendMemoryIfChanged();
     send(report);
@@ -46,14 +63,26 @@ void Engine::work(const std::stop_token& closing) {
   }
 }
 
-void Engine::watchMemory(const std::stop_token& closing) {
+void Engine::watch(const std::stop_token& closing) {
   constexpr std::chrono::milliseconds interval(250);
+  std::uint64_t lastActivity = 0;
   while (!closing.stop_requested()) {
     sendMemoryIfChanged();
+    const std::uint64_t now = activity();
+    if (std::exchange(lastActivity, now) != now) send(Heartbeat{now});
     std::unique_lock lock(queueMutex_);
-    if (queue_.empty()) queued_.wait(lock, closing, [this] { return !queue_.empty(); });
+    queued_.wait(lock, closing, [this] { return !queue_.empty(); });
     queued_.wait_for(lock, closing, interval, [] { return false; });
   }
+}
+
+// A number that grows while work is done. On a CPU one block may rightly take minutes, so time
+// spent computing counts too. Not so on a GPU, where waiting for a hung card also burns the CPU.
+std::uint64_t Engine::activity() const {
+  timespec spent{};
+  if (backend_.compute().device.kind == Device::Kind::Cpu) ::clock_gettime(workerClock_, &spent);
+  return executor_.blocksStarted() +
+         static_cast<std::uint64_t>(spent.tv_sec * 1000 + spent.tv_nsec / 1'000'000);
 }
 
 void Engine::send(const Event& event) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <ctime>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -9,7 +10,9 @@
 
 namespace gesso {
 
-// The engine thread, which takes jobs in order, and a second that measures memory meanwhile.
+// The engine thread, which takes jobs in order, and a second that reports memory and signs of life
+// meanwhile. After a fault that the device cannot recover from, the engine sends EngineStopped in
+// place of the JobFinished and takes no more jobs.
 class Engine {
  public:
   // `sink` is called on those threads, one event at a time.
@@ -31,7 +34,8 @@ class Engine {
   };
 
   void work(const std::stop_token& closing);
-  void watchMemory(const std::stop_token& closing);
+  void watch(const std::stop_token& closing);
+  std::uint64_t activity() const;
   void send(const Event& event);
   void sendMemoryIfChanged();
 
@@ -47,6 +51,7 @@ class Engine {
   std::deque<Queued> queue_;  // The first stays in it while it runs.
 
   std::jthread worker_;
+  clockid_t workerClock_;
   std::jthread watcher_;
 };
 

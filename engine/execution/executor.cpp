@@ -46,6 +46,9 @@ JobFinished Executor::run(const Job& job, const EventSink& send, const std::stop
   send(JobStarted{job.id});
   JobFinished report{.job = job.id};
   JobContext context{.job = job, .tokenizers = tokenizers_, .send = send};
+  for (const Delivery& picture : job.delivered) {
+    if (!picture.path.empty()) context.outputs.push_back(picture.path);
+  }
   NodeId current;
   backend_.resetPeak();
   try {
@@ -134,8 +137,11 @@ NodeResult Executor::runNode(JobContext& context, const JobStep& step,
 NodeResult Executor::callNode(JobContext& context, const JobStep& step,
                               const std::stop_token& stop) {
   weights_.beginPhase();
-  RunContext run(weights_, stop);
-  NodeCall call(context, step.id, *step.spec, step.inputs);
+  RunContext run(weights_, stop, &blocksStarted_);
+  // A noise generator's state means nothing to another kind of device.
+  NodeCall call(
+      context, step.id, *step.spec, step.inputs,
+      formatted("{:x}.{:x}.{}", step.key[0], step.key[1], static_cast<int>(run.device().kind)));
   registry_.function(step.spec->id)(run, call);
   return call.takeResult();
 }

@@ -19,8 +19,9 @@ class Executor {
   // problem in that, never an exception.
   JobFinished run(const Job& job, const EventSink& send, const std::stop_token& stop = {});
 
-  // Any thread may call this one.
+  // Any thread may call these two.
   MemoryUse memoryUse() const;
+  std::uint64_t blocksStarted() const { return blocksStarted_; }
 
   const WeightCache& weights() const { return weights_; }
 
@@ -36,6 +37,7 @@ class Executor {
   Backend& backend_;
   WeightCache weights_;
   ResultCache results_;
+  std::atomic<std::uint64_t> blocksStarted_ = 0;
 };
 
 }  // namespace gesso

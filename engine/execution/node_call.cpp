@@ -4,8 +4,13 @@
 
 namespace gesso {
 
-NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs)
-    : job_(job), id_(std::move(id)), spec_(spec), inputs_(std::move(inputs)) {
+NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs,
+                   std::string stateKey)
+    : job_(job),
+      id_(std::move(id)),
+      spec_(spec),
+      inputs_(std::move(inputs)),
+      stateKey_(std::move(stateKey)) {
   result_.outputs.resize(spec.outputs.size());
 }
 
@@ -17,8 +22,29 @@ void NodeCall::warn(const std::string& input, const std::string& message) {
   result_.warnings.push_back({.severity = Severity::Warning, .input = input, .message = message});
 }
 
-void NodeCall::reportProgress(int step, int steps) const {
-  job_.send(Progress{job_.job.id, id_, step, steps, secondsSinceStart()});
+void NodeCall::reportProgress(int step, int steps) {
+  const double now = progressTimes_.emplace_back(secondsSinceStart());
+  // The first step also loads the weights, so it counts only until there is another.
+  const std::size_t from = progressTimes_.size() > 2 ? 1 : 0;
+  const auto timed =
+      static_cast<double>(std::max<std::size_t>(progressTimes_.size() - 1 - from, 1));
+  job_.send(Progress{job_.job.id, id_, step, steps, now, (now - progressTimes_[from]) / timed});
+}
+
+void NodeCall::saveState(std::string state) const {
+  job_.send(ResumePoint{job_.job.id, id_, stateKey_, std::move(state)});
+}
+
+std::optional<std::string_view> NodeCall::savedState() const {
+  const auto found = std::ranges::find(job_.job.resumePoints, stateKey_, &ResumePoint::key);
+  if (found == job_.job.resumePoints.end()) return std::nullopt;
+  return found->state;
+}
+
+bool NodeCall::wasDelivered(int index) const {
+  return std::ranges::any_of(job_.job.delivered, [&](const Delivery& picture) {
+    return picture.node == id_ && picture.index == index;
+  });
 }
 
 void NodeCall::showPreview(const Tensor& pixels) const {

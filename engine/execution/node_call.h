@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,7 +60,8 @@ struct JobContext {
 // One run of one node: its inputs, and the place for its results and news.
 class NodeCall {
  public:
-  NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs);
+  NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs,
+           std::string stateKey);
 
   template <typename T>
   const T& get(const Input<T>& input) const {
@@ -96,10 +98,16 @@ class NodeCall {
   double secondsSinceStart() const;
 
   void warn(const std::string& input, const std::string& message);
-  void reportProgress(int step, int steps) const;
+  void reportProgress(int step, int steps);
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
+
+  // If this worker dies, the same call on the next one gets the last state that was saved.
+  void saveState(std::string state) const;
+  std::optional<std::string_view> savedState() const;
+  // Whether a worker that died had already shown or saved this picture of the batch.
+  bool wasDelivered(int index) const;
 
   NodeResult takeResult() { return std::move(result_); }
 
@@ -112,7 +120,9 @@ class NodeCall {
   NodeId id_;
   const NodeSpec& spec_;
   NodeInputs inputs_;
+  std::string stateKey_;
   NodeResult result_;
+  std::vector<double> progressTimes_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/ops/tensor.h"
@@ -47,7 +48,8 @@ class Backend {
   // What could still be allocated now.
   virtual std::uint64_t freeBytes() const = 0;
 
-  virtual void synchronize() = 0;
+  // Waits for the device. Gives the error, if it has had one that only a new process can clear.
+  virtual std::optional<std::string> lastingFault() = 0;
   // Gives memory kept for reuse back to the system.
   virtual void releaseCache() = 0;
 };

@@ -29,7 +29,7 @@ class CpuBackend final : public Backend {
   }
   void resetPeak() override { resetPeakResidentBytes(); }
   std::uint64_t freeBytes() const override { return readHostMemory().availableBytes; }
-  void synchronize() override {}
+  std::optional<std::string> lastingFault() override { return std::nullopt; }
   void releaseCache() override { ops::releaseHostCache(); }
 
  private:

@@ -24,6 +24,7 @@ Lease RunContext::lease(const WeightGroup& group) {
 }
 
 void RunContext::throwIfCancelled() const {
+  if (blocksStarted_ != nullptr) ++*blocksStarted_;
   if (stop_.stop_requested()) throw Cancelled();
 }
 

@@ -27,8 +27,10 @@ class Lease {
 // All that a model's forward code knows of the run it is in.
 class RunContext {
  public:
-  explicit RunContext(WeightCache& weights, std::stop_token stop = {})
-      : weights_(weights), stop_(std::move(stop)) {}
+  // `blocksStarted` counts the points at which the run could have been cancelled: its sign of life.
+  explicit RunContext(WeightCache& weights, std::stop_token stop = {},
+                      std::atomic<std::uint64_t>* blocksStarted = nullptr)
+      : weights_(weights), stop_(std::move(stop)), blocksStarted_(blocksStarted) {}
 
   // Every block starts here, so this is also where a cancelled run stops.
   Lease lease(const WeightGroup& group);
@@ -44,6 +46,7 @@ class RunContext {
  private:
   WeightCache& weights_;
   std::stop_token stop_;
+  std::atomic<std::uint64_t>* blocksStarted_;
 };
 
 }  // namespace gesso

@@ -26,6 +26,17 @@ NoiseGenerator::NoiseGenerator(std::uint64_t seed, Device device) {
 
 NoiseGenerator::~NoiseGenerator() = default;
 
+std::string NoiseGenerator::position() const {
+  const at::Tensor bytes = state_->generator.get_state();
+  return {static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes()};
+}
+
+void NoiseGenerator::moveTo(std::string_view position) {
+  state_->generator.set_state(
+      unwrap(ops::overMemory(position.data(), {std::ssize(position)}, DType::UInt8, nullptr))
+          .clone());
+}
+
 Tensor NoiseGenerator::normal(const Shape& shape) {
   return wrap(at::randn(shape, state_->generator, at::dtype(at::kFloat).device(state_->device)));
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "engine/ops/tensor.h"
 
 namespace gesso {
@@ -15,6 +18,10 @@ class NoiseGenerator {
 
   // Standard normal, in fp32.
   Tensor normal(const Shape& shape);
+
+  // Where it is in its sequence, for a generator on the same kind of device.
+  std::string position() const;
+  void moveTo(std::string_view position);
 
  private:
   struct State;

@@ -21,7 +21,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(JobStatus, {{JobStatus::Failed, "failed"},
 void to_json(Json& json, const Graph& graph) { json = writeNativeGraph(graph); }
 void from_json(const Json& json, Graph& graph) { graph = readNativeGraph(json); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, id, graph, modelFolders, outputFolder, targets, wantsPixels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, node, index, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, outputFolder, targets,
+                                                wantsPixels, resumePoints, delivered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
                                    torchVersion, builtWithCuda, note)
@@ -29,7 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, usedBytes, weightBytes, totalBytes, hostBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes)
@@ -44,9 +48,9 @@ namespace {
 
 // In the order of the variants.
 constexpr std::array requestTypes{"job", "cancel"};
-constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use",
-                                "job_started",  "node_started",   "progress",
-                                "picture",      "node_finished",  "job_finished"};
+constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
+                                "node_started", "progress",       "picture",    "node_finished",
+                                "job_finished", "resume_point",   "heartbeat"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 
@@ -81,32 +85,51 @@ bool writeAll(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
-bool Channel::send(const Request& request) { return write({encode(request, requestTypes), {}}); }
+bool Channel::send(const Request& request) {
+  Frame frame{encode(request, requestTypes), {}};
+  if (const auto* job = std::get_if<Job>(&request)) {
+    for (const ResumePoint& point : job->resumePoints) {
+      frame.header["stateBytes"].push_back(point.state.size());
+      frame.payload += point.state;
+    }
+  }
+  return write(frame);
+}
 
 bool Channel::send(const Event& event) {
   Frame frame{encode(event, eventTypes), {}};
-  if (const auto* picture = std::get_if<Picture>(&event)) {
-    frame.header["bytes"] = picture->rgb.size();
-    frame.payload = picture->rgb;
-  }
+  if (const auto* picture = std::get_if<Picture>(&event)) frame.payload = picture->rgb;
+  if (const auto* point = std::get_if<ResumePoint>(&event)) frame.payload = point->state;
   return write(frame);
 }
 
 std::optional<Request> Channel::receiveRequest() {
   Frame frame;
   if (!read(frame)) return std::nullopt;
-  return decode<Request>(frame.header, requestTypes);
+  auto request = decode<Request>(frame.header, requestTypes);
+  if (auto* job = std::get_if<Job>(&request)) {
+    for (std::size_t i = 0, start = 0; i < job->resumePoints.size(); ++i) {
+      job->resumePoints[i].state = frame.payload.substr(start, frame.header.at("stateBytes").at(i));
+      start += job->resumePoints[i].state.size();
+    }
+  }
+  return request;
 }
 
 std::optional<Event> Channel::receiveEvent() {
   Frame frame;
   if (!read(frame)) return std::nullopt;
   auto event = decode<Event>(frame.header, eventTypes);
-  if (auto* picture = std::get_if<Picture>(&event)) picture->rgb = std::move(frame.payload);
+  if (auto* picture = std::get_if<Picture>(&event)) {
+    picture->rgb = std::move(frame.payload);
+  } else if (auto* point = std::get_if<ResumePoint>(&event)) {
+    point->state = std::move(frame.payload);
+  }
   return event;
 }
 
-bool Channel::write(const Frame& frame) {
+bool Channel::write(Frame& frame) {
+  if (!frame.payload.empty()) frame.header["bytes"] = frame.payload.size();
   return writeAll(output_.get(), compactJson(frame.header) + "\n") &&
          writeAll(output_.get(), frame.payload);
 }

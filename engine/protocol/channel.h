@@ -27,7 +27,7 @@ class Channel {
  private:
   struct Frame;
 
-  bool write(const Frame& frame);
+  bool write(Frame& frame);
   bool read(Frame& frame);
   bool fill();
 

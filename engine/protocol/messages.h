@@ -13,6 +13,21 @@ namespace gesso {
 
 using JobId = std::uint64_t;
 
+// A node's state after a step. The client keeps the latest, and hands it to the next worker.
+struct ResumePoint {
+  JobId job = 0;
+  NodeId node;
+  std::string key;  // Of all that the state depends on, so that a stale one is never used.
+  std::string state;
+};
+
+// A picture that an earlier worker already saved or showed.
+struct Delivery {
+  NodeId node;
+  int index = 0;
+  std::string path;
+};
+
 struct Job {
   JobId id = 0;  // The client assigns it.
   Graph graph;
@@ -20,6 +35,10 @@ struct Job {
   std::string outputFolder;
   std::vector<NodeId> targets;  // Run only what these need. Empty: the output nodes.
   bool wantsPixels = false;     // Send previews, and the pixels of results.
+
+  // The client fills these in as the job runs.
+  std::vector<ResumePoint> resumePoints;
+  std::vector<Delivery> delivered;
 };
 
 struct Cancel {
@@ -39,10 +58,15 @@ struct EngineReady {
   std::string note;  // Why a GPU that seems to be there is not used, if so.
 };
 
-// The worker died or could not start. A job that it had gets a JobFinished too, and the next job
-// starts a new worker.
+// The worker died, hung, lost its device or could not start. A job that it had starts again on a
+// new worker, from its last step, or gets a JobFinished if it has failed there too often.
 struct EngineStopped {
   std::string message;
+};
+
+// The engine is still working, though it has nothing to report.
+struct Heartbeat {
+  std::uint64_t activity = 0;
 };
 
 // Measured, and sent whenever it changes. On the CPU the device is the host.
@@ -63,13 +87,14 @@ struct NodeStarted {
   NodeId node;
 };
 
-// Sent with step 0 when a node starts its steps, then after each.
+// Sent when a node starts its steps (at 0, unless it resumes), then after each.
 struct Progress {
   JobId job = 0;
   NodeId node;
   int step = 0;
   int steps = 0;
-  double seconds = 0;  // Since the node started.
+  double seconds = 0;         // Since the node started.
+  double secondsPerStep = 0;  // The best estimate so far; 0 before the first step.
 };
 
 struct Picture {
@@ -104,6 +129,6 @@ struct JobFinished {
 };
 
 using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
-                           Picture, NodeFinished, JobFinished>;
+                           Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat>;
 
 }  // namespace gesso

@@ -1,6 +1,7 @@
 #include "engine/sampling/sampling_run.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "engine/ops/arithmetic.h"
 #include "engine/sampling/schedulers.h"
@@ -52,6 +53,32 @@ Tensor SamplingRun::preview() const {
       latent, ops::fromValues(format_.previewKernel, {3, format_.channels, side, side}),
       ops::fromValues(format_.previewOffset, {3}), {.padding = side / 2});
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
+}
+
+// The step, x, the last estimate, and the noise generator. It passes only between workers of one
+// build.
+std::string SamplingRun::saveState() const {
+  std::string saved(reinterpret_cast<const char*>(&state_.step), sizeof state_.step);
+  const std::vector<float> values = ops::toFloats(ops::concat(state_.x, state_.denoised, 0));
+  saved.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  return saved + state_.noise.position();
+}
+
+void SamplingRun::restoreState(std::string_view saved) {
+  const auto take = [&](void* into, std::size_t bytes) {
+    if (saved.size() < bytes)
+      throw runFailed("The saved sampler state is cut short. Run the graph again.");
+    std::memcpy(into, saved.data(), bytes);
+    saved.remove_prefix(bytes);
+  };
+  take(&state_.step, sizeof state_.step);
+  const Shape shape = state_.x.shape();
+  std::vector<float> values(state_.x.bytes() / sizeof(float));
+  for (Tensor* tensor : {&state_.x, &state_.denoised}) {
+    take(values.data(), values.size() * sizeof(float));
+    *tensor = run_.place(ops::fromValues(values, shape), Precision::Full);
+  }
+  state_.noise.moveTo(saved);
 }
 
 Tensor SamplingRun::result() const {

@@ -36,6 +36,11 @@ class SamplingRun {
   // The first image as the last step saw it: [height, width, 3] at the latent's size, from 0 to 1.
   Tensor preview() const;
 
+  // Between steps: all that a run with the same arguments, on the same kind of device, needs to go
+  // on from here to the same bits.
+  std::string saveState() const;
+  void restoreState(std::string_view saved);
+
   // On the host, at the VAE's scale.
   Tensor result() const;
 

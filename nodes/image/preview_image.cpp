@@ -7,7 +7,9 @@ constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to show
 
 void execute(RunContext& /*run*/, NodeCall& call) {
   const Image& batch = call.get(images);
-  for (int i = 0; i < batch.pixels.size(0); ++i) call.showResult(batch.picture(i), i);
+  for (int i = 0; i < batch.pixels.size(0); ++i) {
+    if (!call.wasDelivered(i)) call.showResult(batch.picture(i), i);
+  }
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ void execute(RunContext& run, NodeCall& call) {
   const auto height = static_cast<int>(batch.pixels.size(1));
   const std::time_t now = std::time(nullptr);
   for (int i = 0; i < batch.pixels.size(0); ++i) {
+    if (call.wasDelivered(i)) continue;
     const Path stem = blaming(
         prefix, [&] { return expandOutputName(call.get(prefix), {width, height, i, now}); });
     const std::string png = encodePng(ops::toBytes(batch.picture(i)), width, height, texts);

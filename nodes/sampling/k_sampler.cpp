@@ -50,7 +50,8 @@ void execute(RunContext& run, NodeCall& call) {
   SamplingRun sampling(run, call.get(model), call.get(positive), call.get(negative), samples,
                        {call.get(seed), call.get(steps), call.get(guidance), call.get(sampler),
                         call.get(scheduler), call.get(denoise)});
-  call.reportProgress(0, sampling.stepCount());
+  if (const auto saved = call.savedState()) sampling.restoreState(*saved);
+  call.reportProgress(sampling.stepsDone(), sampling.stepCount());
   while (!sampling.finished()) {
     sampling.step();
     // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
@@ -60,6 +61,7 @@ void execute(RunContext& run, NodeCall& call) {
           "the model is not damaged.",
           sampling.stepsDone());
     }
+    call.saveState(sampling.saveState());
     if (call.context().job.wantsPixels) call.showPreview(sampling.preview());
     call.reportProgress(sampling.stepsDone(), sampling.stepCount());
   }

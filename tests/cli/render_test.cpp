@@ -135,9 +135,9 @@ class RenderTest : public QObject {
     QCOMPARE(outcome.json()["status"].toString(), "interrupted");
   }
 
-  void killedWorkerFailsOnlyItsGraph() {
+  void killedWorkerIsReplacedAndItsGraphFinishes() {
     Workspace w;
-    w.write("slow.json", replaceAll(comfyPrompt(), "\"steps\": 1", "\"steps\": 10000"));
+    w.write("slow.json", replaceAll(comfyPrompt(), "\"steps\": 1", "\"steps\": 300"));
     w.write("quick.json", comfyPrompt());
     w.start({"render", "slow.json", "quick.json", "--json"});
     QVERIFY(w.awaitError("step 0/"));
@@ -145,10 +145,10 @@ class RenderTest : public QObject {
     QVERIFY(worker > 0);
     ::kill(worker, SIGKILL);
     const Outcome outcome = w.finish();
-    VERIFY_EXIT(outcome, 1);
-    VERIFY_CONTAINS(outcome.err, "slow.json: node 3 (KSampler): The engine was killed");
-    QCOMPARE(outcome.json()["status"].toString(), "failed");
-    QCOMPARE(w.filesIn("out").size(), 1);
+    VERIFY_EXIT(outcome, 0);
+    VERIFY_CONTAINS(outcome.err, "node 3 (KSampler): The engine was killed");
+    QCOMPARE(outcome.json()["status"].toString(), "done");
+    QCOMPARE(w.filesIn("out").size(), 2);
   }
 };
 

@@ -7,4 +7,4 @@ if(TARGET c10_cuda)
 endif()
 
 # The quick suites also run on the CPU, so that they are known to work when a GPU comes.
-add_test(NAME gpu_suites_on_cpu COMMAND gpu_tests --device cpu tiny behaviour)
+add_test(NAME gpu_suites_on_cpu COMMAND gpu_tests --device cpu tiny behaviour fault)

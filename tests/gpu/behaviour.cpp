@@ -42,6 +42,32 @@ void placementChangesNothing(const Rig& rig, const WorkflowCase& sample) {
       "streamed weights give the same bits as resident ones");
 }
 
+void resumingChangesNothing(const Rig& rig, const WorkflowCase& sample) {
+  const RecordedTokenizers tokenizers(sample);
+  for (const std::string& sampler : samplerNames()) {
+    Graph graph = sample.graph;
+    graph.nodes.at(sample.latentNode).inputs["sampler_name"] = Value(sampler);
+    const Outcome whole =
+        Workbench(rig.backend, tokenizers, rig.models).run(graph, {sample.latentNode});
+    int resumed = 0;
+    bool same = true;
+    for (const Event& event : whole.events) {
+      if (!std::holds_alternative<ResumePoint>(event)) continue;
+      Workbench fresh(rig.backend, tokenizers, rig.models);
+      fresh.resumePoints = {std::get<ResumePoint>(event)};
+      const Outcome rest = fresh.run(graph, {sample.latentNode});
+      const auto stepsRun = std::ranges::count_if(
+          rest.events, [](const Event& e) { return std::holds_alternative<ResumePoint>(e); });
+      ++resumed;
+      same = same && stepsRun == 4 - resumed &&
+             relativeError(rest.tensors.at(sample.latentNode),
+                           whole.tensors.at(sample.latentNode)) == 0;
+    }
+    rig.report.check(same && resumed == 4,
+                     sampler + " resumed after each step gives the same bits");
+  }
+}
+
 void tooLargeIsRefused(const Rig& rig, const WorkflowCase& sample) {
   const RecordedTokenizers tokenizers(sample);
   Workbench bench(rig.backend, tokenizers, rig.models);
@@ -95,6 +121,7 @@ void behaviour(const Rig& rig) {
   const WorkflowCase sample = workflowCases("workflows").front();
   seededModel(rig, sample.model);
   placementChangesNothing(rig, sample);
+  resumingChangesNothing(rig, sample);
   engineThreadRuns(rig, sample);
   if (rig.backend.compute().device.kind != Device::Kind::Cuda) return;
   stepsNeverWait(rig, sample);

@@ -33,6 +33,8 @@ void tinyParity(const Rig& rig);
 void fullSizeParity(const Rig& rig);
 void behaviour(const Rig& rig);
 void benchmark(const Rig& rig);
+// Breaks the GPU for the rest of this process, so it comes last.
+void deviceFault(const Rig& rig);
 
 // Writes the model unless an earlier suite did.
 Path seededModel(const Rig& rig, const std::string& manifest);

@@ -40,16 +40,18 @@ int run(std::vector<std::string> suites) {
   const std::map<std::string, void (*)(const Rig&)> known{{"tiny", tinyParity},
                                                           {"behaviour", behaviour},
                                                           {"full-size", fullSizeParity},
-                                                          {"benchmark", benchmark}};
+                                                          {"benchmark", benchmark},
+                                                          {"fault", deviceFault}};
   std::string deviceName = "cuda";
   if (suites.size() >= 2 && suites.front() == "--device") {
     deviceName = suites[1];
     suites.erase(suites.begin(), suites.begin() + 2);
   }
-  if (suites.empty()) suites = {"tiny", "behaviour", "full-size", "benchmark"};
+  if (suites.empty()) suites = {"tiny", "behaviour", "full-size", "benchmark", "fault"};
   for (const std::string& suite : suites) {
     if (!known.contains(suite))
-      throw badInput("Usage: gpu_tests [--device NAME] [tiny] [behaviour] [full-size] [benchmark]");
+      throw badInput(
+          "Usage: gpu_tests [--device NAME] [tiny] [behaviour] [full-size] [benchmark] [fault]");
   }
   const OpenedDevice device = openDevice(deviceName);
   const EngineReady& facts = device.description;

@@ -53,7 +53,10 @@ Workbench::Workbench(Backend& backend, const Tokenizers& tokenizers, Path models
 
 Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed, JobStatus status,
                        const EventSink& listener, const std::stop_token& stop) {
-  Job job{.graph = graph, .modelFolders = {modelsFolder_}, .wantsPixels = true};
+  Job job{.graph = graph,
+          .modelFolders = {modelsFolder_},
+          .wantsPixels = true,
+          .resumePoints = resumePoints};
   std::erase_if(job.graph.nodes,
                 [](const auto& entry) { return entry.second.type == "SaveImage"; });
   for (const NodeId& id : probed) {

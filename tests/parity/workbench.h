@@ -7,13 +7,14 @@
 
 namespace gesso::test {
 
-// A real backend that can be told to compute in fp32, or to have little memory free.
+// A real backend that can be told to compute in fp32, to have little memory free, or to be broken.
 class AdjustedBackend final : public Backend {
  public:
   explicit AdjustedBackend(Backend& real) : real_(real) {}
 
   bool fullPrecision = false;
   std::optional<std::uint64_t> pretendedBytes;  // All that the device has for us.
+  std::optional<std::string> pretendedFault;
 
   Compute compute() const override {
     return fullPrecision ? Compute{real_.compute().device} : real_.compute();
@@ -23,7 +24,9 @@ class AdjustedBackend final : public Backend {
   DeviceMemory memory() const override { return pretendedBytes ? DeviceMemory{} : real_.memory(); }
   void resetPeak() override { real_.resetPeak(); }
   std::uint64_t freeBytes() const override { return pretendedBytes.value_or(real_.freeBytes()); }
-  void synchronize() override { real_.synchronize(); }
+  std::optional<std::string> lastingFault() override {
+    return pretendedFault ? pretendedFault : real_.lastingFault();
+  }
   void releaseCache() override { real_.releaseCache(); }
 
  private:
@@ -53,6 +56,9 @@ class Workbench {
   Outcome run(const Graph& graph, const std::vector<NodeId>& probed,
               JobStatus status = JobStatus::Done, const EventSink& listener = {},
               const std::stop_token& stop = {});
+
+  // What the next run takes up from, as a client would hand it to a new worker.
+  std::vector<ResumePoint> resumePoints;
 
   const Executor& executor() const { return executor_; }
 

@@ -171,18 +171,33 @@ class RunningTest : public QObject {
     AWAIT(studio.notice().starts_with("The graph has no output"));
   }
 
-  void aKilledEngineIsAMessageAndTheNextRunWorks() {
+  void aKilledEngineIsAMessageAndTheRunGoesOn() {
     const Home home;
     Studio studio;
     startEndlessRun(studio);
     const int worker = studio.window().runner().workerProcessId();
     QVERIFY(worker > 0);
     QCOMPARE(::kill(worker, SIGKILL), 0);
-    QCOMPARE(studio.awaitJob().status, JobStatus::Failed);
-    VERIFY_CONTAINS(studio.notice(), "The next run starts a new one");
-    QCOMPARE(studio.item("5").badge(), "failed");
+    AWAIT(studio.notice().find("A new one takes the run up") != std::string::npos);
+    const int step = studio.item("5").run().step;
+    AWAIT(studio.item("5").run().step > step);
+    studio.clickButton("cancel");
+    QCOMPARE(studio.awaitJob().status, JobStatus::Cancelled);
     studio.enter("5", "steps", "1");
     QCOMPARE(studio.run().status, JobStatus::Done);
+    QCOMPARE(studio.notice(), "");
+  }
+
+  void pausingEndsTheEngineAndKeepsTheRun() {
+    const Home home;
+    Studio studio;
+    startEndlessRun(studio);
+    studio.press(Qt::Key_P, Qt::ControlModifier | Qt::AltModifier);
+    AWAIT(studio.window().runner().workerProcessId() == 0);
+    QCOMPARE(studio.window().runner().unfinishedJobs(), 1);
+    const int step = studio.item("5").run().step;
+    studio.press(Qt::Key_P, Qt::ControlModifier | Qt::AltModifier);
+    AWAIT(studio.item("5").run().step > step + 10);
     QCOMPARE(studio.notice(), "");
   }
 };

@@ -45,6 +45,7 @@ void EngineMeter::showEngine(const EngineReady& engine) {
 }
 
 void EngineMeter::showMemory(const MemoryUse& memory) {
+  if (memory.totalBytes == 0) return showStopped();
   const auto steps = memory.usedBytes * barSteps / std::max<std::uint64_t>(memory.totalBytes, 1);
   bar_->setValue(std::clamp(static_cast<int>(steps), fewestVisibleSteps, barSteps));
   bar_->show();

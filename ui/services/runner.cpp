@@ -39,6 +39,7 @@ void Runner::submit(Job job) {
     if (document_.graph().find(id) != nullptr) ids.insert(id);
   }
   job.wantsPixels = true;
+  setPaused(false);
   if (!engineIsReady_) emit activityChanged(tr("Starting the engine…"), 0);
   jobs_[client_.submit(std::move(job))] = std::move(ids);
   emit jobsChanged();
@@ -51,6 +52,14 @@ void Runner::cancelAll() {
   for (const auto& [job, ids] : std::views::reverse(jobs_)) client_.cancel(job);
 }
 
+void Runner::setPaused(bool paused) {
+  if (std::exchange(paused_, paused) == paused) return;
+  client_.setPaused(paused);
+  if (!paused)
+    emit activityChanged(jobs_.empty() ? tr("Ready") : tr("Starting the engine…"), share_);
+  emit pausedChanged(paused);
+}
+
 void Runner::handle(const EngineReady& event) {
   engineIsReady_ = true;
   emit engineReady(event);
@@ -61,7 +70,14 @@ void Runner::handle(const EngineStopped& event) {
   emit engineStopped(toQt(event.message));
 }
 
-void Runner::handle(const MemoryUse& event) { emit memoryMeasured(event); }
+void Runner::handle(const MemoryUse& event) {
+  if (event == MemoryUse{}) {
+    engineIsReady_ = false;
+    if (paused_)
+      emit activityChanged(tr("Paused, with all memory freed"), jobs_.empty() ? 0 : share_);
+  }
+  emit memoryMeasured(event);
+}
 
 void Runner::handle(const JobStarted& /*event*/) {
   computedSomething_ = false;
@@ -83,8 +99,8 @@ void Runner::handle(const NodeStarted& event) {
 
 void Runner::handle(const Progress& event) {
   QString activity = tr("Step %1 of %2").arg(event.step).arg(event.steps);
-  const double left = event.seconds / std::max(event.step, 1) * (event.steps - event.step);
-  if (event.step > 0 && left >= 1) activity += tr(" · %1 left").arg(formatDuration(left));
+  const double left = event.secondsPerStep * (event.steps - event.step);
+  if (left >= 1) activity += tr(" · %1 left").arg(formatDuration(left));
   share_ = static_cast<double>(event.step) / std::max(event.steps, 1);
   emit activityChanged(activity, share_);
   change(event.job, event.node, [&](NodeRun& run) {

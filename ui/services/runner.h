@@ -19,6 +19,8 @@ class Runner : public QObject {
   void submit(Job job);
   // The running job, and those that wait.
   void cancelAll();
+  // Frees all of the engine's memory. A run goes on from its last step afterwards.
+  void setPaused(bool paused);
 
   int unfinishedJobs() const { return static_cast<int>(jobs_.size()); }
   int workerProcessId() const { return client_.workerProcessId(); }
@@ -30,6 +32,7 @@ class Runner : public QObject {
   // One line on what the engine is doing, and how far it is from 0 to 1.
   void activityChanged(const QString& activity, double share);
   void jobsChanged();
+  void pausedChanged(bool paused);
   void jobStarted();
   void nodeChanged(const gesso::NodeId& id, const gesso::ui::NodeRun& run);
   void previewArrived(const QImage& preview);
@@ -47,6 +50,9 @@ class Runner : public QObject {
   void handle(const Picture& event);
   void handle(const NodeFinished& event);
   void handle(JobFinished event);
+  // The client keeps these two to itself.
+  void handle(const ResumePoint& /*event*/) {}
+  void handle(const Heartbeat& /*event*/) {}
 
   bool isInDocument(JobId job, const NodeId& id) const;
   void change(JobId job, const NodeId& id, const std::function<void(NodeRun&)>& edit);
@@ -58,6 +64,7 @@ class Runner : public QObject {
   std::map<JobId, std::set<NodeId>> jobs_;
   std::map<NodeId, NodeRun> nodes_;
   bool engineIsReady_ = false;
+  bool paused_ = false;
   bool computedSomething_ = false;
   double share_ = 0;
   Client client_;  // Last: its thread posts to this object.

@@ -90,6 +90,11 @@ class Menus {
     run->setAutoRepeat(false);
     QAction* cancel = menu->addAction(tr("&Cancel"), &window_, &MainWindow::cancel);
     cancel->setShortcuts({Qt::CTRL | Qt::ALT | Qt::Key_Enter, Qt::CTRL | Qt::ALT | Qt::Key_Return});
+    Runner* runner = &window_.runner();
+    QAction* pause = menu->addAction(tr("&Pause and Free Memory"), runner, &Runner::setPaused);
+    pause->setCheckable(true);
+    pause->setShortcut(Qt::CTRL | Qt::ALT | Qt::Key_P);
+    QObject::connect(runner, &Runner::pausedChanged, pause, &QAction::setChecked);
   }
 
  private:

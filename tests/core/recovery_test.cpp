@@ -1,0 +1,153 @@
+#include <atomic>
+#include <csignal>
+
+#include "tests/core/listening.h"
+
+namespace gesso::test {
+namespace {
+
+std::vector<std::string> picturesOf(const JobFinished& report) {
+  std::vector<std::string> files;
+  files.reserve(report.outputs.size());
+  for (const std::string& path : report.outputs) files.push_back(readFile(path, 1 << 24));
+  return files;
+}
+
+std::vector<std::string> undisturbed(const Graph& graph) {
+  Listening client;
+  client.submit(graph);
+  return picturesOf(client.next<JobFinished>());
+}
+
+// Sends `signal` to the worker at each event that `when` picks.
+template <typename Wanted>
+Listening::Reaction signalling(int signal, std::function<bool(const Wanted&)> when) {
+  return [signal, when = std::move(when)](Client& client, const Event& event) {
+    const auto* wanted = std::get_if<Wanted>(&event);
+    if (wanted != nullptr && when(*wanted)) ::kill(client.workerProcessId(), signal);
+  };
+}
+
+// True the first time that each step is reached.
+std::function<bool(const Progress&)> eachNewStep() {
+  return [reached = 0](const Progress& progress) mutable {
+    return std::exchange(reached, std::max(reached, progress.step)) < progress.step;
+  };
+}
+
+std::function<bool(const Progress&)> onceAtStep(int step) {
+  return [step, done = false](const Progress& progress) mutable {
+    return progress.step == step && !std::exchange(done, true);
+  };
+}
+
+}  // namespace
+
+class RecoveryTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void killedAtEveryStepGivesTheSameFile_data() {
+    QTest::addColumn<int>("unused");
+    for (const char* sampler : {"euler_ancestral", "dpmpp_2m"}) QTest::newRow(sampler) << 0;
+  }
+
+  void killedAtEveryStepGivesTheSameFile() {
+    Graph graph = helloGraph();
+    graph.nodes["5"].inputs["steps"] = 5;
+    graph.nodes["5"].inputs["sampler_name"] = QTest::currentDataTag();
+    // A step that was run twice would show as a Progress that goes back.
+    std::atomic<int> lastStep = 0;
+    std::atomic<bool> wentBack = false;
+    Listening client(
+        {.device = "cpu"},
+        signalling<Progress>(SIGKILL, [&, isNew = eachNewStep()](const Progress& progress) {
+          if (lastStep.exchange(progress.step) > progress.step) wentBack = true;
+          return isNew(progress);
+        }));
+    client.submit(graph);
+    const auto report = client.next<JobFinished>();
+    QVERIFY(report.status == JobStatus::Done && !wentBack);
+    QCOMPARE(report.problems.at(0).node, "5");
+    VERIFY_CONTAINS(report.problems[0].message, "The engine was killed");
+    QVERIFY(report.outputs.size() == 1 && picturesOf(report) == undisturbed(graph));
+  }
+
+  void aPictureThatWasSavedIsNotSavedAgain() {
+    Graph graph = Listening::smallGraph(2);
+    graph.nodes["8"] = graph.nodes["5"];
+    graph.nodes["8"].inputs["steps"] = 40;
+    graph.nodes["9"] = graph.nodes["6"];
+    graph.nodes["9"].inputs["samples"] = Link{"8", 0};
+    graph.nodes["10"] = graph.nodes["7"];
+    graph.nodes["10"].inputs["images"] = Link{"9", 0};
+    Listening client({.device = "cpu"}, signalling<Progress>(SIGSEGV, onceAtStep(3)));
+    client.submit(graph);
+    const auto report = client.next<JobFinished>();
+    VERIFY_CONTAINS(report.problems.at(0).message, "The engine crashed");
+    QVERIFY(report.outputs.size() == 2 && picturesOf(report) == undisturbed(graph));
+    QCOMPARE(std::distance(
+                 std::filesystem::directory_iterator(Path(report.outputs[0]).parent_path()), {}),
+             2);
+  }
+
+  void aHungWorkerIsReplaced() {
+    const Graph graph = Listening::smallGraph(40);
+    Listening client({.device = "cpu", .patience = std::chrono::seconds(3)},
+                     signalling<Progress>(SIGSTOP, onceAtStep(1)));
+    client.submit(graph);
+    VERIFY_CONTAINS(client.next<EngineStopped>().message, "The engine hung");
+    QVERIFY(picturesOf(client.next<JobFinished>()) == undisturbed(graph));
+  }
+
+  void aJobThatKeepsKillingItsWorkerIsGivenUpAndTheQueueGoesOn() {
+    Graph deadly = helloGraph();
+    deadly.nodes["4"].inputs = {{"width", 4096},
+                                {"height", 4096}};  // No step ends before the signal.
+    Listening client({.device = "cpu"}, signalling<Progress>(SIGSEGV, [](const Progress& progress) {
+                       return progress.job == 1;
+                     }));
+    client.submit(deadly);
+    client.submit(2);
+    const auto report = client.next<JobFinished>();
+    QVERIFY(report.status == JobStatus::Failed && report.problems.size() == 1);
+    QCOMPARE(report.problems[0].node, "5");
+    VERIFY_CONTAINS(report.problems[0].message, "crashed (Segmentation fault). That is 3 failures");
+    QVERIFY(client.next<JobFinished>().status == JobStatus::Done);
+  }
+
+  void pauseEndsTheWorkerAndResumeFinishesThePicture() {
+    const Graph graph = Listening::smallGraph(100);
+    Listening client({.device = "cpu"},
+                     [atFirstStep = onceAtStep(1)](Client& self, const Event& event) {
+                       const auto* progress = std::get_if<Progress>(&event);
+                       if (progress != nullptr && atFirstStep(*progress)) self.setPaused(true);
+                     });
+    client.submit(graph);
+    while (client.next<MemoryUse>().usedBytes != 0) {
+    }
+    QCOMPARE(client->workerProcessId(), 0);
+    client->setPaused(false);
+    QVERIFY(client.next<Progress>().step >= 1);
+    const auto report = client.next<JobFinished>();
+    QVERIFY(report.problems.empty() && picturesOf(report) == undisturbed(graph));
+  }
+
+  void aPausedJobCanBeCancelled() {
+    Listening client;
+    const JobId job = client.submit(endless);
+    client.next<Progress>();
+    client->setPaused(true);
+    client->cancel(job);
+    QVERIFY(client.next<JobFinished>().status == JobStatus::Cancelled);
+    client.submit(1);
+    client->setPaused(false);
+    QVERIFY(client.next<JobFinished>().status == JobStatus::Done);
+  }
+};
+
+const Suite<RecoveryTest> suite;
+
+}  // namespace gesso::test
+
+#include "recovery_test.moc"
