@@ -4,7 +4,9 @@ target_include_directories(gesso_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(gesso_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers>
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${GESSO_WARNINGS_AS_ERRORS}>>:-Werror>)
-target_link_options(gesso_options INTERFACE LINKER:--as-needed)
+# The C++ library comes first: the libtorch.so in PyTorch's wheels exports broken copies of some
+# std::filesystem functions.
+target_link_options(gesso_options INTERFACE LINKER:--no-as-needed,-lstdc++,--as-needed)
 
 # gesso_library(NAME SOURCES glob... [EXCEPT regex] [LINK library...]) makes the static library
 # gesso_NAME.
