@@ -15,6 +15,11 @@ double startingNoise(const NoiseSchedule& schedule, double sigma) {
   return fromTheTop ? std::sqrt(1 + sigma * sigma) : sigma;
 }
 
+// On the CPU the same seed would give the first noise again, and spoil the picture.
+std::uint64_t seedOfLaterNoise(std::uint64_t seed, Device device) {
+  return device.kind == Device::Kind::Cpu ? seed + 1 : seed;
+}
+
 }  // namespace
 
 SamplingRun::SamplingRun(RunContext& run, const Denoiser& model, const Conditioning& positive,
@@ -26,7 +31,7 @@ SamplingRun::SamplingRun(RunContext& run, const Denoiser& model, const Condition
       sampler_(findSampler(settings.sampler)),
       sigmas_(
           scheduleSigmas(model.schedule(), settings.scheduler, settings.steps, settings.denoise)),
-      state_{.x = latent, .noise = {settings.seed, run.device()}} {
+      state_{.x = latent, .noise = {seedOfLaterNoise(settings.seed, run.device()), run.device()}} {
   if (finished()) return;
   // The first noise comes from the CPU on every device, as in ComfyUI.
   const Tensor noise = NoiseGenerator(settings.seed, {}).normal(latent.shape());

@@ -33,7 +33,9 @@ class DiffusersStep:
         scheduler.set_timesteps(20, device=prompts.device)
         scheduler.set_begin_index(0)
         timestep = scheduler.timesteps[0]
-        latent = torch.randn(batch, 4, size // 8, size // 8).to(prompts) * scheduler.init_noise_sigma
+        latent = (
+            torch.randn(batch, 4, size // 8, size // 8).to(prompts) * scheduler.init_noise_sigma
+        )
         start = time.perf_counter()
         pair = scheduler.scale_model_input(torch.cat([latent] * 2), timestep)
         negative, positive = self._unet(pair, timestep, prompts).sample.chunk(2)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-type Config = dict[str, Any]
+Config = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 import architectures
 from architectures import Model
 
-type State = dict[str, torch.Tensor]
+State = dict[str, torch.Tensor]
 
 
 class Loaded(NamedTuple):

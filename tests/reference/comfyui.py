@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import sys
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -42,3 +43,20 @@ def activate(folder: Path, *, cuda: bool = False) -> None:
     import comfy.utils
 
     comfy.utils.set_progress_bar_enabled(False)
+    if not cuda:
+        _offset_ancestral_seed()
+
+
+def _offset_ancestral_seed() -> None:
+    """Takes one fix from later ComfyUI versions (Comfy-Org/ComfyUI pull request 11528).
+
+    On the CPU, 0.3.64 seeds ancestral noise as it seeds the first noise, and so adds that twice.
+    """
+    from comfy.k_diffusion import sampling
+
+    pinned = sampling.default_noise_sampler
+
+    def offset(x: torch.Tensor, seed: int) -> Any:
+        return pinned(x, (seed + 1) % 2**64)
+
+    sampling.default_noise_sampler = offset

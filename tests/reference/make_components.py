@@ -13,7 +13,7 @@ import golden
 import manifest
 from architectures import Model
 
-type Tensors = dict[str, torch.Tensor]
+Tensors = dict[str, torch.Tensor]
 
 PROMPTS = ("a red fox asleep in fresh snow, morning light", "blueprint of a steam engine")
 CONTROL_PROMPTS = ("three green pears on a tin plate", "")

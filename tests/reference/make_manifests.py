@@ -13,7 +13,7 @@ import manifest
 from architectures import Model
 from weight_policy import scale_and_offset
 
-type Shapes = dict[str, list[int]]
+Shapes = dict[str, list[int]]
 
 # Training state that the original checkpoints carry beside their weights.
 SCHEDULE_BUFFERS = (

@@ -11,7 +11,7 @@ import seeded
 FOLDER = Path(__file__).parent / "manifests"
 
 # By path under a models folder: {"json": config} or {"metadata": strings, "tensors": entries}.
-type Files = dict[str, dict[str, Any]]
+Files = dict[str, dict[str, Any]]
 
 
 def names() -> list[str]:

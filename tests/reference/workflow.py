@@ -9,8 +9,8 @@ import torch
 
 import golden
 
-type Prompt = dict[str, dict[str, Any]]
-type Outputs = dict[str, Any]
+Prompt = dict[str, dict[str, Any]]
+Outputs = dict[str, Any]
 
 POSITIVE = "a red fox asleep in fresh snow, morning light"
 NEGATIVE = "blurry, watermark"
