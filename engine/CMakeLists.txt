@@ -5,7 +5,8 @@ gesso_library(graph SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats SOURCES formats/*.cpp LINK gesso_graph)
 gesso_library(library SOURCES library/*.cpp LINK gesso_core)
 gesso_library(recognition
-  SOURCES models/model_files.cpp models/recognition.cpp models/*/recognise.cpp
+  SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
+    models/*/recognise.cpp models/*/settings.cpp
   LINK gesso_formats)
 gesso_library(check SOURCES check/*.cpp LINK gesso_library gesso_recognition)
 if(NOT GESSO_ENGINE_ONLY)
@@ -23,7 +24,7 @@ add_subdirectory(cuda)
 gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(sampling SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models SOURCES models/*.cpp models/*/*.cpp
-  EXCEPT "/(model_files|recognition|recognise)\\.cpp$"
+  EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition)
 gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda)
 if(NOT GESSO_ENGINE_ONLY)

@@ -63,7 +63,7 @@ class PendingFile {
   }
 
   void replace(const Path& path) {
-    struct stat old {};
+    struct stat old{};
     if (::stat(path.c_str(), &old) == 0) ::fchmod(file_.get(), old.st_mode & 07777);
     while (hiddenName_.empty()) {
       const Path name = freshHiddenName();
@@ -101,7 +101,7 @@ class PendingFile {
 Descriptor openForReading(const Path& path) {
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) throw readError(path, errno);
-  struct stat status {};
+  struct stat status{};
   if (::fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode)) {
     throw badInput("{} is a folder. Name a file instead.", path.string());
   }
@@ -152,14 +152,14 @@ Error writeError(const Path& path, int errorNumber) {
 }
 
 std::string fileStamp(const Path& path) {
-  struct stat status {};
+  struct stat status{};
   if (::stat(path.c_str(), &status) != 0) throw readError(path, errno);
   return formatted("{:x}-{:x}-{:x}-{:x}.{:x}", status.st_dev, status.st_ino, status.st_size,
                    status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 std::optional<Path> confinedPath(std::string_view name) {
-  const Path path = Path(replaceAll(std::string(name), "\\", "/")).lexically_normal();
+  Path path = Path(replaceAll(std::string(name), "\\", "/")).lexically_normal();
   const bool hasDrive = name.size() > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/');
   if (path.empty() || path.is_absolute() || hasDrive || *path.begin() == ".." ||
       name.find('\0') != std::string_view::npos) {

@@ -128,10 +128,12 @@ NodeResult Executor::runNode(JobContext& context, const JobStep& step,
     backend_.releaseCache();
     if (lastTry) break;
   }
-  throw Error(ErrorKind::DoesNotFit,
-              formatted("This needs more than the {} that {} has free. Lower the size or the "
-                        "batch, or close other programs.",
-                        formatBytes(backend_.freeBytes()), backend_.deviceName()));
+  throw Error(
+      ErrorKind::DoesNotFit,
+      formatted("This needs more than the {} of {} that is free. Lower the size or the batch, or "
+                "close other programs.",
+                formatBytes(backend_.freeBytes()),
+                backend_.compute().device.kind == Device::Kind::Cpu ? "memory" : "GPU memory"));
 }
 
 NodeResult Executor::callNode(JobContext& context, const JobStep& step,

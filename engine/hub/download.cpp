@@ -48,8 +48,8 @@ Path nearestExisting(Path path) {
 }
 
 bool onSameDisk(const Path& a, const Path& b) {
-  struct stat first {};
-  struct stat second {};
+  struct stat first{};
+  struct stat second{};
   return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
          first.st_dev == second.st_dev;
 }

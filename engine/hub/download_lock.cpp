@@ -23,8 +23,8 @@ bool DownloadLock::tryLock() {
   // Any other failure is a file system without locks, where the checksum is the only guard.
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
   // The last holder may have removed the file since it was opened.
-  struct stat held {};
-  struct stat named {};
+  struct stat held{};
+  struct stat named{};
   return ::fstat(file_.get(), &held) == 0 && ::stat(path_.c_str(), &named) == 0 &&
          held.st_ino == named.st_ino;
 }

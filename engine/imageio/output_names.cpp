@@ -1,6 +1,7 @@
 #include "engine/imageio/output_names.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 
@@ -22,6 +23,30 @@ std::uint64_t highestNumber(const Path& folder, const std::string& start) {
   return highest;
 }
 
+// Fills in each %date:PATTERN%, whose letters are those of ComfyUI's editor.
+std::string withDates(std::string name, const std::tm& time) {
+  constexpr std::string_view mark = "%date:";
+  const std::array<std::pair<char, int>, 6> parts{{{'y', time.tm_year % 100},
+                                                   {'M', time.tm_mon + 1},
+                                                   {'d', time.tm_mday},
+                                                   {'h', time.tm_hour},
+                                                   {'m', time.tm_min},
+                                                   {'s', time.tm_sec}}};
+  for (std::size_t at = name.find(mark); at != std::string::npos; at = name.find(mark, at)) {
+    const std::size_t end = name.find('%', at + 1);
+    if (end == std::string::npos) break;
+    std::string date = replaceAll(name.substr(at + mark.size(), end - at - mark.size()), "yyyy",
+                                  std::to_string(time.tm_year + 1900));
+    for (const auto& [letter, number] : parts) {
+      date = replaceAll(std::move(date), std::string(2, letter), formatted("{:02}", number));
+      if (letter != 'y')
+        date = replaceAll(std::move(date), std::string(1, letter), std::to_string(number));
+    }
+    name.replace(at, end + 1 - at, date);
+  }
+  return name;
+}
+
 }  // namespace
 
 Path expandOutputName(std::string_view prefix, const OutputFacts& facts) {
@@ -37,7 +62,7 @@ Path expandOutputName(std::string_view prefix, const OutputFacts& facts) {
                                                   {"%hour%", twoDigits(local.tm_hour)},
                                                   {"%minute%", twoDigits(local.tm_min)},
                                                   {"%second%", twoDigits(local.tm_sec)}};
-  std::string name(prefix.empty() ? "." : prefix);
+  std::string name = withDates(std::string(prefix.empty() ? "." : prefix), local);
   for (const auto& [field, text] : fields) name = replaceAll(std::move(name), field, text);
   const auto path = confinedPath(name);
   if (!path)

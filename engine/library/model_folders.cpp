@@ -109,6 +109,12 @@ std::optional<Path> ModelFolders::find(std::string_view kind, std::string_view n
 
 Path ModelFolders::require(std::string_view kind, std::string_view name) const {
   if (auto path = find(kind, name)) return *path;
+  if (lowerAscii(name).ends_with(".ckpt")) {
+    throw badInput(
+        "The model {} is missing, and Gesso does not read .ckpt files. Choose the model's "
+        ".safetensors file.",
+        inQuotes(name));
+  }
   throw badInput(
       "The model {} is missing.{} Put it in {}, choose another, or add its models folder with "
       "--models DIR.",

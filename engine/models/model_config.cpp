@@ -49,7 +49,9 @@ ModelConfig ModelConfig::fromFile(const Path& path, bool required) {
 ModelConfig ModelConfig::fromMetadata(const SafetensorsHeader& header) {
   ModelConfig config;
   config.path_ = header.path;
-  for (const auto& [key, value] : header.metadata) config.settings_[key] = {value};
+  for (const auto& [key, value] : header.metadata) {
+    if (!trimmed(value).empty()) config.settings_[key] = {lowerAscii(trimmed(value))};
+  }
   return config;
 }
 

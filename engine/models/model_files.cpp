@@ -33,7 +33,9 @@ std::optional<Path> weightsIn(const Path& folder) {
 std::vector<Path> componentWeights(const Path& folder) {
   std::vector<Path> files;
   for (const Path& component : entriesOf(folder)) {
-    if (component.filename() == "safety_checker") continue;  // No part of making a picture.
+    // Others, such as a safety checker, have no part in making a picture.
+    const std::string name = component.filename().string();
+    if (name != "unet" && name != "vae" && name != "text_encoder") continue;
     if (const auto weights = weightsIn(component)) files.push_back(*weights);
   }
   return files;

@@ -59,7 +59,7 @@ at::Tensor packed(const at::Tensor& weight, WeightForm form) {
 }  // namespace
 
 Tensor prepareWeight(const Tensor& stored, WeightForm form, Device device, DType dtype) {
-  const Tensor moved = transfer(stored, device, form == WeightForm::Table ? stored.dtype() : dtype);
+  Tensor moved = transfer(stored, device, form == WeightForm::Table ? stored.dtype() : dtype);
   if (form == WeightForm::Plain || form == WeightForm::Table) return moved;
   if (fusable(moved) && oneDnn().packLinear.exists()) return wrap(packed(unwrap(moved), form));
   if (form == WeightForm::Linear) return moved;

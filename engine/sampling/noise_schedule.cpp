@@ -7,17 +7,18 @@
 
 namespace gesso {
 
-NoiseSchedule NoiseSchedule::scaledLinear(double firstBeta, double lastBeta, int timesteps) {
-  NoiseSchedule schedule;
+NoiseSchedule::NoiseSchedule(const Betas& betas) {
+  constexpr int timesteps = 1000;
+  const double power = betas.linearInRoot ? 2 : 1;
   double signal = 1;  // ᾱ
   for (int t = 0; t < timesteps; ++t) {
-    const double root = std::lerp(std::sqrt(firstBeta), std::sqrt(lastBeta), t / (timesteps - 1.0));
-    signal *= 1 - root * root;
+    signal *= 1 - std::pow(std::lerp(std::pow(betas.first, 1 / power),
+                                     std::pow(betas.last, 1 / power), t / (timesteps - 1.0)),
+                           power);
     const double sigma = std::sqrt((1 - signal) / signal);
-    schedule.sigmas_.push_back(static_cast<float>(sigma));
-    schedule.logSigmas_.push_back(static_cast<float>(std::log(sigma)));
+    sigmas_.push_back(static_cast<float>(sigma));
+    logSigmas_.push_back(static_cast<float>(std::log(sigma)));
   }
-  return schedule;
 }
 
 std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) const {

@@ -5,13 +5,19 @@
 
 namespace gesso {
 
+// The noise added at each of a model's 1,000 training timesteps.
+struct Betas {
+  double first = 0;
+  double last = 0;
+  bool linearInRoot = true;  // Otherwise they are themselves linear.
+};
+
 // The noise levels that a model was trained at, and the map between them and its timesteps.
 // The arithmetic is fp32 in ComfyUI's order: a sigma halfway between two timesteps must round to
 // the same one.
 class NoiseSchedule {
  public:
-  // Betas that are linear in their square root. Stable Diffusion's run from 0.00085 to 0.012.
-  static NoiseSchedule scaledLinear(double firstBeta, double lastBeta, int timesteps);
+  explicit NoiseSchedule(const Betas& betas);
 
   // By timestep, rising.
   std::span<const float> sigmas() const { return sigmas_; }

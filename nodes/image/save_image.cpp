@@ -13,20 +13,23 @@ constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to save
 constexpr Input<Text> prefix{
     .name = "filename_prefix",
     .tooltip =
-        "The start of the file's name, under the output folder. It may hold folders, and %width%, "
-        "%height%, "
-        "%batch_num%, %year%, %month%, %day%, %hour%, %minute% and %second%.",
+        "The start of the file's name, under the output folder. It may hold folders, and "
+        "%date:yyyy-MM-dd%, %width%, %height% and %batch_num%.",
     .initial = "gesso",
     .outputName = true};
 
 // {file: SHA-256}, each file named as the graph names its model.
-std::string modelHashes(const RunContext& run, const JobContext& context) {
+std::string modelHashes(const RunContext& run, NodeCall& call) {
   Json hashes = Json::object();
-  for (const auto& [name, path] : context.models) {
-    for (const Path& file : filesOfModel(path, /*withConfigs=*/false)) {
-      const std::string label =
-          file == path ? name : name + "/" + file.lexically_relative(path).string();
-      hashes[label] = cachedSha256OfFile(file, [&](std::uint64_t) { run.throwIfCancelled(); });
+  for (const auto& [name, path] : call.context().models) {
+    try {
+      for (const Path& file : filesOfModel(path, /*withConfigs=*/false)) {
+        const std::string label =
+            file == path ? name : name + "/" + file.lexically_relative(path).string();
+        hashes[label] = cachedSha256OfFile(file, [&](std::uint64_t) { run.throwIfCancelled(); });
+      }
+    } catch (const Error& error) {
+      call.warn("", formatted("The picture is saved without its model's hash: {}", error.what()));
     }
   }
   return hashes.dump(-1, ' ', /*ensure_ascii=*/true);
@@ -35,7 +38,7 @@ std::string modelHashes(const RunContext& run, const JobContext& context) {
 void execute(RunContext& run, NodeCall& call) {
   const Job& job = call.context().job;
   auto texts = graphAsPngText(job.graph);
-  texts["gesso_models"] = modelHashes(run, call.context());
+  texts["gesso_models"] = modelHashes(run, call);
 
   const Image& batch = call.get(images);
   const auto width = static_cast<int>(batch.pixels.size(2));

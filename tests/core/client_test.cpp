@@ -39,6 +39,25 @@ class ClientTest : public QObject {
     QVERIFY(std::filesystem::exists(client.next<JobFinished>().outputs.at(0)));
   }
 
+  void aModelDeletedDuringTheRunCostsOnlyItsHash() {
+    const ScratchFolder models;
+    const Path copy = models / "checkpoints/copy.safetensors";
+    writeFileAtomically(
+        copy,
+        readFile(resourceFolder() / "models/checkpoints/gesso-self-test.safetensors", 1 << 24));
+    Listening client({.device = "cpu"}, [&](Client&, const Event& event) {
+      if (std::holds_alternative<Progress>(event)) std::filesystem::remove(copy);
+    });
+    Job job{.graph = Listening::smallGraph(100),
+            .modelFolders = {models.path()},
+            .outputFolder = models.path()};
+    job.graph.nodes["1"].inputs["ckpt_name"] = "copy.safetensors";
+    client->submit(job);
+    const auto finished = client.next<JobFinished>();
+    QVERIFY(finished.status == JobStatus::Done && finished.outputs.size() == 1);
+    VERIFY_CONTAINS(finished.problems.at(0).message, "without its model's hash");
+  }
+
   void theWorkerEndsWithItsClient() {
     int worker = 0;
     {

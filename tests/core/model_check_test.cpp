@@ -64,6 +64,7 @@ class ModelCheckTest : public QObject {
         "is malformed");
     row("LoRA", safetensorsBytes("{}", ""), "holds no diffusion model");
     row("SDXL", bareUNet("label_emb.0.0.bias"), "SDXL");
+    row("zero terminal SNR", bareUNet("ztsnr"), "zero-terminal-SNR");
     row("inpainting", bareUNet("other", 9), "inpainting");
   }
 

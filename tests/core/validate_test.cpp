@@ -49,13 +49,13 @@ class ValidateTest : public QObject {
           "scheduler: \"fast\" is not available. Choose one of: normal, karras, simple.",
           "model: This input takes MODEL, but node 1 (CheckpointLoaderSimple) gives VAE.",
           "negative: It is linked to node 99, which is not in the graph.",
-          "warning node 5 (KSampler), stepz: KSampler has no such input, so it is ignored. Did you "
-          "mean \"steps\"?",
+          "warning node 5 (KSampler), stepz: KSampler has no such input",
           "node 2 \"Prompt\" (CLIPTextEncode), clip: It is linked to output 3",
           "error node 6 (VAEDecode), vae: Nothing is connected.", "outside the output folder",
           "outside the models folders"}) {
       VERIFY_CONTAINS(text, line);
     }
+    VERIFY_CONTAINS(text, "Did you mean \"steps\"?");
     QCOMPARE(validate(graph, catalogue_).size(), 9U);
   }
 

@@ -125,7 +125,12 @@ class LoadingTest : public QObject {
           {"tiny-sd2", "cond_stage_model.model.", "conditioner.embedders.0.model."}}) {
       const Path path = writeSeededModel(manifest, models.path());
       const Tensor usual = predict(loadModel(path));
-      editHeader(path, [&](Json& header) { renameTensors(header, from, to); });
+      editHeader(path, [&](Json& header) {
+        renameTensors(header, from, to);
+        // As merging tools leave it.
+        header["cond_stage_model.transformer.text_model.embeddings.position_ids"] = {
+            {"dtype", "I64"}, {"shape", {0}}, {"data_offsets", {0, 0}}};
+      });
       VERIFY_CLOSE(predict(loadModel(path)), usual, 0);
     }
   }
@@ -135,7 +140,7 @@ class LoadingTest : public QObject {
     const Path path = writeSeededModel("tiny-sd2", models.path());
     const Tensor velocity = predict(loadModel(path));
     editHeader(path,
-               [](Json& header) { header["__metadata__"].erase("modelspec.prediction_type"); });
+               [](Json& header) { header["__metadata__"]["modelspec.prediction_type"] = ""; });
     QVERIFY(relativeError(predict(loadModel(path)), velocity) > 0.1);
     editHeader(path, [](Json& header) {
       header["v_pred"] = {{"dtype", "F32"}, {"shape", {0}}, {"data_offsets", {0, 0}}};
@@ -150,6 +155,15 @@ class LoadingTest : public QObject {
     const Tensor output = (x - predict(loadModel(path))) / 2;  // clean = x − σ·output, at σ = 2
     editConfig(path / "scheduler/scheduler_config.json", {{"prediction_type", "v_prediction"}});
     VERIFY_CLOSE(predict(loadModel(path)), x / 5 - output * (2 / std::sqrt(5)), 1e-5);
+  }
+
+  void linearBetasGiveDdpmsNoiseLevels() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("tiny-diffusers", models.path(), Contents::HeadersOnly);
+    editConfig(path / "scheduler/scheduler_config.json",
+               {{"beta_schedule", "linear"}, {"beta_start", 0.0001}, {"beta_end", 0.02}});
+    // The largest sigma of diffusers' EulerDiscreteScheduler with those settings.
+    QVERIFY(std::abs(loadModel(path).denoiser->schedule().highestSigma() - 157.4073) < 1e-3);
   }
 
   void aWrongTensorIsNamed() {
@@ -183,12 +197,12 @@ class LoadingTest : public QObject {
       const Path path =
           writeSeededModel("tiny-diffusers-odd", models.path(), Contents::HeadersOnly);
       editConfig(path / file, changes);
-      return errorOf([&] { loadModel(path); });
+      writeFileAtomically(path / "image_encoder/pytorch_model.bin", "never read");
+      return errorOf([&] { inspectModel(path); });
     };
     VERIFY_CONTAINS(refusal("unet/config.json", {{"act_fn", "mish"}}),
                     "unet/config.json: `act_fn` is \"mish\"");
-    VERIFY_CONTAINS(refusal("unet/config.json", {{"norm_num_groups", 7}}),
-                    "do not divide into 7 groups");
+    VERIFY_CONTAINS(refusal("unet/config.json", {{"norm_num_groups", 0}}), "`norm_num_groups`");
     VERIFY_CONTAINS(refusal("scheduler/scheduler_config.json", {{"prediction_type", "sample"}}),
                     "`prediction_type`");
     QCOMPARE(refusal("unet/config.json",

@@ -43,6 +43,7 @@ class NodesTest : public QObject {
     };
     QCOMPARE(expand("%year%-%month%\\fox %width%x%height%_%batch_num%"), "2001-07/fox 640x480_2");
     QCOMPARE(expand("100%s {} 猫"), "100%s {} 猫");
+    QCOMPARE(expand("%date:yyyy-MM%/day %date:yy.M% %date:"), "2001-07/day 01.7 %date:");
     QCOMPARE(expand(""), "gesso");
     QCOMPARE(expand("folder/"), "folder/gesso");
     VERIFY_CONTAINS(errorOf([&] { expand("a/../../b"); }), "outside the output folder");

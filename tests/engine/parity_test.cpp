@@ -67,7 +67,7 @@ class ParityTest : public QObject {
   }
 
   void sigmasAndTimestepsMatchComfyUi() {
-    const NoiseSchedule schedule = NoiseSchedule::scaledLinear(0.00085, 0.012, 1000);
+    const NoiseSchedule schedule({0.00085, 0.012});
     VERIFY_CLOSE(ops::fromValues(schedule.sigmas(), {-1}), GoldenTensors("sampling")["sigma_table"],
                  1e-7);
     const Json cases =

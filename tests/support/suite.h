@@ -47,6 +47,6 @@ std::string errorOf(const std::function<void()>& action);
 
 #define VERIFY_CONTAINS(text, part)                                               \
   do {                                                                            \
-    const std::string verifiedText(text);                                         \
+    const std::string& verifiedText = (text);                                     \
     QVERIFY2(verifiedText.find(part) != std::string::npos, verifiedText.c_str()); \
   } while (false)

@@ -14,10 +14,14 @@ inline bool hasVae(const SafetensorsHeader& header) {
   return header.hasPrefix(std::string(vaePrefix) + "decoder.");
 }
 
+// Found by its table of tokens, since merging tools leave stray tensors under the other prefixes.
 inline std::optional<std::string> textEncoderPrefix(const SafetensorsHeader& header) {
-  for (const char* prefix : {"cond_stage_model.transformer.", "cond_stage_model.model.",
-                             "conditioner.embedders.0.model."}) {
-    if (header.hasPrefix(prefix)) return prefix;
+  for (const std::string prefix :
+       {"cond_stage_model.transformer.text_model.", "cond_stage_model.transformer.",
+        "cond_stage_model.model.", "conditioner.embedders.0.model."}) {
+    for (const char* table : {"embeddings.token_embedding.weight", "token_embedding.weight"}) {
+      if (header.find(prefix + table) != nullptr) return prefix;
+    }
   }
   return std::nullopt;
 }

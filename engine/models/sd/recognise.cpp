@@ -2,6 +2,7 @@
 
 #include "engine/models/recognition.h"
 #include "engine/models/sd/layout.h"
+#include "engine/models/sd/settings.h"
 
 namespace gesso::sd {
 namespace {
@@ -71,9 +72,11 @@ bool isVersion2(const SafetensorsHeader& checkpoint) {
          hasLinearProjections(checkpoint);
 }
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): declared through families.h.
+// Declared through families.h.
 std::optional<ModelSummary> recognise(const ModelFiles& files) {
-  return files.checkpoint ? recogniseCheckpoint(*files.checkpoint) : recogniseFolder(files);
+  auto summary = files.checkpoint ? recogniseCheckpoint(*files.checkpoint) : recogniseFolder(files);
+  if (summary) readSettings(files);
+  return summary;
 }
 
 }  // namespace gesso::sd
