@@ -6,6 +6,7 @@
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/hub/download_lock.h"
 #include "tests/hub/fake_hub.h"
 #include "tests/ui/studio.h"
 
@@ -45,6 +46,14 @@ std::string offerText(Studio& studio) {
   return text;
 }
 
+QStringList primaryButtons(Studio& studio) {
+  QStringList names;
+  for (const QPushButton* button : studio.window().findChildren<QPushButton*>()) {
+    if (button->isVisible() && button->property("role") == "primary") names << button->objectName();
+  }
+  return names;
+}
+
 }  // namespace
 
 class ModelOfferTest : public QObject {
@@ -57,6 +66,7 @@ class ModelOfferTest : public QObject {
     AWAIT(!offerText(studio).empty());
     VERIFY_CONTAINS(offerText(studio), "Toy <b>1</b>");
     VERIFY_CONTAINS(offerText(studio), "Toy licence");
+    QCOMPARE(primaryButtons(studio), QStringList{"download"});
     VERIFY_CONTAINS(offerText(studio), formatBytes(toy.weights.size()));
     studio.enter("5", "steps", "1");
     studio.press(Qt::Key_Return, Qt::ControlModifier);
@@ -70,6 +80,7 @@ class ModelOfferTest : public QObject {
     QVERIFY(readFile(toy.model, 64 << 20) == toy.weights);
     QCOMPARE(offerText(studio), "");
     QCOMPARE(studio.problems("1"), "");
+    QCOMPARE(primaryButtons(studio), QStringList{"run"});
   }
 
   void typingOnAfterControlEnterDownloadsNothing() {
@@ -100,6 +111,19 @@ class ModelOfferTest : public QObject {
     QCOMPARE(studio.awaitJob().status, JobStatus::Done);
   }
 
+  void aDownloadHeldByAnotherProcessIsAwaited() {
+    const ToyHub toy;
+    std::optional<DownloadLock> other(std::in_place, toy.home / "data/models/.toy.lock", [] {});
+    Studio studio(toy.graph);
+    AWAIT(!offerText(studio).empty());
+    studio.enter("5", "steps", "1");
+    studio.clickButton("download");
+    AWAIT(offerText(studio).find("Waiting for another") != std::string::npos);
+    QVERIFY(toy.hub.requests().empty());
+    other.reset();
+    QCOMPARE(studio.awaitJob().status, JobStatus::Done);
+  }
+
   void aNewcomerWithNoHubIsOfferedTheSelfTest() {
     const Home home;
     const std::string closedPort = FakeHub({}).endpoint();
@@ -112,6 +136,7 @@ class ModelOfferTest : public QObject {
     studio.clickButton("download");
     AWAIT(studio.find<QPushButton>("selfTest").hasFocus());
     VERIFY_CONTAINS(offerText(studio), "Hugging Face is not available");
+    QCOMPARE(primaryButtons(studio), QStringList{"selfTest"});
     studio.press(Qt::Key_Return);
     QCOMPARE(studio.awaitJob().status, JobStatus::Done);
     QCOMPARE(studio.graph().title, "Self-test");

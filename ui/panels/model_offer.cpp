@@ -94,10 +94,16 @@ void ModelOffer::startDownload() {
 void ModelOffer::showProgress(const DownloadProgress& progress) {
   const auto total = std::max<std::uint64_t>(progress.totalBytes, 1);
   progress_->setValue(static_cast<int>(progress.doneBytes * progressSteps / total));
-  detail_->setText(progress.verifying ? tr("Checking %1…").arg(toQt(progress.file))
-                                      : tr("%1 of %2. The graph runs when it is here.")
-                                            .arg(toQt(formatBytes(progress.doneBytes)),
-                                                 toQt(formatBytes(progress.totalBytes))));
+  if (progress.waiting) {
+    detail_->setText(
+        tr("Waiting for another Gesso that is downloading it. The graph runs when it is here."));
+  } else if (progress.verifying) {
+    detail_->setText(tr("Checking %1…").arg(toQt(progress.file)));
+  } else {
+    detail_->setText(
+        tr("%1 of %2. The graph runs when it is here.")
+            .arg(toQt(formatBytes(progress.doneBytes)), toQt(formatBytes(progress.totalBytes))));
+  }
 }
 
 void ModelOffer::endDownload(DownloadEnd end, const QString& message) {
@@ -140,6 +146,7 @@ void ModelOffer::refresh() {
   const int breath = urgent ? 24 : 10;
   layout()->setContentsMargins(16, breath, 14, breath);
   setVisible(busy || needed_ != nullptr);
+  emit neededChanged(needed_ != nullptr);
 }
 
 void ModelOffer::describe(const CatalogueModel& model) {

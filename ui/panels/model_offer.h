@@ -28,6 +28,8 @@ class ModelOffer : public QFrame {
   // The model that the graph lacked is now here.
   void downloaded();
   void selfTestChosen();
+  // While the graph lacks its model, the next step is here and not the Run button.
+  void neededChanged(bool needed);
 
  protected:
   void keyPressEvent(QKeyEvent* event) override;

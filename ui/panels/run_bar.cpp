@@ -11,17 +11,17 @@ namespace gesso::ui {
 
 RunBar::RunBar(QWidget* parent)
     : QWidget(parent),
+      run_(new QPushButton(tr("Run"), this)),
       cancel_(new QPushButton(tr("Cancel"), this)),
       activity_(theme::plainLabel(this, "quiet")),
       queued_(theme::plainLabel(this, "quiet")),
       progress_(new QProgressBar(this)) {
-  auto* run = new QPushButton(tr("Run"), this);
-  run->setObjectName("run");
-  run->setToolTip(tr("Ctrl+Enter"));
-  theme::setRole(run, "primary");
+  run_->setObjectName("run");
+  run_->setToolTip(tr("Ctrl+Enter"));
+  setPrimary(true);
   cancel_->setObjectName("cancel");
   cancel_->setToolTip(tr("Ctrl+Alt+Enter"));
-  for (QPushButton* button : {run, cancel_}) button->setFocusPolicy(Qt::TabFocus);
+  for (QPushButton* button : {run_, cancel_}) button->setFocusPolicy(Qt::TabFocus);
   activity_->setMinimumWidth(1);
   progress_->setRange(0, 1000);
   progress_->setTextVisible(false);
@@ -33,11 +33,11 @@ RunBar::RunBar(QWidget* parent)
   layout->setContentsMargins({});
   layout->setSpacing(8);
   layout->setColumnStretch(0, 1);
-  layout->addWidget(run, 0, 0);
+  layout->addWidget(run_, 0, 0);
   layout->addWidget(cancel_, 0, 1);
   layout->addLayout(status, 1, 0, 1, 2);
   layout->addWidget(progress_, 2, 0, 1, 2);
-  connect(run, &QPushButton::clicked, this, &RunBar::runClicked);
+  connect(run_, &QPushButton::clicked, this, &RunBar::runClicked);
   connect(cancel_, &QPushButton::clicked, this, &RunBar::cancelClicked);
   showActivity(tr("Ready"));
   showJobs(0);
@@ -62,6 +62,8 @@ void RunBar::showJobs(int unfinished) {
   cancel_->setEnabled(unfinished > 0);
   queued_->setText(unfinished > 1 ? tr("%1 more queued").arg(unfinished - 1) : QString());
 }
+
+void RunBar::setPrimary(bool primary) { theme::setRole(run_, primary ? "primary" : ""); }
 
 QString RunBar::activity() const { return activity_->text(); }
 

@@ -20,6 +20,8 @@ class RunBar : public QWidget {
   void showRefusal(const QString& reason);
   void withdrawRefusal();
   void showJobs(int unfinished);
+  // Whether Run is the window's one accented button.
+  void setPrimary(bool primary);
   QString activity() const;
 
  signals:
@@ -27,6 +29,7 @@ class RunBar : public QWidget {
   void cancelClicked();
 
  private:
+  QPushButton* run_;
   QPushButton* cancel_;
   QLabel* activity_;
   QLabel* queued_;

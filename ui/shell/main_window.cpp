@@ -149,6 +149,8 @@ void MainWindow::connectDocument() {
   connect(&checker_, &ProblemChecker::changed, this, &MainWindow::showProblems);
   connect(&view_->editors(), &Editors::modelsFolderWanted, this, &MainWindow::addModelsFolder);
   connect(offer_, &ModelOffer::downloaded, this, &MainWindow::run);
+  connect(offer_, &ModelOffer::neededChanged, runBar_,
+          [this](bool needed) { runBar_->setPrimary(!needed); });
   connect(offer_, &ModelOffer::selfTestChosen, this, [this] {
     if (files_.open(starterFolder() / "hello.gesso.json")) run();
   });
