@@ -1,8 +1,11 @@
+#include <QFileDialog>
 #include <QMimeData>
+#include <QToolButton>
 #include <QWindow>
 
 #include "engine/formats/graph_file.h"
 #include "tests/ui/studio.h"
+#include "ui/document/graph_source.h"
 #include "ui/document/qt_text.h"
 
 namespace gesso::test {
@@ -118,6 +121,16 @@ class FilesTest : public QObject {
     studio.press(Qt::Key_S, Qt::ControlModifier);
     QCOMPARE(contents(home / "api.json"), comfyPrompt);
     QVERIFY(loadGraph(home / "api.gesso.json").nodes == parseGraph(comfyPrompt, "prompt").nodes);
+  }
+
+  void theFileDialogsButtonsAreLight() {
+    const QFileDialog dialog;
+    for (const char* name : {"backButton", "forwardButton", "toParentButton"}) {
+      const auto* button = dialog.findChild<QToolButton*>(name);
+      QVERIFY2(button != nullptr, name);
+      const QImage icon = button->icon().pixmap(16).toImage();
+      QVERIFY2(icon.pixelColor(icon.rect().center()).lightness() > 200, name);
+    }
   }
 
   void saveAsAsksBeforeReplacing() {

@@ -11,6 +11,8 @@
 #include <span>
 #include <utility>
 
+#include "ui/theme/dark_style.h"
+
 namespace gesso::ui::theme {
 namespace {
 
@@ -146,7 +148,7 @@ QIcon applicationIcon() {
 }  // namespace
 
 void apply() {
-  QApplication::setStyle("Fusion");
+  QApplication::setStyle(new DarkStyle);
   QApplication::setPalette(darkPalette());
   QFont font = QApplication::font();
   font.setFamilies({"Inter", "Ubuntu", "Noto Sans", font.family()});

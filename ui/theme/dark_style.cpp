@@ -1,0 +1,68 @@
+#include "ui/theme/dark_style.h"
+
+#include <QIcon>
+#include <QPainter>
+#include <vector>
+
+#include "ui/theme/theme.h"
+
+namespace gesso::ui::theme {
+namespace {
+
+constexpr int glyphSize = 16;
+
+// Lines in a square of `glyphSize`.
+using Glyph = std::vector<std::vector<QPoint>>;
+
+Glyph glyphOf(QStyle::StandardPixmap icon) {
+  switch (icon) {
+    case QStyle::SP_ArrowBack:
+      return {{{7, 3}, {2, 8}, {7, 13}}, {{2, 8}, {14, 8}}};
+    case QStyle::SP_ArrowForward:
+      return {{{9, 3}, {14, 8}, {9, 13}}, {{2, 8}, {14, 8}}};
+    case QStyle::SP_FileDialogToParent:
+      return {{{3, 7}, {8, 2}, {13, 7}}, {{8, 2}, {8, 14}}};
+    case QStyle::SP_FileDialogNewFolder:
+      return {{{1, 2}, {6, 2}, {8, 4}, {15, 4}, {15, 14}, {1, 14}, {1, 2}},
+              {{6, 9}, {10, 9}},
+              {{8, 7}, {8, 11}}};
+    case QStyle::SP_FileDialogListView:
+      return {{{2, 4}, {6, 4}},
+              {{2, 8}, {6, 8}},
+              {{2, 12}, {6, 12}},
+              {{10, 4}, {14, 4}},
+              {{10, 8}, {14, 8}}};
+    case QStyle::SP_FileDialogDetailedView:
+      return {{{2, 4}, {14, 4}}, {{2, 8}, {14, 8}}, {{2, 12}, {14, 12}}};
+    default:
+      return {};
+  }
+}
+
+QPixmap draw(const Glyph& glyph, const QColor& color, int scale) {
+  QPixmap pixmap(glyphSize * scale, glyphSize * scale);
+  pixmap.setDevicePixelRatio(scale);
+  pixmap.fill(Qt::transparent);
+  QPainter painter(&pixmap);
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(QPen(color, 1.5, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+  for (const auto& line : glyph) painter.drawPolyline(line.data(), static_cast<int>(line.size()));
+  painter.end();
+  return pixmap;
+}
+
+}  // namespace
+
+QIcon DarkStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
+                              const QWidget* widget) const {
+  const Glyph glyph = glyphOf(icon);
+  if (glyph.empty()) return QProxyStyle::standardIcon(icon, option, widget);
+  QIcon drawn;
+  for (const int scale : {1, 2, 3}) {
+    drawn.addPixmap(draw(glyph, text, scale));
+    drawn.addPixmap(draw(glyph, faintText, scale), QIcon::Disabled);
+  }
+  return drawn;
+}
+
+}  // namespace gesso::ui::theme

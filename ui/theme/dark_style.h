@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QProxyStyle>
+
+namespace gesso::ui::theme {
+
+// Fusion, with the file dialog's buttons redrawn: Qt's own are black, whatever the palette.
+class DarkStyle : public QProxyStyle {
+ public:
+  DarkStyle() : QProxyStyle("Fusion") {}
+
+  QIcon standardIcon(StandardPixmap icon, const QStyleOption* option,
+                     const QWidget* widget) const override;
+};
+
+}  // namespace gesso::ui::theme
