@@ -123,6 +123,24 @@ class FilesTest : public QObject {
     QVERIFY(loadGraph(home / "api.gesso.json").nodes == parseGraph(comfyPrompt, "prompt").nodes);
   }
 
+  void everyWireOfAStarterRunsForwards() {
+    const Home home;
+    int wires = 0;
+    for (const auto& starter : std::filesystem::directory_iterator(ui::starterFolder())) {
+      Studio studio(starter.path());
+      for (const auto& [id, node] : studio.graph().nodes) {
+        for (const auto& [name, binding] : node.inputs) {
+          const Link* link = node.link(name);
+          if (link == nullptr) continue;
+          QVERIFY2(studio.output(link->node, link->output).x() < studio.input(id, name).x(),
+                   (starter.path().string() + ": " + name).c_str());
+          ++wires;
+        }
+      }
+    }
+    QVERIFY(wires > 0);
+  }
+
   void theFileDialogsButtonsAreLight() {
     const QFileDialog dialog;
     for (const char* name : {"backButton", "forwardButton", "toParentButton"}) {
