@@ -134,6 +134,24 @@ class CanvasTest : public QObject {
     QCOMPARE(studio.bytes(), before);
   }
 
+  void aProblemIsNotHiddenByTheNodeBelow() {
+    const Home home;
+    Studio studio;
+    for (const char* id : {"2", "3"}) studio.drag(studio.input(id, "clip"), studio.emptySpot());
+    AWAIT(!studio.problems("2").empty() && !studio.problems("3").empty());
+    const auto inFront = [&] {
+      const QRectF overlap =
+          studio.item("2").sceneBoundingRect() & studio.item("3").sceneBoundingRect();
+      const ui::NodeItem* item = studio.view().graphScene().hitAt(overlap.center()).node;
+      return item != nullptr ? item->id() : "";
+    };
+    QCOMPARE(inFront(), "2");
+    const QPoint pitch = studio.header("3") - studio.header("2");
+    studio.drag(studio.header("2"), studio.header("3") + pitch);
+    studio.press(Qt::Key_Escape);
+    QCOMPARE(inFront(), "3");
+  }
+
   void deletingANodeDropsItsLinksAndParameters() {
     const Home home;
     Studio studio;

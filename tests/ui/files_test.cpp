@@ -123,6 +123,22 @@ class FilesTest : public QObject {
     QVERIFY(loadGraph(home / "api.gesso.json").nodes == parseGraph(comfyPrompt, "prompt").nodes);
   }
 
+  void aLaidOutPromptHasRoomForItsProblems() {
+    const Home home;
+    writeFileAtomically(home / "api.json", R"({
+      "1": {"class_type": "CheckpointLoaderSimple", "inputs": {"ckpt_name": "gone.safetensors"}},
+      "2": {"class_type": "LatentSparkle", "inputs": {}},
+      "3": {"class_type": "KSampler", "inputs": {"steps": 0, "sampler_name": "unheard_of"}},
+      "4": {"class_type": "EmptyLatentImage", "inputs": {"width": 3}}})");
+    Studio studio(home / "api.json");
+    AWAIT(studio.problems("1").find("gone.safetensors") != std::string::npos);
+    for (const auto& [upper, lower] : {std::pair{"1", "2"}, {"2", "3"}, {"3", "4"}}) {
+      QCOMPARE(studio.item(upper).x(), studio.item(lower).x());
+      QVERIFY2(!studio.problems(upper).empty(), upper);
+      QVERIFY2(!studio.item(upper).collidesWithItem(&studio.item(lower)), upper);
+    }
+  }
+
   void everyWireOfAStarterRunsForwards() {
     const Home home;
     int wires = 0;

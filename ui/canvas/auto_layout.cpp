@@ -5,13 +5,16 @@
 #include <ranges>
 
 #include "engine/graph/traversal.h"
-#include "ui/canvas/node_shape.h"
+#include "engine/graph/validate.h"
+#include "ui/canvas/problem_card.h"
 
 namespace gesso::ui {
 namespace {
 
 constexpr double columnPitch = 294;
 constexpr double rowGap = 44;
+// Whether a model is missing is known only after the disk is read. This holds what is said then.
+constexpr double modelProblemHeight = 160;
 
 // The most links from each node to a final one, so that a node stands just before its first reader.
 std::map<NodeId, int> distancesToEnd(const Graph& graph, const std::vector<NodeId>& order) {
@@ -27,6 +30,24 @@ std::map<NodeId, int> distancesToEnd(const Graph& graph, const std::vector<NodeI
   return distances;
 }
 
+// The height of each node with its problems and the gap below.
+std::map<NodeId, double> heightsOf(const Graph& graph, const NodeCatalogue& catalogue) {
+  std::map<NodeId, std::vector<Problem>> problems;
+  for (const Problem& problem : validate(graph, catalogue)) {
+    problems[problem.node].push_back(problem);
+  }
+  std::map<NodeId, double> heights;
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeShape shape = shapeOf(node, catalogue.find(node.type));
+    const bool loadsModel = std::ranges::any_of(shape.rows, [](const Row& row) {
+      return row.kind == RowKind::Value && row.input->kind == InputKind::ModelName;
+    });
+    heights[id] = shape.size.height() + problemCardOf(problems[id], shape, 0).rect.bottom() +
+                  (loadsModel ? modelProblemHeight : 0) + rowGap;
+  }
+  return heights;
+}
+
 }  // namespace
 
 void placeNodes(Graph& graph, const NodeCatalogue& catalogue) {
@@ -38,12 +59,9 @@ void placeNodes(Graph& graph, const NodeCatalogue& catalogue) {
   });
   if (placed.size() == graph.nodes.size()) return;
 
-  const auto heightOf = [&](const NodeId& id) {
-    const Node& node = graph.nodes.at(id);
-    return shapeOf(node, catalogue.find(node.type)).size.height() + rowGap;
-  };
+  const std::map<NodeId, double> nodeHeights = heightsOf(graph, catalogue);
   QRectF taken;
-  for (const auto& [id, place] : placed) taken |= QRectF(place.x, place.y, 1, heightOf(id));
+  for (const auto& [id, place] : placed) taken |= QRectF(place.x, place.y, 1, nodeHeights.at(id));
 
   const std::map<NodeId, int> distances = distancesToEnd(graph, traverse(graph).order);
   std::map<int, std::vector<NodeId>, std::greater<>> columns;
@@ -53,14 +71,14 @@ void placeNodes(Graph& graph, const NodeCatalogue& catalogue) {
     if (placed.contains(id)) continue;
     const int distance = distances.at(id);
     columns[distance].push_back(id);
-    tallest = std::max(tallest, heights[distance] += heightOf(id));
+    tallest = std::max(tallest, heights[distance] += nodeHeights.at(id));
   }
   double x = taken.left();
   for (const auto& [distance, ids] : columns) {
     double y = taken.bottom() + std::round((tallest - heights[distance]) / 2);
     for (const NodeId& id : ids) {
       placed[id] = {x, y};
-      y += heightOf(id);
+      y += nodeHeights.at(id);
     }
     x += columnPitch;
   }

@@ -5,7 +5,7 @@
 namespace gesso::ui {
 
 // Leaves exactly one placement for each node. Nodes that have none, or one beyond the canvas, go
-// below the others, in columns that follow the flow of data.
+// below the others, in columns that follow the flow of data, with room for their problems.
 void placeNodes(Graph& graph, const NodeCatalogue& catalogue);
 
 // How far the canvas reaches from its origin.

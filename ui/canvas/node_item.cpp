@@ -2,6 +2,7 @@
 
 #include <QStyleOptionGraphicsItem>
 
+#include "ui/canvas/auto_layout.h"
 #include "ui/canvas/painting.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
@@ -15,7 +16,9 @@ constexpr qreal socketReach = 12;
 
 }  // namespace
 
-NodeItem::NodeItem(NodeId id) : id_(std::move(id)) { setFlag(ItemIsSelectable); }
+NodeItem::NodeItem(NodeId id) : id_(std::move(id)) {
+  setFlags(ItemIsSelectable | ItemSendsGeometryChanges);
+}
 
 QString NodeItem::badge() const {
   switch (run_.phase) {
@@ -58,12 +61,7 @@ void NodeItem::arrange() {
     picture_ = {nodePadding, body_.bottom(), innerWidth, innerWidth};
     body_.setBottom(picture_.bottom() + nodePadding);
   }
-  problemText_ = describeProblems();
-  problemCard_ = {};
-  if (!problemText_.isEmpty()) {
-    const qreal height = wrappedHeight(problemText_, theme::canvasFont(), innerWidth);
-    problemCard_ = {0, body_.bottom() + 5, body_.width(), height + 14};
-  }
+  problemCard_ = problemCardOf(problems_, shape_, body_.bottom());
   restack();
   update();
 }
@@ -71,30 +69,14 @@ void NodeItem::arrange() {
 // What the user is holding or has to read is never under another node.
 void NodeItem::restack() {
   const bool hasNews = !problems_.empty() || run_.phase == NodePhase::Running;
-  setZValue((isSelected() ? 2 : 0) + (hasNews ? 1 : 0));
+  // Problems hang below their node, so of two nodes that have some, the upper goes in front.
+  const qreal news = hasNews ? 1 - (y() / (4 * canvasReach)) : 0;
+  setZValue((isSelected() ? 2 : 0) + news);
 }
 
 QVariant NodeItem::itemChange(GraphicsItemChange change, const QVariant& value) {
-  if (change == ItemSelectedHasChanged) restack();
+  if (change == ItemSelectedHasChanged || change == ItemPositionHasChanged) restack();
   return value;
-}
-
-QString NodeItem::describeProblems() const {
-  QStringList lines;
-  QStringList loose;
-  for (const Problem& problem : problems_) {
-    const Row* row = shape_.input(problem.input);
-    // A node that no output needs yet is still being wired, so one line covers its empty sockets.
-    if (problem.severity == Severity::Warning && row != nullptr && row->hasSocket() &&
-        !row->linked) {
-      loose << toQt(problem.input);
-    } else {
-      lines << toQt(problem.input.empty() ? problem.message
-                                          : problem.input + ": " + problem.message);
-    }
-  }
-  if (!loose.isEmpty()) lines << tr("Not connected yet: %1.").arg(loose.join(", "));
-  return lines.join('\n');
 }
 
 // A model that only awaits its download is no mistake, and is not shown as one.
@@ -133,7 +115,7 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     painter->fillRect(body_, isSelected() ? theme::faintText : theme::node);
     painter->fillRect(shape_.header(),
                       run_.phase == NodePhase::Running ? theme::accent : headerColor());
-    if (!problems_.empty()) painter->fillRect(problemCard_, problemColor());
+    if (!problems_.empty()) painter->fillRect(problemCard_.rect, problemColor());
     if (!run_.picture.isNull()) drawPicture(*painter, picture_, run_.picture);
     return;
   }
@@ -185,10 +167,10 @@ void NodeItem::paintRun(QPainter& painter) const {
 }
 
 void NodeItem::paintProblems(QPainter& painter) const {
-  if (problemText_.isEmpty()) return;
-  fillRounded(painter, problemCard_, theme::mixed(theme::canvas, problemColor(), 0.17F), 6);
+  if (problemCard_.text.isEmpty()) return;
+  fillRounded(painter, problemCard_.rect, theme::mixed(theme::canvas, problemColor(), 0.17F), 6);
   painter.setPen(theme::mixed(theme::text, problemColor(), 0.45F));
-  drawWrapped(painter, problemCard_.adjusted(nodePadding, 8, -nodePadding, 0), problemText_);
+  drawWrapped(painter, problemCard_.textRect(), problemCard_.text);
 }
 
 }  // namespace gesso::ui

@@ -5,6 +5,7 @@
 
 #include "engine/graph/problem.h"
 #include "ui/canvas/node_shape.h"
+#include "ui/canvas/problem_card.h"
 #include "ui/services/node_run.h"
 
 namespace gesso::ui {
@@ -21,11 +22,11 @@ class NodeItem : public QGraphicsItem {
   const NodeId& id() const { return id_; }
   const NodeShape& nodeShape() const { return shape_; }
   const NodeRun& run() const { return run_; }
-  const QString& problemText() const { return problemText_; }
+  const QString& problemText() const { return problemCard_.text; }
   // "3 / 16", "cached", "1.2 s" or "failed".
   QString badge() const;
   // The node and its problems.
-  QRectF extent() const { return body_ | problemCard_; }
+  QRectF extent() const { return body_ | problemCard_.rect; }
 
   void setShape(NodeShape shape);
   void setRun(NodeRun run);
@@ -41,7 +42,6 @@ class NodeItem : public QGraphicsItem {
  private:
   void arrange();
   void restack();
-  QString describeProblems() const;
   QColor markOf(const Row& row) const;
   QColor problemColor() const;
   QColor headerColor() const;
@@ -53,10 +53,9 @@ class NodeItem : public QGraphicsItem {
   NodeShape shape_;
   NodeRun run_;
   std::vector<Problem> problems_;
-  QString problemText_;
   QRectF body_;
   QRectF picture_;
-  QRectF problemCard_;
+  ProblemCard problemCard_;
 };
 
 }  // namespace gesso::ui

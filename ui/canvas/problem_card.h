@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "engine/graph/problem.h"
+#include "ui/canvas/node_shape.h"
+
+namespace gesso::ui {
+
+// The box of problems under a node.
+struct ProblemCard {
+  QString text;  // Empty if there are none, and then `rect` is null.
+  QRectF rect;
+
+  QRectF textRect() const;
+};
+
+ProblemCard problemCardOf(std::span<const Problem> problems, const NodeShape& shape, qreal top);
+
+}  // namespace gesso::ui
