@@ -45,8 +45,9 @@ std::string errorOf(const std::function<void()>& action);
 
 }  // namespace gesso::test
 
+// A copy, because `text` may be part of a temporary.
 #define VERIFY_CONTAINS(text, part)                                               \
   do {                                                                            \
-    const std::string& verifiedText = (text);                                     \
+    const auto verifiedText = std::string(text);                                  \
     QVERIFY2(verifiedText.find(part) != std::string::npos, verifiedText.c_str()); \
   } while (false)
