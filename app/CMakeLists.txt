@@ -1,4 +1,5 @@
-add_subdirectory(worker)
+if(NOT GESSO_SANITIZE)
+  add_subdirectory(worker)
+  add_subdirectory(studio)
+endif()
 add_subdirectory(cli)
-add_subdirectory(studio)
-
