@@ -11,6 +11,7 @@ target_include_directories(gesso_options SYSTEM INTERFACE
 if(NOT GESSO_ENGINE_ONLY)
   find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Test)
   find_package(OpenImageIO 2.4 REQUIRED)
+  find_package(dnnl 3.5 CONFIG REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(CURL REQUIRED)
   find_package(OpenSSL REQUIRED COMPONENTS Crypto)

@@ -8,6 +8,7 @@ gesso_library(recognition
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
     models/*/recognise.cpp models/*/settings.cpp
   LINK gesso_formats)
+gesso_library(planning SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check SOURCES check/*.cpp LINK gesso_library gesso_recognition)
 if(NOT GESSO_ENGINE_ONLY)
   gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
@@ -16,17 +17,19 @@ if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(hub)
 endif()
 
-# With LibTorch, though only ops and cuda see its headers.
+# With LibTorch, though only ops, sim and cuda see its headers.
 add_subdirectory(ops)
 gesso_library(weights SOURCES weights/*.cpp LINK gesso_ops gesso_formats)
-gesso_library(memory SOURCES memory/*.cpp LINK gesso_weights)
+gesso_library(memory SOURCES memory/*.cpp LINK gesso_weights gesso_planning)
+gesso_library(sim SOURCES sim/*.cpp LINK gesso_memory)
+target_link_libraries(gesso_sim PRIVATE torch)
 add_subdirectory(cuda)
 gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(sampling SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition)
-gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda)
+gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda gesso_sim)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_core)

@@ -13,6 +13,7 @@ class Report;
 [[noreturn]] void openStudio(const Options& options);
 
 void render(const Options& options, Report& report, const std::stop_token& stop);
+void plan(const Options& options, Report& report, const std::stop_token& stop);
 void check(const Options& options, Report& report);
 void describeNodes(const Options& options, Report& report);
 void listModels(const Options& options, Report& report);

@@ -1,5 +1,6 @@
 #include "app/cli/engine_session.h"
 
+#include "app/cli/forecast_report.h"
 #include "app/cli/progress_line.h"
 #include "app/cli/terminal.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 class JobDisplay {
  public:
-  explicit JobDisplay(const Graph& graph) : graph_(graph) {
+  explicit JobDisplay(const Job& job) : graph_(job.graph), showsForecast_(!job.planOnly) {
     line_.showActivity("Starting the engine");
   }
 
@@ -17,6 +18,9 @@ class JobDisplay {
       line_.showActivity("Running " + describeNode(graph_, started->node));
     } else if (const auto* progress = std::get_if<Progress>(&event)) {
       showSteps(*progress);
+    } else if (const auto* forecast = std::get_if<Forecast>(&event); forecast && showsForecast_) {
+      line_.note(forecastSummary(*forecast));
+      for (const std::string& measure : measureLines(graph_, *forecast)) line_.note(measure);
     }
   }
 
@@ -35,6 +39,7 @@ class JobDisplay {
   }
 
   const Graph& graph_;
+  bool showsForecast_;
   ProgressLine line_;
 };
 
@@ -42,7 +47,9 @@ class JobDisplay {
 
 EngineSession::EngineSession(const Options& options, std::stop_token stop)
     : stop_(std::move(stop)),
-      client_({.device = options.device.value_or("auto"), .threads = options.threads.value_or(0)},
+      client_({.device = options.device.value_or("auto"),
+               .threads = options.threads.value_or(0),
+               .caps = options.caps},
               [this](const Event& event) {
                 const std::scoped_lock lock(mutex_);
                 events_.push_back(event);
@@ -61,7 +68,7 @@ const EngineReady& EngineSession::awaitReady() {
 }
 
 JobFinished EngineSession::run(const Job& job, const Client::Listener& listener) {
-  JobDisplay display(job.graph);
+  JobDisplay display(job);
   const JobId id = client_.submit(job);
   const std::stop_callback cancel(stop_, [&] { client_.cancel(id); });
   while (true) {

@@ -1,5 +1,7 @@
 #include "app/cli/graph_inputs.h"
 
+#include <algorithm>
+
 #include "app/cli/report.h"
 #include "engine/check/check.h"
 #include "engine/formats/graph_file.h"
@@ -39,6 +41,16 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
 void reportProblems(const GraphInput& input, Report& report) {
   for (const Problem& problem : input.problems) report.add(problem, input.graph, input.source);
   if (hasErrors(input.problems)) report.fail(JobStatus::BadInput);
+}
+
+void reportOutcome(const GraphInput& input, const JobFinished& result, Report& report) {
+  for (const Problem& problem : result.problems) {
+    // The worker validates too, and so repeats the warnings.
+    if (std::ranges::find(input.problems, problem) == input.problems.end())
+      report.add(problem, input.graph, input.source);
+  }
+  if (result.status == JobStatus::Cancelled) throw Cancelled();
+  if (result.status != JobStatus::Done) report.fail(result.status);
 }
 
 }  // namespace gesso::cli

@@ -24,4 +24,7 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
 // Any error makes the report's status bad input.
 void reportProblems(const GraphInput& input, Report& report);
 
+// The problems and the status with which its job ended. Throws Cancelled if that was the status.
+void reportOutcome(const GraphInput& input, const JobFinished& result, Report& report);
+
 }  // namespace gesso::cli

@@ -37,6 +37,8 @@ void runCommand(const Options& options, Report& report) {
       return report.print("gesso " + gessoVersion());
     case Command::Render:
       return render(options, report, interruption.watch());
+    case Command::Plan:
+      return plan(options, report, interruption.watch());
     case Command::Check:
       return check(options, report);
     case Command::Nodes:

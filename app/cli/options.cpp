@@ -10,6 +10,7 @@ namespace {
 constexpr const char* examples = R"(Examples:
   gesso render fox.gesso.json --set seed=7 --set "Prompt.text=a fox in snow"
   gesso render out/fox_00001.png
+  gesso plan fox.gesso.json --vram 8G
   gesso models get sd-turbo
 
 Exit codes: 0 done, 1 a run failed, 2 bad input, 3 does not fit in memory, 130 interrupted.)";
@@ -17,8 +18,9 @@ Exit codes: 0 done, 1 a run failed, 2 bad input, 3 does not fit in memory, 130 i
 std::string deviceFault(const std::string& device) {
   const bool numbered = device.starts_with("cuda:") && device.size() > 5 &&
                         device.find_first_not_of("0123456789", 5) == std::string::npos;
-  if (numbered || device == "auto" || device == "cpu" || device == "cuda") return "";
-  return inQuotes(device) + " is not one of auto, cpu, cuda and cuda:N";
+  if (numbered || device == "auto" || device == "cpu" || device == "cuda" || device == "sim")
+    return "";
+  return inQuotes(device) + " is not one of auto, cpu, cuda, cuda:N and sim";
 }
 
 CLI::Validator wholeNumber(int least, int most) {
@@ -80,6 +82,16 @@ class Grammar {
     addOut(render);
     addEngine(render);
     render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
+    render.add_option("--trace", options_.traceFile, "Write a timeline that Perfetto opens")
+        ->type_name("FILE")
+        ->take_last()
+        ->check(notEmpty());
+
+    CLI::App& plan = command(app_, "plan", Command::Plan, "Forecast a graph's memory and time");
+    operands(plan, "GRAPH", graphHelp)->expected(1)->required();
+    addSet(plan);
+    addModels(plan);
+    addEngine(plan);
 
     CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");
     operands(check, "GRAPH", graphHelp)->required();
@@ -168,7 +180,7 @@ class Grammar {
   }
 
   void addEngine(CLI::App& app) {
-    app.add_option("--device", options_.device, "auto (default), cpu, cuda or cuda:N")
+    app.add_option("--device", options_.device, "auto (default), cpu, cuda, cuda:N or sim")
         ->type_name("DEVICE")
         ->take_last()
         ->check(deviceFault);
@@ -176,6 +188,18 @@ class Grammar {
         ->type_name("N")
         ->take_last()
         ->check(wholeNumber(1, 4096));
+    addCap(app, "--vram", options_.caps.vram, "The most GPU memory to use (default: what is free)");
+    addCap(app, "--ram", options_.caps.ram, "The most host memory to use (default: what is free)");
+  }
+
+  static void addCap(CLI::App& app, const char* name, std::uint64_t& bytes, const char* help) {
+    const auto store = [&bytes](const std::string& size) { bytes = parseBytes(size).value(); };
+    app.add_option_function<std::string>(name, store, help)
+        ->type_name("SIZE")
+        ->take_last()
+        ->check([](const std::string& size) {
+          return parseBytes(size) ? "" : inQuotes(size) + " is not a size such as 8G or 1500M";
+        });
   }
 
   static std::vector<std::string> commandsOf(const CLI::App& app) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/library/model_folders.h"
+#include "engine/protocol/messages.h"
 
 namespace gesso::cli {
 
@@ -14,6 +15,7 @@ enum class Command : std::uint8_t {
   Help,
   Version,
   Render,
+  Plan,
   Check,
   Nodes,
   ListModels,
@@ -38,6 +40,8 @@ struct Options {
   std::vector<std::string> assignments;
   std::optional<std::string> device;
   std::optional<int> threads;
+  MemoryCaps caps;
+  std::optional<std::string> traceFile;
   bool download = false;
   bool skipModels = false;
   BenchOptions bench;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "app/cli/terminal.h"
 #include "engine/core/locations.h"
@@ -59,6 +60,11 @@ void ProgressLine::show(const std::string& label, double fraction, const std::st
   bar.resize(cells, '-');
   const std::string tail = " [" + bar + "] " + detail;
   redraw(clipped(printable(label), columns - std::min(columns, tail.size() + 1)) + tail);
+}
+
+void ProgressLine::note(const std::string& text) {
+  if (std::exchange(drawn_, false)) std::fputs(eraseLine, stderr);
+  say(text);
 }
 
 void ProgressLine::redraw(const std::string& text) {

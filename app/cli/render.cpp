@@ -5,9 +5,11 @@
 #include "app/cli/engine_session.h"
 #include "app/cli/fetch_model.h"
 #include "app/cli/folders.h"
+#include "app/cli/forecast_report.h"
 #include "app/cli/graph_inputs.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/cli/trace_file.h"
 #include "engine/formats/node_catalogue_file.h"
 
 namespace gesso::cli {
@@ -63,42 +65,63 @@ void reportFaults(const std::vector<GraphInput>& inputs, const NodeCatalogue& no
     say("Add --download to fetch the missing models and go on.");
 }
 
+// Over all the graphs so far; of memory, the largest.
+void reportRuns(std::span<const RunRecord> runs, Report& report) {
+  std::vector<std::string> outputs;
+  std::uint64_t budgetBytes = 0;
+  std::uint64_t forecastBytes = 0;
+  std::uint64_t peakBytes = 0;
+  OrderedJson details = OrderedJson::array();
+  for (const RunRecord& run : runs) {
+    outputs.insert(outputs.end(), run.result.outputs.begin(), run.result.outputs.end());
+    peakBytes = std::max(peakBytes, run.result.peakBytes);
+    if (!run.forecast) continue;
+    budgetBytes = std::max(budgetBytes, run.forecast->budgetBytes);
+    forecastBytes = std::max(forecastBytes, run.forecast->peakBytes);
+    details.push_back({{"graph", run.source},
+                       {"seconds", run.result.seconds},
+                       {"forecast_seconds", run.forecast->seconds},
+                       {"nodes", nodesJson(run)}});
+  }
+  report.set("outputs", outputs);
+  report.set("memory",
+             {{"budget", budgetBytes}, {"forecast_peak", forecastBytes}, {"peak", peakBytes}});
+  report.set("runs", details);
+}
+
 void runAll(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
             const Options& options, EngineSession& engine, Report& report,
             const std::stop_token& stop) {
-  std::vector<std::string> outputs;
-  std::uint64_t peakBytes = 0;
-  const auto passOnNote = [&](const Event& event) {
-    const auto* ready = std::get_if<EngineReady>(&event);
-    if (ready != nullptr && !ready->note.empty()) report.warn(ready->note);
-  };
-  for (const GraphInput& input : inputs) {
+  std::vector<RunRecord> runs;
+  const Stopwatch running;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (stop.stop_requested()) throw Cancelled();
-    const JobFinished result =
-        engine.run(jobFor(input.graph, folders, options.outputPath()), passOnNote);
-    outputs.insert(outputs.end(), result.outputs.begin(), result.outputs.end());
-    peakBytes = std::max(peakBytes, result.peakBytes);
-    report.print(result.outputs);
-    report.set("outputs", outputs);
-    report.set("memory", {{"peak", peakBytes}});
-    for (const Problem& problem : result.problems) {
-      // The worker validates too, and so repeats the warnings.
-      if (std::ranges::find(input.problems, problem) == input.problems.end()) {
-        report.add(problem, input.graph, input.source);
-      }
-    }
-    if (result.status == JobStatus::Cancelled) throw Cancelled();
-    if (result.status != JobStatus::Done) {
-      report.fail(result.status);
-      continue;
-    }
-    say(formatted("{}: done in {}, peak memory {}", input.source, formatSeconds(result.seconds),
-                  formatBytes(result.peakBytes)));
-    if (result.outputs.empty()) {
+    const GraphInput& input = inputs[i];
+    Job job = jobFor(input.graph, folders, options.outputPath());
+    for (std::size_t next = i + 1; next < inputs.size() && next <= i + mostUpcoming; ++next)
+      job.upcoming.push_back(inputs[next].graph);
+    RunRecord& run = runs.emplace_back(RunRecord{input.source, input.graph});
+    run.result = engine.run(job, [&](const Event& event) {
+      run.follow(event);
+      if (std::holds_alternative<JobStarted>(event)) run.start = running.seconds();
+      const auto* ready = std::get_if<EngineReady>(&event);
+      if (ready != nullptr && !ready->note.empty()) report.warn(ready->note);
+    });
+    report.print(run.result.outputs);
+    if (report.asJson()) reportRuns(runs, report);
+    if (options.traceFile) writeTrace(*options.traceFile, runs);
+    reportOutcome(input, run.result, report);
+    if (run.result.status != JobStatus::Done) continue;
+    for (const std::string& line : comparisonTable(run)) say(line);
+    say(formatted("{}: done in {}, peak memory {}", input.source, formatSeconds(run.result.seconds),
+                  formatBytes(run.result.peakBytes)));
+    if (run.result.outputs.empty()) {
       report.add({.severity = Severity::Warning,
                   .message = "Nothing was saved. Add a SaveImage node to keep the picture."},
                  input.graph, input.source);
     }
+    if (options.traceFile) continue;
+    for (auto& [id, node] : run.nodes) node.transfers = {};
   }
 }
 
@@ -106,6 +129,7 @@ void runAll(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
 
 void render(const Options& options, Report& report, const std::stop_token& stop) {
   report.set("outputs", OrderedJson::array());
+  if (options.traceFile) requireTraceDestination(*options.traceFile);
   EngineSession engine(options, stop);  // First, so that it loads while the graphs are checked.
   const NodeCatalogue nodes = builtinNodeCatalogue();
   const ModelFolders folders = modelFoldersOf(options, report);

@@ -25,6 +25,8 @@ void openStudio(const Options& options) {
   if (options.outputFolder) pass("--out", std::filesystem::absolute(*options.outputFolder));
   if (options.device) pass("--device", *options.device);
   if (options.threads) pass("--threads", std::to_string(*options.threads));
+  if (options.caps.vram > 0) pass("--vram", formatted("{}B", options.caps.vram));
+  if (options.caps.ram > 0) pass("--ram", formatted("{}B", options.caps.ram));
   for (const std::string& file : options.operands) {
     openForReading(file);  // A wrong path is best reported where it was typed.
     arguments.push_back(std::filesystem::absolute(file));

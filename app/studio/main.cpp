@@ -21,9 +21,18 @@ void declareOptions(QCommandLineParser& parser) {
   parser.addOptions({{{"h", "help"}, "Show this help."},
                      {"models", "Also look for models in DIR. May be repeated.", "DIR"},
                      {"out", "Save pictures in DIR.", "DIR"},
-                     {"device", "auto, cpu or cuda[:N].", "D", "auto"},
+                     {"device", "auto, cpu, cuda[:N] or sim.", "D", "auto"},
                      {"threads", "CPU threads; 0 is one for each core.", "N", "0"},
+                     {"vram", "The most GPU memory to use, such as 8G.", "SIZE"},
+                     {"ram", "The most host memory to use.", "SIZE"},
                      {"first-frame", "Print a line and exit once the window is usable."}});
+}
+
+std::uint64_t capOf(const QCommandLineParser& parser, const char* name) {
+  if (!parser.isSet(name)) return 0;
+  const auto bytes = parseBytes(parser.value(name).toStdString());
+  if (!bytes) throw badInput("--{} takes a size such as 8G or 1500M.", name);
+  return *bytes;
 }
 
 StudioOptions optionsOf(const QCommandLineParser& parser) {
@@ -36,6 +45,7 @@ StudioOptions optionsOf(const QCommandLineParser& parser) {
     if (folder.isEmpty()) throw badInput("--models is empty. Give it a folder.");
     options.modelFolders.push_back(pathFromQt(folder));
   }
+  options.engine.caps = {capOf(parser, "vram"), capOf(parser, "ram")};
   bool isNumber = false;
   options.engine.threads = parser.value("threads").toInt(&isNumber);
   if (!isNumber || options.engine.threads < 0) {

@@ -41,6 +41,7 @@ int serve(const std::string& deviceName, int threads) {
   while (std::optional<Request> request = channel.receiveRequest()) {
     if (auto* job = std::get_if<Job>(&*request)) engine.submit(std::move(*job));
     if (const auto* cancel = std::get_if<Cancel>(&*request)) engine.cancel(cancel->job);
+    if (std::holds_alternative<Unload>(*request)) engine.unload();
   }
   // The client is gone. Files appear whole or not at all, so there is nothing to wait for.
   std::_Exit(0);
@@ -51,7 +52,7 @@ int run(int argc, char** argv) {
   std::string device = "auto";
   int threads = 0;
   std::string cataloguePath;
-  app.add_option("--device", device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--device", device, "auto, cpu, cuda, cuda:N or sim");
   app.add_option("--threads", threads, "CPU threads; 0 for one on each core");
   app.add_option("--write-node-catalogue", cataloguePath,
                  "Write the nodes' declarations to this file, and exit");

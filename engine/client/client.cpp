@@ -39,6 +39,8 @@ JobId Client::submit(Job job) {
 
 void Client::cancel(JobId job) { post(Cancel{job}); }
 
+void Client::unload() { post(Unload{}); }
+
 void Client::setPaused(bool paused) { post(Pause{paused}); }
 
 int Client::workerProcessId() const {
@@ -70,7 +72,11 @@ void Client::supervise() {
   }
 }
 
-void Client::handle(Job& job) { waiting_.push_back(std::move(job)); }
+void Client::handle(Job& job) {
+  if (job.caps.vram == 0) job.caps.vram = options_.caps.vram;
+  if (job.caps.ram == 0) job.caps.ram = options_.caps.ram;
+  waiting_.push_back(std::move(job));
+}
 
 void Client::handle(const Cancel& cancel) {
   if (running_ && running_->job().id == cancel.job) {
@@ -83,6 +89,10 @@ void Client::handle(const Cancel& cancel) {
   } else if (std::erase_if(waiting_, [&](const Job& job) { return job.id == cancel.job; }) > 0) {
     listener_(JobFinished{.job = cancel.job, .status = JobStatus::Cancelled});
   }
+}
+
+void Client::handle(Unload unload) {
+  if (worker_) worker_->channel().send(Request(unload));
 }
 
 void Client::handle(Pause pause) {
@@ -202,8 +212,11 @@ void Client::dispatch() {
   if (state_ == WorkerState::Absent) startWorker();
   if (state_ != WorkerState::Idle) return;
   if (!running_) {
-    running_.emplace(std::move(waiting_.front()));
+    Job job = std::move(waiting_.front());
     waiting_.pop_front();
+    for (std::size_t i = 0; i < waiting_.size() && job.upcoming.size() < mostUpcoming; ++i)
+      job.upcoming.push_back(waiting_[i].graph);
+    running_.emplace(std::move(job));
   }
   state_ = WorkerState::Busy;
   silentWaits_ = 0;

@@ -20,6 +20,7 @@ class WorkerProcess;
 struct ClientOptions {
   std::string device = "auto";
   int threads = 0;  // 0: one for each core.
+  MemoryCaps caps;  // For jobs that set none.
   Path worker;      // Empty: gesso-worker beside this program.
   // A worker that has a job and gives no sign of life for this long has hung.
   std::chrono::milliseconds patience = std::chrono::minutes(2);
@@ -42,6 +43,8 @@ class Client {
   JobId submit(Job job);
   // Does nothing to a job that has finished.
   void cancel(JobId job);
+  // Has the worker give back its weights and cached results, once the running job has ended.
+  void unload();
 
   // Pausing ends the worker, which frees all of the device, and is answered by a MemoryUse of zero.
   // Jobs wait, and the running one loses only the step that it was in.
@@ -55,7 +58,7 @@ class Client {
     bool wanted = false;
   };
   struct WorkerEnded {};
-  using Step = std::variant<Job, Cancel, Pause, Event, WorkerEnded>;
+  using Step = std::variant<Job, Cancel, Unload, Pause, Event, WorkerEnded>;
 
   enum class WorkerState : std::uint8_t { Absent, Starting, Idle, Busy };
 
@@ -63,6 +66,7 @@ class Client {
   void supervise();
   void handle(Job& job);
   void handle(const Cancel& cancel);
+  void handle(Unload unload);
   void handle(Pause pause);
   void handle(const Event& event);
   void handle(WorkerEnded ended);

@@ -1,6 +1,6 @@
 if(TARGET c10_cuda)
-  gesso_library(cuda SOURCES cuda_backend.cpp LINK gesso_memory)
-  target_link_libraries(gesso_cuda PRIVATE torch c10_cuda)
+  gesso_library(cuda SOURCES cuda_backend.cpp nvml_card.cpp LINK gesso_memory)
+  target_link_libraries(gesso_cuda PRIVATE torch c10_cuda ${CMAKE_DL_LIBS})
 else()
   gesso_library(cuda SOURCES without_cuda.cpp LINK gesso_memory)
 endif()

@@ -1,13 +1,20 @@
 #include "engine/cuda/cuda_backend.h"
 
 #include <ATen/Context.h>
+#include <c10/core/AllocatorConfig.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <cuda_runtime_api.h>
 
+#include <atomic>
+
+#include "engine/core/locations.h"
+#include "engine/cuda/nvml_card.h"
 #include "engine/cuda/precision.h"
+#include "engine/cuda/typical_card.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
 namespace gesso::cuda {
@@ -15,9 +22,14 @@ namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
 
+constexpr std::uint64_t mebibyte = 1 << 20;
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(c10::DeviceIndex index) : index_(index) {
+    // Freed pages then serve a tensor of any size, so little memory is reserved and unused.
+    if (!environmentValue("PYTORCH_CUDA_ALLOC_CONF") && !environmentValue("PYTORCH_ALLOC_CONF"))
+      c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
     at::globalContext().lazyInitDevice(c10::kCUDA);
     c10::cuda::set_device(index_);
     C10_CUDA_CHECK(cudaGetDeviceProperties(&properties_, index_));
@@ -27,6 +39,7 @@ class CudaBackend final : public Backend {
     at::globalContext().setAllowTF32CuDNN(false);
     // Finds out now if this LibTorch has no kernels for the card.
     ops::allFinite(ops::zeros({1}, DType::Float32, compute().device));
+    firstContextBytes_ = contextBytes_ = measureContext();
   }
 
   Compute compute() const override {
@@ -35,20 +48,63 @@ class CudaBackend final : public Backend {
   std::string deviceName() const override { return properties_.name; }
   void enterThread() override { c10::cuda::set_device(index_); }
 
-  // What LibTorch has reserved. The CUDA context comes on top.
   DeviceMemory memory() const override {
     const auto reserved = allocator::getDeviceStats(index_).reserved_bytes[0];
-    return {static_cast<std::uint64_t>(reserved.current), static_cast<std::uint64_t>(reserved.peak),
+    return {contextBytes_ + reserved.current,
+            contextBytes_ + std::max<std::uint64_t>(reserved.peak, earlierPeakBytes_),
             properties_.totalGlobalMem};
   }
-  void resetPeak() override { allocator::resetPeakStats(index_); }
+  void resetPeak() override {
+    earlierPeakBytes_ = 0;
+    allocator::resetPeakStats(index_);
+  }
+  std::uint64_t tensorBytes() const override {
+    return allocator::getDeviceStats(index_).allocated_bytes[0].current;
+  }
+  // LibTorch resets all of its peaks at once.
+  std::uint64_t takeTensorPeak() override {
+    const auto statistics = allocator::getDeviceStats(index_);
+    earlierPeakBytes_ =
+        std::max<std::uint64_t>(earlierPeakBytes_, statistics.reserved_bytes[0].peak);
+    allocator::resetPeakStats(index_);
+    return statistics.allocated_bytes[0].peak;
+  }
+  Overhead overhead() const override { return overheadWith(contextAllowance()); }
 
   std::uint64_t freeBytes() const override {
     const c10::cuda::CUDAGuard guard(index_);
+    contextBytes_ = measureContext();
+    if (const auto free = card_->freeBytes()) return *free;
     std::size_t free = 0;
     std::size_t total = 0;
     C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
     return free;
+  }
+  std::uint64_t reserveBytes() const override { return desktopReserveBytes; }
+
+  // At its limit LibTorch gives back the blocks that it keeps before it throws, so one limit serves
+  // for both.
+  void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) override {
+    const std::uint64_t bytes = std::min(capBytes, expectedBytes);
+    const std::uint64_t reservable = bytes - std::min(bytes, contextAllowance());
+    allocator::setMemoryFraction(
+        std::min(static_cast<double>(reservable) / static_cast<double>(properties_.totalGlobalMem),
+                 1.0),
+        index_);
+    if (memory().usedBytes - contextBytes_ > reservable) releaseCache();
+  }
+
+  Tensor pinnedBuffer(std::uint64_t bytes) override {
+    auto charge = std::make_shared<ops::HostCharge>(bytes);
+    void* data = nullptr;
+    if (cudaHostAlloc(&data, bytes, cudaHostAllocDefault) != cudaSuccess) {
+      // Some systems pin little. Copies from ordinary memory are only slower.
+      cudaGetLastError();
+      charge.reset();
+      return Backend::pinnedBuffer(bytes);
+    }
+    const std::shared_ptr<void> owner(data, [charge](void* pinned) { cudaFreeHost(pinned); });
+    return ops::overMemory(data, {static_cast<std::int64_t>(bytes)}, DType::UInt8, owner);
   }
 
   std::optional<std::string> lastingFault() override {
@@ -61,8 +117,27 @@ class CudaBackend final : public Backend {
   void releaseCache() override { allocator::emptyCache(); }
 
  private:
+  // All that the driver holds for us outside LibTorch's allocator.
+  std::uint64_t measureContext() const {
+    if (!card_) card_.emplace(properties_.uuid.bytes);
+    const std::uint64_t reserved = allocator::getDeviceStats(index_).reserved_bytes[0].current;
+    const auto ours = card_->bytesOfThisProcess();
+    return ours && *ours > reserved ? *ours - reserved
+                                    : estimatedContextBytes(properties_.multiProcessorCount);
+  }
+
+  // The context grows as kernels are loaded at their first use.
+  std::uint64_t contextAllowance() const {
+    return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte,
+                                   contextBytes_ + 32 * mebibyte);
+  }
+
   c10::DeviceIndex index_;
   cudaDeviceProp properties_{};
+  mutable std::optional<NvmlCard> card_;
+  std::uint64_t firstContextBytes_ = 0;
+  mutable std::atomic<std::uint64_t> contextBytes_ = 0;
+  std::atomic<std::uint64_t> earlierPeakBytes_ = 0;
 };
 
 }  // namespace
@@ -70,6 +145,7 @@ class CudaBackend final : public Backend {
 bool isBuiltIn() { return true; }
 
 std::unique_ptr<Backend> openBackend(int index) {
+  ops::installHostAllocator();
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     throw badInput("CUDA finds no GPU: {}. Install or update NVIDIA's driver, or use --device cpu.",

@@ -42,16 +42,14 @@ inline constexpr const char* socketType<Latent> = "LATENT";
 template <>
 inline constexpr const char* socketType<Image> = "IMAGE";
 
-inline std::uint64_t bytesOf(const Conditioning& conditioning) {
-  return conditioning.hidden.bytes();
-}
-inline std::uint64_t bytesOf(const Latent& latent) { return latent.samples.bytes(); }
-inline std::uint64_t bytesOf(const Image& image) { return image.pixels.bytes(); }
+inline const Tensor& tensorOf(const Conditioning& conditioning) { return conditioning.hidden; }
+inline const Tensor& tensorOf(const Latent& latent) { return latent.samples; }
+inline const Tensor& tensorOf(const Image& image) { return image.pixels; }
 
 // One output of a node. Validation has already matched its type to every input that reads it.
 struct Datum {
   std::shared_ptr<const void> value;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // Of its tensors. A model is only handles, and has none.
 };
 
 }  // namespace gesso

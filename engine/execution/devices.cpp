@@ -2,9 +2,11 @@
 
 #include <charconv>
 
+#include "engine/core/locations.h"
 #include "engine/core/text.h"
 #include "engine/cuda/cuda_backend.h"
 #include "engine/ops/runtime.h"
+#include "engine/sim/sim_backend.h"
 
 namespace gesso {
 namespace {
@@ -26,7 +28,6 @@ const char* precisionName(DType dtype) {
 }  // namespace
 
 OpenedDevice openDevice(std::string_view name, int threads) {
-  ops::installHostAllocator();
   ops::setThreadCount(threads);
   OpenedDevice opened;
   const std::string wanted = lowerAscii(trimmed(name));
@@ -38,15 +39,20 @@ OpenedDevice openDevice(std::string_view name, int threads) {
     } catch (const Error& error) {
       opened.description.note = error.what();
     }
+  } else if (wanted == "sim") {
+    opened.backend =
+        sim::openBackend(sim::parseSettings(environmentValue("GESSO_SIM").value_or("")));
   } else if (wanted != "auto" && wanted != "cpu") {
-    throw badInput("There is no device {}. Use auto, cpu, cuda or cuda:N.", inQuotes(name));
+    throw badInput("There is no device {}. Use auto, cpu, cuda, cuda:N or sim.", inQuotes(name));
   }
   if (!opened.backend) opened.backend = openCpuBackend();
 
   const Compute compute = opened.backend->compute();
   EngineReady& description = opened.description;
-  description.device =
-      compute.device.kind == Device::Kind::Cpu ? "cpu" : formatted("cuda:{}", compute.device.index);
+  description.device = compute.device.kind == Device::Kind::Cuda
+                           ? formatted("cuda:{}", compute.device.index)
+                       : compute.device.isHost() ? "cpu"
+                                                 : "sim";
   description.deviceName = opened.backend->deviceName();
   description.precision = precisionName(compute.half);
   description.threads = ops::threadCount();

@@ -13,7 +13,7 @@ struct OpenedDevice {
   EngineReady description;
 };
 
-// `name` is auto, cpu, cuda or cuda:N. Throws an Error if there is no such device.
+// `name` is auto, cpu, cuda, cuda:N or sim. Throws an Error if there is no such device.
 OpenedDevice openDevice(std::string_view name, int threads = 0);
 
 }  // namespace gesso

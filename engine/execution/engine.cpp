@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "engine/ops/runtime.h"
+#include "engine/ops/host_allocator.h"
 
 namespace gesso {
 namespace {
@@ -42,25 +42,41 @@ void Engine::cancel(JobId job) {
   }
 }
 
+void Engine::unload() {
+  const std::scoped_lock lock(queueMutex_);
+  queue_.push_back({.unloads = true});
+  queued_.notify_all();
+}
+
 void Engine::work(const std::stop_token& closing) {
   backend_.enterThread();
   std::unique_lock lock(queueMutex_);
   while (queued_.wait(lock, closing, [this] { return !queue_.empty(); })) {
     const Queued& current = queue_.front();
     lock.unlock();
-    const JobFinished report = executor_.run(
-        current.job, [this](const Event& event) { send(event); }, current.stop.get_token());
-    if (const auto fault =
-            report.status == JobStatus::Failed ? backend_.lastingFault() : std::nullopt) {
-      send(EngineStopped{formatted("lost its device ({})", *fault)});
+    if (current.unloads) {
+      executor_.unload();
+      sendMemoryIfChanged();
+    } else if (!runJob(current)) {
       return;
     }
-    ops::releaseHostCache();
-    sendMemoryIfChanged();
-    send(report);
     lock.lock();
     queue_.pop_front();
   }
+}
+
+bool Engine::runJob(const Queued& queued) {
+  const JobFinished report = executor_.run(
+      queued.job, [this](const Event& event) { send(event); }, queued.stop.get_token());
+  if (const auto fault =
+          report.status == JobStatus::Failed ? backend_.lastingFault() : std::nullopt) {
+    send(EngineStopped{formatted("lost its device ({})", *fault)});
+    return false;
+  }
+  ops::releaseHostCache();
+  sendMemoryIfChanged();
+  send(report);
+  return true;
 }
 
 void Engine::watch(const std::stop_token& closing) {
@@ -80,7 +96,7 @@ void Engine::watch(const std::stop_token& closing) {
 // spent computing counts too. Not so on a GPU, where waiting for a hung card also burns the CPU.
 std::uint64_t Engine::activity() const {
   timespec spent{};
-  if (backend_.compute().device.kind == Device::Kind::Cpu) ::clock_gettime(workerClock_, &spent);
+  if (backend_.compute().device.kind != Device::Kind::Cuda) ::clock_gettime(workerClock_, &spent);
   return executor_.blocksStarted() +
          static_cast<std::uint64_t>(spent.tv_sec * 1000 + spent.tv_nsec / 1'000'000);
 }

@@ -26,14 +26,19 @@ class Engine {
   void submit(Job job);
   // Does nothing to a job that has finished.
   void cancel(JobId job);
+  // After the jobs that it has.
+  void unload();
 
  private:
   struct Queued {
     Job job;
     std::stop_source stop;
+    bool unloads = false;  // In place of a job.
   };
 
   void work(const std::stop_token& closing);
+  // False if the device is lost.
+  bool runJob(const Queued& queued);
   void watch(const std::stop_token& closing);
   std::uint64_t activity() const;
   void send(const Event& event);

@@ -59,4 +59,17 @@ std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
   return steps;
 }
 
+NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps) {
+  NodeInputs inputs = step.inputs;
+  for (const auto& [input, source] : step.sources)
+    inputs.data[input] = steps[source.step].result->outputs.at(source.output);
+  return inputs;
+}
+
+void releaseInputs(const JobStep& step, std::vector<JobStep>& steps) {
+  for (const auto& [input, source] : step.sources) {
+    if (--steps[source.step].readers == 0) steps[source.step].result.reset();
+  }
+}
+
 }  // namespace gesso

@@ -24,11 +24,21 @@ struct JobStep {
   bool runs = false;  // Otherwise its result is cached, or every result made from it is.
   int readers = 0;    // Inputs of steps that run, and have yet to.
   std::shared_ptr<const NodeResult> result;
+  double loadingSeconds = 0;  // Of a loader, which runs before the plan is made.
+
+  // What failed tries have taught.
+  std::uint64_t ceilingBytes = 0;
+  bool needsFullPrecision = false;
 };
 
 // The nodes that the targets of a valid job need, in order. Cached results are taken now, so that
 // none can be evicted before its use.
 std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
                              const ModelFolders& folders, ResultCache& cache);
+
+// The step's inputs, with the results of the steps before it.
+NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps);
+// Lets go of those results that no other step will read.
+void releaseInputs(const JobStep& step, std::vector<JobStep>& steps);
 
 }  // namespace gesso

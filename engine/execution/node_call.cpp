@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/dry_run.h"
+
 namespace gesso {
 
 NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs inputs,
@@ -23,6 +26,7 @@ void NodeCall::warn(const std::string& input, const std::string& message) {
 }
 
 void NodeCall::reportProgress(int step, int steps) {
+  if (DryRun::isActive()) return;
   const double now = progressTimes_.emplace_back(secondsSinceStart());
   // The first step also loads the weights, so it counts only until there is another.
   const std::size_t from = progressTimes_.size() > 2 ? 1 : 0;
@@ -32,13 +36,16 @@ void NodeCall::reportProgress(int step, int steps) {
 }
 
 void NodeCall::saveState(std::string state) const {
+  if (DryRun::isActive()) return;
+  job_.states[stateKey_] = state;
   job_.send(ResumePoint{job_.job.id, id_, stateKey_, std::move(state)});
+  if (job_.afterStep) job_.afterStep();
 }
 
 std::optional<std::string_view> NodeCall::savedState() const {
-  const auto found = std::ranges::find(job_.job.resumePoints, stateKey_, &ResumePoint::key);
-  if (found == job_.job.resumePoints.end()) return std::nullopt;
-  return found->state;
+  const auto found = job_.states.find(stateKey_);
+  if (found == job_.states.end()) return std::nullopt;
+  return found->second;
 }
 
 bool NodeCall::wasDelivered(int index) const {
@@ -48,6 +55,7 @@ bool NodeCall::wasDelivered(int index) const {
 }
 
 void NodeCall::showPreview(const Tensor& pixels) const {
+  if (DryRun::isActive()) return;
   Picture picture = pictureOf(pixels);
   picture.isPreview = true;
   job_.send(picture);
@@ -65,6 +73,14 @@ const void* NodeCall::datum(const std::string& input, const char* type) const {
   const void* value = inputs_.data.at(input).value.get();
   if (value != nullptr) return value;
   throw InputError(input, badInput("The linked node gave no {}. Connect one that does.", type));
+}
+
+void NodeCall::requireFinite(const char* output, const Tensor& values) {
+  if (ops::allFinite(values)) return;
+  throw runFailed(
+      "Its {} has NaN or infinite values. Check its inputs for extreme numbers, and that the model "
+      "is not damaged.",
+      output);
 }
 
 void NodeCall::store(std::string_view output, Datum datum) {

@@ -40,6 +40,12 @@ auto blaming(const Input<T>& input, const Action& action) {
 struct NodeResult {
   std::vector<Datum> outputs;
   std::vector<Problem> warnings;
+
+  std::uint64_t bytes() const {
+    std::uint64_t total = 0;
+    for (const Datum& output : outputs) total += output.bytes;
+    return total;
+  }
 };
 
 struct NodeInputs {
@@ -55,6 +61,9 @@ struct JobContext {
   const EventSink& send;
   std::map<std::string, Path> models;  // All that the job loads, by the names that the graph gives.
   std::vector<std::string> outputs;
+  std::map<std::string, std::string> states;  // The last that each node saved, by its key.
+  std::function<void()> afterStep;            // May throw, to have the node planned again.
+  NodeId current;                             // The node to blame for a failure.
 };
 
 // One run of one node: its inputs, and the place for its results and news.
@@ -66,6 +75,11 @@ class NodeCall {
   template <typename T>
   const T& get(const Input<T>& input) const {
     return *static_cast<const T*>(datum(input.name, socketType<T>));
+  }
+  // For a result that refers to its input.
+  template <typename T>
+  std::shared_ptr<const T> share(const Input<T>& input) const {
+    return {inputs_.data.at(input.name).value, &get(input)};
   }
   int get(const Input<int>& input) const {
     return static_cast<int>(inputs_.values.at(input.name).asInteger());
@@ -84,14 +98,14 @@ class NodeCall {
 
   template <typename T>
   void set(const Output<T>& output, T value) {
-    const std::uint64_t bytes = bytesOf(value);
+    requireFinite(output.name, tensorOf(value));
+    const std::uint64_t bytes = tensorOf(value).bytes();
     store(output.name, {std::make_shared<const T>(std::move(value)), bytes});
   }
   // A model, which is only handles. It may be null where the file lacks that part.
   template <typename T>
   void set(const Output<T>& output, const std::shared_ptr<const T>& model) {
-    constexpr std::uint64_t handleBytes = 1 << 20;
-    store(output.name, {model, handleBytes});
+    store(output.name, {model});
   }
 
   const JobContext& context() const { return job_; }
@@ -103,7 +117,8 @@ class NodeCall {
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
 
-  // If this worker dies, the same call on the next one gets the last state that was saved.
+  // If this worker dies or the plan changes, the same call is made again and gets the last state
+  // that was saved.
   void saveState(std::string state) const;
   std::optional<std::string_view> savedState() const;
   // Whether a worker that died had already shown or saved this picture of the batch.
@@ -113,6 +128,7 @@ class NodeCall {
 
  private:
   const void* datum(const std::string& input, const char* type) const;
+  static void requireFinite(const char* output, const Tensor& values);
   void store(std::string_view output, Datum datum);
   Picture pictureOf(const Tensor& pixels) const;
 

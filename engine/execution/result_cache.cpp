@@ -27,21 +27,36 @@ std::shared_ptr<const NodeResult> ResultCache::find(const ResultKey& key) {
 }
 
 void ResultCache::insert(const ResultKey& key, std::shared_ptr<const NodeResult> result) {
-  std::uint64_t bytes = 0;
-  for (const Datum& output : result->outputs) bytes += output.bytes;
+  const std::uint64_t bytes = result->bytes();
   if (bytes > limitBytes_ || byKey_.contains(key)) return;
   entries_.push_front({key, std::move(result), bytes});
   byKey_[key] = entries_.begin();
-  for (bytes_ += bytes; bytes_ > limitBytes_; entries_.pop_back()) {
-    bytes_ -= entries_.back().bytes;
-    byKey_.erase(entries_.back().key);
-  }
+  bytes_ += bytes;
+  setLimit(limitBytes_);
 }
 
-void ResultCache::clear() {
-  byKey_.clear();
-  entries_.clear();
-  bytes_ = 0;
+void ResultCache::setLimit(std::uint64_t bytes) {
+  // A model's handles have no bytes to count, but each keeps a file mapped.
+  constexpr std::size_t mostEntries = 256;
+  limitBytes_ = bytes;
+  while (bytes_ > limitBytes_ || entries_.size() > mostEntries) erase(std::prev(entries_.end()));
+}
+
+std::uint64_t ResultCache::idleBytes() const {
+  std::uint64_t bytes = 0;
+  for (const Entry& entry : entries_) bytes += entry.result.use_count() == 1 ? entry.bytes : 0;
+  return bytes;
+}
+
+void ResultCache::dropIdle() {
+  for (auto entry = entries_.begin(); entry != entries_.end();)
+    entry = entry->result.use_count() == 1 ? erase(entry) : std::next(entry);
+}
+
+std::list<ResultCache::Entry>::iterator ResultCache::erase(std::list<Entry>::iterator entry) {
+  bytes_ -= entry->bytes;
+  byKey_.erase(entry->key);
+  return entries_.erase(entry);
 }
 
 }  // namespace gesso

@@ -32,8 +32,13 @@ class ResultCache {
 
   std::shared_ptr<const NodeResult> find(const ResultKey& key);
   void insert(const ResultKey& key, std::shared_ptr<const NodeResult> result);
-  void clear();
+  void setLimit(std::uint64_t bytes);
 
+  // The results that no job holds, whose memory can therefore be had.
+  std::uint64_t idleBytes() const;
+  void dropIdle();
+
+  std::uint64_t limitBytes() const { return limitBytes_; }
   std::uint64_t bytes() const { return bytes_; }
 
  private:
@@ -42,6 +47,8 @@ class ResultCache {
     std::shared_ptr<const NodeResult> result;
     std::uint64_t bytes = 0;
   };
+
+  std::list<Entry>::iterator erase(std::list<Entry>::iterator entry);
 
   std::uint64_t limitBytes_;
   std::uint64_t bytes_ = 0;

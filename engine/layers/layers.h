@@ -24,9 +24,7 @@ class Linear {
   static Linear joined(const WeightSource& source, const std::vector<std::string>& names,
                        std::int64_t in, std::int64_t outEach, Bias bias);
 
-  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const {
-    return ops::linear(x, lease[weight_], lease[bias_], residual);
-  }
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
 
  private:
   Weight weight_;
@@ -41,7 +39,8 @@ class Convolution {
   std::int64_t outChannels() const { return weight_->shape.front(); }
 
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const {
-    return ops::convolution(x, lease[weight_], lease[bias_], geometry_, residual);
+    return ops::convolution(x, lease.packedFor(weight_, x, geometry_), lease[bias_], geometry_,
+                            residual);
   }
 
  private:

@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/ops/tensor.h"
+#include "engine/ops/copy_stream.h"
+#include "engine/planning/target.h"
 #include "engine/weights/weight.h"
 
 namespace gesso {
@@ -23,7 +24,7 @@ struct Compute {
 };
 
 struct DeviceMemory {
-  std::uint64_t usedBytes = 0;  // By this process.
+  std::uint64_t usedBytes = 0;  // By this process, as the budget counts it.
   std::uint64_t peakBytes = 0;  // Since resetPeak().
   std::uint64_t totalBytes = 0;
 };
@@ -45,8 +46,22 @@ class Backend {
   // Any thread may call this one.
   virtual DeviceMemory memory() const = 0;
   virtual void resetPeak() = 0;
-  // What could still be allocated now.
+  // The part of that in tensors, and its highest since this was last taken.
+  virtual std::uint64_t tensorBytes() const = 0;
+  virtual std::uint64_t takeTensorPeak() = 0;
+  virtual Overhead overhead() const { return {}; }
+
+  // What could still be allocated now, and how much of it other programs should be left.
   virtual std::uint64_t freeBytes() const = 0;
+  virtual std::uint64_t reserveBytes() const { return 0; }
+  // Past `capBytes` an allocation throws. Memory kept for reuse stays within `expectedBytes`.
+  virtual void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) = 0;
+
+  // Host memory that the device can copy from while it computes.
+  virtual Tensor pinnedBuffer(std::uint64_t bytes) { return ops::buffer(bytes, {}); }
+
+  // After each step of sampling.
+  virtual void noteStep() {}
 
   // Waits for the device. Gives the error, if it has had one that only a new process can clear.
   virtual std::optional<std::string> lastingFault() = 0;

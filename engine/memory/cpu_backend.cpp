@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/memory/backend.h"
 #include "engine/memory/host_memory.h"
+#include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
 namespace gesso {
@@ -25,10 +26,14 @@ class CpuBackend final : public Backend {
   void enterThread() override { ops::setThreadCount(threads_); }
 
   DeviceMemory memory() const override {
-    return {residentBytes(), peakResidentBytes(), totalBytes_};
+    return {ops::hostMeter().used(), ops::hostMeter().peak(), totalBytes_};
   }
-  void resetPeak() override { resetPeakResidentBytes(); }
+  void resetPeak() override { ops::hostMeter().resetPeak(); }
+  std::uint64_t tensorBytes() const override { return ops::hostMeter().used(); }
+  std::uint64_t takeTensorPeak() override { return ops::hostMeter().takeRecentPeak(); }
   std::uint64_t freeBytes() const override { return readHostMemory().availableBytes; }
+  // The host's limit is set for every device alike.
+  void setLimit(std::uint64_t /*capBytes*/, std::uint64_t /*expectedBytes*/) override {}
   std::optional<std::string> lastingFault() override { return std::nullopt; }
   void releaseCache() override { ops::releaseHostCache(); }
 
@@ -39,6 +44,9 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> openCpuBackend() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<Backend> openCpuBackend() {
+  ops::installHostAllocator();
+  return std::make_unique<CpuBackend>();
+}
 
 }  // namespace gesso

@@ -62,9 +62,5 @@ HostMemory readHostMemory(const Path& root) {
 }
 
 std::uint64_t residentBytes() { return kibibytesIn("/proc/self/status", "VmRSS:"); }
-std::uint64_t peakResidentBytes() { return kibibytesIn("/proc/self/status", "VmHWM:"); }
-
-// See proc_pid_clear_refs(5).
-void resetPeakResidentBytes() { std::ofstream("/proc/self/clear_refs") << "5"; }
 
 }  // namespace gesso

@@ -17,7 +17,5 @@ struct HostMemory {
 HostMemory readHostMemory(const Path& root = "/");
 
 std::uint64_t residentBytes();
-std::uint64_t peakResidentBytes();
-void resetPeakResidentBytes();
 
 }  // namespace gesso

@@ -1,52 +1,97 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <stop_token>
 #include <vector>
 
-#include "engine/memory/weight_cache.h"
-#include "engine/weights/weight.h"
+#include "engine/memory/backend.h"
+#include "engine/memory/weight_supply.h"
+#include "engine/weights/adapter.h"
 
 namespace gesso {
 
-// One block's weights on the compute device, for as long as the lease lives.
+class RunContext;
+
+// One block's right to its weights. Each comes to the compute device when it is first asked for.
 class Lease {
  public:
-  Lease(WeightCache& cache, const WeightGroup& group);
+  Lease(RunContext& run, const WeightGroup& group) : run_(run), group_(group) {}
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() = default;
 
   // An empty handle, such as an absent bias, gives an undefined tensor.
   Tensor operator[](const Weight& weight) const;
+  // A linear layer's or a convolution's weight, laid out for its use on `x`.
+  Tensor packedFor(const Weight& weight, const Tensor& x,
+                   ops::ConvolutionGeometry geometry = {}) const;
+
+  RunContext& run() const { return run_; }
 
  private:
+  struct Held {
+    Weight weight;
+    std::string layout;
+    Tensor tensor;
+  };
+
+  WeightLayout plainLayout(const Weight& weight) const;
+  Tensor take(const Weight& weight, const WeightLayout& layout) const;
+
+  RunContext& run_;
   const WeightGroup& group_;
-  std::vector<Tensor> tensors_;
+  mutable std::vector<Held> held_;
 };
+
+struct RunSettings {
+  Compute compute;
+  Splits splits;
+  std::stop_token stop;
+  // Counts the points at which the run could have been cancelled: its sign of life.
+  std::atomic<std::uint64_t>* blocksStarted = nullptr;
+};
+
+// Thrown by a node whose 16-bit result is not finite, to be planned and run again in fp32.
+class NeedsFullPrecision : public std::exception {};
 
 // All that a model's forward code knows of the run it is in.
 class RunContext {
  public:
-  // `blocksStarted` counts the points at which the run could have been cancelled: its sign of life.
-  explicit RunContext(WeightCache& weights, std::stop_token stop = {},
-                      std::atomic<std::uint64_t>* blocksStarted = nullptr)
-      : weights_(weights), stop_(std::move(stop)), blocksStarted_(blocksStarted) {}
+  RunContext(WeightSupply& weights, RunSettings settings)
+      : weights_(weights), settings_(std::move(settings)) {}
 
   // Every block starts here, so this is also where a cancelled run stops.
   Lease lease(const WeightGroup& group);
   void throwIfCancelled() const;
 
-  Device device() const { return weights_.compute().device; }
-  DType dtype(Precision precision) const { return weights_.compute().dtype(precision); }
+  Device device() const { return settings_.compute.device; }
+  DType dtype(Precision precision) const { return settings_.compute.dtype(precision); }
   // An input, on the compute device in the type for `precision`.
   Tensor place(const Tensor& x, Precision precision) const {
     return ops::transfer(x, device(), dtype(precision));
   }
 
+  // The same run, in which linear layers also apply `adapter`.
+  RunContext with(AppliedAdapter adapter) const;
+  const std::vector<AppliedAdapter>& adapters() const { return adapters_; }
+
+  // How many parts the plan cuts some work into, given that the code can make at most `most`.
+  std::int64_t parts(Split split, std::int64_t most);
+
+  // A loop whose rounds after the first all take the same memory and weights, so that a dry run
+  // needs only two.
+  void repeat(std::int64_t count, const std::function<void(std::int64_t round)>& body);
+  // The same over 0 to `whole`, in at most `parts` pieces.
+  void inPieces(std::int64_t whole, std::int64_t parts,
+                const std::function<void(std::int64_t start, std::int64_t length)>& body);
+
  private:
-  WeightCache& weights_;
-  std::stop_token stop_;
-  std::atomic<std::uint64_t>* blocksStarted_;
+  friend class Lease;
+
+  WeightSupply& weights_;
+  RunSettings settings_;
+  std::vector<AppliedAdapter> adapters_;
 };
 
 }  // namespace gesso

@@ -2,6 +2,12 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial witho
 
 gesso_library(ops SOURCES *.cpp cpu/choose_kernels.cpp)
 target_link_libraries(gesso_ops PRIVATE torch OpenMP::OpenMP_CXX)
+if(TARGET DNNL::dnnl)
+  target_sources(gesso_ops PRIVATE cpu/products.cpp)
+  target_link_libraries(gesso_ops PRIVATE DNNL::dnnl)
+else()
+  target_sources(gesso_ops PRIVATE cpu/without_onednn.cpp)
+endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(instructions IN ITEMS avx2 avx512f)

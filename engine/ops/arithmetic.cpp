@@ -32,7 +32,7 @@ Tensor clamp(const Tensor& x, double lowest, double highest) {
 }
 
 Tensor activate(const Tensor& x, Activation activation) {
-  const at::Tensor& input = unwrap(x);
+  const at::Tensor input = unwrap(x);
   switch (activation) {
     case Activation::Silu:
       return wrap(at::silu(input));
@@ -50,12 +50,15 @@ Tensor geglu(const Tensor& x) {
   const std::int64_t width = x.size(-1) / 2;
   const cpu::Kernels* kernels = cpu::bestKernels();
   if (kernels == nullptr || !fusable(x)) {
-    return slice(x, -1, 0, width) * activate(slice(x, -1, width, width), Activation::Gelu);
+    const Tensor values = slice(x, -1, 0, width);
+    const at::Tensor gates = at::gelu(unwrap(slice(x, -1, width, width)));
+    return wrap(gates.requires_grad() ? gates.mul(unwrap(values)) : gates.mul_(unwrap(values)));
   }
   const at::Tensor input = unwrap(x).contiguous();
   Shape shape = x.shape();
   shape.back() = width;
   const at::Tensor output = at::empty(shape, input.options());
+  if (input.is_meta()) return wrap(output);
   const float* from = input.const_data_ptr<float>();
   auto* to = output.data_ptr<float>();
   at::parallel_for(0, output.numel() / width, 16, [&](std::int64_t first, std::int64_t last) {
@@ -72,7 +75,13 @@ Tensor timestepEmbedding(double timestep, std::int64_t width, Device device) {
   return wrap(at::cat({angles.cos(), angles.sin()}).unsqueeze(0));
 }
 
-bool allFinite(const Tensor& x) { return unwrap(x).isfinite().all().item<bool>(); }
+bool allFinite(const Tensor& x) {
+  if (x.bytes() == 0) return true;
+  // A NaN carries through to both, and no temporary is as large as x.
+  const auto [least, most] = unwrap(x).aminmax();
+  return least.is_meta() ||
+         (std::isfinite(least.item<double>()) && std::isfinite(most.item<double>()));
+}
 
 double standardDeviation(const Tensor& x) {
   return unwrap(x).to(at::kFloat).std(/*unbiased=*/false).item<double>();

@@ -27,7 +27,7 @@ Tensor geglu(const Tensor& x);
 // [1, width] in fp32: cosines, then sines, of the timestep at geometric frequencies.
 Tensor timestepEmbedding(double timestep, std::int64_t width, Device device);
 
-// These wait for the device.
+// These wait for the device. In a dry run, everything is finite.
 bool allFinite(const Tensor& x);
 double standardDeviation(const Tensor& x);
 

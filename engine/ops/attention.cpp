@@ -29,12 +29,16 @@ Tensor fusedAttention(const cpu::Kernels& kernels, const Tensor& query, const Te
   const std::int64_t keys = k.size(2);
   const std::int64_t depth = k.size(3);
   const std::int64_t tiles = (queries + kernels.queryTile - 1) / kernels.queryTile;
+  // One for each thread, a whole number of cache lines apart.
+  const at::Tensor scratch =
+      at::empty({at::get_num_threads(), 2 * depth * kernels.queryTile}, q.options());
+  if (q.is_meta()) return wrap(output);
   const float* queryData = q.const_data_ptr<float>();
   const float* keyData = k.const_data_ptr<float>();
   const float* valueData = v.const_data_ptr<float>();
   auto* outputData = output.data_ptr<float>();
   at::parallel_for(0, q.size(0) * heads * tiles, 1, [&](std::int64_t first, std::int64_t last) {
-    const at::Tensor scratch = at::empty({2 * depth * kernels.queryTile}, q.options());
+    float* own = scratch.data_ptr<float>() + at::get_thread_num() * scratch.stride(0);
     for (std::int64_t task = first; task < last; ++task) {
       const std::int64_t row = task % tiles * kernels.queryTile;
       const std::int64_t head = task / tiles % heads;
@@ -50,10 +54,28 @@ Tensor fusedAttention(const cpu::Kernels& kernels, const Tensor& query, const Te
                       .scale = static_cast<float>(1 / std::sqrt(depth)),
                       .output = outputData + ((image * queries + row) * heads + head) * depth,
                       .outputStride = heads * depth,
-                      .scratch = scratch.data_ptr<float>()});
+                      .scratch = own});
     }
   });
   return wrap(output);
+}
+
+// What LibTorch's kernels hold beside their result.
+std::uint64_t plainWorkspace(const Tensor& query, const Tensor& key, std::int64_t heads) {
+  const std::int64_t queries = query.size(1);
+  const std::int64_t depth = query.size(2) / heads;
+  const std::int64_t rows = query.size(0) * heads * queries;
+  const std::uint64_t logSumBytes = allocatedBytes(rows * sizeof(float), query.device().kind);
+  if (query.device().kind == Device::Kind::Simulated) return 0;
+  if (query.device().isHost()) {
+    const std::int64_t block = queries >= 768 ? 256 : queries >= 192 ? 64 : 32;
+    const std::int64_t floats =
+        std::min(block, queries) * (std::min<std::int64_t>(key.size(1), 512) + 2 + depth);
+    return logSumBytes + at::get_num_threads() * floats * sizeof(float);
+  }
+  // With a depth that no fused kernel takes, the scores are held whole, twice.
+  if (depth % 8 != 0) return 2 * rows * key.size(1) * sizeof(float) + 6 * query.bytes();
+  return logSumBytes + (depth > 128 ? 2 * query.bytes() : 0);
 }
 
 }  // namespace
@@ -63,10 +85,16 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, st
   TORCH_CHECK(key.shape() == value.shape() && key.size(0) == query.size(0) &&
                   key.size(2) == query.size(2) && query.size(2) % heads == 0,
               "attention: the queries, keys, values and heads do not fit each other");
-  if (unwrap(query).is_meta()) return shapeOnly(query.shape(), query);
+  noteWork({.attentionFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
+                              static_cast<double>(key.size(1) * query.size(2))});
   const cpu::Kernels* kernels = cpu::bestKernels();
   if (kernels != nullptr && mask == Mask::None && fusable(query, key, value)) {
     return fusedAttention(*kernels, query, key, value, heads);
+  }
+  if (const at::Tensor queries = unwrap(query); queries.is_meta()) {
+    const at::Tensor output = at::empty(queries.sizes(), queries.options());
+    noteWorkspace(plainWorkspace(query, key, heads));
+    return wrap(output);
   }
   const at::Tensor result =
       at::scaled_dot_product_attention(byHead(query, heads), byHead(key, heads),

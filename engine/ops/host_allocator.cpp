@@ -1,21 +1,20 @@
+#include "engine/ops/host_allocator.h"
+
 #include <c10/core/CPUAllocator.h>
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <cstdlib>
-#include <limits>
-#include <list>
-#include <mutex>
 #include <new>
 
-#include "engine/ops/runtime.h"
+#include "engine/ops/page_pool.h"
+#include "engine/ops/tensor.h"
 
 namespace gesso::ops {
 namespace {
 
-// malloc hands each large tensor back to the kernel, so every step would fault its activations in
-// again, page by page. This keeps a bounded pool of them, on huge pages where the system allows.
+thread_local int uncountedDepth = 0;
+
 class HostAllocator final : public c10::Allocator {
  public:
   // Never destroyed: tensors in LibTorch's own statics outlive main().
@@ -33,86 +32,78 @@ class HostAllocator final : public c10::Allocator {
     default_copy_data(to, from, bytes);
   }
 
-  void setLimit(std::uint64_t bytes) { limitBytes_ = bytes; }
-
-  void trimPool(std::size_t keptBytes) {
-    const std::scoped_lock lock(mutex_);
-    for (; pooledBytes_ > keptBytes; pool_.pop_back()) {
-      pooledBytes_ -= pool_.back()->bytes;
-      ::munmap(pool_.back(), pool_.back()->bytes);
-    }
+  std::size_t mostIdleBytes() const {
+    constexpr std::uint64_t largestPoolBytes = 512 << 20;
+    const std::uint64_t ceiling = cacheCeiling;
+    return std::min(largestPoolBytes, ceiling - std::min(ceiling, meter.used()));
   }
+
+  MemoryMeter meter;
+  PagePool pool;
+  std::atomic<std::uint64_t> cacheCeiling = MemoryMeter::noLimit;
 
  private:
   // Comes before the data, since LibTorch frees by the data's address alone.
   struct alignas(64) Block {
     std::size_t bytes;
+    std::size_t countedBytes;
   };
 
-  static constexpr std::size_t smallestMappedBytes = 256 << 10;
-  static constexpr std::size_t largestPoolBytes = 320 << 20;
+  static constexpr std::size_t smallestPooledBytes = 256 << 10;
 
   void* take(std::size_t dataBytes) {
-    if (dataBytes > limitBytes_ || usedBytes_ > limitBytes_ - dataBytes) throw std::bad_alloc();
+    const std::size_t counted =
+        uncountedDepth > 0 ? 0 : allocatedBytes(dataBytes, Device::Kind::Cpu);
+    if (!meter.tryAdd(counted)) throw std::bad_alloc();
     const std::size_t bytes = (dataBytes + 2 * sizeof(Block) - 1) / sizeof(Block) * sizeof(Block);
-    void* memory =
-        bytes < smallestMappedBytes ? std::aligned_alloc(alignof(Block), bytes) : takeMapped(bytes);
-    if (memory == nullptr) throw std::bad_alloc();
-    usedBytes_ += bytes;
-    return new (memory) Block{bytes} + 1;
-  }
-
-  void* takeMapped(std::size_t bytes) {
-    {
-      const std::scoped_lock lock(mutex_);
-      for (auto block = pool_.begin(); block != pool_.end(); ++block) {
-        if ((*block)->bytes != bytes) continue;
-        void* memory = *block;
-        pool_.erase(block);
-        pooledBytes_ -= bytes;
-        return memory;
-      }
+    void* memory = bytes < smallestPooledBytes ? std::aligned_alloc(alignof(Block), bytes)
+                                               : pool.take(bytes, mostIdleBytes());
+    if (memory == nullptr) {
+      meter.remove(counted);
+      throw std::bad_alloc();
     }
-    void* memory =
-        ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return nullptr;
-    ::madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
+    return new (memory) Block{bytes, counted} + 1;
   }
 
   static void release(void* data) {
     if (data == nullptr) return;
     HostAllocator& self = instance();
     Block* block = static_cast<Block*>(data) - 1;
-    self.usedBytes_ -= block->bytes;
-    if (block->bytes < smallestMappedBytes) {
+    self.meter.remove(block->countedBytes);
+    if (block->bytes < smallestPooledBytes) {
       std::free(block);
-      return;
+    } else {
+      self.pool.give(block, block->bytes, self.mostIdleBytes());
     }
-    {
-      const std::scoped_lock lock(self.mutex_);
-      self.pool_.push_front(block);
-      self.pooledBytes_ += block->bytes;
-    }
-    self.trimPool(largestPoolBytes);
   }
-
-  std::atomic<std::uint64_t> usedBytes_ = 0;
-  std::atomic<std::uint64_t> limitBytes_ = std::numeric_limits<std::int64_t>::max();
-  std::mutex mutex_;
-  std::list<Block*> pool_;  // The last freed comes first.
-  std::size_t pooledBytes_ = 0;
 };
 
 }  // namespace
 
 void installHostAllocator() { c10::SetCPUAllocator(&HostAllocator::instance(), /*priority=*/1); }
 
-void setHostLimit(std::uint64_t bytes) { HostAllocator::instance().setLimit(bytes); }
+MemoryMeter& hostMeter() { return HostAllocator::instance().meter; }
+
+void setHostCacheCeiling(std::uint64_t bytes) {
+  HostAllocator& allocator = HostAllocator::instance();
+  allocator.cacheCeiling = bytes;
+  allocator.pool.trim(allocator.mostIdleBytes());
+}
+
+std::uint64_t hostCacheBytes() { return HostAllocator::instance().pool.idleBytes(); }
 
 void releaseHostCache() {
-  HostAllocator::instance().trimPool(0);
+  HostAllocator::instance().pool.trim(0);
   ::malloc_trim(0);
 }
+
+HostCharge::HostCharge(std::uint64_t bytes) : bytes_(bytes) {
+  HostAllocator& allocator = HostAllocator::instance();
+  if (!allocator.meter.tryAdd(bytes)) throw std::bad_alloc();
+  allocator.pool.trim(allocator.mostIdleBytes());
+}
+
+Uncounted::Uncounted() { ++uncountedDepth; }
+Uncounted::~Uncounted() { --uncountedDepth; }
 
 }  // namespace gesso::ops

@@ -5,40 +5,46 @@
 #include <optional>
 
 #include "engine/ops/tensor.h"
+#include "engine/planning/work.h"
 
 // The bridge to LibTorch, for engine/ops and the tests that check it.
 namespace gesso {
 
+namespace cpu {
+struct Packing;
+}
+
 struct Tensor::Native {
   at::Tensor tensor;
+  Device device;                                // In a dry run, the one that it stands for.
+  std::shared_ptr<const cpu::Packing> packing;  // If set, `tensor` is a packed weight's bytes.
 };
 
-inline Tensor wrap(at::Tensor tensor) {
-  return Tensor(std::make_shared<const Tensor::Native>(Tensor::Native{std::move(tensor)}));
-}
-
-inline const at::Tensor& unwrap(const Tensor& tensor) {
-  TORCH_CHECK(tensor.defined(), "An operator was given an undefined tensor.");
-  return tensor.native()->tensor;
-}
+// In a dry run, unwrap() gives a tensor with no data even for a real one, and what is allocated or
+// wrapped after it or nativeDevice() is taken to be on the same device.
+Tensor wrap(at::Tensor tensor);
+at::Tensor unwrap(const Tensor& tensor);
+at::Device nativeDevice(Device device);
+at::ScalarType nativeType(DType dtype);
 
 inline std::optional<at::Tensor> unwrapOptional(const Tensor& tensor) {
   return tensor.defined() ? std::optional(unwrap(tensor)) : std::nullopt;
 }
 
-at::ScalarType nativeType(DType dtype);
-at::Device nativeDevice(Device device);
+// In a dry run only: a tensor that is not counted, since its memory is accounted for elsewhere.
+at::Tensor shapeOnly(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType type);
 
-// The result of a dry run: a shape and no data.
-Tensor shapeOnly(const Shape& shape, const Tensor& like);
+// For shape-only forms. Memory traffic is counted from what an operator allocates, so only the rest
+// needs noting.
+void noteWork(const Work& work);
+void noteWorkspace(std::uint64_t bytes);
 
 // Whether a fused CPU form may stand in for the plain one, which alone has a gradient.
 template <typename... Tensors>
 bool fusable(const Tensors&... inputs) {
   const auto allows = [](const Tensor& input) {
-    if (!input.defined()) return true;
-    const at::Tensor& tensor = unwrap(input);
-    return tensor.is_cpu() && tensor.scalar_type() == at::kFloat && !tensor.requires_grad();
+    return !input.defined() || (input.device().isHost() && input.dtype() == DType::Float32 &&
+                                !input.native()->tensor.requires_grad());
   };
   return (allows(inputs) && ...);
 }

@@ -2,26 +2,31 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/randn.h>
 
+#include "engine/ops/dry_run.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
 
 struct NoiseGenerator::State {
-  at::Device device;
+  Device device;
+  Device drawnOn;
   at::Generator generator;
 };
 
 NoiseGenerator::NoiseGenerator(std::uint64_t seed, Device device) {
-  const at::Device where = nativeDevice(device);
+  // The simulated device has no generator of its own.
+  const Device drawnOn = device.kind == Device::Kind::Cuda ? device : Device();
+  const at::Device where = nativeDevice(drawnOn);
   at::Generator generator = where.is_cpu() || where.is_meta()
                                 ? at::detail::createCPUGenerator()
                                 : at::globalContext()
                                       .getAcceleratorHooksInterface(where.type())
                                       .getNewGenerator(where.index());
   generator.set_current_seed(seed);
-  state_ = std::make_unique<State>(State{where, std::move(generator)});
+  state_ = std::make_unique<State>(State{device, drawnOn, std::move(generator)});
 }
 
 NoiseGenerator::~NoiseGenerator() = default;
@@ -32,13 +37,17 @@ std::string NoiseGenerator::position() const {
 }
 
 void NoiseGenerator::moveTo(std::string_view position) {
+  if (DryRun::isActive()) return;
   state_->generator.set_state(
       unwrap(ops::overMemory(position.data(), {std::ssize(position)}, DType::UInt8, nullptr))
           .clone());
 }
 
 Tensor NoiseGenerator::normal(const Shape& shape) {
-  return wrap(at::randn(shape, state_->generator, at::dtype(at::kFloat).device(state_->device)));
+  const auto options = at::dtype(at::kFloat).device(nativeDevice(state_->drawnOn));
+  const Tensor drawn = wrap(DryRun::isActive() ? at::empty(shape, options)
+                                               : at::randn(shape, state_->generator, options));
+  return ops::transfer(drawn, state_->device, DType::Float32);
 }
 
 }  // namespace gesso

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/group_norm.h>
 #include <ATen/ops/layer_norm.h>
+#include <ATen/ops/silu.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,12 +26,18 @@ class FusedGroupNorm {
         batch_(x.size(0)),
         pixels_(x.size(1) * x.size(2)),
         channels_(x.size(3)),
-        runsPerImage_((pixels_ + runPixels - 1) / runPixels),
-        scale_(batch_ * channels_),
-        offset_(batch_ * channels_) {}
+        runsPerImage_((pixels_ + runPixels - 1) / runPixels) {}
 
   Tensor apply(const Tensor& weight, const Tensor& bias, const GroupNormOptions& options,
                const Tensor& shift) {
+    const bool silu = options.activation == Activation::Silu;
+    const Activation afterwards = silu ? Activation::None : options.activation;
+    if (input_.is_meta()) {
+      noteWorkspace(2 * batch_ * runsPerImage_ * channels_ * sizeof(float));
+      return activate(wrap(at::empty_like(input_)), afterwards);
+    }
+    scale_.resize(batch_ * channels_);
+    offset_.resize(batch_ * channels_);
     const std::vector<float> shifts =
         shift.defined() ? toFloats(shift) : std::vector<float>(channels_);
     const std::vector<float> weights = toFloats(weight);
@@ -52,9 +59,7 @@ class FusedGroupNorm {
             static_cast<float>(biases[i % channels_] + (shifts[i % shifts.size()] - mean) * scale);
       }
     }
-    const bool silu = options.activation == Activation::Silu;
-    const Tensor result = write(silu);
-    return silu ? result : activate(result, options.activation);
+    return activate(write(silu), afterwards);
   }
 
  private:
@@ -134,27 +139,46 @@ class FusedGroupNorm {
   std::vector<float> offset_;
 };
 
+// A norm's result, made while it also holds the mean and the spread of each of `rows`.
+at::Tensor shapeOnlyNorm(const at::Tensor& input, std::int64_t rows) {
+  at::Tensor output = at::empty(input.sizes(), input.options());
+  const at::Tensor means = at::empty({rows}, input.options().dtype(at::kFloat));
+  const at::Tensor spreads = at::empty_like(means);
+  return output;
+}
+
+// Channels first: LibTorch's channels-last form loses precision when the mean is far from zero.
+// A VAE's maps are huge, so no more than two copies are alive at once.
+Tensor plainGroupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                      const GroupNormOptions& options, const Tensor& shift) {
+  at::Tensor map =
+      unwrap(toChannelsFirst(shift.defined() ? x + reshape(shift, {-1, 1, 1, x.size(3)}) : x));
+  map = map.is_meta()
+            ? shapeOnlyNorm(map, x.size(0) * options.groups)
+            : at::group_norm(map, options.groups, unwrap(weight), unwrap(bias), options.epsilon);
+  map = options.activation == Activation::Silu && !map.requires_grad()
+            ? at::silu_(map)
+            : unwrap(activate(wrap(map), options.activation));
+  return toChannelsLast(wrap(map));
+}
+
 }  // namespace
 
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                  const GroupNormOptions& options, const Tensor& shift) {
   TORCH_CHECK(x.size(3) == weight.size(0) && x.size(3) % options.groups == 0,
               "groupNorm: the channels do not fit the weight or the groups");
-  if (unwrap(x).is_meta()) return shapeOnly(x.shape(), x);
   if (const cpu::Kernels* kernels = cpu::bestKernels();
       kernels != nullptr && fusable(x, weight, bias, shift)) {
     return FusedGroupNorm(*kernels, x).apply(weight, bias, options, shift);
   }
-  const Tensor shifted = shift.defined() ? x + reshape(shift, {-1, 1, 1, x.size(3)}) : x;
-  // Channels first: LibTorch's channels-last form loses precision when the mean is far from zero.
-  const at::Tensor normed = at::group_norm(unwrap(toChannelsFirst(shifted)), options.groups,
-                                           unwrap(weight), unwrap(bias), options.epsilon);
-  return toChannelsLast(activate(wrap(normed), options.activation));
+  return plainGroupNorm(x, weight, bias, options, shift);
 }
 
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
-  if (unwrap(x).is_meta()) return shapeOnly(x.shape(), x);
-  return wrap(at::layer_norm(unwrap(x), {x.size(-1)}, unwrap(weight), unwrap(bias), epsilon));
+  const at::Tensor input = unwrap(x).contiguous();
+  if (input.is_meta()) return wrap(shapeOnlyNorm(input, input.numel() / input.size(-1)));
+  return wrap(at::layer_norm(input, {x.size(-1)}, unwrap(weight), unwrap(bias), epsilon));
 }
 
 }  // namespace gesso::ops

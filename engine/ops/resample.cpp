@@ -8,15 +8,12 @@
 namespace gesso::ops {
 
 Tensor resizeNearest(const Tensor& x, std::int64_t height, std::int64_t width) {
-  if (unwrap(x).is_meta()) return shapeOnly({x.size(0), height, width, x.size(3)}, x);
   const at::Tensor resized =
       at::upsample_nearest2d(unwrap(x).permute({0, 3, 1, 2}), {height, width});
   return wrap(resized.permute({0, 2, 3, 1}).contiguous());
 }
 
 Tensor padBottomRight(const Tensor& x) {
-  if (unwrap(x).is_meta())
-    return shapeOnly({x.size(0), x.size(1) + 1, x.size(2) + 1, x.size(3)}, x);
   return wrap(at::constant_pad_nd(unwrap(x), {0, 0, 0, 1, 0, 1}));
 }
 

@@ -16,8 +16,15 @@ int threadCount() { return at::get_num_threads(); }
 std::string torchVersion() { return TORCH_VERSION; }
 
 bool isOutOfMemory(const std::exception& error) {
-  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-         dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+      dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return true;
+  // The driver and its libraries allocate for themselves, and say so only in words.
+  const std::string message = messageOf(error);
+  return dynamic_cast<const c10::Error*>(&error) != nullptr &&
+         (message.find("out of memory") != std::string::npos ||
+          message.find("_ALLOC_FAILED") != std::string::npos ||
+          message.find("_ALLOCATION_FAILED") != std::string::npos);
 }
 
 std::string messageOf(const std::exception& error) {

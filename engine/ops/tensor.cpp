@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/linspace.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -20,8 +21,8 @@ constexpr std::array nativeTypes{at::kFloat,         at::kHalf,        at::kBFlo
                                  at::kFloat8_e4m3fn, at::kFloat8_e5m2, at::kLong,     at::kByte};
 
 Tensor copyOf(const void* data, const Shape& shape, DType dtype) {
-  const at::Tensor copy = at::empty(shape, nativeType(dtype));
-  if (copy.nbytes() > 0) std::memcpy(copy.data_ptr(), data, copy.nbytes());
+  const at::Tensor copy = at::empty(shape, at::dtype(nativeType(dtype)).device(nativeDevice({})));
+  if (!copy.is_meta() && copy.nbytes() > 0) std::memcpy(copy.data_ptr(), data, copy.nbytes());
   return wrap(copy);
 }
 
@@ -37,32 +38,27 @@ std::vector<Element> elementsOf(const at::Tensor& tensor) {
 at::ScalarType nativeType(DType dtype) { return nativeTypes.at(static_cast<std::size_t>(dtype)); }
 std::uint64_t elementBytes(DType dtype) { return c10::elementSize(nativeType(dtype)); }
 
-at::Device nativeDevice(Device device) {
-  if (device.kind == Device::Kind::Cuda)
-    return {at::kCUDA, static_cast<at::DeviceIndex>(device.index)};
-  return device.kind == Device::Kind::Cpu ? at::kCPU : at::kMeta;
+namespace {
+
+const at::Tensor& held(const Tensor& x) {
+  TORCH_CHECK(x.defined(), "An operator was given an undefined tensor.");
+  return x.native()->tensor;
 }
 
-Tensor shapeOnly(const Shape& shape, const Tensor& like) {
-  return wrap(at::empty(shape, unwrap(like).options()));
-}
+}  // namespace
 
-Shape Tensor::shape() const { return unwrap(*this).sizes().vec(); }
-std::int64_t Tensor::size(int dimension) const { return unwrap(*this).size(dimension); }
+Shape Tensor::shape() const { return held(*this).sizes().vec(); }
+std::int64_t Tensor::size(int dimension) const { return held(*this).size(dimension); }
 
 DType Tensor::dtype() const {
-  return static_cast<DType>(std::ranges::find(nativeTypes, unwrap(*this).scalar_type()) -
+  return static_cast<DType>(std::ranges::find(nativeTypes, held(*this).scalar_type()) -
                             nativeTypes.begin());
 }
 
-Device Tensor::device() const {
-  const at::Device device = unwrap(*this).device();
-  if (device.is_cuda()) return {Device::Kind::Cuda, device.index()};
-  return {device.is_cpu() ? Device::Kind::Cpu : Device::Kind::ShapeOnly};
-}
+Device Tensor::device() const { return defined() ? native_->device : Device(); }
 
 std::uint64_t Tensor::bytes() const {
-  return defined() ? unwrap(*this).numel() * unwrap(*this).itemsize() : 0;
+  return defined() ? held(*this).numel() * held(*this).itemsize() : 0;
 }
 
 namespace ops {
@@ -87,17 +83,36 @@ Tensor overMemory(const void* data, const Shape& shape, DType dtype,
       const_cast<void*>(data), shape, [owner](void*) {}, at::dtype(nativeType(dtype))));
 }
 
+Tensor watched(Tensor x, std::function<void()> released) {
+  const Tensor::Native* native = x.native();
+  return Tensor(std::shared_ptr<const Tensor::Native>(
+      native, [x = std::move(x), released = std::move(released)](const void*) mutable {
+        x = {};
+        released();
+      }));
+}
+
 std::vector<float> toFloats(const Tensor& x) { return elementsOf<float>(unwrap(x).to(at::kFloat)); }
 
 std::vector<std::uint8_t> toBytes(const Tensor& x) {
-  return elementsOf<std::uint8_t>(unwrap(x).mul(255).clamp_(0, 255).to(at::kByte));
+  // No temporary tensors, since the nodes that save pictures have no dry run.
+  const at::Tensor values = unwrap(x).contiguous();
+  std::vector<std::uint8_t> bytes(values.numel());
+  std::transform(values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel(),
+                 bytes.begin(), [](float value) {
+                   return static_cast<std::uint8_t>(value > 0 ? std::min(value * 255, 255.0F) : 0);
+                 });
+  return bytes;
 }
 
 Tensor convert(const Tensor& x, DType dtype) { return wrap(unwrap(x).to(nativeType(dtype))); }
 
 Tensor transfer(const Tensor& x, Device device, DType dtype) {
-  // Two steps, so that the stored type crosses the bus and the conversion runs where it is needed.
-  return wrap(unwrap(x).to(nativeDevice(device)).to(nativeType(dtype)));
+  if (x.device() == device) return convert(x, dtype);
+  // Each step is spelt out, so that no device makes a temporary that a dry run would not see.
+  const at::Tensor source = unwrap(x).contiguous();
+  const at::Tensor moved = at::empty(source.sizes(), source.options().device(nativeDevice(device)));
+  return wrap(moved.copy_(source).to(nativeType(dtype)));
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) { return wrap(unwrap(x).reshape(shape)); }
@@ -121,6 +136,17 @@ Tensor repeat(const Tensor& x, int dimension, std::int64_t times) {
   return concat(std::vector<Tensor>(times, x), dimension);
 }
 
+void Assembly::add(const Tensor& part, const Shape& corner) {
+  if (!whole_.defined()) {
+    whole_ = part.shape() == shape_ ? part : zeros(shape_, part.dtype(), part.device());
+    if (whole_.native() == part.native()) return;
+  }
+  at::Tensor place = unwrap(whole_);
+  for (int i = 0; i < std::ssize(shape_); ++i)
+    place = place.narrow(i, i < std::ssize(corner) ? corner[i] : 0, part.size(i));
+  place.add_(unwrap(part));
+}
+
 Tensor toChannelsLast(const Tensor& x) {
   return wrap(unwrap(x).permute({0, 2, 3, 1}).contiguous());
 }
@@ -133,12 +159,10 @@ std::vector<float> evenSteps(float first, float last, int count) {
 }
 
 std::vector<float> exponentials(std::span<const float> values) {
-  return elementsOf<float>(unwrap(fromValues(values, {-1})).exp());
+  return elementsOf<float>(at::tensor(at::ArrayRef(values.data(), values.size())).exp());
 }
 
-float logarithm(float value) {
-  return unwrap(fromValues(std::array{value}, {1})).log().item<float>();
-}
+float logarithm(float value) { return at::tensor(value).log().item<float>(); }
 
 }  // namespace ops
 }  // namespace gesso

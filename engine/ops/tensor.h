@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,12 +24,20 @@ enum class DType : std::uint8_t {
 std::uint64_t elementBytes(DType dtype);
 
 struct Device {
-  // Tensors on ShapeOnly have no data: running a model there is a dry run.
-  enum class Kind : std::uint8_t { Cpu, Cuda, ShapeOnly };
+  enum class Kind : std::uint8_t { Cpu, Cuda, Simulated };
   Kind kind = Kind::Cpu;
   int index = 0;
+
+  bool isHost() const { return kind == Kind::Cpu; }
   bool operator==(const Device&) const = default;
 };
+
+// What an allocation of `bytes` counts as against the device's budget. The host's lone numbers,
+// which LibTorch makes for every scalar argument, count as nothing.
+constexpr std::uint64_t allocatedBytes(std::uint64_t bytes, Device::Kind kind) {
+  if (kind == Device::Kind::Cpu) return bytes <= sizeof(double) ? 0 : (bytes + 63) / 64 * 64;
+  return (bytes + 511) / 512 * 512;
+}
 
 // An immutable tensor. It is opaque, so that models can call nothing but engine/ops and compile
 // without LibTorch's headers.
@@ -66,9 +75,12 @@ Tensor fromValues(std::span<const std::int64_t> values, const Shape& shape);
 Tensor overMemory(const void* data, const Shape& shape, DType dtype,
                   const std::shared_ptr<const void>& owner);
 
-// These wait for the device.
+// `x`, with `released` called once the last copy of the result, and its hold on `x`, is gone.
+Tensor watched(Tensor x, std::function<void()> released);
+
+// These wait for the device. A dry run has no values to give.
 std::vector<float> toFloats(const Tensor& x);
-// 255x, clamped and truncated as ComfyUI does.
+// Of an fp32 tensor on the host: 255x, clamped and truncated as ComfyUI does.
 std::vector<std::uint8_t> toBytes(const Tensor& x);
 
 Tensor convert(const Tensor& x, DType dtype);
@@ -81,6 +93,21 @@ Tensor concat(std::span<const Tensor> parts, int dimension);
 Tensor concat(const Tensor& a, const Tensor& b, int dimension);
 // `x` that many times over along `dimension`.
 Tensor repeat(const Tensor& x, int dimension, std::int64_t times);
+
+// A tensor that is built from parts, each of which can be freed before the next is made.
+class Assembly {
+ public:
+  explicit Assembly(Shape shape) : shape_(std::move(shape)) {}
+
+  // Adds `part` to what is there, from `corner` on. Dimensions that it leaves out start at 0. The
+  // first part decides the type and the device, and is the result itself if it is the whole.
+  void add(const Tensor& part, const Shape& corner);
+  const Tensor& whole() const { return whole_; }
+
+ private:
+  Shape shape_;
+  Tensor whole_;
+};
 
 // Latents are [batch, channels, height, width] on wires. Inside models, and as images, feature maps
 // are [batch, height, width, channels].

@@ -1,120 +1,170 @@
 #include "engine/ops/weighted.h"
 
-#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/addmm.h>
 #include <ATen/ops/conv2d.h>
-#include <ATen/ops/linear.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/mm.h>
+#include <c10/util/accumulate.h>
+#include <c10/util/strides.h>
 
 #include "engine/ops/native.h"
 
-namespace gesso::ops {
+namespace gesso {
 namespace {
 
-// LibTorch offers oneDNN's packed and fused operators only through its dispatcher.
-class OneDnnOperator {
- public:
-  OneDnnOperator(const char* name, const char* overload)
-      : handle_(c10::Dispatcher::singleton().findSchema({name, overload})) {}
-
-  bool exists() const { return handle_.has_value(); }
-
-  at::Tensor operator()(torch::jit::Stack arguments) const {
-    handle_.value().callBoxed(arguments);
-    return arguments.front().toTensor();
-  }
-
- private:
-  std::optional<c10::OperatorHandle> handle_;
-};
-
-struct OneDnn {
-  OneDnnOperator packLinear{"mkldnn::_reorder_linear_weight", ""};
-  OneDnnOperator packConvolution{"mkldnn::_reorder_convolution_weight", ""};
-  OneDnnOperator linear{"mkldnn::_linear_pointwise", ""};
-  OneDnnOperator linearAdd{"mkldnn::_linear_pointwise", "binary"};
-  OneDnnOperator convolution{"mkldnn::_convolution_pointwise", ""};
-};
-
-const OneDnn& oneDnn() {
-  static const OneDnn operators;
-  return operators;
+std::uint64_t plainBytes(const WeightLayout& layout) {
+  return allocatedBytes(c10::multiply_integers(layout.shape) * elementBytes(layout.dtype),
+                        layout.device.kind);
 }
 
-c10::IValue both(std::int64_t size) { return Shape{size, size}; }
-c10::IValue none() { return {}; }
-c10::IValue noScalars() { return c10::List<std::optional<at::Scalar>>(); }
+Tensor asWeight(at::Tensor tensor, const WeightLayout& layout) {
+  return Tensor(std::make_shared<const Tensor::Native>(
+      Tensor::Native{std::move(tensor), layout.device, layout.packing}));
+}
 
-// Views between our [batch, height, width, channels] and LibTorch's channels-last tensors.
-at::Tensor asNchw(const Tensor& x) { return unwrap(x).contiguous().permute({0, 3, 1, 2}); }
-Tensor fromNchw(const at::Tensor& x) { return wrap(x.permute({0, 2, 3, 1}).contiguous()); }
+Shape shapeOfWeight(const Tensor& weight) {
+  return weight.native()->packing ? weight.native()->packing->shape : weight.shape();
+}
 
-at::Tensor packed(const at::Tensor& weight, WeightForm form) {
-  // oneDNN picks a layout for the input that it is told to expect. These are typical of diffusion.
-  constexpr std::int64_t typicalRows = 2048;
-  constexpr std::int64_t typicalSide = 32;
-  if (form == WeightForm::Linear) return oneDnn().packLinear({weight, typicalRows});
-  return oneDnn().packConvolution(
-      {weight, both(1), both(1), both(1), 1, Shape{2, weight.size(1), typicalSide, typicalSide}});
+cpu::Product productOf(const Shape& weight, const Tensor& x, ops::ConvolutionGeometry geometry) {
+  if (weight.size() == 4) return {x.shape(), geometry.stride, geometry.padding};
+  return {{c10::multiply_integers(x.shape()) / x.size(-1), x.size(-1)}};
+}
+
+Tensor packedProduct(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                     const Tensor& residual, ops::ConvolutionGeometry geometry,
+                     const Shape& shape) {
+  const cpu::Packing& packing = *weight.native()->packing;
+  TORCH_CHECK(fusable(x, bias, residual) && (!residual.defined() || residual.shape() == shape) &&
+                  (!bias.defined() || bias.shape() == Shape{shape.back()}),
+              "A packed weight was given an input, a bias or a residual that it cannot take.");
+  cpu::Product product = productOf(packing.shape, x, geometry);
+  product.hasBias = bias.defined();
+  product.hasResidual = residual.defined();
+  const at::Tensor input = unwrap(x).contiguous();
+  const at::Tensor offset = bias.defined() ? unwrap(bias).contiguous() : input;
+  const at::Tensor added = residual.defined() ? unwrap(residual).contiguous() : input;
+  const at::Tensor output = at::empty(shape, input.options());
+  const at::Tensor scratch =
+      at::empty({static_cast<std::int64_t>(cpu::scratchBytes(packing, product))},
+                input.options().dtype(at::kByte));
+  if (!input.is_meta()) {
+    cpu::multiply(packing, product,
+                  {input.const_data_ptr(), unwrap(weight).const_data_ptr(), offset.const_data_ptr(),
+                   added.const_data_ptr(), output.data_ptr(), scratch.data_ptr()});
+  }
+  return wrap(output);
+}
+
+double flopsOf(const Shape& weight, const Shape& output) {
+  return 2 * static_cast<double>(c10::multiply_integers(output)) *
+         static_cast<double>(c10::multiply_integers(weight.begin() + 1, weight.end()));
+}
+
+// cuDNN's 16-bit kernels take channels-last maps as they are. For other types, and for channels
+// that are no multiple of 8, it makes copies of all three tensors.
+std::uint64_t convolutionWorkspace(const Tensor& x, const Tensor& weight, const Tensor& output) {
+  if (x.device().kind != Device::Kind::Cuda) return 0;
+  constexpr std::uint64_t leastBytes = 4 << 20;
+  const bool isDirect =
+      elementBytes(x.dtype()) == 2 && x.size(3) % 8 == 0 && output.size(3) % 8 == 0;
+  return leastBytes + (isDirect ? 0 : x.bytes() + weight.bytes() + output.bytes());
 }
 
 }  // namespace
 
-Tensor prepareWeight(const Tensor& stored, WeightForm form, Device device, DType dtype) {
-  Tensor moved = transfer(stored, device, form == WeightForm::Table ? stored.dtype() : dtype);
-  if (form == WeightForm::Plain || form == WeightForm::Table) return moved;
-  if (fusable(moved) && oneDnn().packLinear.exists()) return wrap(packed(unwrap(moved), form));
-  if (form == WeightForm::Linear) return moved;
-  return wrap(unwrap(moved).contiguous(at::MemoryFormat::ChannelsLast));
+std::uint64_t WeightLayout::bytes() const {
+  return packing ? allocatedBytes(packing->bytes, device.kind) : plainBytes(*this);
+}
+
+std::uint64_t WeightLayout::preparingBytes() const { return packing ? plainBytes(*this) : 0; }
+
+std::string WeightLayout::name() const {
+  return std::to_string(static_cast<int>(dtype)) + (packing ? packing->name : "");
+}
+
+namespace ops {
+
+std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const Tensor& x,
+                                               ConvolutionGeometry geometry) {
+  if (!plain.device.isHost() || plain.dtype != DType::Float32 || !fusable(x) ||
+      x.size(-1) != plain.shape[1])
+    return nullptr;
+  return cpu::choosePacking(plain.shape, productOf(plain.shape, x, geometry));
+}
+
+Tensor prepareWeight(std::span<const Tensor> parts, const WeightLayout& layout) {
+  const auto options = at::dtype(nativeType(layout.dtype)).device(nativeDevice(layout.device));
+  const bool channelsLast = layout.form == WeightForm::Convolution && !layout.packing;
+  const at::Tensor plain =
+      at::empty(layout.shape, options,
+                channelsLast ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
+  const std::int64_t rows = layout.shape.front() / std::ssize(parts);
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i) {
+    const at::Tensor place = plain.narrow(0, i * rows, rows);
+    place.copy_(unwrap(parts[i]).view(place.sizes()));
+  }
+  if (!layout.packing) return asWeight(plain, layout);
+  const at::Tensor packed =
+      at::empty({static_cast<std::int64_t>(layout.packing->bytes)}, options.dtype(at::kByte));
+  if (!packed.is_meta())
+    cpu::pack(plain.const_data_ptr<float>(), *layout.packing, packed.data_ptr());
+  return asWeight(packed, layout);
+}
+
+Tensor shapeOnlyWeight(const WeightLayout& layout) {
+  return asWeight(
+      shapeOnly(layout.shape, c10::contiguous_strides(layout.shape), nativeType(layout.dtype)),
+      layout);
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& residual) {
-  const at::Tensor& input = unwrap(x);
-  const at::Tensor& matrix = unwrap(weight);
-  if (input.is_meta()) {
-    TORCH_CHECK(input.size(-1) == matrix.size(1), "linear: the input does not fit the weight");
-    Shape shape = x.shape();
-    shape.back() = matrix.size(0);
-    return shapeOnly(shape, x);
-  }
-  if (matrix.is_mkldnn()) {
-    if (residual.defined()) {
-      return wrap(
-          oneDnn().linearAdd({input, unwrap(residual), matrix, unwrapOptional(bias), "add"}));
-    }
-    return wrap(
-        oneDnn().linear({input, matrix, unwrapOptional(bias), "none", noScalars(), none()}));
-  }
-  const at::Tensor result = at::linear(input, matrix, unwrapOptional(bias));
+  const Shape matrix = shapeOfWeight(weight);
+  TORCH_CHECK(x.size(-1) == matrix[1], "linear: the input does not fit the weight");
+  Shape shape = x.shape();
+  shape.back() = matrix[0];
+  noteWork({.matrixFlops = flopsOf(matrix, shape), .bytes = static_cast<double>(weight.bytes())});
+  if (weight.native()->packing) return packedProduct(x, weight, bias, residual, {}, shape);
+  const at::Tensor rows = unwrap(x).contiguous().view({-1, matrix[1]});
+  const at::Tensor result = (bias.defined() ? at::addmm(unwrap(bias), rows, unwrap(weight).t())
+                                            : at::mm(rows, unwrap(weight).t()))
+                                .view(shape);
   return wrap(residual.defined() ? result.add_(unwrap(residual)) : result);
 }
 
 Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                    ConvolutionGeometry geometry, const Tensor& residual) {
-  const at::Tensor& kernel = unwrap(weight);
-  const auto [stride, padding] = geometry;
-  if (unwrap(x).is_meta()) {
-    TORCH_CHECK(x.size(3) == kernel.size(1), "convolution: the input does not fit the weight");
-    const auto side = [&](int dimension) {
-      return (x.size(dimension) + 2 * geometry.padding - kernel.size(dimension + 1)) /
-                 geometry.stride +
-             1;
-    };
-    return shapeOnly({x.size(0), side(1), side(2), kernel.size(0)}, x);
+  const Shape kernel = shapeOfWeight(weight);
+  TORCH_CHECK(x.size(3) == kernel[1], "convolution: the input does not fit the weight");
+  const auto side = [&](int dimension) {
+    return (x.size(dimension) + 2 * geometry.padding - kernel[dimension + 1]) / geometry.stride + 1;
+  };
+  const Shape shape{x.size(0), side(1), side(2), kernel[0]};
+  noteWork(
+      {.convolutionFlops = flopsOf(kernel, shape), .bytes = static_cast<double>(weight.bytes())});
+  if (weight.native()->packing) return packedProduct(x, weight, bias, residual, geometry, shape);
+  const at::Tensor input = unwrap(x).contiguous();
+  if (input.is_meta()) {
+    Tensor output = wrap(at::empty(shape, input.options()));
+    noteWorkspace(convolutionWorkspace(x, weight, output));
+    return output;
   }
-  // oneDNN's fused add is not used: in LibTorch 2.10 it throws on a map of one pixel.
-  const at::Tensor result =
-      kernel.is_mkldnn()
-          ? oneDnn().convolution({asNchw(x), kernel, unwrapOptional(bias), both(padding),
-                                  both(stride), both(1), 1, "none", noScalars(), none()})
-          : at::conv2d(asNchw(x), kernel, unwrapOptional(bias), {stride, stride},
-                       {padding, padding});
-  return fromNchw(residual.defined() ? result.add_(asNchw(residual)) : result);
+  const auto [stride, padding] = geometry;
+  const at::Tensor result = at::conv2d(input.permute({0, 3, 1, 2}), unwrap(weight),
+                                       unwrapOptional(bias), {stride, stride}, {padding, padding})
+                                .permute({0, 2, 3, 1})
+                                .contiguous();
+  return wrap(residual.defined() ? result.add_(unwrap(residual)) : result);
 }
 
 Tensor lookUp(const Tensor& table, const Tensor& ids, DType dtype) {
   Shape shape = ids.shape();
   shape.push_back(table.size(1));
-  if (unwrap(table).is_meta()) return zeros(shape, dtype, table.device());
-  return convert(wrap(unwrap(table).index_select(0, unwrap(ids).flatten()).view(shape)), dtype);
+  const at::Tensor rows = unwrap(table);
+  return convert(wrap(rows.is_meta() ? at::empty(shape, rows.options())
+                                     : rows.index_select(0, unwrap(ids).flatten()).view(shape)),
+                 dtype);
 }
 
-}  // namespace gesso::ops
+}  // namespace ops
+}  // namespace gesso

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+
+#include "engine/ops/cpu/products.h"
 #include "engine/ops/tensor.h"
 
 namespace gesso {
@@ -8,25 +11,47 @@ namespace gesso {
 enum class WeightForm : std::uint8_t {
   Plain,
   Linear,       // [out, in]
-  Convolution,  // [out, in, 3, 3]
+  Convolution,  // [out, in, side, side]
   Table,        // Rows to look up. It stays in its stored type, since few rows are read.
+};
+
+// A weight as its operator wants it.
+struct WeightLayout {
+  Shape shape;
+  WeightForm form = WeightForm::Plain;
+  Device device;
+  DType dtype = DType::Float32;
+  std::shared_ptr<const cpu::Packing> packing;
+
+  // As the budget counts them: the weight, and what else is held while it is prepared.
+  std::uint64_t bytes() const;
+  std::uint64_t preparingBytes() const;
+  // Tells apart the layouts of one weight.
+  std::string name() const;
 };
 
 // Operators that take a weight. `bias` and `residual` may be undefined; both are added to the
 // result.
 namespace ops {
 
-// A stored weight as its operator wants it: on the device, in the compute type, and packed.
-Tensor prepareWeight(const Tensor& stored, WeightForm form, Device device, DType dtype);
-
-// x: [..., in]
-Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias,
-              const Tensor& residual = {});
-
 struct ConvolutionGeometry {
   std::int64_t stride = 1;
   std::int64_t padding = 1;
 };
+
+// The packing that suits a weight's use on `x`, if there is one.
+std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const Tensor& x,
+                                               ConvolutionGeometry geometry = {});
+
+// A new tensor from stored `parts`, which are on the layout's device and join along the first
+// dimension. Being new, it is aligned the same way wherever they came from.
+Tensor prepareWeight(std::span<const Tensor> parts, const WeightLayout& layout);
+// In a dry run, what stands for that. It is not counted among the activations.
+Tensor shapeOnlyWeight(const WeightLayout& layout);
+
+// x: [..., in]
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias,
+              const Tensor& residual = {});
 
 // x: [batch, height, width, in]
 Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,

@@ -24,9 +24,20 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, down
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, node, index, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MemoryCaps, vram, ram)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measure, kind, action, reason, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeForecast, node, cached, residentBytes, streamedBytes,
+                                   activationBytes, peakBytes, seconds, measures)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes, hostBudgetBytes,
+                                   hostPeakBytes, seconds, calibrated, nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
+                                   start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, outputFolder, targets,
-                                                wantsPixels, resumePoints, delivered)
+                                                wantsPixels, planOnly, caps, upcoming, resumePoints,
+                                                delivered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
+void to_json(Json& json, const Unload&) { json = Json::object(); }
+void from_json(const Json&, Unload&) {}
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
                                    torchVersion, builtWithCuda, note)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message)
@@ -35,7 +46,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
+                                   activationBytes, diskBytes, transfers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes)
 // NOLINTEND
 
@@ -47,10 +59,10 @@ struct Channel::Frame {
 namespace {
 
 // In the order of the variants.
-constexpr std::array requestTypes{"job", "cancel"};
+constexpr std::array requestTypes{"job", "cancel", "unload"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
-                                "job_finished", "resume_point",   "heartbeat"};
+                                "job_finished", "resume_point",   "heartbeat",  "forecast"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

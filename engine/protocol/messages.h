@@ -7,11 +7,10 @@
 
 #include "engine/graph/graph.h"
 #include "engine/graph/problem.h"
+#include "engine/protocol/forecast.h"
 
 // What a client and its worker say to each other.
 namespace gesso {
-
-using JobId = std::uint64_t;
 
 // A node's state after a step. The client keeps the latest, and hands it to the next worker.
 struct ResumePoint {
@@ -28,6 +27,14 @@ struct Delivery {
   std::string path;
 };
 
+// 0: what is free now.
+struct MemoryCaps {
+  std::uint64_t vram = 0;
+  std::uint64_t ram = 0;
+};
+
+inline constexpr std::size_t mostUpcoming = 8;
+
 struct Job {
   JobId id = 0;  // The client assigns it.
   Graph graph;
@@ -35,8 +42,11 @@ struct Job {
   std::string outputFolder;
   std::vector<NodeId> targets;  // Run only what these need. Empty: the output nodes.
   bool wantsPixels = false;     // Send previews, and the pixels of results.
+  bool planOnly = false;        // End after the Forecast.
+  MemoryCaps caps;
 
   // The client fills these in as the job runs.
+  std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.
   std::vector<ResumePoint> resumePoints;
   std::vector<Delivery> delivered;
 };
@@ -45,11 +55,14 @@ struct Cancel {
   JobId job = 0;
 };
 
-using Request = std::variant<Job, Cancel>;
+// Give back all weights and cached results.
+struct Unload {};
+
+using Request = std::variant<Job, Cancel, Unload>;
 
 // The worker has its device and takes jobs.
 struct EngineReady {
-  std::string device;      // "cpu", "cuda:0"
+  std::string device;      // "cpu", "cuda:0", "sim"
   std::string deviceName;  // The processor's or card's own name.
   std::string precision;   // "fp32", "fp16", "bf16"
   int threads = 0;
@@ -114,6 +127,11 @@ struct NodeFinished {
   NodeId node;
   bool cached = false;
   double seconds = 0;
+  double start = 0;  // Seconds into the job.
+  std::uint64_t peakBytes = 0;
+  std::uint64_t activationBytes = 0;
+  std::uint64_t diskBytes = 0;  // Of weights read from their files.
+  std::vector<Transfer> transfers;
 };
 
 enum class JobStatus : std::uint8_t { Done, Failed, BadInput, DoesNotFit, Cancelled };
@@ -129,6 +147,6 @@ struct JobFinished {
 };
 
 using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
-                           Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat>;
+                           Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast>;
 
 }  // namespace gesso

@@ -40,8 +40,7 @@ class Denoiser {
 
   // Does the work that depends on the prompts alone, once for all steps. Throws an Error if they
   // were encoded for another model.
-  virtual Predictor prepare(RunContext& run, std::span<const Conditioning> prompts,
-                            std::int64_t batch) const = 0;
+  virtual Predictor prepare(RunContext& run, std::span<const Conditioning> prompts) const = 0;
 };
 
 }  // namespace gesso

@@ -1,9 +1,12 @@
 #include "engine/sampling/sampling_run.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/dry_run.h"
 #include "engine/sampling/schedulers.h"
 
 namespace gesso {
@@ -17,7 +20,7 @@ double startingNoise(const NoiseSchedule& schedule, double sigma) {
 
 // On the CPU the same seed would give the first noise again, and spoil the picture.
 std::uint64_t seedOfLaterNoise(std::uint64_t seed, Device device) {
-  return device.kind == Device::Kind::Cpu ? seed + 1 : seed;
+  return device.kind == Device::Kind::Cuda ? seed : seed + 1;
 }
 
 }  // namespace
@@ -40,13 +43,29 @@ SamplingRun::SamplingRun(RunContext& run, const Denoiser& model, const Condition
                        Precision::Full);
   std::vector<Conditioning> prompts{positive};
   if (guidance_ != 1) prompts.push_back(negative);
-  predictor_ = model.prepare(run, prompts, latent.size(0));
+  if (run.parts(Split::Guidance, std::ssize(prompts)) == 1) {
+    predictors_ = {model.prepare(run, prompts)};
+    return;
+  }
+  for (const Conditioning& prompt : prompts)
+    predictors_.push_back(model.prepare(run, {&prompt, 1}));
+}
+
+Tensor SamplingRun::guidedEstimate(const Tensor& x, float sigma) const {
+  std::vector<Tensor> clean;
+  for (const Predictor& predict : predictors_)
+    std::ranges::move(predict(run_, x, sigma), std::back_inserter(clean));
+  return clean.size() == 1 ? clean[0] : ops::addScaled(clean[1], clean[0] - clean[1], guidance_);
 }
 
 void SamplingRun::step() {
   sampler_(state_, sigmas_, [this](const Tensor& x, float sigma) {
-    const std::vector<Tensor> clean = predictor_(run_, x, sigma);
-    return clean.size() == 1 ? clean[0] : ops::addScaled(clean[1], clean[0] - clean[1], guidance_);
+    ops::Assembly estimate(x.shape());
+    run_.inPieces(x.size(0), run_.parts(Split::Batch, x.size(0)),
+                  [&](std::int64_t start, std::int64_t length) {
+                    estimate.add(guidedEstimate(ops::slice(x, 0, start, length), sigma), {start});
+                  });
+    return estimate.whole();
   });
   ++state_.step;
 }
@@ -54,8 +73,11 @@ void SamplingRun::step() {
 Tensor SamplingRun::preview() const {
   const Tensor latent = ops::toChannelsLast(ops::toHost(ops::slice(state_.denoised, 0, 0, 1)));
   const std::int64_t side = format_.previewSide;
+  WeightLayout layout{{3, format_.channels, side, side}, WeightForm::Convolution};
+  layout.packing = ops::packingFor(layout, latent, {.padding = side / 2});
   const Tensor rgb = ops::convolution(
-      latent, ops::fromValues(format_.previewKernel, {3, format_.channels, side, side}),
+      latent,
+      ops::prepareWeight(std::array{ops::fromValues(format_.previewKernel, layout.shape)}, layout),
       ops::fromValues(format_.previewOffset, {3}), {.padding = side / 2});
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
 }
@@ -64,8 +86,12 @@ Tensor SamplingRun::preview() const {
 // build.
 std::string SamplingRun::saveState() const {
   std::string saved(reinterpret_cast<const char*>(&state_.step), sizeof state_.step);
-  const std::vector<float> values = ops::toFloats(ops::concat(state_.x, state_.denoised, 0));
-  saved.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  for (const Tensor& tensor : {state_.x, state_.denoised}) {
+    const Tensor onHost = ops::toHost(tensor);
+    if (DryRun::isActive()) continue;
+    const std::vector<float> values = ops::toFloats(onHost);
+    saved.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  }
   return saved + state_.noise.position();
 }
 

@@ -45,12 +45,14 @@ class SamplingRun {
   Tensor result() const;
 
  private:
+  Tensor guidedEstimate(const Tensor& x, float sigma) const;
+
   RunContext& run_;
   const LatentFormat& format_;
   double guidance_;
   SamplerStep sampler_;
   std::vector<float> sigmas_;
-  Predictor predictor_;
+  std::vector<Predictor> predictors_;  // One for both prompts, or one for each.
   SamplerState state_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct WeightDescription {
   Shape shape;
   WeightForm form = WeightForm::Plain;
   Precision precision = Precision::Full;
-  std::string key;  // Equal keys mean equal contents.
+  std::string key;                // Equal keys mean equal contents.
+  std::optional<DType> keptType;  // A table's, whatever the precision.
 };
 
 // A handle. It has no data: only a Lease turns it into a tensor.

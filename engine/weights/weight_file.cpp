@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -46,11 +47,24 @@ Tensor WeightFile::view(const std::string& name) const {
   return ops::overMemory(mapping_.get() + stored.offset, stored.shape, dtype(name), mapping_);
 }
 
-void WeightFile::releasePages(const std::string& name) const {
+Tensor WeightFile::rawBytes(const std::string& name) const {
   const TensorEntry& stored = entry(name);
-  const std::uint64_t intoPage =
-      stored.offset % static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-  ::madvise(mapping_.get() + stored.offset - intoPage, stored.bytes + intoPage, MADV_DONTNEED);
+  return ops::overMemory(mapping_.get() + stored.offset, {static_cast<std::int64_t>(stored.bytes)},
+                         DType::UInt8, mapping_);
+}
+
+bool WeightFile::isAligned(const std::string& name) const {
+  return entry(name).offset % elementBytes(dtype(name)) == 0;
+}
+
+void WeightFile::releasePages(const std::string& name) const {
+  // A fault also maps the pages around it, up to a huge page's worth.
+  constexpr std::uint64_t hugePage = 2 << 20;
+  const TensorEntry& stored = entry(name);
+  const std::uint64_t start =
+      (stored.offset - std::min(stored.offset, hugePage)) / hugePage * hugePage;
+  const std::uint64_t end = std::min(stored.offset + stored.bytes + hugePage, header_->fileBytes);
+  ::madvise(mapping_.get() + start, end - start, MADV_DONTNEED);
 }
 
 }  // namespace gesso

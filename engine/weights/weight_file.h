@@ -23,6 +23,9 @@ class WeightFile {
 
   // The tensor as stored, over the mapping. No data is read until it is used.
   Tensor view(const std::string& name) const;
+  Tensor rawBytes(const std::string& name) const;
+  // If not, view() gives a copy.
+  bool isAligned(const std::string& name) const;
 
   // Lets go of the tensor's pages, once it has been copied. The system still caches them.
   void releasePages(const std::string& name) const;

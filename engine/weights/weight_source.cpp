@@ -63,6 +63,7 @@ Weight WeightSource::requireJoined(const std::vector<std::string>& names, const 
           formatted("`{}` is {}, expected {}", name, formatShape(stored), formatShape(partShape)));
     }
   }
+  if (form == WeightForm::Table) weight.keptType = file_->dtype(weight.parts.front());
   weight.key = formatted("{} {} {} {}", file_->stamp(), static_cast<int>(form),
                          static_cast<int>(precision_), join(weight.parts, " "));
   Weight handle = std::make_shared<const WeightDescription>(std::move(weight));

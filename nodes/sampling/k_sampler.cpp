@@ -52,7 +52,7 @@ void execute(RunContext& run, NodeCall& call) {
                         call.get(scheduler), call.get(denoise)});
   if (const auto saved = call.savedState()) sampling.restoreState(*saved);
   call.reportProgress(sampling.stepsDone(), sampling.stepCount());
-  while (!sampling.finished()) {
+  run.repeat(sampling.stepCount() - sampling.stepsDone(), [&](std::int64_t /*round*/) {
     sampling.step();
     // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
     if (!ops::allFinite(sampling.latent())) {
@@ -64,7 +64,7 @@ void execute(RunContext& run, NodeCall& call) {
     call.saveState(sampling.saveState());
     if (call.context().job.wantsPixels) call.showPreview(sampling.preview());
     call.reportProgress(sampling.stepsDone(), sampling.stepCount());
-  }
+  });
   call.set(latent, {sampling.result()});
 }
 

@@ -57,7 +57,7 @@ def main() -> None:
 
     gesso, diffusers = statistics.median(ours[1:]), statistics.median(theirs[1:])
     print(f"median: Gesso {gesso:.2f} s, diffusers {diffusers:.2f} s, {diffusers / gesso:.2f}x")
-    print(f"Gesso's peak resident size: {job['peakBytes'] / 2**30:.2f} GiB")
+    print(f"Gesso's peak: {job['peakBytes'] / 2**30:.2f} GiB")
     sys.exit(0 if diffusers / gesso >= TARGET else 1)
 
 

@@ -133,6 +133,29 @@ class RecoveryTest : public QObject {
     QVERIFY(report.problems.empty() && picturesOf(report) == undisturbed(graph));
   }
 
+  void aDeviceThatHangsIsReplaced() {
+    const Graph graph = Listening::smallGraph(3);
+    qputenv("GESSO_SIM", "hang-after-step=2");
+    const auto restore = qScopeGuard([] { qunsetenv("GESSO_SIM"); });
+    Listening client({.device = "sim", .patience = std::chrono::seconds(3)});
+    client.submit(graph);
+    VERIFY_CONTAINS(client.next<EngineStopped>().message, "The engine hung");
+    QCOMPARE(client.next<Progress>().step, 2);
+    QVERIFY(client.next<JobFinished>().status == JobStatus::Done);
+  }
+
+  void unloadingFreesTheDeviceAndKeepsTheWorker() {
+    Listening client({.device = "sim"});
+    client.submit(1);
+    client.next<JobFinished>();
+    const int worker = client->workerProcessId();
+    client->unload();
+    QCOMPARE(client.next<MemoryUse>().usedBytes, 0U);
+    client.submit(1);
+    QVERIFY(client.next<JobFinished>().status == JobStatus::Done);
+    QCOMPARE(client->workerProcessId(), worker);
+  }
+
   void aPausedJobCanBeCancelled() {
     Listening client;
     const JobId job = client.submit(endless);

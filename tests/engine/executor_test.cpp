@@ -31,6 +31,7 @@ class ExecutorTest : public QObject {
   void set(const NodeId& node, const std::string& input, const Binding& value) {
     graph_.nodes[node].inputs[input] = value;
   }
+  std::uint64_t diskBytes() { return bench_->executor().residency().reader().diskBytes(); }
   Outcome decode(JobStatus status = JobStatus::Done) { return bench_->run(graph_, {"6"}, status); }
 
  private slots:
@@ -50,7 +51,7 @@ class ExecutorTest : public QObject {
   void aChangeRunsOnlyWhatFollowsIt() {
     const Outcome first = decode();
     QVERIFY(sorted(first.nodesRun()) == (Ids{"1", "2", "3", "4", "5", "6"}));
-    const std::uint64_t loads = bench_->executor().weights().loadCount();
+    const std::uint64_t loads = diskBytes();
     const Binding seed = graph_.nodes["5"].inputs["seed"];
 
     set("5", "seed", 987654);
@@ -65,7 +66,7 @@ class ExecutorTest : public QObject {
 
     set("3", "text", "blurry");
     QVERIFY(decode().nodesRun() == (Ids{"3", "5", "6"}));
-    QCOMPARE(bench_->executor().weights().loadCount(), loads);
+    QCOMPARE(diskBytes(), loads);
   }
 
   void aModelReplacedUnderItsNameIsLoadedAgain() {
@@ -118,11 +119,11 @@ class ExecutorTest : public QObject {
     // The first step has yet to load a weight, so any block that ran would show.
     const auto cancelAtStart = [&](const Event& event) {
       if (!std::holds_alternative<Progress>(event)) return;
-      loadsAtCancel = bench_->executor().weights().loadCount();
+      loadsAtCancel = diskBytes();
       stop.request_stop();
     };
     bench_->run(graph_, {"6"}, JobStatus::Cancelled, cancelAtStart, stop.get_token());
-    QCOMPARE(bench_->executor().weights().loadCount(), loadsAtCancel);
+    QCOMPARE(diskBytes(), loadsAtCancel);
     QVERIFY(decode().nodesRun() == (Ids{"5", "6"}));
   }
 
@@ -182,6 +183,10 @@ class ExecutorTest : public QObject {
     const Problem problem = decode(JobStatus::Failed).report.problems.at(0);
     QCOMPARE(problem.node, "5");
     VERIFY_CONTAINS(problem.message, "NaN");
+    set("2", "text", "(fox:3e38)");
+    const Problem earlier = decode(JobStatus::Failed).report.problems.at(0);
+    QCOMPARE(earlier.node, "2");
+    VERIFY_CONTAINS(earlier.message, "CONDITIONING has NaN");
   }
 
   void promptFaultsLandOnTheirInput() {
@@ -199,11 +204,13 @@ class ExecutorTest : public QObject {
   void aJobTooLargeIsRefusedAndTheNextRuns() {
     const auto usual = std::exchange(graph_.nodes["4"].inputs,
                                      {{"width", 16384}, {"height", 16384}, {"batch_size", 4096}});
-    VERIFY_CONTAINS(decode(JobStatus::DoesNotFit).report.problems.at(0).message,
-                    "Lower the size or the batch");
+    bench_->caps.ram = 1 << 30;
+    const Outcome refused = decode(JobStatus::DoesNotFit);
+    VERIFY_CONTAINS(refused.messages(), "The largest size that fits is");
+    QVERIFY(refused.nodesRun().empty());
     graph_.nodes["4"].inputs = usual;
     decode();
-    QVERIFY(bench_->executor().weights().residentBytes() > 0);
+    QVERIFY(bench_->executor().residency().residentBytes() > 0);
   }
 };
 

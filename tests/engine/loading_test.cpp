@@ -2,10 +2,14 @@
 
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/cuda/typical_card.h"
+#include "engine/memory/residency.h"
+#include "engine/memory/tracer.h"
 #include "engine/models/sd/sd_denoiser.h"
 #include "engine/models/sd/sd_text_encoder.h"
 #include "engine/models/vae/vae.h"
 #include "engine/ops/noise.h"
+#include "engine/sim/sim_backend.h"
 #include "tests/engine/comparison.h"
 #include "tests/parity/components.h"
 #include "tests/parity/seeded_models.h"
@@ -48,13 +52,12 @@ bool isKnownSpare(const std::string& name) {
          name.starts_with("model_ema.") || (!inAPart && name.find('.') == std::string::npos);
 }
 
-Tensor predict(const Model& model) {
-  WeightCache weights({}, 1 << 30);
-  RunContext run(weights);
+Tensor predict(const Model& model, const std::unique_ptr<Backend>& backend = openCpuBackend()) {
+  Residency weights(*backend);
+  RunContext run(weights, {backend->compute()});
   const std::vector prompts{model.textEncoder->encode(run, *builtinTokenizers(), "a fox")};
-  return model.denoiser
-      ->prepare(run, prompts, 1)(run, NoiseGenerator(1, {}).normal({1, 4, 8, 8}), 2)
-      .front();
+  const Tensor x = run.place(NoiseGenerator(1, {}).normal({1, 4, 8, 8}), Precision::Full);
+  return ops::toHost(model.denoiser->prepare(run, prompts)(run, x, 2).front());
 }
 
 }  // namespace
@@ -94,28 +97,31 @@ class LoadingTest : public QObject {
     }
 
     // The real forward code, on tensors with no data.
-    WeightCache weights({.device = {Device::Kind::ShapeOnly}}, 0);
-    RunContext run(weights);
+    DryRun dryRun;
+    const DryRun::Scope dry(dryRun);
+    Tracer tracer(dryRun);
+    RunContext run(tracer, {cuda::typicalCompute});
     const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.textEncoder).clip();
     QCOMPARE(clip.padToken(), padToken);
-    const std::vector<Conditioning> prompts(2,
-                                            {clip.forward(run, ops::zeros({1, 77}, DType::Int64))});
+    const std::vector<Conditioning> prompts(
+        2, {ops::toHost(clip.forward(run, ops::zeros({1, 77}, DType::Int64)))});
     QVERIFY(prompts[0].hidden.shape() == (Shape{1, 77, promptWidth}));
     const Tensor latent = ops::zeros({3, 4, 65, 96}, DType::Float32, run.device());
-    QVERIFY(model.denoiser->prepare(run, prompts, 3)(run, latent, 1).at(1).shape() ==
-            latent.shape());
+    QVERIFY(model.denoiser->prepare(run, prompts)(run, latent, 1).at(1).shape() == latent.shape());
     const Tensor pixels = model.vae->decode(run, latent);
     QVERIFY(pixels.shape() == (Shape{3, 520, 768, 3}));
     QVERIFY(model.vae->encode(run, pixels).shape() == latent.shape());
-    QCOMPARE(weights.loadCount(), 0U);
+    QCOMPARE(tracer.finish().weights.size(), model.weights.size());
   }
 
   void aMisalignedFileGivesTheSameBits() {
     const ScratchFolder models;
     const Path path = writeSeededModel("tiny-sd1", models.path());
     const Tensor aligned = predict(loadModel(path));
+    const Tensor alignedOnSim = predict(loadModel(path), sim::openBackend());
     editHeader(path, [](Json&) {}, 1);
     VERIFY_CLOSE(predict(loadModel(path)), aligned, 0);
+    VERIFY_CLOSE(predict(loadModel(path), sim::openBackend()), alignedOnSim, 0);
   }
 
   void olderAndNewerTextEncoderPrefixesLoad() {

@@ -1,6 +1,6 @@
 #include <QCoreApplication>
 
-#include "engine/ops/runtime.h"
+#include "engine/ops/host_allocator.h"
 #include "tests/support/suite.h"
 
 int main(int argc, char** argv) {

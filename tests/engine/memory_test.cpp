@@ -1,7 +1,10 @@
 #include "engine/cuda/precision.h"
 #include "engine/execution/result_cache.h"
-#include "engine/memory/host_memory.h"
+#include "engine/memory/budgets.h"
+#include "engine/memory/residency.h"
 #include "engine/models/model.h"
+#include "engine/models/vae/tiling.h"
+#include "engine/ops/page_pool.h"
 #include "tests/parity/seeded_models.h"
 #include "tests/support/suite.h"
 
@@ -9,47 +12,47 @@ namespace gesso::test {
 
 class MemoryTest : public QObject {
   Q_OBJECT
-  ScratchFolder models_;
-  WeightGroup equalWeights_;
-
-  std::uint64_t loadsForAPass(WeightCache& cache, std::size_t first, std::size_t count) const {
-    const std::uint64_t before = cache.loadCount();
-    for (const Weight& weight : std::span(equalWeights_).subspan(first, count))
-      cache.acquire(*weight);
-    return cache.loadCount() - before;
-  }
 
  private slots:
-  void initTestCase() {
-    for (const Weight& weight : loadModel(writeSeededModel("tiny-sd1", models_.path())).weights) {
-      if (weight->shape == Shape{32}) equalWeights_.push_back(weight);
-    }
-    QVERIFY(equalWeights_.size() >= 20);
-  }
-
-  void aLoopOverBudgetKeepsAFixedPartResident() {
-    constexpr std::uint64_t weightBytes = 32 * sizeof(float);
-    WeightCache cache({}, 6 * weightBytes);
-    cache.beginPhase();
-    QCOMPARE(loadsForAPass(cache, 0, 10), 10U);
-    QCOMPARE(loadsForAPass(cache, 0, 10), 4U);
-    QCOMPARE(cache.residentBytes(), 6 * weightBytes);
-    // The next node's weights push the last one's out.
-    cache.beginPhase();
-    QCOMPARE(loadsForAPass(cache, 10, 5), 5U);
-    QCOMPARE(loadsForAPass(cache, 10, 5), 0U);
-    QCOMPARE(cache.residentBytes(), 6 * weightBytes);
-    cache.setBudget(0);
-    QCOMPARE(cache.residentBytes(), 0U);
-  }
-
   void aLeaseGivesOnlyItsOwnWeights() {
-    WeightCache cache({}, 0);
-    RunContext run(cache);
-    const WeightGroup group{equalWeights_[0]};
+    const ScratchFolder models;
+    const WeightGroup all = loadModel(writeSeededModel("tiny-sd1", models.path())).weights;
+    const auto backend = openCpuBackend();
+    Residency weights(*backend);
+    RunContext run(weights, {});
+    const WeightGroup group{all[0]};
     const Lease lease = run.lease(group);
-    QVERIFY(lease[group[0]].shape() == Shape{32});
-    QVERIFY_THROWS_EXCEPTION(std::logic_error, lease[equalWeights_[1]]);
+    QVERIFY(lease[all[0]].shape() == all[0]->shape);
+    QVERIFY_THROWS_EXCEPTION(std::logic_error, lease[all[1]]);
+  }
+
+  void thePoolCutsAndJoinsFreedPagesWithinItsLimit() {
+    constexpr std::size_t unit = 1 << 20;
+    PagePool pool;
+    auto* whole = static_cast<char*>(pool.take(4 * unit, 0));
+    pool.give(whole, 4 * unit, 8 * unit);
+    QVERIFY(pool.take(unit, 0) == whole && pool.take(3 * unit, 0) == whole + unit);
+    pool.give(whole + unit, 3 * unit, 8 * unit);
+    pool.give(whole, unit, 8 * unit);
+    QVERIFY(pool.take(4 * unit, 0) == whole);
+    pool.give(whole, 4 * unit, unit);
+    QCOMPARE(pool.idleBytes(), unit);
+    pool.trim(0);
+  }
+
+  void theTilesSharesOfEveryPixelAddUpToOne() {
+    for (std::int64_t side = 1; side < 100; ++side) {
+      for (std::int64_t tiles = 1; tiles <= TileRow::mostTiles(side); ++tiles) {
+        const TileRow row(side, TileRow::lengthFor(side, tiles));
+        QVERIFY(row.count() <= tiles && row.length() <= TileRow::lengthFor(side, tiles));
+        std::vector<float> totals(2 * side);
+        for (std::int64_t tile = 0; tile < row.count(); ++tile) {
+          std::int64_t pixel = 2 * row.start(tile);
+          for (const float share : row.shares(tile, 2)) totals.at(pixel++) += share;
+        }
+        QVERIFY(std::ranges::all_of(totals, [](float sum) { return std::abs(sum - 1) < 1e-6; }));
+      }
+    }
   }
 
   void resultsAreKeptByRecentUseWithinTheLimit() {
@@ -88,6 +91,9 @@ class MemoryTest : public QObject {
     writeFileAtomically(limit.parent_path() / "memory.stat", "file 9\nanon 1024\ntotal_rss 1024\n");
     QCOMPARE(readHostMemory(root.path()).totalBytes, 2ULL << 30);
     QCOMPARE(readHostMemory(root.path()).availableBytes, (2ULL << 30) - 1024);
+    // Caches and pinned buffers are inside the budget, and the program's code needs up to 400 MB.
+    const std::uint64_t budget = defaultHostBudget(readHostMemory(root.path()), 0);
+    QVERIFY(budget > 1ULL << 30 && budget + 400'000'000 < 2ULL << 30);
   }
 
   void eachCardGetsTypesThatItIsSoundIn() {

@@ -13,6 +13,14 @@ namespace {
 // In fp64 every operator takes LibTorch's plain path, which is the reference for our fused ones.
 Tensor wide(const Tensor& x) { return ops::convert(x, DType::Float64); }
 
+Tensor packed(const Tensor& weight, const Tensor& x, ops::ConvolutionGeometry geometry = {}) {
+  WeightLayout layout{weight.shape(),
+                      weight.shape().size() == 2 ? WeightForm::Linear : WeightForm::Convolution};
+  layout.packing = ops::packingFor(layout, x, geometry);
+  if (!layout.packing) throw runFailed("The weight was not packed.");
+  return ops::prepareWeight(std::array{weight}, layout);
+}
+
 constexpr double tolerance = 1e-5;
 
 }  // namespace
@@ -90,14 +98,12 @@ class OpsTest : public QObject {
     const Tensor kernel = random_.normal({33, 20, 3, 3});
     const Tensor residual = random_.normal({map[0], map[1], map[2], 33});
     const Tensor residualBefore = residual * 1.0;
-    VERIFY_CLOSE(ops::linear(x, ops::prepareWeight(matrix, WeightForm::Linear, {}, DType::Float32),
-                             bias, residual),
+    VERIFY_CLOSE(ops::linear(x, packed(matrix, x), bias, residual),
                  ops::linear(wide(x), wide(matrix), wide(bias), wide(residual)), tolerance);
-    const Tensor packed = ops::prepareWeight(kernel, WeightForm::Convolution, {}, DType::Float32);
-    VERIFY_CLOSE(ops::convolution(x, packed, bias, {}, residual),
+    VERIFY_CLOSE(ops::convolution(x, packed(kernel, x), bias, {}, residual),
                  ops::convolution(wide(x), wide(kernel), wide(bias), {}, wide(residual)),
                  tolerance);
-    VERIFY_CLOSE(ops::convolution(x, packed, bias, {2, 1}),
+    VERIFY_CLOSE(ops::convolution(x, packed(kernel, x, {2, 1}), bias, {2, 1}),
                  ops::convolution(wide(x), wide(kernel), wide(bias), {2, 1}), tolerance);
     VERIFY_CLOSE(residual, residualBefore, 0);
   }
@@ -116,8 +122,7 @@ class OpsTest : public QObject {
 
   void anInputThatNeedsAGradientGetsOne() {
     const Tensor ones = ops::zeros({16}) + 1.0;
-    const Tensor kernel =
-        ops::prepareWeight(random_.normal({16, 16, 3, 3}), WeightForm::Plain, {}, DType::Float32);
+    const Tensor kernel = random_.normal({16, 16, 3, 3});
     const Tensor start = random_.normal({1, 3, 3, 16});
     const auto gradient = [&](DType dtype) {
       const auto as = [&](const Tensor& x) { return ops::convert(x, dtype); };

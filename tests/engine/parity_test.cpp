@@ -36,8 +36,8 @@ class ParityTest : public QObject {
 
   void componentsMatchDiffusersAndTransformers() {
     const std::string manifest = QTest::currentDataTag();
-    WeightCache weights({}, 1 << 30);
-    RunContext run(weights);
+    Residency weights(*backend_);
+    RunContext run(weights, {});
     for (const ComponentResult& result :
          runComponents(manifest, loadModel(paths_.at(manifest)), run)) {
       const double error = relativeError(result.output, result.expected);

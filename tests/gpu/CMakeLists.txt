@@ -6,5 +6,8 @@ if(TARGET c10_cuda)
   set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)
 endif()
 
-# The quick suites also run on the CPU, so that they are known to work when a GPU comes.
-add_test(NAME gpu_suites_on_cpu COMMAND gpu_tests --device cpu tiny behaviour fault)
+# The quick suites also run on the CPU and the simulated device, so that they are known to work when a GPU comes.
+foreach(device IN ITEMS cpu sim)
+  add_test(NAME gpu_suites_on_${device}
+    COMMAND gpu_tests --device ${device} tiny behaviour memory adapters random fault)
+endforeach()

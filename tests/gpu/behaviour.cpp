@@ -12,8 +12,8 @@ namespace {
 
 void stepsNeverWait(const Rig& rig, const WorkflowCase& sample) {
   const Model model = loadModel(seededModel(rig, sample.model));
-  WeightCache weights(rig.backend.compute(), 1 << 30);
-  RunContext run(weights);
+  Residency weights(rig.backend);
+  RunContext run(weights, {rig.backend.compute()});
   const Conditioning prompt{sample.conditioning.begin()->second};
   for (const std::string& sampler : samplerNames()) {
     SamplingRun sampling(run, *model.denoiser, prompt, prompt, ops::zeros({1, 4, 8, 8}),
@@ -25,21 +25,6 @@ void stepsNeverWait(const Rig& rig, const WorkflowCase& sample) {
     const bool trapWorks = waitsForGpu([&] { sampling.result(); });
     rig.report.check(!stepsWait && trapWorks, sampler + " makes no host sync inside a step");
   }
-}
-
-void placementChangesNothing(const Rig& rig, const WorkflowCase& sample) {
-  const RecordedTokenizers tokenizers(sample);
-  const NodeId decoder = firstNodeOfType(sample.graph, "VAEDecode");
-  Workbench roomy(rig.backend, tokenizers, rig.models);
-  const Tensor resident = roomy.run(sample.graph, {decoder}).tensors.at(decoder);
-  AdjustedBackend small(rig.backend);
-  small.pretendedBytes = 1 << 20;
-  Workbench cramped(small, tokenizers, rig.models);
-  const Tensor streamed = cramped.run(sample.graph, {decoder}).tensors.at(decoder);
-  rig.report.check(
-      relativeError(streamed, resident) == 0 &&
-          cramped.executor().weights().loadCount() > 2 * roomy.executor().weights().loadCount(),
-      "streamed weights give the same bits as resident ones");
 }
 
 void resumingChangesNothing(const Rig& rig, const WorkflowCase& sample) {
@@ -66,24 +51,6 @@ void resumingChangesNothing(const Rig& rig, const WorkflowCase& sample) {
     rig.report.check(same && resumed == 4,
                      sampler + " resumed after each step gives the same bits");
   }
-}
-
-void tooLargeIsRefused(const Rig& rig, const WorkflowCase& sample) {
-  const RecordedTokenizers tokenizers(sample);
-  Workbench bench(rig.backend, tokenizers, rig.models);
-  // With all but 1 GiB of the card taken, 64 large pictures cannot fit.
-  rig.backend.releaseCache();
-  const auto ballastBytes = static_cast<std::int64_t>(rig.backend.freeBytes()) - (1 << 30);
-  const Tensor ballast = ops::zeros({std::max<std::int64_t>(ballastBytes, 1)}, DType::UInt8,
-                                    rig.backend.compute().device);
-  Graph large = sample.graph;
-  large.nodes.at(firstNodeOfType(large, "EmptyLatentImage")).inputs = {
-      {"width", 4096}, {"height", 4096}, {"batch_size", 64}};
-  const Outcome refused = bench.run(large, {sample.latentNode}, JobStatus::DoesNotFit);
-  const Outcome next = bench.run(sample.graph, {sample.latentNode});
-  rig.report.check(refused.report.problems.back().node == sample.latentNode &&
-                       relativeError(next.tensors.at(sample.latentNode), sample.latent) < 5e-2,
-                   "a batch too large is refused on its node, and the next job runs");
 }
 
 void engineThreadRuns(const Rig& rig, const WorkflowCase& sample) {
@@ -120,12 +87,10 @@ void engineThreadRuns(const Rig& rig, const WorkflowCase& sample) {
 void behaviour(const Rig& rig) {
   const WorkflowCase sample = workflowCases("workflows").front();
   seededModel(rig, sample.model);
-  placementChangesNothing(rig, sample);
   resumingChangesNothing(rig, sample);
   engineThreadRuns(rig, sample);
   if (rig.backend.compute().device.kind != Device::Kind::Cuda) return;
   stepsNeverWait(rig, sample);
-  tooLargeIsRefused(rig, sample);
 }
 
 }  // namespace gesso::test

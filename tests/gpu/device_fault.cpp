@@ -7,13 +7,13 @@
 namespace gesso::test {
 
 // A token past the end of the table trips an assertion inside a CUDA kernel, which is a sticky
-// error. On the CPU it only throws, so there the backend pretends.
+// error. Elsewhere it only throws, so there the backend pretends.
 void deviceFault(const Rig& rig) {
   WorkflowCase sample = workflowCases("workflows").front();
   seededModel(rig, sample.model);
   for (auto& [prompt, chunks] : sample.chunksByPrompt) chunks.front().ids[1] = 1'000'000;
   AdjustedBackend backend(rig.backend);
-  if (backend.compute().device.kind == Device::Kind::Cpu)
+  if (backend.compute().device.kind != Device::Kind::Cuda)
     backend.pretendedFault = "device-side assert";
   const RecordedTokenizers tokenizers(sample);
   const NodeRegistry registry = probedRegistry();

@@ -13,6 +13,8 @@ class Report {
   void check(bool passed, const std::string& what);
   void atMost(double value, double limit, const std::string& what);
   void atLeast(double value, double limit, const std::string& what);
+  // An exception from `checks` is a failure, and does not stop later ones.
+  void surviving(const std::function<void()>& checks);
 
   // Prints the totals, and gives the exit code.
   int finish() const;
@@ -32,6 +34,10 @@ struct Rig {
 void tinyParity(const Rig& rig);
 void fullSizeParity(const Rig& rig);
 void behaviour(const Rig& rig);
+void memory(const Rig& rig);
+void adapters(const Rig& rig);
+void randomBudgets(const Rig& rig);
+void fullSizeBudgets(const Rig& rig);
 void benchmark(const Rig& rig);
 // Breaks the GPU for the rest of this process, so it comes last.
 void deviceFault(const Rig& rig);

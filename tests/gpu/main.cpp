@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <iostream>
-#include <map>
 #include <vector>
 
+#include "engine/core/text.h"
 #include "engine/execution/devices.h"
 #include "engine/ops/runtime.h"
 #include "tests/gpu/gpu_tests.h"
@@ -24,6 +26,14 @@ void Report::atLeast(double value, double limit, const std::string& what) {
   check(value >= limit, formatted("{}: {:.3g} (at least {:g})", what, value, limit));
 }
 
+void Report::surviving(const std::function<void()>& checks) {
+  try {
+    checks();
+  } catch (const std::exception& failure) {
+    check(false, "stopped: " + ops::messageOf(failure));
+  }
+}
+
 int Report::finish() const {
   std::cout << formatted("{} passed, {} failed\n", passed_, failed_);
   return failed_ == 0 ? 0 : 1;
@@ -37,37 +47,34 @@ Path seededModel(const Rig& rig, const std::string& manifest) {
 namespace {
 
 int run(std::vector<std::string> suites) {
-  const std::map<std::string, void (*)(const Rig&)> known{{"tiny", tinyParity},
-                                                          {"behaviour", behaviour},
-                                                          {"full-size", fullSizeParity},
-                                                          {"benchmark", benchmark},
-                                                          {"fault", deviceFault}};
+  using Suite = std::pair<std::string, void (*)(const Rig&)>;
+  const std::vector<Suite> known{
+      {"tiny", tinyParity},         {"behaviour", behaviour},  {"memory", memory},
+      {"adapters", adapters},       {"random", randomBudgets}, {"full-size", fullSizeParity},
+      {"budgets", fullSizeBudgets}, {"benchmark", benchmark},  {"fault", deviceFault}};
+  std::vector<std::string> names(known.size());
+  std::ranges::transform(known, names.begin(), &Suite::first);
   std::string deviceName = "cuda";
   if (suites.size() >= 2 && suites.front() == "--device") {
     deviceName = suites[1];
     suites.erase(suites.begin(), suites.begin() + 2);
   }
-  if (suites.empty()) suites = {"tiny", "behaviour", "full-size", "benchmark", "fault"};
+  if (suites.empty()) suites = names;
   for (const std::string& suite : suites) {
-    if (!known.contains(suite))
-      throw badInput(
-          "Usage: gpu_tests [--device NAME] [tiny] [behaviour] [full-size] [benchmark] [fault]");
+    if (std::ranges::find(names, suite) == names.end())
+      throw badInput("Usage: gpu_tests [--device NAME] [{}]", join(names, "] ["));
   }
+  const Path scratch =
+      std::filesystem::temp_directory_path() / formatted("gesso-gpu-{}", ::getpid());
+  ::setenv("GESSO_HOME", scratch.c_str(), /*replace=*/1);
   const OpenedDevice device = openDevice(deviceName);
   const EngineReady& facts = device.description;
   std::cout << formatted("{} ({}), {}, LibTorch {}\n", facts.deviceName, facts.device,
                          facts.precision, facts.torchVersion);
   Report report;
-  const Rig rig{*device.backend,
-                std::filesystem::temp_directory_path() / formatted("gesso-gpu-{}", ::getpid()),
-                report};
-  for (const std::string& suite : suites) {
-    try {
-      known.at(suite)(rig);
-    } catch (const std::exception& failure) {
-      report.check(false, formatted("{} stopped: {}", suite, ops::messageOf(failure)));
-    }
-  }
+  const Rig rig{*device.backend, scratch, report};
+  for (const std::string& suite : suites)
+    report.surviving([&] { std::ranges::find(known, suite, &Suite::first)->second(rig); });
   std::filesystem::remove_all(rig.models);
   return report.finish();
 }

@@ -20,7 +20,7 @@ double latentTolerance(const Backend& backend) {
 // Runs `test` in fp32, then in the types that the device would choose, if those differ.
 void inEachPrecision(const Rig& rig, const std::function<void(Backend&, const char* label)>& test) {
   AdjustedBackend full(rig.backend);
-  full.fullPrecision = true;
+  full.types = {rig.backend.compute().device};
   test(full, "fp32");
   if (rig.backend.compute().half != DType::Float32) test(rig.backend, "16-bit");
 }
@@ -42,8 +42,8 @@ void tinyParity(const Rig& rig) {
   for (const char* manifest : tinyModels) {
     const Model model = loadModel(seededModel(rig, manifest));
     inEachPrecision(rig, [&](Backend& backend, const char* label) {
-      WeightCache weights(backend.compute(), 1 << 30);
-      RunContext run(weights);
+      Residency weights(backend);
+      RunContext run(weights, {backend.compute()});
       for (const ComponentResult& result : runComponents(manifest, model, run)) {
         const double limit = tolerance(run.dtype(result.precision));
         const double error = relativeError(result.output, result.expected);

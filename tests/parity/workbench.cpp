@@ -7,6 +7,7 @@
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
+#include "tests/parity/test_nodes.h"
 
 namespace gesso::test {
 namespace {
@@ -31,6 +32,7 @@ NodeRegistry probedRegistry() {
                             nodes::samplingNodes()}) {
     registry.add("built-in", types);
   }
+  registry.add("tests", {blockStack(), applyAdapter()});
   registry.add("outputs", {nodes::previewImage(), probe<Conditioning, &Conditioning::hidden>(),
                            probe<Latent, &Latent::samples>(), probe<Image, &Image::pixels>()});
   return registry;
@@ -45,17 +47,50 @@ std::vector<NodeId> Outcome::nodesRun() const {
   return ids;
 }
 
+NodeFinished Outcome::finished(const NodeId& node) const {
+  for (const NodeFinished& finished : all<NodeFinished>()) {
+    if (finished.node == node) return finished;
+  }
+  throw runFailed("Node {} did not finish.", node);
+}
+
+std::uint64_t Outcome::diskBytes() const {
+  std::uint64_t bytes = 0;
+  for (const NodeFinished& finished : all<NodeFinished>()) bytes += finished.diskBytes;
+  return bytes;
+}
+
+std::set<std::string> Outcome::measures() const {
+  std::set<std::string> kinds;
+  for (const Forecast& forecast : all<Forecast>()) {
+    for (const NodeForecast& node : forecast.nodes) {
+      for (const Measure& measure : node.measures) kinds.insert(measure.kind);
+    }
+  }
+  return kinds;
+}
+
+std::string Outcome::messages() const {
+  std::string text;
+  for (const Problem& problem : report.problems) text += problem.message + " ";
+  return text;
+}
+
 Workbench::Workbench(Backend& backend, const Tokenizers& tokenizers, Path modelsFolder,
                      NodeRegistry registry)
     : modelsFolder_(std::move(modelsFolder)),
       registry_(std::move(registry)),
-      executor_(registry_, tokenizers, backend) {}
+      executor_(registry_, tokenizers, backend, modelsFolder_ / "timings") {}
 
-Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed, JobStatus status,
-                       const EventSink& listener, const std::stop_token& stop) {
+Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed,
+                       std::optional<JobStatus> status, const EventSink& listener,
+                       const std::stop_token& stop) {
   Job job{.graph = graph,
           .modelFolders = {modelsFolder_},
           .wantsPixels = true,
+          .planOnly = planOnly,
+          .caps = caps,
+          .upcoming = upcoming,
           .resumePoints = resumePoints};
   std::erase_if(job.graph.nodes,
                 [](const auto& entry) { return entry.second.type == "SaveImage"; });
@@ -75,7 +110,7 @@ Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed, Jo
     if (listener) listener(event);
   };
   outcome.report = executor_.run(job, record, stop);
-  if (outcome.report.status != status) {
+  if (status && outcome.report.status != *status) {
     std::string problems;
     for (const Problem& problem : outcome.report.problems)
       problems += " " + describeProblem(job.graph, problem);

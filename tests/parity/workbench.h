@@ -1,29 +1,40 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "engine/execution/executor.h"
 #include "tests/parity/golden.h"
 
 namespace gesso::test {
 
-// A real backend that can be told to compute in fp32, to have little memory free, or to be broken.
+// A real backend that can be told to compute in other types, to have less memory, or to be broken.
 class AdjustedBackend final : public Backend {
  public:
-  explicit AdjustedBackend(Backend& real) : real_(real) {}
+  explicit AdjustedBackend(Backend& real) : types(real.compute()), real_(real) {}
 
-  bool fullPrecision = false;
-  std::optional<std::uint64_t> pretendedBytes;  // All that the device has for us.
+  Compute types;
+  std::optional<std::uint64_t> leftByOthers;  // All that other programs leave us.
+  std::uint64_t hiddenCap = UINT64_MAX;       // Allocations fail past it, and nothing says so.
   std::optional<std::string> pretendedFault;
 
-  Compute compute() const override {
-    return fullPrecision ? Compute{real_.compute().device} : real_.compute();
-  }
+  Compute compute() const override { return types; }
   std::string deviceName() const override { return real_.deviceName(); }
   void enterThread() override { real_.enterThread(); }
-  DeviceMemory memory() const override { return pretendedBytes ? DeviceMemory{} : real_.memory(); }
+  DeviceMemory memory() const override { return real_.memory(); }
   void resetPeak() override { real_.resetPeak(); }
-  std::uint64_t freeBytes() const override { return pretendedBytes.value_or(real_.freeBytes()); }
+  std::uint64_t tensorBytes() const override { return real_.tensorBytes(); }
+  std::uint64_t takeTensorPeak() override { return real_.takeTensorPeak(); }
+  Overhead overhead() const override { return real_.overhead(); }
+  std::uint64_t freeBytes() const override {
+    if (!leftByOthers) return real_.freeBytes();
+    return *leftByOthers - std::min(*leftByOthers, memory().usedBytes);
+  }
+  void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) override {
+    real_.setLimit(std::min(capBytes, hiddenCap), expectedBytes);
+  }
+  Tensor pinnedBuffer(std::uint64_t bytes) override { return real_.pinnedBuffer(bytes); }
+  void noteStep() override { real_.noteStep(); }
   std::optional<std::string> lastingFault() override {
     return pretendedFault ? pretendedFault : real_.lastingFault();
   }
@@ -43,6 +54,21 @@ struct Outcome {
 
   // The graph's nodes that ran, in order.
   std::vector<NodeId> nodesRun() const;
+
+  template <typename Wanted>
+  std::vector<Wanted> all() const {
+    std::vector<Wanted> wanted;
+    for (const Event& event : events) {
+      if (const auto* held = std::get_if<Wanted>(&event)) wanted.push_back(*held);
+    }
+    return wanted;
+  }
+  NodeFinished finished(const NodeId& node) const;
+  std::uint64_t diskBytes() const;
+  // The kinds of measure in every forecast.
+  std::set<std::string> measures() const;
+  // Every problem's message.
+  std::string messages() const;
 };
 
 // Runs graphs through a real Executor, and catches the tensors on their wires.
@@ -52,15 +78,18 @@ class Workbench {
             NodeRegistry registry = probedRegistry());
 
   // Runs what the `probed` nodes need, and no output node of the graph's own. Throws unless
-  // `status` is how the job ends.
+  // `status` is how the job ends, or is nothing.
   Outcome run(const Graph& graph, const std::vector<NodeId>& probed,
-              JobStatus status = JobStatus::Done, const EventSink& listener = {},
+              std::optional<JobStatus> status = JobStatus::Done, const EventSink& listener = {},
               const std::stop_token& stop = {});
 
   // What the next run takes up from, as a client would hand it to a new worker.
   std::vector<ResumePoint> resumePoints;
+  MemoryCaps caps;
+  std::vector<Graph> upcoming;
+  bool planOnly = false;
 
-  const Executor& executor() const { return executor_; }
+  Executor& executor() { return executor_; }
 
  private:
   Path modelsFolder_;

@@ -49,6 +49,7 @@ class Runner : public QObject {
   void handle(const Progress& event);
   void handle(const Picture& event);
   void handle(const NodeFinished& event);
+  void handle(const Forecast& /*event*/) {}
   void handle(JobFinished event);
   // The client keeps these two to itself.
   void handle(const ResumePoint& /*event*/) {}

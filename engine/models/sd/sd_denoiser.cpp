@@ -35,8 +35,7 @@ SdDenoiser::SdDenoiser(UNet unet, Prediction prediction, NoiseSchedule schedule,
   format_.previewKernel.resize(3 * format_.channels * format_.previewSide * format_.previewSide);
 }
 
-Predictor SdDenoiser::prepare(RunContext& run, std::span<const Conditioning> prompts,
-                              std::int64_t batch) const {
+Predictor SdDenoiser::prepare(RunContext& run, std::span<const Conditioning> prompts) const {
   for (const Conditioning& prompt : prompts) {
     if (prompt.hidden.size(2) != unet_.promptWidth()) {
       throw badInput(
@@ -48,19 +47,18 @@ Predictor SdDenoiser::prepare(RunContext& run, std::span<const Conditioning> pro
   const std::size_t together = worthBatching(prompts) ? prompts.size() : 1;
   std::vector<Pass> passes;
   for (std::size_t i = 0; i < prompts.size(); i += together)
-    passes.push_back(preparePass(run, prompts.subspan(i, together), batch));
+    passes.push_back(preparePass(run, prompts.subspan(i, together)));
   return [this, passes = std::move(passes)](RunContext& stepRun, const Tensor& x, float sigma) {
     return predict(stepRun, passes, x, sigma);
   };
 }
 
-SdDenoiser::Pass SdDenoiser::preparePass(RunContext& run, std::span<const Conditioning> prompts,
-                                         std::int64_t batch) const {
+SdDenoiser::Pass SdDenoiser::preparePass(RunContext& run,
+                                         std::span<const Conditioning> prompts) const {
   const std::int64_t length = commonLength(prompts);
   std::vector<Tensor> rows;
-  for (const Conditioning& prompt : prompts) {
-    rows.insert(rows.end(), batch, ops::repeat(prompt.hidden, 1, length / prompt.hidden.size(1)));
-  }
+  for (const Conditioning& prompt : prompts)
+    rows.push_back(ops::repeat(prompt.hidden, 1, length / prompt.hidden.size(1)));
   return {unet_.projectPrompt(run, ops::concat(rows, 0)), std::ssize(prompts)};
 }
 

@@ -15,8 +15,7 @@ class SdDenoiser final : public Denoiser {
   const UNet& unet() const { return unet_; }
   const NoiseSchedule& schedule() const override { return schedule_; }
   const LatentFormat& latentFormat() const override { return format_; }
-  Predictor prepare(RunContext& run, std::span<const Conditioning> prompts,
-                    std::int64_t batch) const override;
+  Predictor prepare(RunContext& run, std::span<const Conditioning> prompts) const override;
 
  private:
   // Prompts that go through the UNet together.
@@ -25,8 +24,7 @@ class SdDenoiser final : public Denoiser {
     std::int64_t prompts = 0;
   };
 
-  Pass preparePass(RunContext& run, std::span<const Conditioning> prompts,
-                   std::int64_t batch) const;
+  Pass preparePass(RunContext& run, std::span<const Conditioning> prompts) const;
   std::vector<Tensor> predict(RunContext& run, std::span<const Pass> passes, const Tensor& x,
                               float sigma) const;
 

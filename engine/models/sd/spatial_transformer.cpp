@@ -41,15 +41,30 @@ Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x,
   x = selfAttention_.forward(lease, norm1_.forward(lease, x), x);
   run.throwIfCancelled();
 
-  const std::int64_t width = x.size(2);
+  // From here on each token stands alone, so all that share a prompt form one row.
+  constexpr std::int64_t fewestTokens = 256;
   const Tensor& keys = prompt[promptSlot_];
-  const Tensor attended =
-      ops::attention(query_.forward(lease, norm2_.forward(lease, x)), ops::slice(keys, 2, 0, width),
-                     ops::slice(keys, 2, width, width), heads_);
-  x = crossOutput_.forward(lease, attended, x);
+  const Shape shape = x.shape();
+  x = ops::reshape(x, {keys.size(0), -1, shape[2]});
+  const std::int64_t chunks = run.parts(Split::Tokens, x.size(1) / fewestTokens);
+  if (chunks == 1) return ops::reshape(forwardTokens(lease, std::move(x), keys), shape);
+  ops::Assembly result(x.shape());
+  run.inPieces(x.size(1), chunks, [&](std::int64_t start, std::int64_t length) {
+    result.add(forwardTokens(lease, ops::slice(x, 1, start, length), keys), {0, start});
+  });
+  return ops::reshape(result.whole(), shape);
+}
 
-  const Tensor gated = ops::geglu(expand_.forward(lease, norm3_.forward(lease, x)));
-  return contract_.forward(lease, gated, x);
+Tensor SpatialTransformer::Block::forwardTokens(const Lease& lease, Tensor x,
+                                                const Tensor& keys) const {
+  const std::int64_t width = x.size(2);
+  Tensor h = query_.forward(lease, norm2_.forward(lease, x));
+  h = ops::attention(h, ops::slice(keys, 2, 0, width), ops::slice(keys, 2, width, width), heads_);
+  x = crossOutput_.forward(lease, h, x);
+  h = norm3_.forward(lease, x);
+  h = expand_.forward(lease, h);
+  h = ops::geglu(h);
+  return contract_.forward(lease, h, x);
 }
 
 SpatialTransformer::SpatialTransformer(const WeightSource& source, std::int64_t channels,

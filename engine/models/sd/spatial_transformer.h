@@ -18,7 +18,7 @@ class PromptProjections {
 
   std::int64_t promptWidth() const { return promptWidth_; }
 
-  // prompt: [batch, tokens, promptWidth]
+  // prompt: [prompts, tokens, promptWidth]
   PromptKeys forward(RunContext& run, const Tensor& prompt) const;
 
  private:
@@ -48,6 +48,8 @@ class SpatialTransformer {
     Tensor forward(RunContext& run, Tensor x, const PromptKeys& prompt) const;
 
    private:
+    Tensor forwardTokens(const Lease& lease, Tensor x, const Tensor& keys) const;
+
     LayerNorm norm1_;
     SelfAttention selfAttention_;
     LayerNorm norm2_;

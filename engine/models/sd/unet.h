@@ -26,7 +26,7 @@ class UNet {
   std::int64_t latentChannels() const { return output_->layer().outChannels(); }
   std::int64_t promptWidth() const { return projections_.promptWidth(); }
 
-  // prompt: [batch, tokens, promptWidth]
+  // prompt: [prompts, tokens, promptWidth]. Each serves an equal run of the batch.
   PromptKeys projectPrompt(RunContext& run, const Tensor& prompt) const;
 
   // x and result: [batch, channels, height, width]. The result is fp32, on the compute device.

@@ -13,6 +13,7 @@ class Vae {
   Vae(const WeightSource& source, std::int64_t groups);
 
   std::int64_t latentChannels() const { return decoder_.inChannels(); }
+  std::int64_t scale() const { return decoder_.scale(); }
 
   // Latents are [batch, channels, height, width] and pixels [batch, height, width, 3], from about
   // −1 to 1. Results are on the compute device.

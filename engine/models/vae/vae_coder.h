@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,10 @@ class VaeCoder {
 
   std::int64_t inChannels() const { return inChannels_; }
   std::int64_t outChannels() const { return output_->layer().outChannels(); }
+  // How many pixels lie along one cell of the latent.
+  std::int64_t scale() const {
+    return std::int64_t{1} << (std::max<std::size_t>(levels_.size(), 1) - 1);
+  }
 
   // x and result: [batch, height, width, channels]
   Tensor forward(RunContext& run, const Tensor& x) const;

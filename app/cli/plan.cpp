@@ -1,0 +1,60 @@
+#include <utility>
+
+#include "app/cli/commands.h"
+#include "app/cli/engine_session.h"
+#include "app/cli/folders.h"
+#include "app/cli/forecast_report.h"
+#include "app/cli/graph_inputs.h"
+#include "app/cli/report.h"
+#include "engine/formats/node_catalogue_file.h"
+
+namespace gesso::cli {
+namespace {
+
+void reportForecast(const RunRecord& run, Report& report) {
+  const Forecast& forecast = run.forecast.value();
+  report.print(formatted("{} on {}", run.source, forecast.device));
+  report.print("");
+  report.print(forecastTable(run.graph, forecast));
+  report.print("");
+  if (const auto measures = measureLines(run.graph, forecast); !measures.empty()) {
+    report.print(measures);
+    report.print("");
+  }
+  report.print(forecastSummary(forecast));
+  if (forecast.hostPeakBytes != forecast.peakBytes) {
+    report.print(formatted("Host memory: {} in a budget of {}.",
+                           formatBytes(forecast.hostPeakBytes),
+                           formatBytes(forecast.hostBudgetBytes)));
+  }
+  report.set("device", forecast.device);
+  report.set("memory", {{"budget", forecast.budgetBytes}, {"forecast_peak", forecast.peakBytes}});
+  report.set("host_memory",
+             {{"budget", forecast.hostBudgetBytes}, {"forecast_peak", forecast.hostPeakBytes}});
+  report.set("forecast_seconds", forecast.seconds);
+  report.set("calibrated", forecast.calibrated);
+  report.set("nodes", nodesJson(run));
+}
+
+}  // namespace
+
+void plan(const Options& given, Report& report, const std::stop_token& stop) {
+  Options options = given;
+  // Otherwise --vram on a machine with no GPU asks about an imagined one.
+  if (options.device == "cpu" && std::exchange(options.caps.vram, 0) > 0)
+    report.warn("--vram does nothing with --device cpu. --ram caps its memory.");
+  EngineSession engine(options, stop);
+  const ModelFolders folders = modelFoldersOf(options, report);
+  const GraphInput input = checkedGraphs(options, builtinNodeCatalogue(), &folders).at(0);
+  reportProblems(input, report);
+  if (report.failed()) return;
+
+  Job job = jobFor(input.graph, folders, {});
+  job.planOnly = true;
+  RunRecord run{input.source, input.graph};
+  const JobFinished result = engine.run(job, [&](const Event& event) { run.follow(event); });
+  reportOutcome(input, result, report);
+  if (result.status == JobStatus::Done) reportForecast(run, report);
+}
+
+}  // namespace gesso::cli

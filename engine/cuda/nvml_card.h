@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace gesso::cuda {
+
+// One card as the driver's management library sees it. That library is loaded at run time, and
+// where it is missing or will not say, each answer is nothing.
+class NvmlCard {
+ public:
+  // The 16 bytes of the card's UUID.
+  explicit NvmlCard(const char* uuid);
+
+  std::optional<std::uint64_t> freeBytes() const;
+  std::optional<std::uint64_t> bytesOfThisProcess() const;
+
+ private:
+  void* library_ = nullptr;
+  void* card_ = nullptr;
+};
+
+}  // namespace gesso::cuda

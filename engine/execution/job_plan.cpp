@@ -1,0 +1,167 @@
+#include "engine/execution/job_plan.h"
+
+#include <algorithm>
+
+#include "engine/cuda/typical_card.h"
+#include "engine/execution/calibration.h"
+#include "engine/execution/refusal.h"
+#include "engine/models/model_files.h"
+#include "engine/ops/host_allocator.h"
+
+namespace gesso {
+namespace {
+
+std::set<std::string> filesUsedBy(const Graph& graph, const NodeCatalogue& catalogue,
+                                  const ModelFolders& folders) {
+  std::set<std::string> files;
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeSpec* spec = catalogue.find(node.type);
+    if (spec == nullptr) continue;
+    for (const InputSpec& input : spec->inputs) {
+      if (input.kind != InputKind::ModelName) continue;
+      try {
+        const Path model = folders.require(input.modelFolder, node.value(input).toString());
+        for (const Path& file : filesOfModel(model, /*withConfigs=*/false)) files.insert(file);
+      } catch (const Error&) {
+        // That job will say so in its turn.
+      }
+    }
+  }
+  return files;
+}
+
+class JobPlanner {
+ public:
+  JobPlanner(Workshop& workshop, JobContext& context, const std::stop_token& stop)
+      : workshop_(workshop),
+        context_(context),
+        job_(context.job),
+        imagined_(job_.planOnly && job_.caps.vram > 0 &&
+                  workshop.backend.compute().device.isHost()),
+        settings_{.compute = imagined_ ? cuda::typicalCompute : workshop.backend.compute(),
+                  .stop = stop} {}
+
+  JobPlan plan(const std::vector<JobStep>& steps, std::size_t first, Reserve reserve) {
+    chooseTarget(reserve);
+    TracedJob traced = trace(steps, first, 0);
+    if (isShortOfHostMemory(traced)) {
+      // Cached results give way before any work is split for their sake, but not to a refusal.
+      settings_.cacheLimitBytes = 0;
+      traced = trace(steps, first, workshop_.results.idleBytes());
+      if (!traced.shortfall && !job_.planOnly && workshop_.results.idleBytes() > 0) {
+        workshop_.results.dropIdle();
+        traced = trace(steps, first, 0);
+      }
+    }
+    if (traced.shortfall) throw refusal(workshop_, context_, *traced.shortfall, settings_);
+    JobPlan plan = assemble(steps, first, traced);
+    if (!isWorthCalibrating(plan.forecast)) return plan;
+    workshop_.timings.calibrate(calibrate(workshop_.backend));
+    workshop_.timings.save();
+    return this->plan(steps, first, reserve);
+  }
+
+ private:
+  void chooseTarget(Reserve reserve) {
+    const Backend& backend = workshop_.backend;
+    Budgets budgets = currentBudgets(backend, job_.caps, reserve);
+    Target& target = settings_.target;
+    target.isHost = settings_.compute.device.isHost();
+    // A forecast may be for a larger machine than this one.
+    if (job_.planOnly && job_.caps.ram > 0) budgets.host = job_.caps.ram;
+    if (job_.planOnly && job_.caps.vram > 0) budgets.device = job_.caps.vram;
+    target.hostBudgetBytes = budgets.host;
+    target.budgetBytes = target.isHost ? budgets.host : budgets.device;
+    target.overhead = imagined_ ? cuda::typicalOverhead : backend.overhead();
+    if (!backend.compute().device.isHost())
+      target.overhead.fixedBytes += backend.tensorBytes() - workshop_.residency.residentBytes();
+    target.rates =
+        imagined_ ? cuda::typicalRates : workshop_.timings.rates().value_or(assumedRates(backend));
+    settings_.cacheLimitBytes = workshop_.results.limitBytes();
+  }
+
+  bool isShortOfHostMemory(const TracedJob& traced) const {
+    if (traced.shortfall) return traced.shortfall->onHost;
+    return settings_.target.isHost &&
+           std::ranges::any_of(traced.measures, [](const auto& taken) { return !taken.empty(); });
+  }
+
+  TracedJob trace(const std::vector<JobStep>& steps, std::size_t first, std::uint64_t freedBytes) {
+    const Residency& residency = workshop_.residency;
+    settings_.heldBytes = ops::hostMeter().used() - (workshop_.backend.compute().device.isHost()
+                                                         ? residency.residentBytes()
+                                                         : residency.reader().pinnedBytes());
+    settings_.heldBytes -= std::min(settings_.heldBytes, freedBytes);
+    return traceJob(workshop_, context_, steps, first, settings_);
+  }
+
+  JobPlan assemble(const std::vector<JobStep>& steps, std::size_t first, TracedJob& traced) const {
+    const Target& target = settings_.target;
+    Situation situation = imagined_ ? Situation() : workshop_.residency.situation();
+    const ModelFolders folders({job_.modelFolders.begin(), job_.modelFolders.end()});
+    for (const Graph& graph : job_.upcoming)
+      situation.queuedFiles.push_back(filesUsedBy(graph, workshop_.registry.catalogue(), folders));
+    Schedule whole = schedule(traced.traces, situation, target);
+
+    JobPlan plan{.pinned = std::move(whole.pinned), .cachesResults = settings_.cacheLimitBytes > 0};
+    for (std::size_t i = 0; i < traced.steps.size(); ++i) {
+      const JobStep& step = steps[traced.steps[i]];
+      PlannedStep& planned = plan.steps[traced.steps[i]];
+      planned.plan.schedule = std::move(whole.nodes[i]);
+      planned.plan.splits = traced.traces[i].splits;
+      for (const TracedWeight& weight : traced.traces[i].weights) {
+        planned.plan.keys.push_back(weight.key);
+        planned.plan.weights.push_back(traced.handles.at(weight.key));
+      }
+      planned.leanestBytes = leanestReplay(traced.traces[i], target).peakBytes;
+      NodeForecast& node = planned.plan.schedule.forecast;
+      std::ranges::move(traced.measures[i], std::back_inserter(node.measures));
+      planned.predictedSeconds = node.seconds + traced.outputSeconds[i];
+      const double correction =
+          imagined_ ? 1 : workshop_.timings.correction(step.spec->id, planned.predictedSeconds);
+      node.seconds = step.loadingSeconds + correction * planned.predictedSeconds;
+      for (Measure& measure : node.measures) measure.seconds *= correction;
+    }
+
+    Forecast& forecast = plan.forecast;
+    forecast = {.job = job_.id,
+                .device = imagined_ ? "a typical mid-range GPU" : workshop_.backend.deviceName(),
+                .budgetBytes = target.budgetBytes,
+                .hostBudgetBytes = target.hostBudgetBytes,
+                .hostPeakBytes = whole.hostPeakBytes,
+                .calibrated = !imagined_ && workshop_.timings.rates()};
+    for (std::size_t i = first; i < steps.size(); ++i) {
+      const NodeForecast& node = forecast.nodes.emplace_back(
+          steps[i].runs ? plan.steps.at(i).plan.schedule.forecast
+                        : NodeForecast{.node = steps[i].id, .cached = true});
+      forecast.peakBytes = std::max(forecast.peakBytes, node.peakBytes);
+      forecast.seconds += node.seconds;
+    }
+    return plan;
+  }
+
+  // It takes about half a second, once for each device, which a quick job should not wait for.
+  bool isWorthCalibrating(const Forecast& forecast) const {
+    const Backend& backend = workshop_.backend;
+    const Budgets budgets = currentBudgets(backend, job_.planOnly ? MemoryCaps() : job_.caps);
+    const bool hasRoom =
+        budgets.host > ops::hostMeter().used() + calibrationBytes &&
+        budgets.device > backend.tensorBytes() + backend.overhead().fixedBytes + calibrationBytes;
+    return !imagined_ && !forecast.calibrated && hasRoom && (job_.planOnly || forecast.seconds > 2);
+  }
+
+  Workshop& workshop_;
+  JobContext& context_;
+  const Job& job_;
+  bool imagined_;  // The plan is for a GPU, and there is none.
+  TraceSettings settings_;
+};
+
+}  // namespace
+
+JobPlan planJob(Workshop& workshop, JobContext& context, const std::vector<JobStep>& steps,
+                std::size_t first, Reserve reserve, const std::stop_token& stop) {
+  return JobPlanner(workshop, context, stop).plan(steps, first, reserve);
+}
+
+}  // namespace gesso

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "engine/execution/workshop.h"
+#include "engine/memory/budgets.h"
+
+namespace gesso {
+
+struct PlannedStep {
+  NodePlan plan;
+  std::uint64_t leanestBytes = 0;  // With the same splits, and every weight streamed.
+  double predictedSeconds = 0;     // Before past runs correct it.
+};
+
+struct JobPlan {
+  std::map<std::size_t, PlannedStep> steps;  // Those that run.
+  std::set<std::string> pinned;
+  bool cachesResults = true;
+  Forecast forecast;
+};
+
+// Plans the steps from `first` on, for the memory that there is now. Throws an Error of the kind
+// DoesNotFit, with `context.current` at the node to blame.
+JobPlan planJob(Workshop& workshop, JobContext& context, const std::vector<JobStep>& steps,
+                std::size_t first, Reserve reserve, const std::stop_token& stop);
+
+}  // namespace gesso

@@ -1,0 +1,209 @@
+#include "engine/execution/job_run.h"
+
+#include <algorithm>
+
+#include "engine/ops/host_allocator.h"
+#include "engine/ops/runtime.h"
+
+namespace gesso {
+namespace {
+
+// Another program has taken memory that the plan counts on.
+class BudgetShrank : public std::exception {};
+
+constexpr std::uint64_t noLimit = MemoryMeter::noLimit;
+
+}  // namespace
+
+JobRun::JobRun(Workshop& workshop, JobContext& context, JobFinished& report, std::stop_token stop)
+    : workshop_(workshop), context_(context), report_(report), stop_(std::move(stop)) {}
+
+JobRun::~JobRun() {
+  context_.afterStep = {};
+  ops::hostMeter().setLimit(noLimit);
+  workshop_.backend.setLimit(noLimit, noLimit);
+}
+
+void JobRun::run() {
+  const Job& job = context_.job;
+  constexpr std::uint64_t mostResultBytes = 1 << 30;
+  const Budgets budgets = currentBudgets(workshop_.backend, job.caps);
+  if (!job.planOnly || workshop_.results.limitBytes() == 0)
+    workshop_.results.setLimit(std::min(mostResultBytes, budgets.host / 16));
+  if (!job.planOnly && job.caps.vram > 0 && workshop_.backend.compute().device.isHost())
+    warn({}, "--vram does nothing, since this runs on the CPU. --ram caps its memory.");
+  steps_ = workshop_.loadedSteps(context_, job);
+  for (const JobStep& step : steps_) {
+    for (const auto& [input, path] : step.inputs.models)
+      context_.models[step.inputs.values.at(input).asText()] = path;
+  }
+  plan(0, Reserve::Kept);
+  if (job.planOnly) return;
+
+  Timeline& timeline = workshop_.residency.timeline();
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    const JobStep& step = steps_[i];
+    context_.current = step.id;
+    NodeFinished finished{job.id, step.id, !step.runs, 0, timeline.now()};
+    if (step.runs) runStep(i, finished);
+    for (Problem warning : step.result ? step.result->warnings : std::vector<Problem>()) {
+      warning.node = step.id;
+      report_.problems.push_back(std::move(warning));
+    }
+    if (step.runs) keepResult(i);
+    finished.seconds = timeline.now() - finished.start + step.loadingSeconds;
+    finished.transfers = timeline.take();
+    context_.send(finished);
+  }
+  workshop_.timings.save();
+}
+
+void JobRun::plan(std::size_t first, Reserve reserve) {
+  setLimits(noLimit, noLimit, noLimit);
+  plan_ = planJob(workshop_, context_, steps_, first, reserve, stop_);
+  context_.send(plan_.forecast);
+  if (!context_.job.planOnly) workshop_.residency.reader().keepPinned(plan_.pinned);
+}
+
+// Work that is under way matters more than the reserve.
+void JobRun::planAgain(std::size_t first) {
+  workshop_.backend.releaseCache();
+  try {
+    plan(first, Reserve::Kept);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::DoesNotFit) throw;
+    plan(first, Reserve::Waived);
+  }
+  context_.current = steps_[first].id;
+}
+
+// A failed try has freed its tensors by the time that the next is planned, and a sampler goes on
+// from its last step.
+void JobRun::runStep(std::size_t index, NodeFinished& finished) {
+  JobStep& step = steps_[index];
+  if (stop_.stop_requested()) throw Cancelled();
+  context_.send(NodeStarted{context_.job.id, step.id});
+  for (int failures = 0;;) {
+    bool ranOut = false;
+    try {
+      tryStep(index, finished);
+      return;
+    } catch (const BudgetShrank&) {
+      warn(step.id, "Another program took memory, so the run went on with a smaller plan.");
+    } catch (const NeedsFullPrecision&) {
+      step.needsFullPrecision = true;
+      warn(step.id, "In 16 bits this gave NaN or infinite values, so it ran again in fp32.");
+    } catch (const std::exception& failure) {
+      if (!ops::isOutOfMemory(failure)) throw;
+      ranOut = true;
+    }
+    if (ranOut) {
+      stepDown(index, ++failures);
+    } else {
+      planAgain(index);
+    }
+  }
+}
+
+void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
+  JobStep& step = steps_[index];
+  const PlannedStep& planned = plan_.steps.at(index);
+  Residency& residency = workshop_.residency;
+  Backend& backend = workshop_.backend;
+  const Forecast& forecast = plan_.forecast;
+  const double start = residency.timeline().now();
+  const std::uint64_t diskBytes = residency.reader().diskBytes();
+  residency.evict(planned.plan.schedule.evictions);
+  setLimits(forecast.budgetBytes, forecastHeld_ ? forecast.peakBytes : noLimit,
+            forecast.hostBudgetBytes);
+  backend.resetPeak();
+  context_.afterStep = [this, bytes = planned.plan.schedule.forecast.peakBytes] {
+    afterStep(bytes);
+  };
+  const auto measure = [&] {
+    finished.activationBytes = residency.endNode();
+    finished.peakBytes = std::max(finished.peakBytes, backend.memory().peakBytes);
+    finished.diskBytes += residency.reader().diskBytes() - diskBytes;
+    report_.peakBytes = std::max(report_.peakBytes, finished.peakBytes);
+  };
+  try {
+    residency.beginNode(planned.plan);
+    if (!step.result) {
+      step.result = std::make_shared<const NodeResult>(workshop_.call(
+          context_, step, steps_, residency, {backend.compute(), planned.plan.splits, stop_}));
+    }
+  } catch (...) {
+    measure();
+    throw;
+  }
+  measure();
+  workshop_.timings.learn(step.spec->id, planned.predictedSeconds,
+                          residency.timeline().now() - start);
+}
+
+// First the plan for what is free now, then every weight streamed, then ever more splitting.
+void JobRun::stepDown(std::size_t index, int failures) {
+  JobStep& step = steps_[index];
+  const std::uint64_t leanestBytes = plan_.steps.at(index).leanestBytes;
+  const Splits splits = plan_.steps.at(index).plan.splits;
+  forecastHeld_ = false;
+  if (failures > 1) {
+    workshop_.results.dropIdle();
+    step.ceilingBytes =
+        std::max<std::uint64_t>(failures == 2 ? leanestBytes : leanestBytes / 4 * 3, 1);
+  }
+  planAgain(index);
+  // An output node gets no second try, since it may have saved part of its batch.
+  if (step.spec->isOutput || (failures > 2 && plan_.steps.at(index).plan.splits == splits)) {
+    throw Error(ErrorKind::DoesNotFit,
+                formatted("Allocations kept failing, even with a plan for only {} of the {} that "
+                          "seems free. Close other programs, or lower the size or the batch.",
+                          formatBytes(leanestBytes), formatBytes(plan_.forecast.budgetBytes)));
+  }
+  warn(step.id, "An allocation failed, so the run went on with a new plan.");
+}
+
+// What tiling changed is not cached, since a run with more memory must not be given it.
+void JobRun::keepResult(std::size_t index) {
+  JobStep& step = steps_[index];
+  for (const Measure& measure : plan_.steps.at(index).plan.schedule.forecast.measures) {
+    if (measure.kind != "tile") continue;
+    warn(step.id, formatted("{}: {}.", measure.action, measure.reason));
+    approximate_.insert(index);
+  }
+  for (const auto& [input, source] : step.sources) {
+    if (approximate_.contains(source.step)) approximate_.insert(index);
+  }
+  if (plan_.cachesResults && !step.spec->isOutput && !approximate_.contains(index))
+    workshop_.results.insert(step.key, step.result);
+  releaseInputs(step, steps_);
+  if (step.readers == 0) step.result.reset();
+}
+
+// The system does not refuse host memory, it kills. So running short has to be looked for.
+void JobRun::afterStep(std::uint64_t plannedBytes) {
+  constexpr double checkSeconds = 0.5;
+  workshop_.backend.noteStep();
+  const double now = workshop_.residency.timeline().now();
+  if (now < nextBudgetCheck_) return;
+  nextBudgetCheck_ = now + checkSeconds;
+  const Budgets budgets = currentBudgets(workshop_.backend, context_.job.caps, Reserve::Waived);
+  if (budgets.device < plannedBytes || budgets.host < plan_.forecast.hostPeakBytes)
+    throw BudgetShrank();
+}
+
+void JobRun::setLimits(std::uint64_t deviceBytes, std::uint64_t expectedBytes,
+                       std::uint64_t hostBytes) {
+  constexpr std::uint64_t spareHostBytes = 256 << 20;
+  workshop_.backend.setLimit(deviceBytes, expectedBytes);
+  ops::hostMeter().setLimit(hostBytes);
+  ops::setHostCacheCeiling(std::min(hostBytes, plan_.forecast.hostPeakBytes + spareHostBytes));
+}
+
+void JobRun::warn(const NodeId& node, const std::string& message) {
+  const Problem warning{.severity = Severity::Warning, .node = node, .message = message};
+  if (std::ranges::find(report_.problems, warning) == report_.problems.end())
+    report_.problems.push_back(warning);
+}
+
+}  // namespace gesso

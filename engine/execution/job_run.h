@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/execution/job_plan.h"
+
+namespace gesso {
+
+// Takes one valid job from its plan to its end, and plans again whenever memory runs out.
+class JobRun {
+ public:
+  JobRun(Workshop& workshop, JobContext& context, JobFinished& report, std::stop_token stop);
+  JobRun(const JobRun&) = delete;
+  JobRun& operator=(const JobRun&) = delete;
+  ~JobRun();
+
+  void run();
+
+ private:
+  void plan(std::size_t first, Reserve reserve);
+  void planAgain(std::size_t first);
+  void runStep(std::size_t index, NodeFinished& finished);
+  void tryStep(std::size_t index, NodeFinished& finished);
+  void stepDown(std::size_t index, int failures);
+  void keepResult(std::size_t index);
+  void afterStep(std::uint64_t plannedBytes);
+  void setLimits(std::uint64_t deviceBytes, std::uint64_t expectedBytes, std::uint64_t hostBytes);
+  void warn(const NodeId& node, const std::string& message);
+
+  Workshop& workshop_;
+  JobContext& context_;
+  JobFinished& report_;
+  std::stop_token stop_;
+  std::vector<JobStep> steps_;
+  std::set<std::size_t> approximate_;  // Tiled, or made from something that was.
+  JobPlan plan_;
+  bool forecastHeld_ = true;  // No allocation has failed.
+  double nextBudgetCheck_ = 0;
+};
+
+}  // namespace gesso

@@ -1,0 +1,108 @@
+#include "engine/execution/job_tracing.h"
+
+#include <limits>
+
+#include "engine/memory/tracer.h"
+
+namespace gesso {
+namespace {
+
+class JobTracer {
+ public:
+  JobTracer(Workshop& workshop, JobContext& context, std::vector<JobStep> steps,
+            const TraceSettings& settings)
+      : workshop_(workshop), context_(context), settings_(settings), steps_(std::move(steps)) {}
+
+  TracedJob trace(std::size_t first) {
+    const DryRun::Scope dry(dryRun_);
+    for (std::size_t i = first; i < steps_.size(); ++i) {
+      if (!steps_[i].runs) continue;
+      job_.steps.push_back(i);
+      traceStep(steps_[i]);
+      // A result that nothing reads any more may live on in the cache.
+      const std::uint64_t before = dryRun_.live().host;
+      releaseInputs(steps_[i], steps_);
+      if (steps_[i].readers == 0) steps_[i].result.reset();
+      cachedBytes_ += before - dryRun_.live().host;
+    }
+    return std::move(job_);
+  }
+
+ private:
+  void traceStep(JobStep& step) {
+    const std::uint64_t heldBytes = settings_.heldBytes + dryRun_.live().host +
+                                    std::min(cachedBytes_, settings_.cacheLimitBytes);
+    const bool hasDryRun = !step.result && !step.spec->isOutput;
+    const TraceWith traceWith = [&](const Splits& splits) {
+      NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace{.moments = {{}}};
+      trace.node = step.id;
+      trace.splits = splits;
+      trace.heldBytes = heldBytes;
+      trace.ceilingBytes = step.ceilingBytes;
+      return trace;
+    };
+    LadderStep chosen =
+        settings_.onlySmallest ? smallest(traceWith) : climbDown(traceWith, settings_.target);
+    if (!chosen.fits && step.ceilingBytes > 0) {
+      // A ceiling is only a guess at what will work, so the smallest form gets its try.
+      step.ceilingBytes = leanestReplay(chosen.trace, settings_.target).peakBytes;
+      chosen = climbDown(traceWith, settings_.target);
+    }
+    if (!chosen.fits) noteShortfall(chosen.trace);
+    job_.traces.push_back(std::move(chosen.trace));
+    job_.measures.push_back(std::move(chosen.measures));
+    job_.outputSeconds.push_back(step.spec->isOutput ? outputSeconds(step) : 0);
+  }
+
+  NodeTrace dryRun(JobStep& step, const Splits& splits) {
+    step.result.reset();
+    Tracer tracer(dryRun_);
+    step.result = std::make_shared<const NodeResult>(workshop_.call(
+        context_, step, steps_, tracer, {settings_.compute, splits, settings_.stop}));
+    job_.handles.insert(tracer.handles().begin(), tracer.handles().end());
+    return tracer.finish();
+  }
+
+  LadderStep smallest(const TraceWith& traceWith) const {
+    Splits splits;
+    for (const Split split : allSplits) splits[split] = std::numeric_limits<int>::max();
+    LadderStep step{traceWith(splits)};
+    step.fits = canFit(step.trace, settings_.target);
+    return step;
+  }
+
+  void noteShortfall(const NodeTrace& trace) {
+    const Replay needs = leanestReplay(trace, settings_.target);
+    const bool onHost = settings_.target.isHost || needs.peakBytes <= settings_.target.budgetBytes;
+    const Shortfall shortfall{trace.node, onHost ? needs.hostPeakBytes : needs.peakBytes, onHost};
+    const std::optional<Shortfall>& known = job_.shortfall;
+    if (!known || (known->onHost == onHost && known->neededBytes < shortfall.neededBytes))
+      job_.shortfall = shortfall;
+  }
+
+  // About what compressing a PNG takes. Past runs correct it.
+  double outputSeconds(const JobStep& step) const {
+    constexpr double bytesPerSecond = 6e7;
+    double seconds = 0;
+    for (const auto& [input, datum] : inputsOf(step, steps_).data)
+      seconds += static_cast<double>(datum.bytes) / bytesPerSecond;
+    return seconds;
+  }
+
+  Workshop& workshop_;
+  JobContext& context_;
+  const TraceSettings& settings_;
+  std::vector<JobStep> steps_;  // A copy, whose results have no data.
+  DryRun dryRun_;
+  std::uint64_t cachedBytes_ = 0;
+  TracedJob job_;
+};
+
+}  // namespace
+
+TracedJob traceJob(Workshop& workshop, JobContext& context, std::vector<JobStep> steps,
+                   std::size_t first, const TraceSettings& settings) {
+  return JobTracer(workshop, context, std::move(steps), settings).trace(first);
+}
+
+}  // namespace gesso

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "engine/execution/workshop.h"
+#include "engine/planning/ladder.h"
+
+namespace gesso {
+
+struct TraceSettings {
+  Compute compute;
+  Target target;
+  std::uint64_t heldBytes = 0;  // On the host now, apart from weights.
+  std::uint64_t cacheLimitBytes = 0;
+  std::stop_token stop;
+  bool onlySmallest = false;  // Skip the ladder, since all that matters is whether the job can fit.
+};
+
+// A node that cannot be made to fit.
+struct Shortfall {
+  NodeId node;
+  std::uint64_t neededBytes = 0;
+  bool onHost = false;
+};
+
+struct TracedJob {
+  // One of each for every step that runs.
+  std::vector<std::size_t> steps;
+  std::vector<NodeTrace> traces;
+  std::vector<std::vector<Measure>> measures;
+  std::vector<double> outputSeconds;  // An output node has no dry run, only this guess.
+
+  std::unordered_map<std::string, Weight> handles;
+  std::optional<Shortfall> shortfall;  // The largest.
+};
+
+// Dry-runs the steps from `first` on, each as far down the ladder as it must go.
+TracedJob traceJob(Workshop& workshop, JobContext& context, std::vector<JobStep> steps,
+                   std::size_t first, const TraceSettings& settings);
+
+}  // namespace gesso

@@ -1,0 +1,96 @@
+#include "engine/execution/refusal.h"
+
+#include <algorithm>
+
+namespace gesso {
+namespace {
+
+// The largest number from 1 to `most` that fits, or 0.
+std::int64_t largestFitting(std::int64_t most, const std::function<bool(std::int64_t)>& fits) {
+  if (most < 1 || !fits(1)) return 0;
+  std::int64_t fitting = 1;
+  for (std::int64_t tooLarge = most + 1; tooLarge - fitting > 1;) {
+    const std::int64_t middle = (fitting + tooLarge) / 2;
+    (fits(middle) ? fitting : tooLarge) = middle;
+  }
+  return fitting;
+}
+
+struct Canvas {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  std::int64_t batch = 0;
+};
+
+std::optional<Canvas> canvasOf(const JobStep& step) {
+  const auto& values = step.inputs.values;
+  if (!values.contains("width") || !values.contains("height") || !values.contains("batch_size"))
+    return std::nullopt;
+  return Canvas{values.at("width").asInteger(), values.at("height").asInteger(),
+                values.at("batch_size").asInteger()};
+}
+
+std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSettings& settings) {
+  std::map<NodeId, Canvas> canvases;
+  Canvas largest;
+  for (const JobStep& step : workshop.loadedSteps(context, context.job)) {
+    const std::optional<Canvas> canvas = canvasOf(step);
+    if (!canvas) continue;
+    canvases[step.id] = *canvas;
+    largest = {std::max(largest.width, canvas->width), std::max(largest.height, canvas->height),
+               std::max(largest.batch, canvas->batch)};
+  }
+  const auto fits = [&](const Canvas& most) {
+    Job smaller = context.job;
+    for (const auto& [node, canvas] : canvases) {
+      auto& inputs = smaller.graph.nodes.at(node).inputs;
+      inputs["width"] = static_cast<int>(std::min(canvas.width, most.width));
+      inputs["height"] = static_cast<int>(std::min(canvas.height, most.height));
+      inputs["batch_size"] = static_cast<int>(std::min(canvas.batch, most.batch));
+    }
+    return !traceJob(workshop, context, workshop.loadedSteps(context, smaller), 0, settings)
+                .shortfall;
+  };
+  const std::int64_t batch = largestFitting(largest.batch - 1, [&](std::int64_t count) {
+    return fits({largest.width, largest.height, count});
+  });
+  if (batch > 0) return formatted("The largest batch that fits is {}.", batch);
+
+  constexpr std::int64_t sideStep = 64;
+  const std::int64_t longer = std::max(largest.width, largest.height);
+  const auto scaled = [&](std::int64_t steps) {
+    const auto side = [&](std::int64_t whole) {
+      return std::max<std::int64_t>(whole * steps * sideStep / longer / 8 * 8, 16);
+    };
+    return Canvas{side(largest.width), side(largest.height), 1};
+  };
+  const std::int64_t steps = largestFitting(
+      (longer - 1) / sideStep, [&](std::int64_t count) { return fits(scaled(count)); });
+  if (steps == 0) return "No smaller picture would fit either.";
+  return formatted("The largest size that fits is {}×{}{}.", scaled(steps).width,
+                   scaled(steps).height, largest.batch > 1 ? ", in a batch of 1" : "");
+}
+
+}  // namespace
+
+Error refusal(Workshop& workshop, JobContext& context, const Shortfall& shortfall,
+              TraceSettings settings) {
+  settings.onlySmallest = true;
+  const std::string smaller = whatWouldFit(workshop, context, settings);
+  context.current = shortfall.node;
+  const Target& target = settings.target;
+  const MemoryCaps& caps = context.job.caps;
+  const std::uint64_t budgetBytes = shortfall.onHost ? target.hostBudgetBytes : target.budgetBytes;
+  const bool isCapped = budgetBytes == (shortfall.onHost ? caps.ram : caps.vram);
+  constexpr std::uint64_t mebibyte = 1 << 20;
+  const std::string remedy = isCapped ? formatted("To run it as it is, give {} {}M or more.",
+                                                  shortfall.onHost ? "--ram" : "--vram",
+                                                  (shortfall.neededBytes + mebibyte - 1) / mebibyte)
+                                      : "Closing other programs may free enough.";
+  return {ErrorKind::DoesNotFit,
+          formatted("This needs {} of {} even when streamed and split, and the budget is {}. {} {}",
+                    formatBytes(shortfall.neededBytes), shortfall.onHost ? "memory" : "GPU memory",
+                    formatBytes(budgetBytes), smaller, remedy)};
+}
+
+}  // namespace gesso

@@ -1,0 +1,54 @@
+#include "engine/execution/workshop.h"
+
+#include "engine/core/locations.h"
+#include "engine/ops/runtime.h"
+
+namespace gesso {
+namespace {
+
+Path timingsFile(const Backend& backend) {
+  ResultKeyBuilder key;
+  key.add(formatted("{} {} {} {}", backend.deviceName(), ops::threadCount(), ops::torchVersion(),
+                    gessoVersion()));
+  return formatted("{:016x}.json", key.key().front());
+}
+
+}  // namespace
+
+Workshop::Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder)
+    : registry(nodes),
+      backend(device),
+      residency(device),
+      timings(timingsFolder / timingsFile(device)) {}
+
+NodeResult Workshop::call(JobContext& context, const JobStep& step,
+                          const std::vector<JobStep>& steps, WeightSupply& weights,
+                          RunSettings settings) {
+  context.current = step.id;
+  settings.blocksStarted = &blocksStarted;
+  if (step.needsFullPrecision) settings.compute = {settings.compute.device};
+  RunContext run(weights, std::move(settings));
+  // A noise generator's state means nothing to another kind of device.
+  NodeCall call(
+      context, step.id, *step.spec, inputsOf(step, steps),
+      formatted("{:x}.{:x}.{}", step.key[0], step.key[1], static_cast<int>(run.device().kind)));
+  registry.function(step.spec->id)(run, call);
+  return call.takeResult();
+}
+
+std::vector<JobStep> Workshop::loadedSteps(JobContext& context, const Job& job) {
+  const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
+  std::vector<JobStep> steps = stepsOf(job, registry.catalogue(), folders, results);
+  for (JobStep& step : steps) {
+    if (!step.runs || step.inputs.models.empty()) continue;
+    const auto start = std::chrono::steady_clock::now();
+    step.result = std::make_shared<const NodeResult>(
+        call(context, step, steps, residency, {backend.compute()}));
+    step.loadingSeconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    results.insert(step.key, step.result);
+  }
+  return steps;
+}
+
+}  // namespace gesso

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <stop_token>
+
+#include "engine/execution/job_steps.h"
+#include "engine/execution/node_type.h"
+#include "engine/memory/residency.h"
+#include "engine/planning/timings.h"
+
+namespace gesso {
+
+// What the engine keeps from job to job.
+struct Workshop {
+  Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder);
+
+  // Runs one node, for real or dry according to `weights`.
+  NodeResult call(JobContext& context, const JobStep& step, const std::vector<JobStep>& steps,
+                  WeightSupply& weights, RunSettings settings);
+
+  // The job's steps. Loaders have run already: they read only headers, and dry runs need them.
+  std::vector<JobStep> loadedSteps(JobContext& context, const Job& job);
+
+  const NodeRegistry& registry;
+  Backend& backend;
+  Residency residency;
+  ResultCache results{0};
+  Timings timings;
+  std::atomic<std::uint64_t> blocksStarted = 0;
+};
+
+}  // namespace gesso

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <unordered_map>
+
+#include "engine/memory/prefetcher.h"
+#include "engine/memory/timeline.h"
+#include "engine/memory/weight_supply.h"
+
+namespace gesso {
+
+// Carries plans out: holds the resident weights, and brings the others when they are asked for. A
+// weight is prepared in the same way wherever it comes from and whether or not it stays.
+class Residency final : public WeightSupply {
+ public:
+  explicit Residency(Backend& backend) : backend_(backend), reader_(backend) {}
+
+  void beginBlock() override { timeline_.beginBlock(); }
+  // With no plan to follow, every weight stays.
+  Tensor acquire(const Weight& weight, const WeightLayout& layout) override;
+
+  void evict(const std::vector<Eviction>& evictions);
+  void evictAll(const std::string& reason);
+
+  // `plan` must outlive the node.
+  void beginNode(const NodePlan& plan);
+  // The most that the node's activations took, as the device's allocator measured it.
+  std::uint64_t endNode();
+
+  void setPrefetching(bool on) { prefetches_ = on; }
+
+  Situation situation() const;
+  WeightReader& reader() { return reader_; }
+  const WeightReader& reader() const { return reader_; }
+  Timeline& timeline() { return timeline_; }
+  // Any thread may call this one.
+  std::uint64_t residentBytes() const { return residentBytes_; }
+
+ private:
+  struct Resident {
+    Tensor tensor;
+    std::string name;
+    std::string file;
+    std::uint64_t bytes = 0;
+    std::uint64_t lastUse = 0;
+  };
+
+  Prefetcher::Loaded load(const std::string& key, const WeightDescription& weight,
+                          const WeightLayout& layout);
+  void measureActivations();
+
+  Backend& backend_;
+  WeightReader reader_;
+  Timeline timeline_;
+  std::unordered_map<std::string, Resident> residents_;
+  std::atomic<std::uint64_t> residentBytes_ = 0;
+  std::uint64_t uses_ = 0;
+  bool prefetches_ = true;
+
+  // Of the node in progress.
+  const NodePlan* plan_ = nullptr;
+  std::unordered_map<std::string, Stay> stays_;
+  std::optional<Prefetcher> prefetcher_;
+  std::uint64_t otherBytes_ = 0;  // All that is on the device and is not its activations.
+  std::uint64_t activationBytes_ = 0;
+};
+
+}  // namespace gesso

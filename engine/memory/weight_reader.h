@@ -1,0 +1,53 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "engine/memory/backend.h"
+#include "engine/planning/planner.h"
+
+namespace gesso {
+
+// The size of a weight's stored parts laid end to end, each aligned, as they cross the bus.
+std::uint64_t storedBytesOf(const WeightDescription& weight);
+// The weight from a buffer of those on its device.
+Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
+                         const WeightLayout& layout);
+
+// The two lower tiers: files, and copies of their bytes in pinned host memory. A file's pages count
+// against the host's budget while they are read, and are let go straight after.
+class WeightReader {
+ public:
+  explicit WeightReader(Backend& backend) : backend_(backend) {}
+
+  // Where the CPU computes. Beside the result, it takes loadingBytes() meanwhile.
+  Tensor prepareOnHost(const WeightDescription& weight, const WeightLayout& layout);
+  static std::uint64_t loadingBytes(const WeightDescription& weight, const WeightLayout& layout);
+
+  void read(const WeightDescription& weight, const Tensor& into);
+
+  // Drops every other copy. No copy to the device may be under way.
+  void keepPinned(std::set<std::string> keys);
+  // The weight's copy, read now if it is one to keep. Otherwise undefined.
+  Tensor pinned(const std::string& key, const WeightDescription& weight);
+  bool holds(const std::string& key) const { return copies_.contains(key); }
+
+  std::vector<Holding> holdings() const;
+  std::uint64_t pinnedBytes() const;
+  std::uint64_t diskBytes() const { return diskBytes_; }
+
+ private:
+  struct Copy {
+    Tensor bytes;
+    std::uint64_t lastUse = 0;
+  };
+
+  Backend& backend_;
+  std::set<std::string> wanted_;
+  std::unordered_map<std::string, Copy> copies_;
+  std::uint64_t uses_ = 0;
+  std::uint64_t diskBytes_ = 0;
+};
+
+}  // namespace gesso

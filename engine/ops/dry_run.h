@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/planning/work.h"
+
+namespace gesso {
+
+// Counts what operators would allocate and compute. While a Scope lives, those on its thread take
+// and give tensors that have shapes and no data.
+class DryRun {
+ public:
+  struct Ledger;
+
+  class Scope {
+   public:
+    explicit Scope(const DryRun& run);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+  };
+
+  DryRun();
+
+  static bool isActive();
+
+  Footprint live() const;
+  // Each since it was last taken.
+  Footprint takePeak();
+  Work takeWork();
+
+ private:
+  std::shared_ptr<Ledger> ledger_;
+};
+
+}  // namespace gesso

@@ -1,0 +1,118 @@
+#include "engine/ops/native.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "engine/ops/dry_run.h"
+
+namespace gesso {
+
+struct DryRun::Ledger {
+  Footprint live;
+  Footprint peak;
+  Work work;
+  Device device;  // Of the operator in progress.
+  bool counting = true;
+};
+
+namespace {
+
+thread_local std::shared_ptr<DryRun::Ledger> activeLedger;
+
+// Bytes in a ledger, for as long as this lives.
+class Entry {
+ public:
+  explicit Entry(std::uint64_t bytes)
+      : ledger_(activeLedger),
+        side_(ledger_->device.isHost() ? &Footprint::host : &Footprint::device),
+        bytes_(allocatedBytes(bytes, ledger_->device.kind)) {
+    ledger_->peak.*side_ = std::max(ledger_->peak.*side_, ledger_->live.*side_ += bytes_);
+  }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+  ~Entry() { ledger_->live.*side_ -= bytes_; }
+
+ private:
+  std::shared_ptr<DryRun::Ledger> ledger_;
+  std::uint64_t Footprint::* side_;
+  std::uint64_t bytes_;
+};
+
+// LibTorch's shape-only tensors ask this for their storage, so temporaries inside its composite
+// operators are counted too.
+class CountingAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(std::size_t bytes) override {
+    if (!activeLedger || !activeLedger->counting) return {nullptr, c10::kMeta};
+    // A typical operator reads as much as it writes.
+    activeLedger->work.add({.bytes = 2 * static_cast<double>(bytes), .operations = 1});
+    return {nullptr, new Entry(bytes), [](void* entry) { delete static_cast<Entry*>(entry); },
+            c10::kMeta};
+  }
+  void copy_data(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) const override {}
+};
+
+Device deviceOf(const at::Tensor& tensor) {
+  if (tensor.is_meta() && activeLedger) return activeLedger->device;
+  if (tensor.is_cuda()) return {Device::Kind::Cuda, tensor.device().index()};
+  return {tensor.is_cpu() ? Device::Kind::Cpu : Device::Kind::Simulated};
+}
+
+}  // namespace
+
+DryRun::DryRun() : ledger_(std::make_shared<Ledger>()) {
+  static std::once_flag once;
+  std::call_once(once,
+                 [] { c10::SetAllocator(c10::kMeta, new CountingAllocator, /*priority=*/1); });
+}
+
+DryRun::Scope::Scope(const DryRun& run) { activeLedger = run.ledger_; }
+DryRun::Scope::~Scope() { activeLedger = nullptr; }
+
+bool DryRun::isActive() { return activeLedger != nullptr; }
+Footprint DryRun::live() const { return ledger_->live; }
+Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }
+Work DryRun::takeWork() { return std::exchange(ledger_->work, {}); }
+
+void noteWork(const Work& work) {
+  if (activeLedger) activeLedger->work.add(work);
+}
+
+void noteWorkspace(std::uint64_t bytes) {
+  if (activeLedger) const Entry briefly(bytes);
+}
+
+Tensor wrap(at::Tensor tensor) {
+  const Device device = deviceOf(tensor);
+  return Tensor(std::make_shared<const Tensor::Native>(Tensor::Native{std::move(tensor), device}));
+}
+
+at::Tensor unwrap(const Tensor& tensor) {
+  TORCH_CHECK(tensor.defined(), "An operator was given an undefined tensor.");
+  const at::Tensor& held = tensor.native()->tensor;
+  if (!activeLedger) return held;
+  activeLedger->device = tensor.device();
+  return held.is_meta() ? held : shapeOnly(held.sizes(), held.strides(), held.scalar_type());
+}
+
+at::Tensor shapeOnly(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType type) {
+  activeLedger->counting = false;
+  at::Tensor tensor(at::detail::empty_strided_meta(sizes, strides, type));
+  activeLedger->counting = true;
+  return tensor;
+}
+
+at::Device nativeDevice(Device device) {
+  if (activeLedger) {
+    activeLedger->device = device;
+    return at::kMeta;
+  }
+  if (device.isHost()) return at::kCPU;
+  return {device.kind == Device::Kind::Cuda ? at::kCUDA : at::kPrivateUse1,
+          static_cast<at::DeviceIndex>(device.index)};
+}
+
+}  // namespace gesso

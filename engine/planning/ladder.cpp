@@ -1,0 +1,104 @@
+#include "engine/planning/ladder.h"
+
+#include <map>
+#include <ranges>
+
+#include "engine/core/format.h"
+
+namespace gesso {
+namespace {
+
+Measure named(Split split, std::int64_t parts) {
+  switch (split) {
+    case Split::Layers:
+      return {"by_layer", "Streams a layer at a time, not a block"};
+    case Split::Tokens:
+      return {"chunk", formatted("Takes attention and feed-forward in up to {} chunks", parts)};
+    case Split::Batch:
+      return {"split_batch", formatted("Splits the batch into {} parts", parts)};
+    case Split::Guidance:
+      return {"split_guidance", "Runs the two prompts one after the other"};
+    case Split::Tiles:
+      break;
+  }
+  return {"tile", formatted("Works in tiles, {} along the longer side, which changes the picture "
+                            "slightly",
+                            parts)};
+}
+
+class Ladder {
+ public:
+  Ladder(const TraceWith& traceWith, const Target& target)
+      : traceWith_(traceWith), target_(target) {}
+
+  // Goes down with each split at its utmost until the node fits, then back up, easing each as far
+  // as it can. So a later rung is taken only if all the earlier ones together are not enough.
+  LadderStep climbDown() {
+    Splits splits;
+    const Splits most = traced(splits).mostSplits;
+    for (const Split split : allSplits) {
+      if (fits(splits)) break;
+      splits[split] = most[split];
+    }
+    if (!fits(splits)) return {traced(splits)};
+    for (const Split split : std::views::reverse(allSplits)) splits[split] = fewest(split, splits);
+    LadderStep step{traced(splits), true};
+    for (const Split split : allSplits) {
+      if (splits[split] > 1) step.measures.push_back(measureOf(split, splits));
+    }
+    return step;
+  }
+
+ private:
+  const NodeTrace& traced(const Splits& splits) {
+    const auto found = traces_.find(splits);
+    return found != traces_.end() ? found->second : traces_[splits] = traceWith_(splits);
+  }
+
+  bool fits(const Splits& splits) { return canFit(traced(splits), target_); }
+
+  // A few parts are usually enough, so the search doubles from 1 before it halves.
+  std::int64_t fewest(Split split, Splits splits) {
+    std::int64_t tooFew = 0;
+    std::int64_t enough = splits[split];
+    while (enough - tooFew > 1) {
+      splits[split] = std::min(std::max<std::int64_t>(2 * tooFew, 1), (tooFew + enough) / 2);
+      (fits(splits) ? enough : tooFew) = splits[split];
+    }
+    return enough;
+  }
+
+  double secondsOf(const NodeTrace& trace) const {
+    const double loaded = leanestReplay(trace, target_).loadedBytes;
+    return target_.rates.seconds(trace.work(), target_.isHost ? loaded : 0,
+                                 target_.isHost ? 0 : loaded);
+  }
+
+  Measure measureOf(Split split, const Splits& splits) {
+    Splits without = splits;
+    without[split] = 1;
+    const NodeTrace& whole = traced(without);
+    const Replay needs = leanestReplay(whole, target_);
+    const bool onDevice = needs.peakBytes > budgetOf(whole, target_);
+    Measure measure = named(split, splits[split]);
+    measure.reason =
+        formatted("it would need {}{} otherwise, and the budget is {}",
+                  formatBytes(onDevice ? needs.peakBytes : needs.hostPeakBytes),
+                  onDevice ? "" : " of host memory",
+                  formatBytes(onDevice ? budgetOf(whole, target_) : target_.hostBudgetBytes));
+    measure.seconds = std::max(secondsOf(traced(splits)) - secondsOf(whole), 0.0);
+    return measure;
+  }
+
+  const TraceWith& traceWith_;
+  const Target& target_;
+  std::map<Splits, NodeTrace> traces_;
+};
+
+}  // namespace
+
+LadderStep climbDown(const TraceWith& traceWith, const Target& target) {
+  return Ladder(traceWith, target).climbDown();
+}
+
+}  // namespace gesso

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/planning/replay.h"
+#include "engine/protocol/forecast.h"
+
+namespace gesso {
+
+struct Holding {
+  std::string key;
+  std::string file;
+  std::uint64_t bytes = 0;
+};
+
+// What is known as a job starts.
+struct Situation {
+  std::vector<Holding> onDevice;  // The last used comes first, in both.
+  std::vector<Holding> onHost;
+  std::vector<std::set<std::string>> queuedFiles;  // For each job in the queue, in order.
+};
+
+struct Eviction {
+  std::string key;
+  std::string reason;
+};
+
+// A weight to load, or with `repeats` a jump back to the step at `index`.
+struct LoadStep {
+  std::size_t index = 0;
+  std::int64_t repeats = 0;
+};
+
+struct NodeSchedule {
+  std::vector<Eviction> evictions;  // Before the node starts.
+  std::vector<Stay> stays;          // One for each weight of the trace.
+  std::vector<LoadStep> loadOrder;
+  std::uint64_t ringBytes = 0;
+  std::string streamReason;
+  NodeForecast forecast;
+};
+
+struct Schedule {
+  std::vector<NodeSchedule> nodes;
+  std::set<std::string> pinned;  // The weights whose stored bytes stay in host memory.
+  std::uint64_t hostPeakBytes = 0;
+};
+
+// A pure function. Each trace must be able to fit.
+Schedule schedule(std::span<const NodeTrace> traces, const Situation& situation,
+                  const Target& target);
+
+}  // namespace gesso

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gesso {
+
+// The ways to make a node smaller, in the order in which they are tried.
+enum class Split : std::uint8_t {
+  Layers,    // A block's weights are held one layer at a time.
+  Tokens,    // Cross-attention and feed-forward layers take some tokens at a time.
+  Batch,     // The model takes some of the pictures at a time,
+  Guidance,  // and one prompt at a time.
+  Tiles,     // The VAE takes overlapping tiles. Only this changes more than rounding.
+};
+
+inline constexpr std::array allSplits{Split::Layers, Split::Tokens, Split::Batch, Split::Guidance,
+                                      Split::Tiles};
+
+// How many parts each kind of work is cut into.
+class Splits {
+ public:
+  Splits() { parts_.fill(1); }
+
+  std::int64_t& operator[](Split split) { return parts_[static_cast<std::size_t>(split)]; }
+  std::int64_t operator[](Split split) const { return parts_[static_cast<std::size_t>(split)]; }
+  auto operator<=>(const Splits&) const = default;
+
+ private:
+  std::array<std::int64_t, allSplits.size()> parts_{};
+};
+
+}  // namespace gesso

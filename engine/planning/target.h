@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/planning/work.h"
+
+namespace gesso {
+
+// A device's speeds, each a second.
+struct Rates {
+  double matrixFlops = 0;
+  double convolutionFlops = 0;
+  double attentionFlops = 0;
+  double bytes = 0;
+  double operations = 0;
+  double diskBytes = 0;  // From a file that the system has cached, as far as the host's part goes.
+  double busBytes = 0;
+  bool overlaps = false;  // Whether the host, the bus and the device work at the same time.
+
+  double computeSeconds(const Work& work) const {
+    return work.matrixFlops / matrixFlops + work.convolutionFlops / convolutionFlops +
+           work.attentionFlops / attentionFlops + work.bytes / bytes;
+  }
+
+  double seconds(const Work& work, double fromDisk, double overBus) const {
+    const double host = work.operations / operations + fromDisk / diskBytes;
+    const double bus = overBus / busBytes;
+    return overlaps ? std::max({host, bus, computeSeconds(work)})
+                    : host + bus + computeSeconds(work);
+  }
+};
+
+// Device memory that is in no tensor of ours.
+struct Overhead {
+  std::uint64_t fixedBytes = 0;  // A CUDA context, say.
+  double fragmentation = 0;      // As a share of the activations.
+};
+
+// What a plan is made for.
+struct Target {
+  bool isHost = false;  // The CPU computes: there is one budget, and no bus.
+  std::uint64_t budgetBytes = 0;
+  std::uint64_t hostBudgetBytes = 0;
+  Overhead overhead;
+  Rates rates;
+};
+
+}  // namespace gesso

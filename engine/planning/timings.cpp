@@ -1,0 +1,72 @@
+#include "engine/planning/timings.h"
+
+#include <cmath>
+
+#include "engine/core/json.h"
+
+namespace gesso {
+
+// NOLINTNEXTLINE: the library's macros choose their own names and linkage.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rates, matrixFlops, convolutionFlops, attentionFlops, bytes,
+                                   operations, diskBytes, busBytes, overlaps)
+
+namespace {
+
+constexpr std::size_t ratiosKept = 5;
+constexpr double shortestSeconds = 1e-3;
+
+int magnitudeOf(double seconds) { return static_cast<int>(std::floor(std::log2(seconds))); }
+
+}  // namespace
+
+Timings::Timings(Path file) : file_(std::move(file)) {
+  try {
+    const Json stored = parseJson(readFile(file_, 1 << 20), file_.string());
+    const auto rates = stored.at("rates").get<Rates>();
+    if (std::min({rates.matrixFlops, rates.convolutionFlops, rates.attentionFlops, rates.bytes,
+                  rates.operations, rates.diskBytes, rates.busBytes}) < 1)
+      return;
+    ratios_ = stored.at("ratios").get<decltype(ratios_)>();
+    rates_ = rates;
+  } catch (const std::exception&) {
+    // The device is calibrated again.
+  }
+}
+
+void Timings::calibrate(const Rates& rates) {
+  rates_ = rates;
+  ratios_.clear();
+}
+
+// The lower median, since a run is far more often slowed by something else than sped up.
+double Timings::correction(const std::string& nodeType, double predictedSeconds) const {
+  const auto ofType = ratios_.find(nodeType);
+  if (ofType == ratios_.end() || predictedSeconds < shortestSeconds) return 1;
+  // A much shorter or longer run of the node says little: its time goes elsewhere.
+  for (const int offset : {0, 1, -1, 2, -2}) {
+    const auto found = ofType->second.find(magnitudeOf(predictedSeconds) + offset);
+    if (found == ofType->second.end() || found->second.empty()) continue;
+    std::vector<double> sorted = found->second;
+    std::ranges::sort(sorted);
+    return sorted[(sorted.size() - 1) / 2];
+  }
+  return 1;
+}
+
+void Timings::learn(const std::string& nodeType, double predictedSeconds, double actualSeconds) {
+  if (!rates_ || predictedSeconds < shortestSeconds) return;
+  std::vector<double>& ratios = ratios_[nodeType][magnitudeOf(predictedSeconds)];
+  ratios.push_back(actualSeconds / predictedSeconds);
+  if (ratios.size() > ratiosKept) ratios.erase(ratios.begin());
+}
+
+void Timings::save() const {
+  if (!rates_) return;
+  try {
+    writeFileAtomically(file_, compactJson({{"rates", *rates_}, {"ratios", ratios_}}));
+  } catch (const Error&) {
+    // Forecasts still improve for as long as this worker lives.
+  }
+}
+
+}  // namespace gesso

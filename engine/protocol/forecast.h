@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+// What a job is expected to need, and what it then did. Bytes are on the compute device unless
+// they are called the host's.
+namespace gesso {
+
+using JobId = std::uint64_t;
+
+// One step down the out-of-memory ladder.
+struct Measure {
+  std::string kind;  // evict, stream, by_layer, chunk, split_batch, split_guidance or tile
+  std::string action;
+  std::string reason;
+  double seconds = 0;  // What it is expected to cost.
+};
+
+struct NodeForecast {
+  NodeId node;
+  bool cached = false;
+  std::uint64_t residentBytes = 0;  // Of the weights that it uses,
+  std::uint64_t streamedBytes = 0;  // and of those that are loaded for each use.
+  std::uint64_t activationBytes = 0;
+  std::uint64_t peakBytes = 0;  // With what other nodes left on the device.
+  double seconds = 0;
+  std::vector<Measure> measures;
+};
+
+// Sent before a job's first node. If the job is planned again, another covers the nodes left.
+struct Forecast {
+  JobId job = 0;
+  std::string device;
+  std::uint64_t budgetBytes = 0;
+  std::uint64_t peakBytes = 0;
+  std::uint64_t hostBudgetBytes = 0;
+  std::uint64_t hostPeakBytes = 0;
+  double seconds = 0;
+  bool calibrated = false;  // Otherwise the times rest on assumed speeds.
+  std::vector<NodeForecast> nodes;
+};
+
+// Weights of one block that came or went for one reason.
+struct Transfer {
+  std::string kind;  // load (to stay), stream (for one use) or evict
+  std::string weights;
+  std::string from;  // disk or host; empty for an eviction.
+  std::string reason;
+  std::uint64_t bytes = 0;
+  std::uint64_t residentBytes = 0;  // All the weights that stay on the device, after it.
+  double start = 0;                 // Seconds into the job, as the engine's thread saw it.
+  double seconds = 0;
+};
+
+}  // namespace gesso

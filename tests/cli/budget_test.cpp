@@ -1,0 +1,137 @@
+#include <QJsonDocument>
+#include <QRegularExpression>
+
+#include "tests/cli/workspace.h"
+
+namespace gesso::test {
+namespace {
+
+QStringList hello(const QString& command, const QStringList& options) {
+  return QStringList{command, helloGraph(), "--set", "5.steps=3"} + options;
+}
+
+qint64 bytesOf(const Outcome& outcome, const char* field) {
+  return outcome.json()["memory"].toObject()[field].toInteger();
+}
+
+QImage pictureOf(const Workspace& w, const Outcome& outcome) {
+  return w.picture(outcome.json()["outputs"].toArray().at(0).toString().toStdString());
+}
+
+}  // namespace
+
+class BudgetTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void thePlanIsWhatTheRunThenTakes_data() {
+    QTest::addColumn<QStringList>("options");
+    QTest::newRow("cpu") << QStringList{"--device", "cpu", "--ram", "60M"};
+    QTest::newRow("sim") << QStringList{"--device", "sim", "--vram", "68M"};
+  }
+
+  void thePlanIsWhatTheRunThenTakes() {
+    QFETCH(const QStringList, options);
+    Workspace w;
+    const Outcome plan = w.run(hello("plan", options + QStringList{"--json"}));
+    VERIFY_EXIT(plan, 0);
+    QVERIFY(w.filesIn("out").isEmpty() && plan.json()["calibrated"].toBool());
+    const Outcome run = w.run(hello("render", options + QStringList{"--json"}));
+    VERIFY_EXIT(run, 0);
+    QCOMPARE(bytesOf(run, "forecast_peak"), bytesOf(plan, "forecast_peak"));
+    QCOMPARE(bytesOf(run, "budget"), options.back().chopped(1).toLongLong() << 20);
+    QVERIFY(bytesOf(run, "peak") <= bytesOf(run, "forecast_peak") &&
+            bytesOf(run, "forecast_peak") <= bytesOf(run, "budget"));
+    const QJsonValue decoder = QJsonValue(run.json())["runs"][0]["nodes"][5];
+    QCOMPARE(decoder["type"], "VAEDecode");
+    QCOMPARE(decoder["forecast"]["measures"][0]["kind"], "evict");
+    QCOMPARE(decoder["actual"]["activations"], decoder["forecast"]["activations"]);
+    VERIFY_CONTAINS(run.err, "needed furthest ahead");
+    QCOMPARE(pictureOf(w, run), pictureOf(w, w.run(hello("render", options.first(2) << "--json"))));
+  }
+
+  void aPlanAnswersForACardThatIsNotThere() {
+    Workspace w;
+    w.setVariable("CUDA_VISIBLE_DEVICES", "");
+    const Outcome plan = w.run(hello("plan", {"--vram", "8G"}));
+    VERIFY_EXIT(plan, 0);
+    for (const char* part :
+         {"typical mid-range GPU", "5 KSampler", "Streamed", "budget of 8.0 GiB"})
+      VERIFY_CONTAINS(plan.out, part);
+    VERIFY_CONTAINS(w.run(hello("plan", {"--vram", "8G", "--device", "cpu"})).err,
+                    "--vram does nothing");
+    VERIFY_CONTAINS(w.run(hello("render", {"--vram", "8G"})).err, "--vram does nothing");
+  }
+
+  void aRefusalSaysWhatWouldWorkAndThatDoes() {
+    Workspace w;
+    const QStringList small{"--device", "sim", "--vram", "12M"};
+    VERIFY_EXIT(w.run(hello("plan", small)), 3);
+    const Outcome refused = w.run(hello("render", small + QStringList{"--json"}));
+    VERIFY_EXIT(refused, 3);
+    QCOMPARE(refused.json()["status"], "does_not_fit");
+    QVERIFY(refused.err.find("step 0/") == std::string::npos);
+    const auto advice = QRegularExpression(R"(fits is (\d+)×(\d+)\..*--vram (\d+M))")
+                            .match(QString::fromStdString(refused.err));
+    QVERIFY2(advice.hasMatch(), refused.err.c_str());
+    VERIFY_EXIT(
+        w.run(hello("render", small + QStringList{"--set", "4.width=" + advice.captured(1), "--set",
+                                                  "4.height=" + advice.captured(2)})),
+        0);
+    const Outcome tiled = w.run(hello("render", {"--device", "sim", "--vram", advice.captured(3)}));
+    VERIFY_EXIT(tiled, 0);
+    VERIFY_CONTAINS(tiled.err, "warning: ");
+    VERIFY_CONTAINS(tiled.err, "Works in tiles");
+  }
+
+  void aSizeWithNoUnitIsBadInput() {
+    const Outcome outcome = Workspace().run(hello("render", {"--vram", "8"}));
+    VERIFY_EXIT(outcome, 2);
+    VERIFY_CONTAINS(outcome.err, "is not a size such as 8G");
+  }
+
+  void theTraceHasNodesAndTransfersWithReasons() {
+    Workspace w;
+    const QStringList traced =
+        hello("render", {"--device", "sim", "--vram", "68M", "--trace", "t.json"});
+    VERIFY_EXIT(w.run(traced), 0);
+    VERIFY_EXIT(w.run(traced), 0);
+    const auto text = QByteArray::fromStdString(readFile(w / "t.json", 1 << 24));
+    QSet<QString> kinds;
+    for (const QJsonValue event : QJsonDocument::fromJson(text)["traceEvents"].toArray()) {
+      if (event["ph"] != "X") continue;
+      QVERIFY(event["dur"].toDouble(-1) >= 0);
+      const QString kind = event["name"].toString().section(' ', 0, 0);
+      if (kind == "node" || !event["args"]["reason"].toString().isEmpty()) kinds << kind;
+    }
+    QVERIFY(kinds.contains({"node", "load", "evict"}));
+
+    w.write("t.json", "precious");
+    VERIFY_EXIT(w.run(traced), 2);
+    QCOMPARE(readFile(w / "t.json", 99), "precious");
+  }
+
+  void aWorkerThatFailsAfterEveryStepStillMakesThePicture_data() {
+    QTest::addColumn<QString>("why");
+    QTest::newRow("fault-after-step=1") << "lost its device (misaligned address)";
+    QTest::newRow("crash-after-step=1") << "crashed (Segmentation fault)";
+  }
+
+  void aWorkerThatFailsAfterEveryStepStillMakesThePicture() {
+    QFETCH(const QString, why);
+    Workspace w;
+    const QStringList onSim = hello("render", {"--device", "sim", "--json"});
+    const QImage undisturbed = pictureOf(w, w.run(onSim));
+    w.setVariable("GESSO_SIM", QTest::currentDataTag());
+    const Outcome outcome = w.run(onSim);
+    VERIFY_EXIT(outcome, 0);
+    VERIFY_CONTAINS(outcome.err, "node 5 (KSampler): The engine " + why.toStdString());
+    QVERIFY(!undisturbed.isNull() && pictureOf(w, outcome) == undisturbed);
+  }
+};
+
+const Suite<BudgetTest> suite;
+
+}  // namespace gesso::test
+
+#include "budget_test.moc"

@@ -1,0 +1,171 @@
+#include "engine/planning/planner.h"
+
+#include <algorithm>
+
+#include "engine/planning/ladder.h"
+#include "engine/planning/timings.h"
+#include "tests/support/suite.h"
+
+namespace gesso::test {
+namespace {
+
+constexpr std::uint64_t weightBytes = 100;
+constexpr Rates rates{1, 1, 1, 1, 1, 1, 1};
+
+// Uses one weight for each letter, in a file named for the node, all `rounds` times.
+NodeTrace loop(const std::string& node, const std::string& letters, int rounds,
+               std::uint64_t activationBytes = 0) {
+  NodeTrace trace{.node = node, .largestBlockBytes = weightBytes};
+  for (const char letter : letters) {
+    const std::size_t index = trace.weights.size();
+    trace.weights.push_back({{letter}, node, weightBytes, weightBytes});
+    const auto times = static_cast<double>(rounds);
+    trace.moments.push_back({Moment::Kind::Acquire,
+                             index,
+                             0,
+                             times,
+                             {},
+                             {activationBytes, activationBytes},
+                             {.matrixFlops = 1}});
+    trace.moments.push_back({Moment::Kind::Release, index, 0, times});
+  }
+  if (rounds > 1) trace.moments.push_back({Moment::Kind::Repeat, 0, rounds - 1});
+  return trace;
+}
+
+Target host(std::uint64_t bytes) { return {true, bytes, bytes, {}, rates}; }
+
+std::string streamedOf(const NodeSchedule& node, const NodeTrace& trace) {
+  std::string letters;
+  for (std::size_t i = 0; i < node.stays.size(); ++i) {
+    if (node.stays[i] == Stay::Streamed) letters += trace.weights[i].key;
+  }
+  return letters;
+}
+
+std::string evictedBy(const NodeSchedule& node) {
+  std::string letters;
+  for (const Eviction& eviction : node.evictions) letters += eviction.key;
+  std::ranges::sort(letters);
+  return letters;
+}
+
+}  // namespace
+
+class PlannerTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void whatFitsStaysAndIsNotLoadedAgain() {
+    const std::vector traces{loop("1", "abc", 5, 50)};
+    const NodeSchedule cold = schedule(traces, {}, host(350)).nodes.at(0);
+    QVERIFY(cold.forecast.measures.empty() && cold.forecast.peakBytes == 350);
+    const Situation warm{.onDevice = {{"a", "1", 100}, {"b", "1", 100}, {"c", "1", 100}}};
+    QVERIFY(schedule(traces, warm, host(350)).nodes.at(0).loadOrder.empty());
+  }
+
+  void aLoopOverBudgetStreamsAFixedEvenlySpreadPart() {
+    const std::vector traces{loop("1", "abcdefghijkl", 5)};
+    const NodeSchedule node = schedule(traces, {}, host(900)).nodes.at(0);
+    // Eight stay, and the ninth place serves the other four in turn.
+    const std::string streamed = streamedOf(node, traces[0]);
+    QCOMPARE(streamed.size(), 4U);
+    for (std::size_t i = 1; i < 4; ++i)
+      QVERIFY2(streamed[i] - streamed[i - 1] >= 2, streamed.c_str());
+    QCOMPARE(node.forecast.peakBytes, 900U);
+    QCOMPARE(node.forecast.measures.at(0).kind, "stream");
+    VERIFY_CONTAINS(node.forecast.measures[0].reason, "the budget is 900 B");
+    // Each of them is loaded four more times, at a byte a second.
+    QCOMPARE(node.forecast.measures[0].seconds, 1600.0);
+  }
+
+  void whatIsNeededFurthestAheadIsEvicted() {
+    // The least recently used would be a and b.
+    const std::vector traces{loop("1", "ab", 2), loop("2", "cd", 2), loop("3", "ef", 2),
+                             loop("4", "ab", 2), loop("5", "cd", 2)};
+    const Schedule plan = schedule(traces, {}, host(400));
+    QCOMPARE(evictedBy(plan.nodes[2]), "cd");
+    QCOMPARE(plan.nodes[2].evictions[0].reason, "needed furthest ahead: next by node 5");
+    QVERIFY(plan.nodes[3].loadOrder.empty());
+  }
+
+  void theQueueDecidesAmongOtherModels() {
+    const std::vector traces{loop("1", "a", 2)};
+    Situation situation{.onDevice = {{"x", "X", 100}, {"y", "Y", 100}, {"z", "Z", 100}}};
+    QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes[0]), "z");
+    situation.queuedFiles = {{"Z"}, {"X"}};
+    QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes[0]), "y");
+    QCOMPARE(evictedBy(schedule(traces, situation, host(200)).nodes[0]), "xy");
+  }
+
+  void weightsUsedOnceDoNotPushOutThoseNeededSooner() {
+    const std::vector traces{loop("1", "abc", 2), loop("2", "def", 1), loop("3", "abc", 2)};
+    const NodeSchedule once = schedule(traces, {}, host(400)).nodes[1];
+    QVERIFY(once.evictions.empty() && streamedOf(once, traces[1]) == "def");
+  }
+
+  void pinnedCopiesTakeAtMostHalfOfTheHost() {
+    const std::vector traces{loop("1", "abcdefghijkl", 5)};
+    const auto pinned = [&](std::uint64_t device, std::uint64_t hostBytes) {
+      const Schedule plan = schedule(traces, {}, {false, device, hostBytes, {}, rates});
+      return plan.hostPeakBytes <= hostBytes ? static_cast<int>(plan.pinned.size()) : -1;
+    };
+    QCOMPARE(pinned(500, 10'000), 12);
+    QCOMPARE(pinned(500, 1000), 5);
+    QCOMPARE(pinned(500, 400), 1);
+    QCOMPARE(pinned(5000, 10'000), 0);
+  }
+
+  void theLadderTakesTheMildestStepsThatFit() {
+    const TraceWith traceWith = [](const Splits& splits) {
+      NodeTrace trace =
+          loop("1", "a", 1,
+               (4000 + 4000 / splits[Split::Tokens]) / splits[Split::Batch] / splits[Split::Tiles]);
+      trace.splits = splits;
+      trace.mostSplits[Split::Tokens] = trace.mostSplits[Split::Batch] = 4;
+      trace.mostSplits[Split::Tiles] = 5;
+      return trace;
+    };
+    const auto taken = [&](std::uint64_t activationBytes) {
+      const LadderStep step = climbDown(traceWith, host(activationBytes + weightBytes));
+      const Splits& splits = step.trace.splits;
+      return formatted("{} {} {}{}", splits[Split::Tokens], splits[Split::Batch],
+                       splits[Split::Tiles], step.fits ? "" : " refused");
+    };
+    QCOMPARE(taken(8000), "1 1 1");
+    QCOMPARE(taken(6000), "2 1 1");
+    QCOMPARE(taken(4000), "1 2 1");
+    QCOMPARE(taken(1250), "4 4 1");
+    QCOMPARE(taken(1000), "2 3 2");
+    QCOMPARE(taken(249), "4 4 5 refused");
+  }
+
+  void pastRunsCorrectTheTimesAndOneSlowRunDoesNot() {
+    const ScratchFolder folder;
+    Timings timings(folder / "t.json");
+    QVERIFY(!timings.rates());
+    timings.calibrate(rates);
+    for (const double actual : {15.0, 90.0, 15.0}) timings.learn("KSampler", 10, actual);
+    timings.save();
+    const Timings later(folder / "t.json");
+    QCOMPARE(later.correction("KSampler", 20), 1.5);
+    QCOMPARE(later.correction("KSampler", 0.1), 1.0);
+    QCOMPARE(later.correction("VAEDecode", 10), 1.0);
+    writeFileAtomically(folder / "t.json", R"({"rates": 3)");
+    QVERIFY(!Timings(folder / "t.json").rates());
+  }
+
+  void sizesAreReadAsPeopleTypeThem() {
+    for (const char* size : {"1.5G", "1536M", " 1,5 gb ", "1.5GiB", "1572864k", "1610612736B"})
+      QVERIFY2(parseBytes(size) == 3ULL << 29, size);
+    for (const char* size :
+         {"", "8", "G", "0G", "-1G", "8X", "8GG", "1e3M", "nanG", "infG", "1,500M", "99999999999T"})
+      QVERIFY2(!parseBytes(size), size);
+  }
+};
+
+const Suite<PlannerTest> suite;
+
+}  // namespace gesso::test
+
+#include "planner_test.moc"

@@ -1,0 +1,205 @@
+#include <c10/util/Exception.h>
+
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/runtime.h"
+#include "engine/sim/sim_backend.h"
+#include "tests/engine/comparison.h"
+#include "tests/parity/seeded_models.h"
+#include "tests/parity/test_nodes.h"
+#include "tests/parity/workbench.h"
+#include "tests/support/hello_graph.h"
+
+namespace gesso::test {
+namespace {
+
+constexpr Device onSim{Device::Kind::Simulated};
+
+std::string failureOf(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::exception& failure) {
+    return ops::messageOf(failure);
+  }
+  return "(no failure)";
+}
+
+Tensor bytesOf(float value) { return ops::viewAs(ops::zeros({128}) + value, DType::UInt8); }
+Tensor floatsIn(const Tensor& slot) { return ops::viewAs(slot, DType::Float32); }
+
+}  // namespace
+
+// That the simulated device is strict, and what only it can show.
+class SimTest : public QObject {
+  Q_OBJECT
+  ScratchFolder models_;
+  const std::unique_ptr<Tokenizers> tokenizers_ = builtinTokenizers();
+  std::unique_ptr<Backend> backend_;
+
+  static Graph tinyGraph(int side) {
+    Graph graph = helloGraph();
+    graph.nodes["1"] = {.type = "DiffusersLoader",
+                        .inputs = {{"model_path", "tiny-diffusers-odd"}}};
+    graph.nodes["4"].inputs = {{"width", side}, {"height", side}};
+    graph.nodes["5"].inputs["steps"] = 2;
+    graph.nodes["5"].inputs["sampler_name"] = "euler_ancestral";
+    return graph;
+  }
+
+  // On the virtual clock, for one round through 16 uniform blocks.
+  double roundSeconds(const sim::Settings& settings, std::uint64_t vram, bool prefetches) {
+    const auto secondsFor = [&](int rounds) {
+      sim::configure(settings);
+      Workbench bench(*backend_, *tokenizers_, models_.path());
+      bench.caps.vram = vram;
+      bench.executor().residency().setPrefetching(prefetches);
+      const Node stack{.type = "BlockStack",
+                       .inputs = {{"file", Value((models_ / "blocks").string())},
+                                  {"order", "abcdefghijklmnop"},
+                                  {"real_order", "abcdefghijklmnop"},
+                                  {"rows", 16},
+                                  {"rounds", rounds}}};
+      const double start = sim::finishedSeconds();
+      const Outcome outcome = bench.run({.nodes = {{"1", stack}}}, {"1"});
+      if (vram > 0 && outcome.all<Forecast>().at(0).nodes.at(0).streamedBytes < 16 * blockBytes)
+        throw runFailed("Some block was not streamed.");
+      return sim::finishedSeconds() - start;
+    };
+    return (secondsFor(7) - secondsFor(3)) / 4;
+  }
+
+  static constexpr std::uint64_t blockBytes = 256 * 256 * sizeof(float);
+
+ private slots:
+  void initTestCase() {
+    writeSeededModel("tiny-diffusers-odd", models_.path());
+    writeBlocks(models_ / "blocks", 16, 256);
+  }
+  void init() { backend_ = sim::openBackend(); }
+  void cleanup() { sim::configure({}); }
+
+  void mixedDevicesAreRejected() {
+    const Tensor here = ops::zeros({2, 2}, DType::Float32, onSim);
+    const Tensor there = ops::zeros({2, 2});
+    QVERIFY(ops::allFinite(here + here));
+    VERIFY_CONTAINS(failureOf([&] { here + there; }), "sim");
+    VERIFY_CONTAINS(failureOf([&] { ops::linear(here, there, {}); }), "sim");
+    VERIFY_CONTAINS(failureOf([&] { ops::concat(there, here, 0); }), "sim");
+  }
+
+  void memoryIsCappedAndStartsPoisoned() {
+    sim::configure({.capacityBytes = 4096});
+    const Tensor most = ops::buffer(3000, onSim);
+    QVERIFY(!ops::allFinite(floatsIn(most)));
+    QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, ops::buffer(1025, onSim));
+  }
+
+  void aCopyHappensOnlyWhenItIsWaitedFor() {
+    const Tensor slot = ops::buffer(512, onSim);
+    const Tensor source = bytesOf(1);
+    CopyStream stream(onSim);
+    stream.copiesWaitFor(stream.markComputing());
+    stream.copy(slot, source);
+    ops::copyBytes(source, bytesOf(2));
+    stream.computingWaitsFor(stream.markCopies());
+    QCOMPARE(ops::toFloats(floatsIn(slot)).back(), 2.0F);
+  }
+
+  void aMissingFilledEventIsAFault() {
+    const Tensor slot = ops::buffer(512, onSim);
+    const Tensor source = bytesOf(1);
+    CopyStream stream(onSim);
+    stream.copiesWaitFor(stream.markComputing());
+    stream.copy(slot, source);
+    VERIFY_CONTAINS(failureOf([&] { floatsIn(slot) * 2; }), "before its copy was waited for");
+    QVERIFY(backend_->lastingFault());
+  }
+
+  void aMissingConsumedEventIsAFault() {
+    const Tensor slot = ops::buffer(512, onSim);
+    const Tensor source = bytesOf(1);
+    CopyStream stream(onSim);
+    stream.copiesWaitFor(stream.markComputing());
+    stream.copy(slot, source);
+    stream.computingWaitsFor(stream.markCopies());
+    const Tensor read = floatsIn(slot) * 2;
+    VERIFY_CONTAINS(failureOf([&] { stream.copy(slot, source); }), "computing may still need");
+  }
+
+  void copiesHideBehindComputing_data() {
+    QTest::addColumn<double>("copyShare");
+    for (const double share : {0.5, 1.0, 2.0}) QTest::addRow("%gx", share) << share;
+  }
+
+  void copiesHideBehindComputing() {
+    QFETCH(const double, copyShare);
+    sim::Settings settings{.flops = 1e9};
+    const double computing = roundSeconds(settings, 0, true);
+    const double copying = copyShare * computing;
+    settings.busBytesPerSecond = 16 * (blockBytes + 256 * sizeof(float)) / copying;
+    const std::uint64_t vram = 3 * blockBytes + blockBytes / 2;
+    const double ahead = roundSeconds(settings, vram, true) / std::max(computing, copying);
+    const double onDemand = roundSeconds(settings, vram, false) / std::max(computing, copying);
+    qInfo("%.3f of the larger; %.3f with prefetch off", ahead, onDemand);
+    QVERIFY(ahead >= 0.99 && ahead <= 1.15);
+    QVERIFY(onDemand > 1.15);
+  }
+
+  void anyAllocationMayFail() {
+    const Graph graph = tinyGraph(16);
+    const auto run = [&](std::uint64_t failing) {
+      sim::configure({.failingAllocation = failing});
+      return Workbench(*backend_, *tokenizers_, models_.path()).run(graph, {"6"});
+    };
+    const std::uint64_t idleBytes = backend_->tensorBytes();
+    const Tensor expected = run(0).tensors.at("6");
+    const std::uint64_t allocations = sim::allocationCount();
+    qInfo() << allocations << "allocations";
+    QVERIFY(allocations > 500);
+    for (std::uint64_t failing = 1; failing <= allocations; ++failing) {
+      const Outcome outcome = run(failing);
+      VERIFY_CONTAINS(outcome.messages(), "An allocation failed");
+      VERIFY_CLOSE(outcome.tensors.at("6"), expected, 0);
+      QCOMPARE(outcome.all<ResumePoint>().size(), 2U);
+      QCOMPARE(backend_->tensorBytes(), idleBytes);
+    }
+  }
+
+  void aDecodeThatFailsHalfwayIsRetriedInTiles() {
+    const Graph graph = tinyGraph(256);
+    const Outcome whole = Workbench(*backend_, *tokenizers_, models_.path()).run(graph, {"5", "6"});
+    AdjustedBackend backend(*backend_);
+    backend.hiddenCap = whole.finished("6").activationBytes * 3 / 4;
+    Workbench bench(backend, *tokenizers_, models_.path());
+    const auto lift = qScopeGuard([&] { backend_->setLimit(UINT64_MAX, UINT64_MAX); });
+    const Outcome tiled = bench.run(graph, {"5", "6"});
+    VERIFY_CONTAINS(tiled.messages(), "Works in tiles");
+    QCOMPARE(tiled.all<ResumePoint>().size(), 2U);
+    VERIFY_CLOSE(tiled.tensors.at("5"), whole.tensors.at("5"), 0);
+    // A later run with room gets the real picture, not the tiled one from the cache.
+    backend.hiddenCap = UINT64_MAX;
+    const Outcome again = bench.run(graph, {"6"});
+    QVERIFY(again.nodesRun() == std::vector<NodeId>{"6"});
+    VERIFY_CLOSE(again.tensors.at("6"), whole.tensors.at("6"), 0);
+  }
+
+  void allocationsThatNeverSucceedEndInARefusal() {
+    Workbench bench(*backend_, *tokenizers_, models_.path());
+    sim::configure({.largestAllocationBytes = 512});
+    VERIFY_CONTAINS(bench.run(tinyGraph(16), {"6"}, JobStatus::DoesNotFit).messages(),
+                    "Allocations kept failing");
+    sim::configure({});
+    QVERIFY(bench.run(tinyGraph(16), {"6"}).report.problems.empty());
+  }
+
+  void aWrongSettingIsNamed() {
+    QCOMPARE(sim::parseSettings("capacity=2G, fail-allocation=7").capacityBytes, 2ULL << 30);
+    for (const char* wrong : {"capacity", "capacity=lots", "speed=3"})
+      VERIFY_CONTAINS(errorOf([&] { sim::parseSettings(wrong); }), wrong);
+  }
+};
+
+const Suite<SimTest> suite;
+
+}  // namespace gesso::test
+
+#include "sim_test.moc"
