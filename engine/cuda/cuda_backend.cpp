@@ -27,9 +27,6 @@ constexpr std::uint64_t mebibyte = 1 << 20;
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(c10::DeviceIndex index) : index_(index) {
-    // Freed pages then serve a tensor of any size, so little memory is reserved and unused.
-    if (!environmentValue("PYTORCH_CUDA_ALLOC_CONF") && !environmentValue("PYTORCH_ALLOC_CONF"))
-      c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
     at::globalContext().lazyInitDevice(c10::kCUDA);
     c10::cuda::set_device(index_);
     C10_CUDA_CHECK(cudaGetDeviceProperties(&properties_, index_));
@@ -37,6 +34,7 @@ class CudaBackend final : public Backend {
     // fp32.
     at::globalContext().setBenchmarkCuDNN(false);
     at::globalContext().setAllowTF32CuDNN(false);
+    useExpandableSegments();
     // Finds out now if this LibTorch has no kernels for the card.
     ops::allFinite(ops::zeros({1}, DType::Float32, compute().device));
     firstContextBytes_ = contextBytes_ = measureContext();
@@ -86,7 +84,8 @@ class CudaBackend final : public Backend {
   // for both.
   void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) override {
     const std::uint64_t bytes = std::min(capBytes, expectedBytes);
-    const std::uint64_t reservable = bytes - std::min(bytes, contextAllowance());
+    // It checks the size asked for, and then maps whole pages of 20 MiB at both ends.
+    const std::uint64_t reservable = bytes - std::min(bytes, contextAllowance() + 40 * mebibyte);
     allocator::setMemoryFraction(
         std::min(static_cast<double>(reservable) / static_cast<double>(properties_.totalGlobalMem),
                  1.0),
@@ -117,6 +116,20 @@ class CudaBackend final : public Backend {
   void releaseCache() override { allocator::emptyCache(); }
 
  private:
+  // Freed pages then serve a tensor of any size, so little memory is reserved and unused. The
+  // user's own setting stands.
+  void useExpandableSegments() const {
+    if (environmentValue("PYTORCH_CUDA_ALLOC_CONF") || environmentValue("PYTORCH_ALLOC_CONF"))
+      return;
+    c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
+    try {
+      ops::buffer(1, compute().device);
+    } catch (const c10::Error&) {
+      // Not every driver has the virtual memory calls.
+      c10::CachingAllocator::setAllocatorSettings("expandable_segments:False");
+    }
+  }
+
   // All that the driver holds for us outside LibTorch's allocator.
   std::uint64_t measureContext() const {
     if (!card_) card_.emplace(properties_.uuid.bytes);

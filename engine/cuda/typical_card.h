@@ -13,7 +13,8 @@ constexpr std::uint64_t estimatedContextBytes(std::uint64_t multiprocessors) {
   return (240 << 20) + multiprocessors * (7 << 19);
 }
 
-// Beside the context: cuBLAS's workspaces, and pages that the allocator has mapped but not filled.
+// Beside the context: the libraries' small workspaces, and pages that the allocator has mapped but
+// not filled.
 constexpr Overhead overheadWith(std::uint64_t contextBytes) {
   return {contextBytes + (160 << 20), 0.15};
 }

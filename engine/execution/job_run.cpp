@@ -21,7 +21,11 @@ JobRun::JobRun(Workshop& workshop, JobContext& context, JobFinished& report, std
 JobRun::~JobRun() {
   context_.afterStep = {};
   ops::hostMeter().setLimit(noLimit);
-  workshop_.backend.setLimit(noLimit, noLimit);
+  try {
+    workshop_.backend.setLimit(noLimit, noLimit);
+  } catch (const std::exception&) {
+    // The device is lost, which the job's own failure reports.
+  }
 }
 
 void JobRun::run() {

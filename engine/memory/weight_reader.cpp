@@ -84,11 +84,13 @@ void WeightReader::keepPinned(std::set<std::string> keys) {
   std::erase_if(copies_, [&](const auto& entry) { return !wanted_.contains(entry.first); });
 }
 
-Tensor WeightReader::pinned(const std::string& key, const WeightDescription& weight) {
+Tensor WeightReader::hostCopy(const std::string& key, const WeightDescription& weight) {
   if (!wanted_.contains(key)) return {};
   auto found = copies_.find(key);
   if (found == copies_.end()) {
-    const Tensor bytes = backend_.pinnedBuffer(storedBytesOf(weight));
+    const std::uint64_t size = storedBytesOf(weight);
+    const Tensor bytes =
+        size < smallestPinnedBytes ? ops::buffer(size, {}) : backend_.pinnedBuffer(size);
     read(weight, bytes);
     found = copies_.emplace(key, Copy{bytes}).first;
   }

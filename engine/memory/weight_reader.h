@@ -29,8 +29,10 @@ class WeightReader {
 
   // Drops every other copy. No copy to the device may be under way.
   void keepPinned(std::set<std::string> keys);
-  // The weight's copy, read now if it is one to keep. Otherwise undefined.
-  Tensor pinned(const std::string& key, const WeightDescription& weight);
+  // The weight's copy, read now if it is one to keep. Otherwise undefined. Pinning is slow and
+  // goes by whole pages, so small copies are in ordinary memory.
+  static constexpr std::uint64_t smallestPinnedBytes = 256 << 10;
+  Tensor hostCopy(const std::string& key, const WeightDescription& weight);
   bool holds(const std::string& key) const { return copies_.contains(key); }
 
   std::vector<Holding> holdings() const;

@@ -26,12 +26,14 @@ bool WeightRing::tryFill(const std::string& key, const WeightDescription& weight
   }
   std::erase_if(retired_, overlaps);
 
-  Tensor source = reader_.pinned(key, weight);
-  slot.staged = !source.defined();
-  if (slot.staged) {
-    if (!staging_.defined()) staging_ = backend_.pinnedBuffer(bytes());
-    source = ops::bytesIn(staging_, slot.offset, slot.bytes);
+  const Tensor kept = reader_.hostCopy(key, weight);
+  slot.staged = !kept.defined() || slot.bytes < WeightReader::smallestPinnedBytes;
+  if (slot.staged && !staging_.defined()) staging_ = backend_.pinnedBuffer(bytes());
+  const Tensor source = slot.staged ? ops::bytesIn(staging_, slot.offset, slot.bytes) : kept;
+  if (!kept.defined()) {
     reader_.read(weight, source);
+  } else if (slot.staged) {
+    ops::copyBytes(source, kept);
   }
   stream_.copy(ops::bytesIn(ring_, slot.offset, slot.bytes), source);
   slot.filled = stream_.markCopies();

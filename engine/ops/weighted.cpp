@@ -65,10 +65,9 @@ double flopsOf(const Shape& weight, const Shape& output) {
 // that are no multiple of 8, it makes copies of all three tensors.
 std::uint64_t convolutionWorkspace(const Tensor& x, const Tensor& weight, const Tensor& output) {
   if (x.device().kind != Device::Kind::Cuda) return 0;
-  constexpr std::uint64_t leastBytes = 4 << 20;
   const bool isDirect =
       elementBytes(x.dtype()) == 2 && x.size(3) % 8 == 0 && output.size(3) % 8 == 0;
-  return leastBytes + (isDirect ? 0 : x.bytes() + weight.bytes() + output.bytes());
+  return isDirect ? 0 : x.bytes() + weight.bytes() + output.bytes();
 }
 
 }  // namespace

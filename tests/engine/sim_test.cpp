@@ -145,6 +145,10 @@ class SimTest : public QObject {
   }
 
   void anyAllocationMayFail() {
+    // On tensors this small a second thread only gets in the way.
+    const auto restore =
+        qScopeGuard([threads = ops::threadCount()] { ops::setThreadCount(threads); });
+    ops::setThreadCount(1);
     const Graph graph = tinyGraph(16);
     const auto run = [&](std::uint64_t failing) {
       sim::configure({.failingAllocation = failing});

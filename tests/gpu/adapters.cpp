@@ -108,7 +108,7 @@ void adapters(const Rig& rig) {
   Workbench bench = fresh();
   bench.run(plain, {"2", "3"});
   bench.executor().residency().evictAll("");
-  bench.caps = capsLeaving(backend, (backend.compute().device.isHost() ? 6 : 4) << 20);
+  bench.caps = capsLeaving(backend, 6 << 20);
   const auto hostPeakOf = [&](const Graph& graph) {
     std::uint64_t peak = 0;
     const Outcome outcome = bench.run(graph, {"5"}, JobStatus::Done, [&](const Event&) {

@@ -112,16 +112,14 @@ void aChangeReloadsNothing(const Setting& s) {
 }
 
 void aBatchTooLargeIsSplitOrRefused(const Setting& s) {
-  AdjustedBackend full(s.backend);
-  full.types = {s.backend.compute().device};
   Graph graph = s.sample.graph;
   graph.nodes.at("5").inputs["steps"] = 1;
   const auto withBatch = [&](int batch) -> const Graph& {
     graph.nodes.at("4").inputs = {{"width", 256}, {"height", 256}, {"batch_size", batch}};
     return graph;
   };
-  const Tensor expected = s.bench(full).run(withBatch(12), {"5"}).tensors.at("5");
-  Workbench bench = s.bench(full);
+  const Tensor expected = s.bench().run(withBatch(12), {"5"}).tensors.at("5");
+  Workbench bench = s.bench();
   bench.caps = capsLeaving(s.backend, (s.isHost() ? 20 : 16) * mebibyte);
   const Tensor warmUp = bench.run(withBatch(1), {"5"}).tensors.at("5");
   const Outcome split = bench.run(withBatch(12), {"5"});
@@ -148,7 +146,7 @@ void aBatchTooLargeIsSplitOrRefused(const Setting& s) {
 void anotherProgramMayTakeMemory(const Setting& s) {
   const Tensor expected = s.bench().run(s.sample.graph, {"5"}).tensors.at("5");
   AdjustedBackend shared(s.backend);
-  const std::uint64_t leftBytes = heldBytes(s.backend) + 4 * mebibyte;
+  const std::uint64_t leftBytes = heldBytes(s.backend) + 6 * mebibyte;
   const Outcome outcome =
       s.bench(shared).run(s.sample.graph, {"5"}, JobStatus::Done, [&](const Event& event) {
         if (std::holds_alternative<ResumePoint>(event)) shared.leftByOthers = leftBytes;
@@ -226,7 +224,10 @@ void memory(const Rig& rig) {
   sample.chunksByPrompt["another"] = sample.chunksByPrompt.begin()->second;
   seededModel(rig, sample.model);
   const RecordedTokenizers tokenizers(sample);
-  const Setting setting{rig, sample, tokenizers};
+  // In fp32 the tiny model has the same size on every device, so the same budgets serve.
+  AdjustedBackend backend(rig.backend);
+  backend.types = {rig.backend.compute().device};
+  const Setting setting{{backend, rig.models, rig.report}, sample, tokenizers};
   for (const auto check :
        {layersMayBeCalledInAnyOrder, placementChangesNothing, aChangeReloadsNothing,
         aBatchTooLargeIsSplitOrRefused, anotherProgramMayTakeMemory, aHalfVaeRetriesInFullPrecision,
