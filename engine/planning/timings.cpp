@@ -56,7 +56,9 @@ double Timings::correction(const std::string& nodeType, double predictedSeconds)
 void Timings::learn(const std::string& nodeType, double predictedSeconds, double actualSeconds) {
   if (!rates_ || predictedSeconds < shortestSeconds) return;
   std::vector<double>& ratios = ratios_[nodeType][magnitudeOf(predictedSeconds)];
-  ratios.push_back(actualSeconds / predictedSeconds);
+  // Beyond this something else was going on, such as a model being hashed for the first time.
+  constexpr double largestRatio = 8;
+  ratios.push_back(std::clamp(actualSeconds / predictedSeconds, 1 / largestRatio, largestRatio));
   if (ratios.size() > ratiosKept) ratios.erase(ratios.begin());
 }
 
