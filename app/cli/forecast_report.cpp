@@ -18,20 +18,24 @@ std::string nodeCell(const Graph& graph, const NodeId& id) {
   return printable(id + " " + (node.title.empty() ? node.type : node.title));
 }
 
-OrderedJson forecastJson(const NodeForecast& node) {
+OrderedJson measuresJson(const std::vector<Measure>& taken) {
   OrderedJson measures = OrderedJson::array();
-  for (const Measure& measure : node.measures) {
+  for (const Measure& measure : taken) {
     measures.push_back({{"kind", measure.kind},
                         {"action", measure.action},
                         {"reason", measure.reason},
                         {"seconds", measure.seconds}});
   }
+  return measures;
+}
+
+OrderedJson forecastJson(const NodeForecast& node) {
   return {{"resident", node.residentBytes},
           {"streamed", node.streamedBytes},
           {"activations", node.activationBytes},
           {"peak", node.peakBytes},
           {"seconds", node.seconds},
-          {"measures", measures}};
+          {"measures", measuresJson(node.measures)}};
 }
 
 }  // namespace
@@ -89,7 +93,8 @@ OrderedJson nodesJson(const RunRecord& run) {
       json["actual"] = {{"activations", actual->second.activationBytes},
                         {"peak", actual->second.peakBytes},
                         {"seconds", actual->second.seconds},
-                        {"read_from_disk", actual->second.diskBytes}};
+                        {"read_from_disk", actual->second.diskBytes},
+                        {"measures", measuresJson(actual->second.measures)}};
     }
     nodes.push_back(std::move(json));
   }

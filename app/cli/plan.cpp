@@ -54,6 +54,8 @@ void plan(const Options& given, Report& report, const std::stop_token& stop) {
   RunRecord run{input.source, input.graph};
   const JobFinished result = engine.run(job, [&](const Event& event) { run.follow(event); });
   reportOutcome(input, result, report);
+  if (result.neededBytes > 0)
+    report.set("memory", {{"budget", result.budgetBytes}, {"forecast_peak", result.neededBytes}});
   if (result.status == JobStatus::Done) reportForecast(run, report);
 }
 

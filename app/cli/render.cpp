@@ -75,6 +75,8 @@ void reportRuns(std::span<const RunRecord> runs, Report& report) {
   for (const RunRecord& run : runs) {
     outputs.insert(outputs.end(), run.result.outputs.begin(), run.result.outputs.end());
     peakBytes = std::max(peakBytes, run.result.peakBytes);
+    budgetBytes = std::max(budgetBytes, run.result.budgetBytes);
+    forecastBytes = std::max(forecastBytes, run.result.neededBytes);
     if (!run.forecast) continue;
     budgetBytes = std::max(budgetBytes, run.forecast->budgetBytes);
     forecastBytes = std::max(forecastBytes, run.forecast->peakBytes);

@@ -41,9 +41,10 @@ class TraceEvents {
                {"activations", node.activationBytes},
                {"forecast_activations", forecast.activationBytes},
                {"forecast_seconds", forecast.seconds}};
-    for (const Measure& measure : forecast.measures)
+    for (const Measure& measure : node.measures)
       facts[measure.kind] = measure.action + ": " + measure.reason;
-    slice(Nodes, describeNode(run.graph, node.node), run.start + node.start, node.seconds, facts);
+    slice(Nodes, describeNode(run.graph, node.node), run.start + node.start,
+          node.seconds - node.earlierSeconds, facts);
     // An entry sums a block's transfers, which may interleave with another's. Slices must not.
     double free = 0;
     for (const Transfer& transfer : node.transfers) {
@@ -84,7 +85,9 @@ void requireTraceDestination(const Path& file) {
                    *cause);
   }
   std::error_code unreadable;
-  if (!std::filesystem::exists(file, unreadable)) return;
+  if (!std::filesystem::exists(file, unreadable) ||
+      std::filesystem::file_size(file, unreadable) == 0)
+    return;
   std::string start(opening.size(), ' ');
   if (std::filesystem::is_regular_file(file, unreadable))
     std::ifstream(file).read(start.data(), std::ssize(start));

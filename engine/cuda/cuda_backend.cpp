@@ -8,6 +8,7 @@
 #include <cuda_runtime_api.h>
 
 #include <atomic>
+#include <new>
 
 #include "engine/core/locations.h"
 #include "engine/cuda/nvml_card.h"
@@ -37,6 +38,9 @@ class CudaBackend final : public Backend {
     useExpandableSegments();
     // Finds out now if this LibTorch has no kernels for the card.
     ops::allFinite(ops::zeros({1}, DType::Float32, compute().device));
+    // LibTorch meets its own out-of-memory error by quietly taking another cuDNN kernel, so pixels
+    // would depend on free memory. This error it lets through.
+    allocator::attachOutOfMemoryObserver([](auto&&...) { throw std::bad_alloc(); });
     firstContextBytes_ = contextBytes_ = measureContext();
   }
 
@@ -67,6 +71,7 @@ class CudaBackend final : public Backend {
     allocator::resetPeakStats(index_);
     return statistics.allocated_bytes[0].peak;
   }
+  void remeasure() override { contextBytes_ = measureContext(); }
   Overhead overhead() const override { return overheadWith(contextAllowance()); }
 
   std::uint64_t freeBytes() const override {

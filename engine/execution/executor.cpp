@@ -4,6 +4,7 @@
 
 #include "engine/check/check.h"
 #include "engine/execution/job_run.h"
+#include "engine/execution/refusal.h"
 #include "engine/memory/host_memory.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
@@ -20,6 +21,10 @@ void recordFailure(JobFinished& report, const NodeId& node, const std::exception
   Problem& problem = report.problems.emplace_back(Problem{.node = node, .message = failure.what()});
   if (const auto* onInput = dynamic_cast<const InputError*>(&failure))
     problem.input = onInput->input();
+  if (const auto* refused = dynamic_cast<const Refusal*>(&failure)) {
+    report.neededBytes = refused->neededBytes;
+    report.budgetBytes = refused->budgetBytes;
+  }
   if (const auto* error = dynamic_cast<const Error*>(&failure)) {
     report.status = statusOf(error->kind());
     return;

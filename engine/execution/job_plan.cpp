@@ -81,7 +81,7 @@ class JobPlanner {
   }
 
   bool isShortOfHostMemory(const TracedJob& traced) const {
-    if (traced.shortfall) return traced.shortfall->onHost;
+    if (traced.shortfall) return traced.shortfall->hostBytes > 0;
     return settings_.target.isHost &&
            std::ranges::any_of(traced.measures, [](const auto& taken) { return !taken.empty(); });
   }

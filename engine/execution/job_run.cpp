@@ -1,7 +1,9 @@
 #include "engine/execution/job_run.h"
 
 #include <algorithm>
+#include <thread>
 
+#include "engine/execution/refusal.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
@@ -41,7 +43,7 @@ void JobRun::run() {
     for (const auto& [input, path] : step.inputs.models)
       context_.models[step.inputs.values.at(input).asText()] = path;
   }
-  plan(0, Reserve::Kept);
+  plan(0, steps_.size(), Reserve::Kept);
   if (job.planOnly) return;
 
   Timeline& timeline = workshop_.residency.timeline();
@@ -55,28 +57,41 @@ void JobRun::run() {
       report_.problems.push_back(std::move(warning));
     }
     if (step.runs) keepResult(i);
-    finished.seconds = timeline.now() - finished.start + step.loadingSeconds;
+    finished.seconds = timeline.now() - finished.start + finished.earlierSeconds;
     finished.transfers = timeline.take();
     context_.send(finished);
   }
   workshop_.timings.save();
 }
 
-void JobRun::plan(std::size_t first, Reserve reserve) {
+void JobRun::plan(std::size_t first, std::size_t end, Reserve reserve) {
   setLimits(noLimit, noLimit, noLimit);
-  plan_ = planJob(workshop_, context_, steps_, first, reserve, stop_);
+  plan_ = planJob(workshop_, context_,
+                  {steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(end)}, first,
+                  reserve, stop_);
   context_.send(plan_.forecast);
   if (!context_.job.planOnly) workshop_.residency.reader().keepPinned(plan_.pinned);
 }
 
-// Work that is under way matters more than the reserve.
+// Work that is under way matters more than the reserve, or than whether later nodes would fit just
+// now. If even this node does not, the memory gets a while to come back.
 void JobRun::planAgain(std::size_t first) {
+  constexpr double patienceSeconds = 20;
+  isMakeshift_ = true;
   workshop_.backend.releaseCache();
-  try {
-    plan(first, Reserve::Kept);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::DoesNotFit) throw;
-    plan(first, Reserve::Waived);
+  const Timeline& timeline = workshop_.residency.timeline();
+  const double deadline = timeline.now() + patienceSeconds;
+  for (int tries = 0;; ++tries) {
+    try {
+      plan(first, tries < 2 ? steps_.size() : first + 1,
+           tries < 1 ? Reserve::Kept : Reserve::Waived);
+      break;
+    } catch (const Refusal&) {
+      if (tries < 2) continue;
+      if (timeline.now() > deadline) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    if (stop_.stop_requested()) throw Cancelled();
   }
   context_.current = steps_[first].id;
 }
@@ -87,10 +102,20 @@ void JobRun::runStep(std::size_t index, NodeFinished& finished) {
   JobStep& step = steps_[index];
   if (stop_.stop_requested()) throw Cancelled();
   context_.send(NodeStarted{context_.job.id, step.id});
+  if (isMakeshift_ && (!plan_.steps.contains(index) || !plan_.steps.at(index).plan.keys.empty()))
+    planAgain(index);
+  finished.earlierSeconds = step.loadingSeconds;
+  for (const ResumePoint& lost : context_.job.resumePoints) {
+    if (lost.node != step.id) continue;
+    finished.earlierSeconds = lost.seconds;
+    finished.peakBytes = lost.peakBytes;
+    finished.activationBytes = lost.activationBytes;
+  }
   for (int failures = 0;;) {
     bool ranOut = false;
     try {
       tryStep(index, finished);
+      context_.states.erase(workshop_.stateKey(step));
       return;
     } catch (const BudgetShrank&) {
       warn(step.id, "Another program took memory, so the run went on with a smaller plan.");
@@ -121,50 +146,66 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   setLimits(forecast.budgetBytes, forecastHeld_ ? forecast.peakBytes : noLimit,
             forecast.hostBudgetBytes);
   backend.resetPeak();
-  context_.afterStep = [this, bytes = planned.plan.schedule.forecast.peakBytes] {
-    afterStep(bytes);
+  context_.afterStep = [&](ResumePoint point) {
+    afterStep(std::move(point), finished, planned.plan.schedule.forecast.peakBytes);
   };
-  const auto measure = [&] {
-    finished.activationBytes = residency.endNode();
-    finished.peakBytes = std::max(finished.peakBytes, backend.memory().peakBytes);
+  finished.measures = planned.plan.schedule.forecast.measures;
+  const auto end = [&] {
+    if (!planned.plan.keys.empty()) backend.remeasure();
+    measure(finished);
     finished.diskBytes += residency.reader().diskBytes() - diskBytes;
-    report_.peakBytes = std::max(report_.peakBytes, finished.peakBytes);
+    residency.endNode();
   };
   try {
     residency.beginNode(planned.plan);
+    const ops::HostCharge encoding(encodingBytes(step, steps_));
     if (!step.result) {
       step.result = std::make_shared<const NodeResult>(workshop_.call(
           context_, step, steps_, residency, {backend.compute(), planned.plan.splits, stop_}));
     }
   } catch (...) {
-    measure();
+    end();
     throw;
   }
-  measure();
+  end();
   workshop_.timings.learn(step.spec->id, planned.predictedSeconds,
                           residency.timeline().now() - start);
+}
+
+void JobRun::measure(NodeFinished& finished) {
+  finished.activationBytes =
+      std::max(finished.activationBytes, workshop_.residency.measureActivations());
+  finished.peakBytes = std::max(finished.peakBytes, workshop_.backend.memory().peakBytes);
+  report_.peakBytes = std::max(report_.peakBytes, finished.peakBytes);
 }
 
 // First the plan for what is free now, then every weight streamed, then ever more splitting.
 void JobRun::stepDown(std::size_t index, int failures) {
   JobStep& step = steps_[index];
+  // An output node gets no second try, since it may have saved part of its batch.
+  if (step.spec->isOutput) {
+    throw Error(ErrorKind::DoesNotFit,
+                "Memory ran out while pictures were being written. Close other programs, and run "
+                "it again.");
+  }
   const std::uint64_t leanestBytes = plan_.steps.at(index).leanestBytes;
   const Splits splits = plan_.steps.at(index).plan.splits;
-  forecastHeld_ = false;
+  // A GPU's allocator is held to the forecast, so the first failure may be no more than that.
+  const bool mayBeOurs = std::exchange(forecastHeld_, false) &&
+                         workshop_.backend.compute().device.kind == Device::Kind::Cuda;
   if (failures > 1) {
     workshop_.results.dropIdle();
     step.ceilingBytes =
         std::max<std::uint64_t>(failures == 2 ? leanestBytes : leanestBytes / 4 * 3, 1);
   }
   planAgain(index);
-  // An output node gets no second try, since it may have saved part of its batch.
-  if (step.spec->isOutput || (failures > 2 && plan_.steps.at(index).plan.splits == splits)) {
+  if (failures > 2 && plan_.steps.at(index).plan.splits == splits) {
     throw Error(ErrorKind::DoesNotFit,
                 formatted("Allocations kept failing, even with a plan for only {} of the {} that "
-                          "seems free. Close other programs, or lower the size or the batch.",
+                          "seems free. Close other programs; `gesso doctor` checks the set-up.",
                           formatBytes(leanestBytes), formatBytes(plan_.forecast.budgetBytes)));
   }
-  warn(step.id, "An allocation failed, so the run went on with a new plan.");
+  if (!mayBeOurs) warn(step.id, "An allocation failed, so the run went on with a new plan.");
 }
 
 // What tiling changed is not cached, since a run with more memory must not be given it.
@@ -184,11 +225,20 @@ void JobRun::keepResult(std::size_t index) {
   if (step.readers == 0) step.result.reset();
 }
 
-// The system does not refuse host memory, it kills. So running short has to be looked for.
-void JobRun::afterStep(std::uint64_t plannedBytes) {
-  constexpr double checkSeconds = 0.5;
-  workshop_.backend.noteStep();
+void JobRun::afterStep(ResumePoint point, NodeFinished& finished, std::uint64_t plannedBytes) {
   const double now = workshop_.residency.timeline().now();
+  measure(finished);
+  point.seconds = now - finished.start + finished.earlierSeconds;
+  point.peakBytes = finished.peakBytes;
+  point.activationBytes = finished.activationBytes;
+  Event event = std::move(point);
+  context_.send(event);
+  auto& sent = std::get<ResumePoint>(event);
+  context_.states[sent.key] = std::move(sent.state);
+  workshop_.backend.noteStep();
+
+  // The system does not refuse host memory, it kills. So running short has to be looked for.
+  constexpr double checkSeconds = 0.5;
   if (now < nextBudgetCheck_) return;
   nextBudgetCheck_ = now + checkSeconds;
   const Budgets budgets = currentBudgets(workshop_.backend, context_.job.caps, Reserve::Waived);

@@ -15,13 +15,14 @@ class JobRun {
   void run();
 
  private:
-  void plan(std::size_t first, Reserve reserve);
+  void plan(std::size_t first, std::size_t end, Reserve reserve);
   void planAgain(std::size_t first);
   void runStep(std::size_t index, NodeFinished& finished);
   void tryStep(std::size_t index, NodeFinished& finished);
   void stepDown(std::size_t index, int failures);
   void keepResult(std::size_t index);
-  void afterStep(std::uint64_t plannedBytes);
+  void measure(NodeFinished& finished);
+  void afterStep(ResumePoint point, NodeFinished& finished, std::uint64_t plannedBytes);
   void setLimits(std::uint64_t deviceBytes, std::uint64_t expectedBytes, std::uint64_t hostBytes);
   void warn(const NodeId& node, const std::string& message);
 
@@ -33,6 +34,7 @@ class JobRun {
   std::set<std::size_t> approximate_;  // Tiled, or made from something that was.
   JobPlan plan_;
   bool forecastHeld_ = true;  // No allocation has failed.
+  bool isMakeshift_ = false;  // The plan was made in a shortage, which may pass.
   double nextBudgetCheck_ = 0;
 };
 

@@ -66,6 +66,16 @@ NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps) {
   return inputs;
 }
 
+std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& steps) {
+  std::uint64_t bytes = 0;
+  for (const auto& [input, datum] : inputsOf(step, steps).data) {
+    if (!step.spec->isOutput || step.spec->input(input)->type != socketType<Image>) continue;
+    const auto* image = static_cast<const Image*>(datum.value.get());
+    if (image != nullptr) bytes = std::max(bytes, datum.bytes / image->pixels.size(0));
+  }
+  return bytes;
+}
+
 void releaseInputs(const JobStep& step, std::vector<JobStep>& steps) {
   for (const auto& [input, source] : step.sources) {
     if (--steps[source.step].readers == 0) steps[source.step].result.reset();

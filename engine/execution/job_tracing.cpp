@@ -34,7 +34,8 @@ class JobTracer {
                                     std::min(cachedBytes_, settings_.cacheLimitBytes);
     const bool hasDryRun = !step.result && !step.spec->isOutput;
     const TraceWith traceWith = [&](const Splits& splits) {
-      NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace{.moments = {{}}};
+      NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
+      if (!hasDryRun) trace.moments.push_back({.peak = {.host = encodingBytes(step, steps_)}});
       trace.node = step.id;
       trace.splits = splits;
       trace.heldBytes = heldBytes;
@@ -73,11 +74,17 @@ class JobTracer {
 
   void noteShortfall(const NodeTrace& trace) {
     const Replay needs = leanestReplay(trace, settings_.target);
-    const bool onHost = settings_.target.isHost || needs.peakBytes <= settings_.target.budgetBytes;
-    const Shortfall shortfall{trace.node, onHost ? needs.hostPeakBytes : needs.peakBytes, onHost};
-    const std::optional<Shortfall>& known = job_.shortfall;
-    if (!known || (known->onHost == onHost && known->neededBytes < shortfall.neededBytes))
-      job_.shortfall = shortfall;
+    const Target& target = settings_.target;
+    if (!job_.shortfall) job_.shortfall = Shortfall{trace.node};
+    Shortfall& all = *job_.shortfall;
+    if (!target.isHost && needs.peakBytes > std::max(target.budgetBytes, all.deviceBytes)) {
+      all.deviceBytes = needs.peakBytes;
+      all.node = trace.node;
+    }
+    if (needs.hostPeakBytes > std::max(target.hostBudgetBytes, all.hostBytes)) {
+      all.hostBytes = needs.hostPeakBytes;
+      if (all.deviceBytes == 0) all.node = trace.node;
+    }
   }
 
   // About what compressing a PNG takes. Past runs correct it.

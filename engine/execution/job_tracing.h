@@ -17,11 +17,11 @@ struct TraceSettings {
   bool onlySmallest = false;  // Skip the ladder, since all that matters is whether the job can fit.
 };
 
-// A node that cannot be made to fit.
+// What a job needs at the least, of each kind of memory that it has too little of.
 struct Shortfall {
-  NodeId node;
-  std::uint64_t neededBytes = 0;
-  bool onHost = false;
+  NodeId node;  // The one that needs the most.
+  std::uint64_t deviceBytes = 0;
+  std::uint64_t hostBytes = 0;
 };
 
 struct TracedJob {
@@ -32,7 +32,7 @@ struct TracedJob {
   std::vector<double> outputSeconds;  // An output node has no dry run, only this guess.
 
   std::unordered_map<std::string, Weight> handles;
-  std::optional<Shortfall> shortfall;  // The largest.
+  std::optional<Shortfall> shortfall;
 };
 
 // Dry-runs the steps from `first` on, each as far down the ladder as it must go.

@@ -37,9 +37,7 @@ void NodeCall::reportProgress(int step, int steps) {
 
 void NodeCall::saveState(std::string state) const {
   if (DryRun::isActive()) return;
-  job_.states[stateKey_] = state;
-  job_.send(ResumePoint{job_.job.id, id_, stateKey_, std::move(state)});
-  if (job_.afterStep) job_.afterStep();
+  job_.afterStep({job_.job.id, id_, stateKey_, std::move(state)});
 }
 
 std::optional<std::string_view> NodeCall::savedState() const {

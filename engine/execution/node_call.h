@@ -62,8 +62,9 @@ struct JobContext {
   std::map<std::string, Path> models;  // All that the job loads, by the names that the graph gives.
   std::vector<std::string> outputs;
   std::map<std::string, std::string> states;  // The last that each node saved, by its key.
-  std::function<void()> afterStep;            // May throw, to have the node planned again.
-  NodeId current;                             // The node to blame for a failure.
+  // Takes a node's state after each step. It may throw, to have the node planned again.
+  std::function<void(ResumePoint point)> afterStep;
+  NodeId current;  // The node to blame for a failure.
 };
 
 // One run of one node: its inputs, and the place for its results and news.

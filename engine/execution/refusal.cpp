@@ -1,6 +1,10 @@
 #include "engine/execution/refusal.h"
 
 #include <algorithm>
+#include <array>
+
+#include "engine/core/text.h"
+#include "engine/memory/host_memory.h"
 
 namespace gesso {
 namespace {
@@ -73,24 +77,45 @@ std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSet
 
 }  // namespace
 
-Error refusal(Workshop& workshop, JobContext& context, const Shortfall& shortfall,
-              TraceSettings settings) {
+Refusal refusal(Workshop& workshop, JobContext& context, const Shortfall& shortfall,
+                TraceSettings settings) {
   settings.onlySmallest = true;
   const std::string smaller = whatWouldFit(workshop, context, settings);
   context.current = shortfall.node;
   const Target& target = settings.target;
   const MemoryCaps& caps = context.job.caps;
-  const std::uint64_t budgetBytes = shortfall.onHost ? target.hostBudgetBytes : target.budgetBytes;
-  const bool isCapped = budgetBytes == (shortfall.onHost ? caps.ram : caps.vram);
+  struct Lack {
+    const char* memory;
+    const char* option;
+    std::uint64_t needed, budget, cap, total;
+  };
+  const std::array lacks{
+      Lack{"GPU memory", "--vram", shortfall.deviceBytes, target.budgetBytes, caps.vram,
+           workshop.backend.memory().totalBytes},
+      Lack{target.isHost ? "memory" : "host memory", "--ram", shortfall.hostBytes,
+           target.hostBudgetBytes, caps.ram, readHostMemory().totalBytes}};
   constexpr std::uint64_t mebibyte = 1 << 20;
-  const std::string remedy = isCapped ? formatted("To run it as it is, give {} {}M or more.",
-                                                  shortfall.onHost ? "--ram" : "--vram",
-                                                  (shortfall.neededBytes + mebibyte - 1) / mebibyte)
-                                      : "Closing other programs may free enough.";
-  return {ErrorKind::DoesNotFit,
-          formatted("This needs {} of {} even when streamed and split, and the budget is {}. {} {}",
-                    formatBytes(shortfall.neededBytes), shortfall.onHost ? "memory" : "GPU memory",
-                    formatBytes(budgetBytes), smaller, remedy)};
+  std::vector<std::string> needs;
+  std::vector<std::string> budgets;
+  std::string options;
+  bool isHopeless = false;
+  bool othersHaveIt = false;
+  for (const Lack& lack : lacks) {
+    if (lack.needed == 0) continue;
+    needs.push_back(formatted("{} of {}", formatBytes(lack.needed), lack.memory));
+    budgets.push_back(formatBytes(lack.budget));
+    options += formatted(" {} {}M", lack.option, (lack.needed + mebibyte - 1) / mebibyte);
+    const bool isCapped = lack.budget == lack.cap;
+    othersHaveIt = othersHaveIt || !isCapped;
+    isHopeless = isHopeless || (lack.needed > lack.total && !(isCapped && context.job.planOnly));
+  }
+  const std::string remedy = isHopeless     ? ""
+                             : othersHaveIt ? " Closing other programs may free enough."
+                                            : " To run it as it is, give at least" + options + ".";
+  const Lack& first = lacks[shortfall.deviceBytes > 0 ? 0 : 1];
+  return {formatted("This needs {} even when streamed and split, and the budget is {}. {}{}",
+                    join(needs, " and "), join(budgets, " and "), smaller, remedy),
+          first.needed, first.budget};
 }
 
 }  // namespace gesso

@@ -28,12 +28,15 @@ NodeResult Workshop::call(JobContext& context, const JobStep& step,
   settings.blocksStarted = &blocksStarted;
   if (step.needsFullPrecision) settings.compute = {settings.compute.device};
   RunContext run(weights, std::move(settings));
-  // A noise generator's state means nothing to another kind of device.
-  NodeCall call(
-      context, step.id, *step.spec, inputsOf(step, steps),
-      formatted("{:x}.{:x}.{}", step.key[0], step.key[1], static_cast<int>(run.device().kind)));
+  NodeCall call(context, step.id, *step.spec, inputsOf(step, steps), stateKey(step));
   registry.function(step.spec->id)(run, call);
   return call.takeResult();
+}
+
+// A noise generator's state means nothing to another kind of device.
+std::string Workshop::stateKey(const JobStep& step) const {
+  return formatted("{:x}.{:x}.{}", step.key[0], step.key[1],
+                   static_cast<int>(backend.compute().device.kind));
 }
 
 std::vector<JobStep> Workshop::loadedSteps(JobContext& context, const Job& job) {

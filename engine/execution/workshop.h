@@ -18,6 +18,9 @@ struct Workshop {
   NodeResult call(JobContext& context, const JobStep& step, const std::vector<JobStep>& steps,
                   WeightSupply& weights, RunSettings settings);
 
+  // Names all that the step's saved state depends on.
+  std::string stateKey(const JobStep& step) const;
+
   // The job's steps. Loaders have run already: they read only headers, and dry runs need them.
   std::vector<JobStep> loadedSteps(JobContext& context, const Job& job);
 

@@ -46,6 +46,8 @@ class Backend {
   // Any thread may call this one.
   virtual DeviceMemory memory() const = 0;
   virtual void resetPeak() = 0;
+  // Brings up to date any part of memory() that is slow to measure.
+  virtual void remeasure() {}
   // The part of that in tensors, and its highest since this was last taken.
   virtual std::uint64_t tensorBytes() const = 0;
   virtual std::uint64_t takeTensorPeak() = 0;

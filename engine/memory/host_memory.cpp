@@ -1,6 +1,7 @@
 #include "engine/memory/host_memory.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -24,19 +25,22 @@ std::uint64_t kibibytesIn(const Path& path, std::string_view label) {
 struct GroupFiles {
   const char* mount;
   const char* limit;
-  const char*
-      unreclaimableLabel;  // In memory.stat. The page cache gives way, so it does not count.
+  // Labels in memory.stat. The page cache gives way, so it does not count, but shared memory, which
+  // pinned buffers are, does not.
+  std::array<const char*, 2> used;
 };
 
-constexpr GroupFiles version1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"};
-constexpr GroupFiles version2{"sys/fs/cgroup", "memory.max", "anon"};
+constexpr GroupFiles version1{
+    "sys/fs/cgroup/memory", "memory.limit_in_bytes", {"total_rss", "total_shmem"}};
+constexpr GroupFiles version2{"sys/fs/cgroup", "memory.max", {"anon", "shmem"}};
 
 void applyGroupLimits(HostMemory& memory, const Path& root, const GroupFiles& files, Path group) {
   for (;; group = group.parent_path()) {
     const Path folder = root / files.mount / group;
     if (const auto limit = numberIn(folder / files.limit)) {
-      const std::uint64_t used =
-          numberIn(folder / "memory.stat", files.unreclaimableLabel).value_or(0);
+      std::uint64_t used = 0;
+      for (const char* label : files.used)
+        used += numberIn(folder / "memory.stat", label).value_or(0);
       memory.totalBytes = std::min(memory.totalBytes, *limit);
       memory.availableBytes = std::min(memory.availableBytes, *limit - std::min(*limit, used));
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/ops/memory_meter.h"
+
 namespace gesso {
 
 Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
@@ -71,23 +73,23 @@ void Residency::evictAll(const std::string& reason) {
 void Residency::beginNode(const NodePlan& plan) {
   plan_ = &plan;
   for (std::size_t i = 0; i < plan.keys.size(); ++i) stays_[plan.keys[i]] = plan.schedule.stays[i];
+  activationBytes_ = 0;
+  otherBytes_ = MemoryMeter::noLimit;  // In case the ring cannot be made.
   if (plan.schedule.ringBytes > 0) prefetcher_.emplace(backend_, reader_, plan, prefetches_);
   otherBytes_ = backend_.tensorBytes();
   backend_.takeTensorPeak();
-  activationBytes_ = 0;
 }
 
-std::uint64_t Residency::endNode() {
-  measureActivations();
+void Residency::endNode() {
   prefetcher_.reset();
   stays_.clear();
   plan_ = nullptr;
-  return activationBytes_;
 }
 
-void Residency::measureActivations() {
+std::uint64_t Residency::measureActivations() {
   const std::uint64_t peak = backend_.takeTensorPeak();
   activationBytes_ = std::max(activationBytes_, peak - std::min(peak, otherBytes_));
+  return activationBytes_;
 }
 
 Situation Residency::situation() const {

@@ -25,8 +25,9 @@ class Residency final : public WeightSupply {
 
   // `plan` must outlive the node.
   void beginNode(const NodePlan& plan);
-  // The most that the node's activations took, as the device's allocator measured it.
-  std::uint64_t endNode();
+  // The most that the node's activations have taken, as the device's allocator measured it.
+  std::uint64_t measureActivations();
+  void endNode();
 
   void setPrefetching(bool on) { prefetches_ = on; }
 
@@ -48,7 +49,6 @@ class Residency final : public WeightSupply {
 
   Prefetcher::Loaded load(const std::string& key, const WeightDescription& weight,
                           const WeightLayout& layout);
-  void measureActivations();
 
   Backend& backend_;
   WeightReader reader_;

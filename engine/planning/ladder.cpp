@@ -82,10 +82,11 @@ class Ladder {
     const bool onDevice = needs.peakBytes > budgetOf(whole, target_);
     Measure measure = named(split, splits[split]);
     measure.reason =
-        formatted("it would need {}{} otherwise, and the budget is {}",
-                  formatBytes(onDevice ? needs.peakBytes : needs.hostPeakBytes),
-                  onDevice ? "" : " of host memory",
-                  formatBytes(onDevice ? budgetOf(whole, target_) : target_.hostBudgetBytes));
+        onDevice
+            ? formatted("it would need {} otherwise, and {}", formatBytes(needs.peakBytes),
+                        describeBudget(whole, target_))
+            : formatted("it would need {} of host memory otherwise, and the budget is {}",
+                        formatBytes(needs.hostPeakBytes), formatBytes(target_.hostBudgetBytes));
     measure.seconds = std::max(secondsOf(traced(splits)) - secondsOf(whole), 0.0);
     return measure;
   }

@@ -79,8 +79,8 @@ class Planner {
     const std::uint64_t wholeBytes = replay(trace, wanted, target_).peakBytes + bytesOf(others);
     if (wholeBytes > budgetBytes) {
       isCramped_ = true;
-      planned.streamReason = formatted("keeping every weight would take {}, and the budget is {}",
-                                       formatBytes(wholeBytes), formatBytes(budgetBytes));
+      planned.streamReason = formatted("keeping every weight would take {}, and {}",
+                                       formatBytes(wholeBytes), describeBudget(trace, target_));
       makeRoom(node, budgetBytes, others);
     }
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <span>
 
+#include "engine/core/format.h"
+
 namespace gesso {
 namespace {
 
@@ -79,6 +81,12 @@ Replay leanestReplay(const NodeTrace& trace, const Target& target) {
 std::uint64_t budgetOf(const NodeTrace& trace, const Target& target) {
   return trace.ceilingBytes == 0 ? target.budgetBytes
                                  : std::min(trace.ceilingBytes, target.budgetBytes);
+}
+
+std::string describeBudget(const NodeTrace& trace, const Target& target) {
+  const std::uint64_t bytes = budgetOf(trace, target);
+  return (bytes < target.budgetBytes ? "failed allocations hold it to " : "the budget is ") +
+         formatBytes(bytes);
 }
 
 bool canFit(const NodeTrace& trace, const Target& target) {

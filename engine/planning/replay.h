@@ -32,6 +32,9 @@ Replay leanestReplay(const NodeTrace& trace, const Target& target);
 // The target's budget, or the trace's ceiling if that is lower.
 std::uint64_t budgetOf(const NodeTrace& trace, const Target& target);
 
+// "the budget is 3.0 GiB"
+std::string describeBudget(const NodeTrace& trace, const Target& target);
+
 bool canFit(const NodeTrace& trace, const Target& target);
 
 }  // namespace gesso

@@ -21,7 +21,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(JobStatus, {{JobStatus::Failed, "failed"},
 void to_json(Json& json, const Graph& graph) { json = writeNativeGraph(graph); }
 void from_json(const Json& json, Graph& graph) { graph = readNativeGraph(json); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key, seconds, peakBytes, activationBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, node, index, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MemoryCaps, vram, ram)
@@ -47,8 +47,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
-                                   activationBytes, diskBytes, transfers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes)
+                                   activationBytes, diskBytes, transfers, measures, earlierSeconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes,
+                                   neededBytes, budgetBytes)
 // NOLINTEND
 
 struct Channel::Frame {

@@ -18,6 +18,10 @@ struct ResumePoint {
   NodeId node;
   std::string key;  // Of all that the state depends on, so that a stale one is never used.
   std::string state;
+  // What the node has taken so far, to be reported with the rest.
+  double seconds = 0;
+  std::uint64_t peakBytes = 0;
+  std::uint64_t activationBytes = 0;
 };
 
 // A picture that an earlier worker already saved or showed.
@@ -132,6 +136,8 @@ struct NodeFinished {
   std::uint64_t activationBytes = 0;
   std::uint64_t diskBytes = 0;  // Of weights read from their files.
   std::vector<Transfer> transfers;
+  std::vector<Measure> measures;  // Those really taken.
+  double earlierSeconds = 0;  // Of `seconds`, before `start`: for the plan, or in a lost worker.
 };
 
 enum class JobStatus : std::uint8_t { Done, Failed, BadInput, DoesNotFit, Cancelled };
@@ -144,6 +150,9 @@ struct JobFinished {
   std::vector<std::string> outputs;
   double seconds = 0;
   std::uint64_t peakBytes = 0;  // On the compute device.
+  // If it was refused: of the memory that it lacks.
+  std::uint64_t neededBytes = 0;
+  std::uint64_t budgetBytes = 0;
 };
 
 using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,

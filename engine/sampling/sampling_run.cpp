@@ -36,6 +36,8 @@ SamplingRun::SamplingRun(RunContext& run, const Denoiser& model, const Condition
           scheduleSigmas(model.schedule(), settings.scheduler, settings.steps, settings.denoise)),
       state_{.x = latent, .noise = {seedOfLaterNoise(settings.seed, run.device()), run.device()}} {
   if (finished()) return;
+  // Two latents, three times: the last state, the new one, and its message.
+  roomForStates_ = ops::buffer(6 * latent.bytes(), {});
   // The first noise comes from the CPU on every device, as in ComfyUI.
   const Tensor noise = NoiseGenerator(settings.seed, {}).normal(latent.shape());
   state_.x = run.place(ops::addScaled(latent * format_.scale, noise,
@@ -85,14 +87,17 @@ Tensor SamplingRun::preview() const {
 // The step, x, the last estimate, and the noise generator. It passes only between workers of one
 // build.
 std::string SamplingRun::saveState() const {
+  constexpr std::size_t generatorBytes = 8 << 10;
   std::string saved(reinterpret_cast<const char*>(&state_.step), sizeof state_.step);
+  if (!DryRun::isActive()) saved.reserve(2 * state_.x.bytes() + generatorBytes);
   for (const Tensor& tensor : {state_.x, state_.denoised}) {
     const Tensor onHost = ops::toHost(tensor);
     if (DryRun::isActive()) continue;
     const std::vector<float> values = ops::toFloats(onHost);
     saved.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
   }
-  return saved + state_.noise.position();
+  saved += state_.noise.position();
+  return saved;
 }
 
 void SamplingRun::restoreState(std::string_view saved) {

@@ -54,6 +54,7 @@ class SamplingRun {
   std::vector<float> sigmas_;
   std::vector<Predictor> predictors_;  // One for both prompts, or one for each.
   SamplerState state_;
+  Tensor roomForStates_;  // Never touched. Saved states are strings, and this is their budget.
 };
 
 }  // namespace gesso

@@ -70,6 +70,8 @@ class BudgetTest : public QObject {
     const Outcome refused = w.run(hello("render", small + QStringList{"--json"}));
     VERIFY_EXIT(refused, 3);
     QCOMPARE(refused.json()["status"], "does_not_fit");
+    QVERIFY(bytesOf(refused, "budget") == 12 << 20 && bytesOf(refused, "forecast_peak") > 12 << 20);
+    VERIFY_CONTAINS(w.run(hello("plan", small + QStringList{"--ram", "1M"})).err, "M --ram ");
     QVERIFY(refused.err.find("step 0/") == std::string::npos);
     const auto advice = QRegularExpression(R"(fits is (\d+)×(\d+)\..*--vram (\d+M))")
                             .match(QString::fromStdString(refused.err));
@@ -82,6 +84,23 @@ class BudgetTest : public QObject {
     VERIFY_EXIT(tiled, 0);
     VERIFY_CONTAINS(tiled.err, "warning: ");
     VERIFY_CONTAINS(tiled.err, "Works in tiles");
+  }
+
+  void aSizeJustOverOneTileIsTiledToo() {
+    VERIFY_EXIT(Workspace().run(hello("plan", {"--device", "sim", "--vram", "17M", "--set",
+                                               "4.width=184", "--set", "4.height=184"})),
+                0);
+  }
+
+  void stepsTakenAfterAFailedAllocationAreReported() {
+    Workspace w;
+    w.setVariable("GESSO_SIM", "largest-allocation=8M");
+    const Outcome outcome = w.run(hello("render", {"--device", "sim", "--json"}));
+    VERIFY_EXIT(outcome, 0);
+    const QJsonValue last =
+        QJsonValue(outcome.json())["runs"][0]["nodes"][5]["actual"]["measures"].toArray().last();
+    QCOMPARE(last["kind"], "tile");
+    VERIFY_CONTAINS(last["reason"].toString().toStdString(), "failed allocations hold it to");
   }
 
   void aSizeWithNoUnitIsBadInput() {
@@ -121,11 +140,16 @@ class BudgetTest : public QObject {
     QFETCH(const QString, why);
     Workspace w;
     const QStringList onSim = hello("render", {"--device", "sim", "--json"});
-    const QImage undisturbed = pictureOf(w, w.run(onSim));
+    const Outcome whole = w.run(onSim);
+    const QImage undisturbed = pictureOf(w, whole);
     w.setVariable("GESSO_SIM", QTest::currentDataTag());
     const Outcome outcome = w.run(onSim);
     VERIFY_EXIT(outcome, 0);
     VERIFY_CONTAINS(outcome.err, "node 5 (KSampler): The engine " + why.toStdString());
+    const auto samplerPeak = [](const Outcome& run) {
+      return QJsonValue(run.json())["runs"][0]["nodes"][4]["actual"]["peak"].toInteger();
+    };
+    QVERIFY(samplerPeak(whole) > 0 && samplerPeak(outcome) >= samplerPeak(whole));
     QVERIFY(!undisturbed.isNull() && pictureOf(w, outcome) == undisturbed);
   }
 };

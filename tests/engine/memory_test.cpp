@@ -88,7 +88,8 @@ class MemoryTest : public QObject {
     QCOMPARE(readHostMemory(root.path()).availableBytes, 32ULL << 30);
     const Path limit = root / "sys/fs/cgroup" / limitFile.toStdString();
     writeFileAtomically(limit, "2147483648\n");
-    writeFileAtomically(limit.parent_path() / "memory.stat", "file 9\nanon 1024\ntotal_rss 1024\n");
+    writeFileAtomically(limit.parent_path() / "memory.stat",
+                        "file 9\nanon 1000\nshmem 24\ntotal_rss 1000\ntotal_shmem 24\n");
     QCOMPARE(readHostMemory(root.path()).totalBytes, 2ULL << 30);
     QCOMPARE(readHostMemory(root.path()).availableBytes, (2ULL << 30) - 1024);
     // Caches and pinned buffers are inside the budget, and the program's code needs up to 400 MB.

@@ -158,6 +158,23 @@ void anotherProgramMayTakeMemory(const Setting& s) {
                  "when another program takes memory, the run is planned again and repeats no step");
 }
 
+void aShortageMayPass(const Setting& s) {
+  Graph graph = s.sample.graph;
+  graph.nodes.at("4").inputs = {{"width", 256}, {"height", 256}};
+  const Tensor expected = s.bench().run(graph, {"6"}).tensors.at("6");
+  AdjustedBackend shared(s.backend);
+  const std::uint64_t leftBytes = heldBytes(s.backend) + 12 * mebibyte;
+  const Outcome outcome =
+      s.bench(shared).run(graph, {"6"}, JobStatus::Done, [&](const Event& event) {
+        if (std::holds_alternative<ResumePoint>(event)) shared.leftByOthers = leftBytes;
+        if (std::holds_alternative<NodeFinished>(event)) shared.leftByOthers.reset();
+      });
+  s.report.check(outcome.messages().starts_with("Another program") &&
+                     outcome.finished("6").measures.empty() &&
+                     relativeError(outcome.tensors.at("6"), expected) <= 1e-4,
+                 "when the memory comes back, the decoder is not tiled");
+}
+
 void aHalfVaeRetriesInFullPrecision(const Setting& s) {
   const Path source = seededModel(s, s.sample.model);
   Tensors tensors = readTensors(source);
@@ -230,8 +247,8 @@ void memory(const Rig& rig) {
   const Setting setting{{backend, rig.models, rig.report}, sample, tokenizers};
   for (const auto check :
        {layersMayBeCalledInAnyOrder, placementChangesNothing, aChangeReloadsNothing,
-        aBatchTooLargeIsSplitOrRefused, anotherProgramMayTakeMemory, aHalfVaeRetriesInFullPrecision,
-        memoryStaysFlat})
+        aBatchTooLargeIsSplitOrRefused, anotherProgramMayTakeMemory, aShortageMayPass,
+        aHalfVaeRetriesInFullPrecision, memoryStaysFlat})
     rig.report.surviving([&] { check(setting); });
 }
 

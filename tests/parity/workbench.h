@@ -23,6 +23,7 @@ class AdjustedBackend final : public Backend {
   void enterThread() override { real_.enterThread(); }
   DeviceMemory memory() const override { return real_.memory(); }
   void resetPeak() override { real_.resetPeak(); }
+  void remeasure() override { real_.remeasure(); }
   std::uint64_t tensorBytes() const override { return real_.tensorBytes(); }
   std::uint64_t takeTensorPeak() override { return real_.takeTensorPeak(); }
   Overhead overhead() const override { return real_.overhead(); }

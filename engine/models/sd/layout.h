@@ -16,7 +16,7 @@ inline bool hasVae(const SafetensorsHeader& header) {
 
 // Found by its table of tokens, since merging tools leave stray tensors under the other prefixes.
 inline std::optional<std::string> textEncoderPrefix(const SafetensorsHeader& header) {
-  for (const std::string prefix :
+  for (std::string prefix :
        {"cond_stage_model.transformer.text_model.", "cond_stage_model.transformer.",
         "cond_stage_model.model.", "conditioner.embedders.0.model."}) {
     for (const char* table : {"embeddings.token_embedding.weight", "token_embedding.weight"}) {

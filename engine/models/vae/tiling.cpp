@@ -6,14 +6,14 @@ namespace gesso {
 namespace {
 
 constexpr std::int64_t overlap = 8;
-constexpr std::int64_t shortestTile = 2 * overlap;
+constexpr std::int64_t shortestTile = 2 * overlap;  // Any side can be cut this short.
 
 std::int64_t dividedUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 
 std::int64_t TileRow::mostTiles(std::int64_t side) {
-  return std::max<std::int64_t>((side - overlap) / (shortestTile - overlap), 1);
+  return std::max<std::int64_t>(dividedUp(side - overlap, shortestTile - overlap), 1);
 }
 
 std::int64_t TileRow::lengthFor(std::int64_t side, std::int64_t tiles) {
