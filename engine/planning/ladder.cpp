@@ -21,9 +21,8 @@ Measure named(Split split, std::int64_t parts) {
     case Split::Tiles:
       break;
   }
-  return {"tile", formatted("Works in tiles, {} along the longer side, which changes the picture "
-                            "slightly",
-                            parts)};
+  return {"tile",
+          formatted("Works in tiles, {} along the longer side, which can shift colours", parts)};
 }
 
 class Ladder {

@@ -146,10 +146,13 @@ class BudgetTest : public QObject {
     const Outcome outcome = w.run(onSim);
     VERIFY_EXIT(outcome, 0);
     VERIFY_CONTAINS(outcome.err, "node 5 (KSampler): The engine " + why.toStdString());
-    const auto samplerPeak = [](const Outcome& run) {
-      return QJsonValue(run.json())["runs"][0]["nodes"][4]["actual"]["peak"].toInteger();
+    // The last worker took no step, so this peak is that of one before it.
+    const auto sampler = [](const Outcome& run) {
+      return QJsonValue(run.json())["runs"][0]["nodes"][4];
     };
-    QVERIFY(samplerPeak(whole) > 0 && samplerPeak(outcome) >= samplerPeak(whole));
+    QVERIFY(sampler(outcome)["actual"]["peak"].toInteger() >
+            sampler(whole)["forecast"]["resident"].toInteger() +
+                sampler(whole)["forecast"]["activations"].toInteger() / 2);
     QVERIFY(!undisturbed.isNull() && pictureOf(w, outcome) == undisturbed);
   }
 };
