@@ -39,7 +39,8 @@ class Planner {
         situation_(situation),
         target_(target),
         calendar_(traces, situation),
-        onDevice_(situation.onDevice) {}
+        onDevice_(situation.onDevice),
+        touchedBytes_(bytesOf(situation.onDevice)) {}
 
   Schedule plan() {
     for (std::size_t node = 0; node < traces_.size(); ++node) placeWeights(node);
@@ -196,6 +197,12 @@ class Planner {
     };
     NodeForecast& forecast = planned.forecast;
     forecast.seconds = seconds(diskBytes, replays_[node].loadedBytes);
+    const double streamingSeconds = forecast.seconds - seconds(firstDiskBytes, firstBytes);
+    if (target_.isHost && forecast.peakBytes > touchedBytes_) {
+      const std::uint64_t freshBytes =
+          forecast.peakBytes - std::exchange(touchedBytes_, forecast.peakBytes);
+      forecast.seconds += static_cast<double>(freshBytes) / target_.rates.freshBytes;
+    }
     if (forecast.streamedBytes == 0) return;
     forecast.measures.push_back(
         {"stream",
@@ -203,7 +210,7 @@ class Planner {
                    diskBytes == firstDiskBytes && replays_[node].loadedBytes > diskBytes
                        ? "host memory"
                        : "disk"),
-         planned.streamReason, forecast.seconds - seconds(firstDiskBytes, firstBytes)});
+         planned.streamReason, streamingSeconds});
   }
 
   std::span<const NodeTrace> traces_;
@@ -211,6 +218,7 @@ class Planner {
   const Target& target_;
   UseCalendar calendar_;
   std::vector<Holding> onDevice_;  // After the nodes planned so far.
+  std::uint64_t touchedBytes_;     // The most that those have taken.
   std::vector<Replay> replays_;
   bool isCramped_ = false;
   Schedule schedule_;

@@ -8,7 +8,7 @@ namespace gesso {
 
 // NOLINTNEXTLINE: the library's macros choose their own names and linkage.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rates, matrixFlops, convolutionFlops, attentionFlops, bytes,
-                                   operations, diskBytes, busBytes, overlaps)
+                                   operations, diskBytes, busBytes, overlaps, freshBytes)
 
 namespace {
 
@@ -24,7 +24,7 @@ Timings::Timings(Path file) : file_(std::move(file)) {
     const Json stored = parseJson(readFile(file_, 1 << 20), file_.string());
     const auto rates = stored.at("rates").get<Rates>();
     if (std::min({rates.matrixFlops, rates.convolutionFlops, rates.attentionFlops, rates.bytes,
-                  rates.operations, rates.diskBytes, rates.busBytes}) < 1)
+                  rates.operations, rates.diskBytes, rates.busBytes, rates.freshBytes}) < 1)
       return;
     ratios_ = stored.at("ratios").get<decltype(ratios_)>();
     rates_ = rates;
