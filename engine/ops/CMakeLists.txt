@@ -2,11 +2,14 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial witho
 
 gesso_library(ops SOURCES *.cpp cpu/choose_kernels.cpp)
 target_link_libraries(gesso_ops PRIVATE torch OpenMP::OpenMP_CXX)
+# Compiled in every build, so that it cannot rot unnoticed.
+add_library(gesso_without_onednn OBJECT cpu/without_onednn.cpp)
+target_link_libraries(gesso_without_onednn PRIVATE gesso_options)
 if(TARGET DNNL::dnnl)
   target_sources(gesso_ops PRIVATE cpu/products.cpp)
   target_link_libraries(gesso_ops PRIVATE DNNL::dnnl)
 else()
-  target_sources(gesso_ops PRIVATE cpu/without_onednn.cpp)
+  target_sources(gesso_ops PRIVATE $<TARGET_OBJECTS:gesso_without_onednn>)
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -76,7 +76,9 @@ void engineThreadRuns(const Rig& rig, const WorkflowCase& sample) {
   }
   rig.report.check(report.status == JobStatus::Done && previews == 4 && results == 1,
                    "the engine thread gives a preview for each step, then the picture");
-  rig.report.check(memory.weightBytes > 0 && memory.weightBytes < memory.usedBytes &&
+  // Between jobs, only the simulated device holds nothing but weights.
+  const bool isSim = rig.backend.compute().device.kind == Device::Kind::Simulated;
+  rig.report.check(memory.weightBytes > 0 && (memory.weightBytes == memory.usedBytes) == isSim &&
                        report.peakBytes > memory.weightBytes,
                    formatted("memory is measured: {} of weights in {}",
                              formatBytes(memory.weightBytes), formatBytes(memory.usedBytes)));
