@@ -14,6 +14,10 @@ namespace {
 
 void poison(Span memory) { std::memset(memory.start, 0xff, memory.bytes); }
 
+std::size_t hashOf(Span memory) {
+  return std::hash<std::string_view>()({memory.start, memory.bytes});
+}
+
 template <typename Uses>
 void dropUpTo(Uses& uses, std::uint64_t operation) {
   while (!uses.empty() && uses.front().operation <= operation) uses.pop_front();
@@ -85,7 +89,13 @@ void Device::compute(const std::vector<Span>& operands, double flops) {
 void Device::copyLater(Span to, const void* from) {
   throwIfFaulty();
   if (touches(unordered_, to)) breakDown("a copy overwrote memory that computing may still need");
+  const Span source{const_cast<char*>(static_cast<const char*>(from)), to.bytes};
+  for (const Source& earlier : sources_) {
+    if (earlier.memory.overlaps(source) && hashOf(earlier.memory) != earlier.hash)
+      breakDown("the host overwrote memory that a copy may still be reading");
+  }
   advance(Stream::Copies, static_cast<double>(to.bytes) / settings_.busBytesPerSecond);
+  sources_.push_back({progress(Stream::Copies).operations, source, hashOf(source)});
   poison(to);
   pending_.push_back({progress(Stream::Copies).operations, to, from});
   unawaited_.push_back({progress(Stream::Copies).operations, to});
@@ -114,6 +124,7 @@ void Device::hostWaits(const Event& event) {
   hostSeconds_ = std::max(hostSeconds_, event.seconds);
   if (event.stream == Stream::Copies) {
     completeCopies(event.operations);
+    dropUpTo(sources_, event.operations);
   } else {
     dropUpTo(unordered_, event.operations);
   }

@@ -65,6 +65,11 @@ class Device {
     Span to;
     const void* from;
   };
+  struct Source {
+    std::uint64_t operation;
+    Span memory;
+    std::size_t hash;
+  };
   struct Use {
     std::uint64_t operation;
     Span memory;
@@ -86,8 +91,9 @@ class Device {
   double hostSeconds_ = 0;
   std::array<Event, 2> progress_{{{Stream::Computing}, {Stream::Copies}}};
   std::deque<Copy> pending_;
-  std::deque<Use> unordered_;  // Computing that the copy stream has not waited for.
-  std::deque<Use> unawaited_;  // Copies that the computing stream has not waited for.
+  std::deque<Source> sources_;  // Of copies that the host cannot know to be done.
+  std::deque<Use> unordered_;   // Computing that the copy stream has not waited for.
+  std::deque<Use> unawaited_;   // Copies that the computing stream has not waited for.
 };
 
 // Registers the device, its allocator and its operators with LibTorch, once.

@@ -125,6 +125,18 @@ class SimTest : public QObject {
     VERIFY_CONTAINS(failureOf([&] { stream.copy(slot, source); }), "computing may still need");
   }
 
+  void reusingAStagingBufferTooEarlyIsAFault() {
+    const Tensor ring = ops::buffer(1024, onSim);
+    const Tensor staging = bytesOf(1);
+    CopyStream stream(onSim);
+    stream.copiesWaitFor(stream.markComputing());
+    stream.copy(ops::bytesIn(ring, 0, 512), staging);
+    stream.computingWaitsFor(stream.markCopies());
+    ops::copyBytes(staging, bytesOf(2));
+    VERIFY_CONTAINS(failureOf([&] { stream.copy(ops::bytesIn(ring, 512, 512), staging); }),
+                    "may still be reading");
+  }
+
   void copiesHideBehindComputing_data() {
     QTest::addColumn<double>("copyShare");
     for (const double share : {0.5, 1.0, 2.0}) QTest::addRow("%gx", share) << share;
