@@ -1,2 +1,7 @@
 gesso_library(ui SOURCES */*.cpp LINK gesso_check gesso_client gesso_hub Qt6::Widgets)
 set_target_properties(gesso_ui PROPERTIES AUTOMOC ON)
+
+# Most of the time to compile a file of the studio is in these.
+set(GESSO_UI_HEADERS <QApplication> <QBoxLayout> <QLabel> <QPainter> <QPushButton> <QTimer>
+  <algorithm> <filesystem> <format> <map> <set> <thread> CACHE INTERNAL "")
+target_precompile_headers(gesso_ui PRIVATE ${GESSO_UI_HEADERS})

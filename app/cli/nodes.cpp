@@ -28,6 +28,8 @@ std::string allowedValues(const InputSpec& input) {
       return "true or false";
     case InputKind::Choice:
       return join(input.choices, " | ");
+    case InputKind::ImageName:
+      return "an image under the inputs folder";
     case InputKind::ModelName:
       return "a model under " + input.modelFolder + "/";
     case InputKind::Text:

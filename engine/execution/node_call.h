@@ -56,7 +56,7 @@ struct NodeInputs {
 
 // What all the nodes of a job share.
 struct JobContext {
-  const Job& job;
+  const Job& job;  // Its graph is flat.
   const Tokenizers& tokenizers;
   const EventSink& send;
   std::map<std::string, Path> models;  // All that the job loads, by the names that the graph gives.
@@ -64,7 +64,8 @@ struct JobContext {
   std::map<std::string, std::string> states;  // The last that each node saved, by its key.
   // Takes a node's state after each step. It may throw, to have the node planned again.
   std::function<void(ResumePoint point)> afterStep;
-  NodeId current;  // The node to blame for a failure.
+  const Graph* source = nullptr;  // As the user made it.
+  NodeId current;                 // The node to blame for a failure.
 };
 
 // One run of one node: its inputs, and the place for its results and news.

@@ -55,7 +55,8 @@ Layout readLayout(const Json& json) {
       const Json& number = optionalMember(place, key, Type::number_float, where);
       return number.is_null() ? 0.0 : number.get<double>();
     };
-    layout.nodes[id] = {coordinate("x"), coordinate("y"), unknownFields(place, {"x", "y"})};
+    layout.nodes[id] = {
+        .x = coordinate("x"), .y = coordinate("y"), .unknown = unknownFields(place, {"x", "y"})};
   }
   return layout;
 }

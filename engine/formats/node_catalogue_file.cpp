@@ -14,7 +14,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(InputKind, {{InputKind::Socket, "socket"},
                                          {InputKind::Boolean, "boolean"},
                                          {InputKind::Text, "text"},
                                          {InputKind::Choice, "choice"},
-                                         {InputKind::ModelName, "model"}})
+                                         {InputKind::ModelName, "model"},
+                                         {InputKind::ImageName, "image"}})
 // NOLINTEND
 
 namespace {

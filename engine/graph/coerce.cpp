@@ -139,6 +139,7 @@ Value coerce(const InputSpec& input, const Value& value) {
       return coerceChoice(input, value);
     case InputKind::Text:
     case InputKind::ModelName:
+    case InputKind::ImageName:
       return coerceText(input, value);
     case InputKind::Socket:
       break;

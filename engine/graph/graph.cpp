@@ -1,5 +1,6 @@
 #include "engine/graph/graph.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "engine/core/format.h"
@@ -21,6 +22,16 @@ const Value& Node::value(const InputSpec& input) const {
 const Node* Graph::find(const NodeId& id) const {
   const auto found = nodes.find(id);
   return found == nodes.end() ? nullptr : &found->second;
+}
+
+const Graph* Graph::subgraph(std::string_view name) const {
+  const auto found = std::ranges::find(subgraphs, name, &Graph::title);
+  return found == subgraphs.end() ? nullptr : &*found;
+}
+
+Graph* Graph::subgraph(std::string_view name) {
+  const auto found = std::ranges::find(subgraphs, name, &Graph::title);
+  return found == subgraphs.end() ? nullptr : &*found;
 }
 
 NodeId Graph::unusedId() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <variant>
@@ -30,10 +31,17 @@ struct Link {
 
 using Binding = std::variant<Value, Link>;
 
+enum class NodeMode : std::uint8_t {
+  Normal,
+  Muted,     // Neither it nor anything that needs it runs.
+  Bypassed,  // Each output gives what its input of that type was given.
+};
+
 struct Node {
   std::string type;
   std::string title;                      // Empty unless the user named it.
   std::map<std::string, Binding> inputs;  // An absent value takes its declared default.
+  NodeMode mode = NodeMode::Normal;
   UnknownFields unknown;
 
   const Link* link(const std::string& input) const;
@@ -55,17 +63,44 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 
+// What the editor does to a seed that a run has used, before the next run.
+enum class SeedControl : std::uint8_t { Fixed, Increment, Random };
+
 struct Placement {
   double x = 0;
   double y = 0;
+  double width = 0;  // 0: as its contents need.
+  double height = 0;
+  bool collapsed = false;
+  std::map<std::string, SeedControl> seeds;  // By input. Those left out are fixed.
   UnknownFields unknown;
   bool operator==(const Placement&) const = default;
 };
 
+// A titled frame. It holds whatever nodes lie inside it.
+struct Group {
+  std::string title;
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+  std::string color;  // #rrggbb, or empty.
+  UnknownFields unknown;
+  bool operator==(const Group&) const = default;
+};
+
 struct Layout {
   std::map<NodeId, Placement, NodeOrder> nodes;  // May lack nodes: prompt graphs have no layout.
+  std::vector<Group> groups;
   UnknownFields unknown;
   bool operator==(const Layout&) const = default;
+};
+
+// An output of a subgraph.
+struct Outlet {
+  std::string name;
+  Link source;
+  bool operator==(const Outlet&) const = default;
 };
 
 struct Graph {
@@ -73,9 +108,15 @@ struct Graph {
   std::map<std::string, Parameter> parameters;
   std::map<NodeId, Node, NodeOrder> nodes;
   Layout layout;
+  // Graphs that any node here or in them may stand for, by title. Their parameters are that node's
+  // inputs, and their outlets its outputs. They have no subgraphs of their own.
+  std::vector<Graph> subgraphs;
+  std::vector<Outlet> outlets;
   UnknownFields unknown;
 
   const Node* find(const NodeId& id) const;
+  const Graph* subgraph(std::string_view name) const;
+  Graph* subgraph(std::string_view name);
   NodeId unusedId() const;
   bool operator==(const Graph&) const = default;
 };

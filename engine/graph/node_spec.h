@@ -18,6 +18,7 @@ enum class InputKind : std::uint8_t {
   Text,
   Choice,
   ModelName,  // A name under `modelFolder` of the models folders.
+  ImageName,  // A name under the inputs folder.
 };
 
 struct InputSpec {

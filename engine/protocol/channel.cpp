@@ -20,7 +20,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(JobStatus, {{JobStatus::Failed, "failed"},
                                          {JobStatus::Cancelled, "cancelled"}})
 void to_json(Json& json, const Graph& graph) { json = writeNativeGraph(graph); }
 void from_json(const Json& json, Graph& graph) { graph = readNativeGraph(json); }
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputRef, node, input)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, input, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remedy, label, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key, seconds, peakBytes, activationBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, node, index, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
@@ -32,9 +35,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes
                                    hostPeakBytes, seconds, calibrated, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
                                    start, seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, outputFolder, targets,
-                                                wantsPixels, planOnly, caps, upcoming, resumePoints,
-                                                delivered)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
+                                                outputFolder, targets, wantsPixels, planOnly, caps,
+                                                upcoming, resumePoints, delivered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 void to_json(Json& json, const Unload&) { json = Json::object(); }
 void from_json(const Json&, Unload&) {}

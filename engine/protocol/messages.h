@@ -43,6 +43,7 @@ struct Job {
   JobId id = 0;  // The client assigns it.
   Graph graph;
   std::vector<std::string> modelFolders;  // ModelFolders::roots()
+  std::string inputFolder;
   std::string outputFolder;
   std::vector<NodeId> targets;  // Run only what these need. Empty: the output nodes.
   bool wantsPixels = false;     // Send previews, and the pixels of results.

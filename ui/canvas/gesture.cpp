@@ -36,10 +36,10 @@ class Box final : public Gesture {
   Box(GraphView& view, QPoint start, bool keepsSelection)
       : view_(view), start_(view.mapToScene(start)) {
     if (keepsSelection) kept_ = view.graphScene().selectedNodes();
-    QColor fill = theme::accent;
+    QColor fill = theme::colors().accent;
     fill.setAlpha(28);
     box_.setBrush(fill);
-    box_.setPen(QPen(theme::accent, 0));
+    box_.setPen(QPen(theme::colors().accent, 0));
     box_.setZValue(10);
     view.graphScene().addItem(&box_);
   }

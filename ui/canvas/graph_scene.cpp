@@ -169,7 +169,7 @@ void GraphScene::route(const NodeId& id, const std::string& input) {
     wire.item->route(source->pos() + from->socket(), end,
                      theme::typeColor(from->type.empty() ? to->type : from->type));
   } else {
-    wire.item->route(end - QPointF(36, 0), end, theme::error);  // It comes from nowhere.
+    wire.item->route(end - QPointF(36, 0), end, theme::colors().error);  // It comes from nowhere.
   }
 }
 

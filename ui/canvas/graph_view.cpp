@@ -283,7 +283,7 @@ bool GraphView::viewportEvent(QEvent* event) {
 }
 
 void GraphView::drawBackground(QPainter* painter, const QRectF& rect) {
-  painter->fillRect(rect.adjusted(-1, -1, 1, 1), theme::canvas);
+  painter->fillRect(rect.adjusted(-1, -1, 1, 1), theme::colors().canvas);
   qreal pitch = 32;
   while (pitch * zoom() < 20) pitch *= 2;
   const QRect cells = QRectF(rect.topLeft() / pitch, rect.size() / pitch).toAlignedRect();
@@ -291,12 +291,12 @@ void GraphView::drawBackground(QPainter* painter, const QRectF& rect) {
   painter->setRenderHint(QPainter::Antialiasing, false);
   for (int row = cells.top(); row <= cells.bottom(); ++row) {
     for (int column = cells.left(); column <= cells.right(); ++column) {
-      painter->fillRect(QRectF(QPointF(column, row) * pitch, dot), theme::grid);
+      painter->fillRect(QRectF(QPointF(column, row) * pitch, dot), theme::colors().grid);
     }
   }
   painter->setRenderHint(QPainter::Antialiasing);
   if (!document_.graph().nodes.empty()) return;
-  painter->setPen(theme::quietText);
+  painter->setPen(theme::colors().quietText);
   painter->drawText(mapToScene(viewport()->rect()).boundingRect(), Qt::AlignCenter,
                     tr("Double-click to add a node,\nor drop a graph or a picture made from one."));
 }

@@ -84,7 +84,7 @@ QColor NodeItem::problemColor() const {
   const bool isFault = std::ranges::any_of(problems_, [](const Problem& problem) {
     return problem.severity == Severity::Error && problem.download.empty();
   });
-  return isFault ? theme::error : theme::warning;
+  return isFault ? theme::colors().error : theme::colors().warning;
 }
 
 QColor NodeItem::markOf(const Row& row) const {
@@ -95,7 +95,7 @@ QColor NodeItem::markOf(const Row& row) const {
 
 QColor NodeItem::headerColor() const {
   const QColor tint = theme::categoryColor(shape_.spec != nullptr ? shape_.spec->category : "");
-  return theme::mixed(theme::node, tint, 0.22F);
+  return theme::mixed(theme::colors().node, tint, 0.22F);
 }
 
 QRectF NodeItem::boundingRect() const {
@@ -112,16 +112,16 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
                      QWidget* /*widget*/) {
   const qreal zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->transform());
   if (zoom < smallestZoomWithRows) {
-    painter->fillRect(body_, isSelected() ? theme::faintText : theme::node);
+    painter->fillRect(body_, isSelected() ? theme::colors().faintText : theme::colors().node);
     painter->fillRect(shape_.header(),
-                      run_.phase == NodePhase::Running ? theme::accent : headerColor());
+                      run_.phase == NodePhase::Running ? theme::colors().accent : headerColor());
     if (!problems_.empty()) painter->fillRect(problemCard_.rect, problemColor());
     if (!run_.picture.isNull()) drawPicture(*painter, picture_, run_.picture);
     return;
   }
   paintFrame(*painter);
   painter->setFont(theme::canvasFont(14, QFont::Medium));
-  painter->setPen(theme::text);
+  painter->setPen(theme::colors().text);
   drawElided(*painter, shape_.header().adjusted(12, 0, -12, 0), shape_.title, Qt::AlignLeft);
   painter->setFont(theme::canvasFont());
   for (const Row& row : shape_.rows) drawRow(*painter, row, markOf(row));
@@ -131,34 +131,35 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
 
 void NodeItem::paintFrame(QPainter& painter) const {
   fillRounded(painter, body_.adjusted(-1, 1, 1, 4), QColor(0, 0, 0, 60), cornerRadius + 2);
-  fillRounded(painter, body_, theme::node, cornerRadius);
+  fillRounded(painter, body_, theme::colors().node, cornerRadius);
   fillRounded(painter, shape_.header(), headerColor(), cornerRadius);
   painter.fillRect(shape_.header().adjusted(0, nodeHeaderHeight / 2, 0, 0), headerColor());
 
-  QPen border(theme::outline, 1, shape_.spec != nullptr ? Qt::SolidLine : Qt::DashLine);
-  if (!problems_.empty()) border.setColor(theme::mixed(theme::node, problemColor(), 0.75F));
-  if (isSelected()) border = QPen(theme::text, 1.5, border.style());
-  if (run_.phase == NodePhase::Running) border = QPen(theme::accent, 2);
+  QPen border(theme::colors().outline, 1, shape_.spec != nullptr ? Qt::SolidLine : Qt::DashLine);
+  if (!problems_.empty())
+    border.setColor(theme::mixed(theme::colors().node, problemColor(), 0.75F));
+  if (isSelected()) border = QPen(theme::colors().text, 1.5, border.style());
+  if (run_.phase == NodePhase::Running) border = QPen(theme::colors().accent, 2);
   painter.setPen(border);
   painter.setBrush(Qt::NoBrush);
   painter.drawRoundedRect(body_, cornerRadius, cornerRadius);
 }
 
 void NodeItem::paintRun(QPainter& painter) const {
-  if (!picture_.isNull()) fillRounded(painter, picture_, theme::field);
+  if (!picture_.isNull()) fillRounded(painter, picture_, theme::colors().field);
   if (!run_.picture.isNull()) {
     drawPicture(painter, picture_, run_.picture);
   } else if (!picture_.isNull()) {
-    painter.setPen(theme::faintText);
+    painter.setPen(theme::colors().faintText);
     painter.drawText(picture_, Qt::AlignCenter, tr("No picture yet"));
   }
-  QColor color = theme::quietText;
-  if (run_.phase == NodePhase::Done) color = theme::success;
-  if (run_.phase == NodePhase::Failed) color = theme::error;
+  QColor color = theme::colors().quietText;
+  if (run_.phase == NodePhase::Done) color = theme::colors().success;
+  if (run_.phase == NodePhase::Failed) color = theme::colors().error;
   if (run_.phase == NodePhase::Running) {
-    color = theme::accent;
+    color = theme::colors().accent;
     QRectF bar(0, nodeHeaderHeight - 4, body_.width(), 4);
-    painter.fillRect(bar, theme::mixed(theme::node, color, 0.3F));
+    painter.fillRect(bar, theme::mixed(theme::colors().node, color, 0.3F));
     bar.setWidth(bar.width() * run_.step / std::max(run_.steps, 1));
     painter.fillRect(bar, color);
   }
@@ -168,8 +169,9 @@ void NodeItem::paintRun(QPainter& painter) const {
 
 void NodeItem::paintProblems(QPainter& painter) const {
   if (problemCard_.text.isEmpty()) return;
-  fillRounded(painter, problemCard_.rect, theme::mixed(theme::canvas, problemColor(), 0.17F), 6);
-  painter.setPen(theme::mixed(theme::text, problemColor(), 0.45F));
+  fillRounded(painter, problemCard_.rect,
+              theme::mixed(theme::colors().canvas, problemColor(), 0.17F), 6);
+  painter.setPen(theme::mixed(theme::colors().text, problemColor(), 0.45F));
   drawWrapped(painter, problemCard_.textRect(), problemCard_.text);
 }
 

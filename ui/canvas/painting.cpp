@@ -35,20 +35,21 @@ void drawSocket(QPainter& painter, const Row& row, const QColor& mark) {
   const bool isOutput = row.kind == RowKind::Output;
   const QColor color = theme::typeColor(row.type);
   const bool filled = isOutput || row.linked;
-  painter.setPen(QPen(filled ? theme::canvas : color, 1.5));
-  painter.setBrush(filled ? color : theme::canvas);
+  painter.setPen(QPen(filled ? theme::colors().canvas : color, 1.5));
+  painter.setBrush(filled ? color : theme::colors().canvas);
   const qreal radius = filled ? 5.5 : 4.5;
   painter.drawEllipse(row.socket(), radius, radius);
-  painter.setPen(mark.isValid() ? mark : theme::quietText);
+  painter.setPen(mark.isValid() ? mark : theme::colors().quietText);
   drawElided(painter, row.rect.adjusted(isOutput ? -4 : 13, 0, isOutput ? -13 : 4, 0),
              toQt(row.name), isOutput ? Qt::AlignRight : Qt::AlignLeft);
 }
 
 void drawDice(QPainter& painter, const QRectF& button) {
-  fillRounded(painter, button, theme::field);
+  fillRounded(painter, button, theme::colors().field);
   const QPointF centre = button.center();
-  fillRounded(painter, QRectF(centre - QPointF(7, 7), QSizeF(14, 14)), theme::quietText, 3);
-  painter.setBrush(theme::field);
+  fillRounded(painter, QRectF(centre - QPointF(7, 7), QSizeF(14, 14)), theme::colors().quietText,
+              3);
+  painter.setBrush(theme::colors().field);
   for (const QPointF pip : {QPointF(0, 0), {-1, -1}, {1, -1}, {-1, 1}, {1, 1}}) {
     painter.drawEllipse(centre + pip * 3.4, 1.3, 1.3);
   }
@@ -58,11 +59,11 @@ void drawChevron(QPainter& painter, QPointF centre) {
   QPainterPath chevron(centre + QPointF(-3.5, -1.5));
   chevron.lineTo(centre + QPointF(0, 2));
   chevron.lineTo(centre + QPointF(3.5, -1.5));
-  painter.strokePath(chevron, QPen(theme::quietText, 1.4, Qt::SolidLine, Qt::RoundCap));
+  painter.strokePath(chevron, QPen(theme::colors().quietText, 1.4, Qt::SolidLine, Qt::RoundCap));
 }
 
 void drawPrompt(QPainter& painter, const Row& row) {
-  painter.setPen(row.text.isEmpty() ? theme::faintText : theme::text);
+  painter.setPen(row.text.isEmpty() ? theme::colors().faintText : theme::colors().text);
   drawWrapped(painter, row.rect.adjusted(8, 7, -8, -5),
               row.text.isEmpty() ? QCoreApplication::translate("Node", "Click to type")
                                  : row.text.left(mostVisibleCharacters));
@@ -76,7 +77,7 @@ void drawValue(QPainter& painter, const Row& row) {
     inner.adjust(0, 0, -13, 0);
   }
   if (kind == InputKind::ModelName) {
-    painter.setPen(row.text.isEmpty() ? theme::faintText : theme::text);
+    painter.setPen(row.text.isEmpty() ? theme::colors().faintText : theme::colors().text);
     drawElided(
         painter, inner,
         row.text.isEmpty() ? QCoreApplication::translate("Node", "Choose a model") : row.text,
@@ -88,9 +89,9 @@ void drawValue(QPainter& painter, const Row& row) {
   // The label gives way to the value, and wholly so to a seed, whose every digit matters.
   const qreal widest = inner.width() * (row.isSeed() ? 1 : 0.72);
   const qreal width = std::min(QFontMetricsF(painter.font()).horizontalAdvance(text) + 1, widest);
-  painter.setPen(theme::quietText);
+  painter.setPen(theme::colors().quietText);
   drawElided(painter, inner.adjusted(0, 0, -width - 6, 0), toQt(row.name), Qt::AlignLeft);
-  painter.setPen(row.kind == RowKind::Unknown ? theme::faintText : theme::text);
+  painter.setPen(row.kind == RowKind::Unknown ? theme::colors().faintText : theme::colors().text);
   inner.setLeft(inner.right() - width);
   drawElided(painter, inner, text, Qt::AlignRight);
 }
@@ -150,7 +151,7 @@ void drawRow(QPainter& painter, const Row& row, const QColor& mark) {
     return;
   }
   painter.setPen(mark.isValid() ? QPen(mark, 1) : QPen(Qt::NoPen));
-  painter.setBrush(theme::field);
+  painter.setBrush(theme::colors().field);
   painter.drawRoundedRect(row.field(), 5, 5);
   if (row.isSeed()) drawDice(painter, row.dice());
   if (row.input != nullptr && row.input->multiline) {

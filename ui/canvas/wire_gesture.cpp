@@ -57,7 +57,7 @@ class Wiring final : public Gesture {
     const QPointF loose =
         snaps ? target.node->pos() + target.row->socket() : view_.mapToScene(point);
     wire_.route(anchor_.isOutput() ? fixed : loose, anchor_.isOutput() ? loose : fixed,
-                refusal ? theme::faintText : theme::typeColor(anchor_.row.type));
+                refusal ? theme::colors().faintText : theme::typeColor(anchor_.row.type));
     if (refusal) {
       view_.editors().showHint(*refusal, {point, QSize(1, 16)});
     } else {

@@ -33,13 +33,14 @@ class EntryDelegate : public QStyledItemDelegate {
              const QModelIndex& index) const override {
     painter->setRenderHint(QPainter::Antialiasing);
     if (option.state.testFlag(QStyle::State_Selected)) {
-      fillRounded(*painter, option.rect, theme::mixed(theme::node, theme::accent, 0.28F));
+      fillRounded(*painter, option.rect,
+                  theme::mixed(theme::colors().node, theme::colors().accent, 0.28F));
     }
     const QRect inner = option.rect.adjusted(8, 0, -8, 0);
     const QString detail = index.data(detailRole).toString();
-    painter->setPen(theme::quietText);
+    painter->setPen(theme::colors().quietText);
     drawElided(*painter, inner, detail, Qt::AlignRight);
-    painter->setPen(theme::text);
+    painter->setPen(theme::colors().text);
     drawElided(*painter, inner.adjusted(0, 0, -option.fontMetrics.horizontalAdvance(detail) - 6, 0),
                index.data().toString(), Qt::AlignLeft, Qt::ElideMiddle);
   }

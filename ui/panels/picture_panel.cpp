@@ -129,8 +129,8 @@ void PicturePanel::resizeEvent(QResizeEvent* /*event*/) { fitStage(); }
 void PicturePanel::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.setRenderHint(QPainter::Antialiasing);
-  if (picture().isNull()) fillRounded(painter, stage_->geometry(), theme::canvas, 8);
-  painter.setPen(theme::quietText);
+  if (picture().isNull()) fillRounded(painter, stage_->geometry(), theme::colors().canvas, 8);
+  painter.setPen(theme::colors().quietText);
   if (picture().isNull()) {
     painter.drawText(stage_->geometry(), Qt::AlignCenter,
                      running_ ? tr("The picture forms here.") : tr("Press Ctrl+Enter to run."));

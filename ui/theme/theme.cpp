@@ -11,7 +11,8 @@
 #include <span>
 #include <utility>
 
-#include "ui/theme/dark_style.h"
+#include "ui/theme/studio_style.h"
+#include "ui/theme/style_sheet.h"
 
 namespace gesso::ui::theme {
 namespace {
@@ -25,6 +26,11 @@ constexpr auto typeColors = std::to_array<NamedColor>({{"MODEL", 0xb39ddb},
                                                        {"LATENT", 0xff9cf9},
                                                        {"IMAGE", 0x64b5f6},
                                                        {"MASK", 0x81c784},
+                                                       {"INT", 0x7fb8a4},
+                                                       {"FLOAT", 0xa9c47f},
+                                                       {"STRING", 0x7fc4d6},
+                                                       {"COMBO", 0x7fc4d6},
+                                                       {"*", 0x8b909c},
                                                        {"", 0x8b909c}});
 
 constexpr auto categoryColors = std::to_array<NamedColor>({{"loaders", 0xb39ddb},
@@ -32,6 +38,9 @@ constexpr auto categoryColors = std::to_array<NamedColor>({{"loaders", 0xb39ddb}
                                                            {"sampling", 0x5fd0b5},
                                                            {"latent", 0xff9cf9},
                                                            {"image", 0x64b5f6},
+                                                           {"notes", 0xffd500},
+                                                           {"utils", 0x8b909c},
+                                                           {"subgraphs", 0x6a7dff},
                                                            {"", 0x8b909c}});
 
 // A name that is not listed gets a hue of its own, the same every time.
@@ -44,85 +53,65 @@ QColor colorOf(std::span<const NamedColor> known, std::string_view name) {
   return QColor::fromHsv(hue, 110, 225);
 }
 
-QPalette darkPalette() {
-  QPalette palette(node, panel);
-  for (const auto role :
-       {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
-    palette.setColor(role, text);
-    palette.setColor(QPalette::Disabled, role, faintText);
-  }
-  palette.setColor(QPalette::Base, field);
-  palette.setColor(QPalette::AlternateBase, panel);
-  palette.setColor(QPalette::ToolTipBase, node);
-  palette.setColor(QPalette::PlaceholderText, faintText);
-  palette.setColor(QPalette::Highlight, mixed(panel, accent, 0.45F));
-  palette.setColor(QPalette::HighlightedText, Qt::white);
-  palette.setColor(QPalette::Link, accent);
-  return palette;
+constexpr auto seriesColors =
+    std::to_array<QRgb>({0x64b5f6, 0xb39ddb, 0x5fd0b5, 0xffa931, 0xff9cf9, 0xc5d86d, 0xff8a80});
+
+constexpr Colors dark{.canvas{0x15, 0x16, 0x1a},
+                      .grid{0x2a, 0x2c, 0x33},
+                      .panel{0x1e, 0x20, 0x25},
+                      .node{0x2a, 0x2d, 0x34},
+                      .field{0x1b, 0x1d, 0x22},
+                      .outline{0x3c, 0x40, 0x4a},
+                      .text{0xe8, 0xe9, 0xed},
+                      .quietText{0xa0, 0xa5, 0xb1},
+                      .faintText{0x74, 0x79, 0x86},
+                      .accent{0x6a, 0xa5, 0xff},
+                      .success{0x6f, 0xcf, 0x97},
+                      .warning{0xf0, 0xbd, 0x5e},
+                      .error{0xff, 0x7b, 0x72}};
+
+constexpr Colors light{.canvas{0xe9, 0xeb, 0xef},
+                       .grid{0xd3, 0xd6, 0xdd},
+                       .panel{0xf8, 0xf9, 0xfb},
+                       .node{0xff, 0xff, 0xff},
+                       .field{0xee, 0xf0, 0xf4},
+                       .outline{0xc8, 0xcc, 0xd5},
+                       .text{0x1c, 0x1f, 0x26},
+                       .quietText{0x55, 0x5b, 0x69},
+                       .faintText{0x82, 0x88, 0x95},
+                       .accent{0x1f, 0x66, 0xd6},
+                       .success{0x17, 0x7a, 0x44},
+                       .warning{0xa3, 0x62, 0x00},
+                       .error{0xc9, 0x2f, 0x28}};
+
+// Like the palette, it is the whole application's.
+Look& currentLook() {
+  static Look current = Look::Dark;
+  return current;
 }
 
-QString styleSheet() {
-  QString sheet = R"(
-    QToolTip { color: $text; background: $node; border: 1px solid $outline; padding: 4px; }
-    QMenuBar { background: $panel; border-bottom: 1px solid $grid; padding: 2px 4px; }
-    QMenuBar::item { padding: 5px 10px; border-radius: 4px; }
-    QMenuBar::item:selected, QMenu::item:selected { background: $outline; }
-    QMenu { background: $node; border: 1px solid $outline; padding: 4px; }
-    QMenu::item { padding: 6px 20px 6px 14px; border-radius: 4px; }
-    QMenu::item:disabled { color: $faint; }
-    QMenu::separator { height: 1px; background: $outline; margin: 4px 8px; }
-    QStatusBar { border-top: 1px solid $grid; color: $quiet; }
-    QStatusBar::item { border: none; }
-    QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
-    QSplitter::handle { background: $grid; }
-    QLabel[role=quiet] { color: $quiet; }
-    QLabel[role=heading] { font-size: 14px; font-weight: 500; }
-    QPushButton { background: $node; border: 1px solid $outline; border-radius: 6px;
-                  padding: 7px 14px; outline: none; }
-    QPushButton:hover { background: $outline; }
-    QPushButton:focus { border-color: $text; }
-    QPushButton:disabled { background: transparent; border-color: $grid; color: $faint; }
-    QPushButton[role=primary], QDialog QPushButton:default {
-      background: $accent; border-color: $accent; color: $canvas; }
-    QPushButton[role=primary]:hover { background: $bright; }
-    QPushButton[role=primary]:focus { border-color: white; }
-    QProgressBar { background: $outline; border: none; border-radius: 2px; }
-    QProgressBar::chunk { background: $accent; }
-    QFrame[role=banner] { background: $calm; border-bottom: 1px solid $outline; }
-    QFrame[role=urgent] { background: $urgent; border: 2px solid $accent; }
-    QFrame[role=error] { background: $alarm; border-bottom: 1px solid $outline; }
-    QFrame[role=popup] { background: $node; border: 1px solid $faint; border-radius: 8px; }
-    QFrame[role=popup] QListView { background: transparent; border: none; outline: none; }
-    QLineEdit[role=editor], QPlainTextEdit[role=editor] {
-      background: $field; border: 1px solid $accent; border-radius: 5px; padding: 2px 4px; }
-    QLineEdit[role=refused] {
-      background: $field; border: 1px solid $error; border-radius: 5px; padding: 2px 4px; }
-    QLabel[role=hint] { background: $alarm; border: 1px solid $error; border-radius: 6px;
-                        padding: 7px 9px; }
-    QScrollBar:vertical { background: transparent; width: 8px; }
-    QScrollBar::handle:vertical { background: $faint; border-radius: 3px; min-height: 24px;
-                                  margin: 1px; }
-    QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical { height: 0; }
-    QScrollBar::add-page:vertical, QScrollBar::sub-page:vertical { background: none; }
-  )";
-  const auto colors =
-      std::to_array<std::pair<const char*, QColor>>({{"$text", text},
-                                                     {"$quiet", quietText},
-                                                     {"$faint", faintText},
-                                                     {"$canvas", canvas},
-                                                     {"$grid", grid},
-                                                     {"$panel", panel},
-                                                     {"$node", node},
-                                                     {"$field", field},
-                                                     {"$outline", outline},
-                                                     {"$accent", accent},
-                                                     {"$error", error},
-                                                     {"$bright", mixed(accent, Qt::white, 0.25F)},
-                                                     {"$calm", mixed(panel, accent, 0.09F)},
-                                                     {"$urgent", mixed(panel, accent, 0.25F)},
-                                                     {"$alarm", mixed(panel, error, 0.18F)}});
-  for (const auto& [name, color] : colors) sheet.replace(name, color.name());
-  return sheet;
+// Pastels that stand out on a dark canvas wash out on a light one.
+QColor suited(QColor color) {
+  if (look() == Look::Dark) return color;
+  return QColor::fromHsvF(color.hsvHueF(), std::min(color.hsvSaturationF() * 1.35F, 1.0F),
+                          color.valueF() * 0.8F);
+}
+
+QPalette palette() {
+  const Colors& is = colors();
+  QPalette palette(is.node, is.panel);
+  for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText,
+                          QPalette::ToolTipText, QPalette::HighlightedText}) {
+    palette.setColor(role, is.text);
+    palette.setColor(QPalette::Disabled, role, is.faintText);
+  }
+  palette.setColor(QPalette::Base, is.field);
+  palette.setColor(QPalette::AlternateBase, is.panel);
+  palette.setColor(QPalette::ToolTipBase, is.node);
+  palette.setColor(QPalette::PlaceholderText, is.faintText);
+  palette.setColor(QPalette::Highlight, mixed(is.panel, is.accent, 0.32F));
+  palette.setColor(QPalette::Link, is.accent);
+  return palette;
 }
 
 // Two sockets and a wire.
@@ -132,14 +121,14 @@ QIcon applicationIcon() {
   QPainter painter(&pixmap);
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setPen(Qt::NoPen);
-  painter.setBrush(node);
+  painter.setBrush(dark.node);
   painter.drawRoundedRect(QRect(4, 4, 120, 120), 26, 26);
   QPainterPath wire({34, 90});
   wire.cubicTo({80, 90}, {48, 38}, {94, 38});
-  painter.strokePath(wire, QPen(text, 9));
-  painter.setBrush(warning);
+  painter.strokePath(wire, QPen(dark.text, 9));
+  painter.setBrush(dark.warning);
   painter.drawEllipse(QPoint(34, 90), 15, 15);
-  painter.setBrush(accent);
+  painter.setBrush(dark.accent);
   painter.drawEllipse(QPoint(94, 38), 15, 15);
   painter.end();
   return {pixmap};
@@ -147,9 +136,10 @@ QIcon applicationIcon() {
 
 }  // namespace
 
-void apply() {
-  QApplication::setStyle(new DarkStyle);
-  QApplication::setPalette(darkPalette());
+void apply(Look look) {
+  currentLook() = look;
+  if (qApp->styleSheet().isEmpty()) QApplication::setStyle(new StudioStyle);
+  QApplication::setPalette(palette());
   QFont font = QApplication::font();
   font.setFamilies({"Inter", "Ubuntu", "Noto Sans", font.family()});
   font.setPixelSize(13);
@@ -158,13 +148,19 @@ void apply() {
   qApp->setStyleSheet(styleSheet());
 }
 
+Look look() { return currentLook(); }
+
+const Colors& colors() { return look() == Look::Dark ? dark : light; }
+
 QColor mixed(QColor base, QColor tint, float share) {
   return QColor::fromRgbF(std::lerp(base.redF(), tint.redF(), share),
                           std::lerp(base.greenF(), tint.greenF(), share),
                           std::lerp(base.blueF(), tint.blueF(), share));
 }
 
-QColor typeColor(std::string_view type) { return colorOf(typeColors, type); }
+QColor typeColor(std::string_view type) { return suited(colorOf(typeColors, type)); }
+
+QColor seriesColor(int index) { return suited(seriesColors.at(index % seriesColors.size())); }
 
 QColor categoryColor(std::string_view category) {
   return colorOf(categoryColors, category.substr(0, category.find('/')));

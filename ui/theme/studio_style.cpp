@@ -1,4 +1,4 @@
-#include "ui/theme/dark_style.h"
+#include "ui/theme/studio_style.h"
 
 #include <QIcon>
 #include <QPainter>
@@ -53,14 +53,14 @@ QPixmap draw(const Glyph& glyph, const QColor& color, int scale) {
 
 }  // namespace
 
-QIcon DarkStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
-                              const QWidget* widget) const {
+QIcon StudioStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
+                                const QWidget* widget) const {
   const Glyph glyph = glyphOf(icon);
   if (glyph.empty()) return QProxyStyle::standardIcon(icon, option, widget);
   QIcon drawn;
   for (const int scale : {1, 2, 3}) {
-    drawn.addPixmap(draw(glyph, text, scale));
-    drawn.addPixmap(draw(glyph, faintText, scale), QIcon::Disabled);
+    drawn.addPixmap(draw(glyph, colors().text, scale));
+    drawn.addPixmap(draw(glyph, colors().faintText, scale), QIcon::Disabled);
   }
   return drawn;
 }

@@ -5,9 +5,9 @@
 namespace gesso::ui::theme {
 
 // Fusion, with the file dialog's buttons redrawn: Qt's own are black, whatever the palette.
-class DarkStyle : public QProxyStyle {
+class StudioStyle : public QProxyStyle {
  public:
-  DarkStyle() : QProxyStyle("Fusion") {}
+  StudioStyle() : QProxyStyle("Fusion") {}
 
   QIcon standardIcon(StandardPixmap icon, const QStyleOption* option,
                      const QWidget* widget) const override;
