@@ -117,8 +117,7 @@ void Client::handle(const Event& event) {
              finished != nullptr && running_) {
     state_ = WorkerState::Idle;
     finish(running_->completed(*finished));
-  } else if (!std::holds_alternative<ResumePoint>(event) &&
-             !std::holds_alternative<Heartbeat>(event)) {
+  } else if (!std::holds_alternative<Heartbeat>(event)) {
     if (std::holds_alternative<EngineReady>(event)) state_ = WorkerState::Idle;
     listener_(event);
   }

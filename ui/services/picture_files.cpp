@@ -1,0 +1,90 @@
+#include "ui/services/picture_files.h"
+
+#include <QBuffer>
+#include <QImageReader>
+#include <QImageWriter>
+#include <QtEndian>
+
+#include "engine/formats/graph_file.h"
+#include "ui/document/qt_text.h"
+
+namespace gesso::ui {
+namespace {
+
+std::string bigEndian(std::uint32_t number) {
+  std::string bytes(sizeof number, '\0');
+  qToBigEndian(number, bytes.data());
+  return bytes;
+}
+
+// Qt would compress the text, which neither Gesso nor ComfyUI's editor reads.
+std::string textChunk(const std::string& key, const std::string& text) {
+  const std::string body = "tEXt" + key + '\0' + text;
+  std::uint32_t crc = ~0U;
+  for (const unsigned char byte : body) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0xedb88320);
+  }
+  return bigEndian(body.size() - 4) + body + bigEndian(~crc);
+}
+
+std::string encoded(const QImage& image, const char* format, int quality) {
+  QBuffer buffer;
+  buffer.open(QIODevice::WriteOnly);
+  return image.save(&buffer, format, quality) ? buffer.data().toStdString() : std::string();
+}
+
+}  // namespace
+
+QImage imageOver(const Picture& picture) {
+  const qsizetype rowBytes = qsizetype{3} * picture.width;
+  if (picture.rgb.empty() || std::ssize(picture.rgb) != rowBytes * picture.height) return {};
+  return {reinterpret_cast<const uchar*>(picture.rgb.data()), picture.width, picture.height,
+          rowBytes, QImage::Format_RGB888};
+}
+
+std::string pngWithGraph(const QImage& image, const Graph& graph) {
+  constexpr int fastest = 80;  // Qt's "quality" for the lightest compression.
+  constexpr std::size_t headerBytes = 33;
+  std::string png = encoded(image, "PNG", fastest);
+  if (png.size() < headerBytes) {
+    throw runFailed(
+        "An unsaved result could not be kept for the gallery. Use a Save Image node to keep it.");
+  }
+  for (const auto& [key, text] : graphAsPngText(graph))
+    png.insert(headerBytes, textChunk(key, text));
+  return png;
+}
+
+QImage readPicture(const StoredPicture& picture) {
+  if (picture.replaced) return {};
+  QImage image = QImageReader(toQt(picture.path)).read();
+  image.convertTo(image.hasAlphaChannel() ? QImage::Format_ARGB32_Premultiplied
+                                          : QImage::Format_RGB32);
+  return image;
+}
+
+// With the run's key, since ids start again in a new store.
+Path thumbnailFile(const Path& folder, const StoredPicture& picture) {
+  return folder / formatted("{:x}-{}", picture.run, picture.id);
+}
+
+QImage makeThumbnail(const QImage& image, const Path& file) {
+  constexpr int side = 384;
+  constexpr int quality = 85;
+  if (image.isNull()) return {};
+  QImage small = std::max(image.width(), image.height()) <= side
+                     ? image
+                     : image.scaled(side, side, Qt::KeepAspectRatio, Qt::SmoothTransformation);
+  const bool asJpeg =
+      !small.hasAlphaChannel() && QImageWriter::supportedImageFormats().contains("jpeg");
+  // It can be made again, so it is not worth waiting for the disk as writeFileAtomically does.
+  std::error_code unwritable;
+  std::filesystem::create_directories(file.parent_path(), unwritable);
+  const QString partial = pathToQt(file) + ".part";
+  if (small.save(partial, asJpeg ? "JPEG" : "PNG", quality))
+    std::filesystem::rename(pathFromQt(partial), file, unwritable);
+  return small;
+}
+
+}  // namespace gesso::ui

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QImage>
+
+#include "engine/client/stored_history.h"
+#include "engine/protocol/messages.h"
+
+// The gallery's files. All of this is too slow for the GUI thread.
+namespace gesso::ui {
+
+// It shares the picture's pixels. Null if it has none.
+QImage imageOver(const Picture& picture);
+
+// A PNG that carries its graph as a saved picture does.
+std::string pngWithGraph(const QImage& image, const Graph& graph);
+
+// Null if the file is missing, or is no longer a picture.
+QImage readPicture(const StoredPicture& picture);
+
+Path thumbnailFile(const Path& folder, const StoredPicture& picture);
+// Returns the thumbnail even if it cannot be written to `file`, which is only a cache.
+QImage makeThumbnail(const QImage& image, const Path& file);
+
+}  // namespace gesso::ui
