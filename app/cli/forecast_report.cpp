@@ -2,6 +2,7 @@
 
 #include "app/cli/terminal.h"
 #include "engine/core/format.h"
+#include "engine/graph/subgraphs.h"
 
 namespace gesso::cli {
 namespace {
@@ -14,7 +15,7 @@ std::string bytesCell(std::uint64_t bytes) {
 std::string secondsCell(double seconds) { return formatted("{:>11}", formatSeconds(seconds)); }
 
 std::string nodeCell(const Graph& graph, const NodeId& id) {
-  const Node& node = graph.nodes.at(id);
+  const Node& node = *findFlat(graph, id).node;
   return printable(id + " " + (node.title.empty() ? node.type : node.title));
 }
 
@@ -86,7 +87,7 @@ OrderedJson nodesJson(const RunRecord& run) {
   OrderedJson nodes = OrderedJson::array();
   for (const NodeForecast& node : run.forecast.value().nodes) {
     OrderedJson json{{"node", node.node},
-                     {"type", run.graph.nodes.at(node.node).type},
+                     {"type", findFlat(run.graph, node.node).node->type},
                      {"cached", node.cached},
                      {"forecast", forecastJson(node)}};
     if (const auto actual = run.nodes.find(node.node); actual != run.nodes.end()) {

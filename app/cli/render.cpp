@@ -11,6 +11,7 @@
 #include "app/cli/terminal.h"
 #include "app/cli/trace_file.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/flatten.h"
 
 namespace gesso::cli {
 namespace {
@@ -40,7 +41,7 @@ void downloadMissing(std::vector<GraphInput>& inputs, const ModelFolders& folder
 }
 
 bool savesFiles(const Graph& graph, const NodeCatalogue& nodes) {
-  return std::ranges::any_of(graph.nodes, [&](const auto& entry) {
+  return std::ranges::any_of(flatten(graph, nodes).graph.nodes, [&](const auto& entry) {
     const NodeSpec* spec = nodes.find(entry.second.type);
     return spec != nullptr && std::ranges::any_of(spec->inputs, &InputSpec::outputName);
   });

@@ -8,6 +8,7 @@
 #include "engine/execution/devices.h"
 #include "engine/execution/engine.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/subgraphs.h"
 #include "engine/protocol/channel.h"
 #include "nodes/registry.h"
 
@@ -58,7 +59,8 @@ int run(int argc, char** argv) {
                  "Write the nodes' declarations to this file, and exit");
   CLI11_PARSE(app, argc, argv);
   if (cataloguePath.empty()) return serve(device, threads);
-  writeFileAtomically(cataloguePath, serializeNodeCatalogue(nodes::builtinRegistry().catalogue()));
+  writeFileAtomically(cataloguePath, serializeNodeCatalogue(
+                                         catalogueFor({}, nodes::builtinRegistry().catalogue())));
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/flatten.h"
 #include "engine/graph/validate.h"
 #include "engine/models/recognition.h"
 
@@ -97,15 +98,16 @@ void forEachInput(const Graph& graph, const NodeCatalogue& nodes, const Visitor&
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
                                 std::span<const NodeId> targets) {
+  const FlatGraph flat = flatten(graph, nodes, targets);
   ModelCheck models(folders, downloads);
-  forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
+  forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
     if (const auto name = modelNameOf(node, input)) models.checkLoader(id, input, *name);
   });
-  forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
+  forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
     if (const Link* link = node.link(input.name)) models.checkUse(id, input, *link);
   });
   std::vector<Problem> problems = models.problems();
-  excuseUnneededNodes(problems, graph, nodes, targets);
+  excuseUnneededNodes(problems, flat.graph, nodes, flat.targets);
   for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));
   return problems;
 }

@@ -5,12 +5,21 @@
 #include "engine/check/check.h"
 #include "engine/execution/job_run.h"
 #include "engine/execution/refusal.h"
+#include "engine/graph/flatten.h"
 #include "engine/memory/host_memory.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
 namespace gesso {
 namespace {
+
+Job flattened(Job job, const NodeCatalogue& catalogue) {
+  FlatGraph flat = flatten(job.graph, catalogue, job.targets);
+  job.graph = std::move(flat.graph);
+  job.targets = std::move(flat.targets);
+  for (Graph& graph : job.upcoming) graph = flatten(graph, catalogue).graph;
+  return job;
+}
 
 JobStatus statusOf(ErrorKind kind) {
   if (kind == ErrorKind::BadInput) return JobStatus::BadInput;
@@ -41,20 +50,21 @@ Executor::Executor(const NodeRegistry& registry, const Tokenizers& tokenizers, B
                    const Path& timingsFolder)
     : tokenizers_(tokenizers), workshop_(registry, backend, timingsFolder) {}
 
-JobFinished Executor::run(const Job& job, const EventSink& send, const std::stop_token& stop) {
+JobFinished Executor::run(const Job& asked, const EventSink& send, const std::stop_token& stop) {
+  const Job job = flattened(asked, workshop_.registry.catalogue());
   Timeline& timeline = workshop_.residency.timeline();
   timeline.restart();
   send(JobStarted{job.id});
   JobFinished report{.job = job.id};
-  JobContext context{.job = job, .tokenizers = tokenizers_, .send = send};
+  JobContext context{.job = job, .tokenizers = tokenizers_, .send = send, .source = &asked.graph};
   for (const Delivery& picture : job.delivered) {
     if (!picture.path.empty()) context.outputs.push_back(picture.path);
   }
   for (const ResumePoint& point : job.resumePoints) context.states[point.key] = point.state;
   try {
     const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
-    report.problems = checkGraph(job.graph, workshop_.registry.catalogue(), folders,
-                                 ModelCatalogue(), job.targets);
+    report.problems = checkGraph(asked.graph, workshop_.registry.catalogue(), folders,
+                                 ModelCatalogue(), asked.targets);
     if (hasErrors(report.problems)) {
       report.status = JobStatus::BadInput;
     } else {

@@ -15,7 +15,7 @@ class Executor {
 
   // Validates, plans and runs. Sends every event but the JobFinished, which it returns. A failure
   // is a problem in that, never an exception.
-  JobFinished run(const Job& job, const EventSink& send, const std::stop_token& stop = {});
+  JobFinished run(const Job& asked, const EventSink& send, const std::stop_token& stop = {});
 
   // Gives back all weights and results.
   void unload();

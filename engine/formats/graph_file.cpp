@@ -63,10 +63,10 @@ void saveGraph(const Graph& graph, const Path& path) {
   writeFileAtomically(path, serializeGraph(graph));
 }
 
-std::map<std::string, std::string> graphAsPngText(const Graph& graph) {
+std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat) {
   constexpr bool asciiOnly = true;  // tEXt chunks are Latin-1.
   return {{"gesso", writeNativeGraph(graph).dump(-1, ' ', asciiOnly, replaceBadBytes)},
-          {"prompt", writeComfyPrompt(graph).dump(-1, ' ', asciiOnly, replaceBadBytes)}};
+          {"prompt", writeComfyPrompt(flat).dump(-1, ' ', asciiOnly, replaceBadBytes)}};
 }
 
 }  // namespace gesso

@@ -20,7 +20,7 @@ Graph loadGraph(const Path& path);
 std::string serializeGraph(const Graph& graph);
 void saveGraph(const Graph& graph, const Path& path);
 
-// The text chunks by which a PNG carries `graph`: `gesso`, and `prompt` for ComfyUI.
-std::map<std::string, std::string> graphAsPngText(const Graph& graph);
+// The text chunks by which a PNG carries `graph`: `gesso`, and for ComfyUI `prompt`, which is flat.
+std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat);
 
 }  // namespace gesso

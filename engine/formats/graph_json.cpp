@@ -78,4 +78,13 @@ UnknownFields unknownFields(const Json& object, std::initializer_list<std::strin
   return fields;
 }
 
+OrderedJson withUnknown(OrderedJson object, const UnknownFields& fields) {
+  for (const auto& [key, raw] : fields) object.emplace(key, OrderedJson::parse(raw.text));
+  return object;
+}
+
+void appendMember(OrderedJson& object, const std::string& key, OrderedJson value) {
+  object.get_ref<OrderedJson::object_t&>().emplace_back(key, std::move(value));
+}
+
 }  // namespace gesso

@@ -27,4 +27,9 @@ void requireFewEnoughNodes(const Json& nodes);
 
 UnknownFields unknownFields(const Json& object, std::initializer_list<std::string_view> known);
 
+OrderedJson withUnknown(OrderedJson object, const UnknownFields& fields);
+
+// Adds a key known to be new, without the linear search of operator[].
+void appendMember(OrderedJson& object, const std::string& key, OrderedJson value);
+
 }  // namespace gesso

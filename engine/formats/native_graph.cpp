@@ -1,9 +1,9 @@
 #include "engine/formats/native_graph.h"
 
-#include <cmath>
-
 #include "engine/core/error.h"
 #include "engine/formats/graph_json.h"
+#include "engine/formats/native_layout.h"
+#include "engine/graph/subgraphs.h"
 
 namespace gesso {
 namespace {
@@ -20,12 +20,20 @@ Binding readBinding(const Json& json, const std::string& where) {
   return valueFromJson(json);
 }
 
+NodeMode readMode(const std::string& word, const std::string& where) {
+  if (word.empty()) return NodeMode::Normal;
+  if (word == "muted") return NodeMode::Muted;
+  if (word == "bypassed") return NodeMode::Bypassed;
+  throw badInput("`mode` of {} must be \"muted\" or \"bypassed\", or be left out", where);
+}
+
 Node readNode(const NodeId& id, const Json& json) {
   const std::string where = "node " + id;
   requireObject(json, where);
   Node node{.type = optionalText(json, "type", where),
             .title = optionalText(json, "title", where),
-            .unknown = unknownFields(json, {"type", "title", "inputs"})};
+            .mode = readMode(optionalText(json, "mode", where), where),
+            .unknown = unknownFields(json, {"type", "title", "mode", "inputs"})};
   if (node.type.empty()) throw badInput("{} has no `type`", where);
   for (const auto& [name, input] : optionalMember(json, "inputs", Type::object, where).items()) {
     node.inputs[name] = readBinding(input, formatted("input `{}` of {}", name, where));
@@ -45,30 +53,36 @@ Parameter readParameter(const std::string& name, const Json& json) {
   return parameter;
 }
 
-Layout readLayout(const Json& json) {
-  Layout layout{.unknown = unknownFields(json, {"nodes"})};
-  for (const auto& [id, place] :
-       optionalMember(json, "nodes", Type::object, "the layout").items()) {
-    const std::string where = "the layout of node " + id;
-    requireObject(place, where);
-    const auto coordinate = [&](const char* key) {
-      const Json& number = optionalMember(place, key, Type::number_float, where);
-      return number.is_null() ? 0.0 : number.get<double>();
-    };
-    layout.nodes[id] = {
-        .x = coordinate("x"), .y = coordinate("y"), .unknown = unknownFields(place, {"x", "y"})};
+Outlet readOutlet(const Json& json) {
+  constexpr std::string_view where = "each output of a subgraph";
+  requireObject(json, where);
+  return {optionalText(json, "name", where),
+          linkFromJson(json.value("node", Json()), json.value("output", Json()), where)};
+}
+
+// What the graph and its subgraphs have in common.
+Graph readBody(const Json& json, std::string_view where) {
+  Graph graph{.layout = readLayout(optionalMember(json, "layout", Type::object, where))};
+  const Json& nodes = optionalMember(json, "nodes", Type::object, where);
+  requireFewEnoughNodes(nodes);
+  for (const auto& [id, node] : nodes.items()) graph.nodes[id] = readNode(id, node);
+  for (const auto& [name, parameter] :
+       optionalMember(json, "parameters", Type::object, where).items()) {
+    graph.parameters[name] = readParameter(name, parameter);
   }
-  return layout;
+  return graph;
 }
 
-// Adds a key known to be new, without the linear search of operator[].
-void append(OrderedJson& object, const std::string& key, OrderedJson value) {
-  object.get_ref<OrderedJson::object_t&>().emplace_back(key, std::move(value));
-}
-
-OrderedJson withUnknown(OrderedJson object, const UnknownFields& fields) {
-  for (const auto& [key, raw] : fields) object.emplace(key, OrderedJson::parse(raw.text));
-  return object;
+Graph readSubgraph(const std::string& title, const Json& json) {
+  const std::string where = formatted("subgraph `{}`", title);
+  requireObject(json, where);
+  if (title.empty()) throw badInput("a subgraph has an empty name");
+  Graph graph = readBody(json, where);
+  graph.title = title;
+  graph.unknown = unknownFields(json, {"parameters", "outputs", "nodes", "layout"});
+  for (const Json& outlet : optionalMember(json, "outputs", Type::array, where))
+    graph.outlets.push_back(readOutlet(outlet));
+  return graph;
 }
 
 OrderedJson writeBinding(const Binding& binding) {
@@ -84,8 +98,10 @@ OrderedJson writeBinding(const Binding& binding) {
 OrderedJson writeNode(const Node& node) {
   OrderedJson json{{"type", node.type}};
   if (!node.title.empty()) json["title"] = node.title;
+  if (node.mode != NodeMode::Normal)
+    json["mode"] = node.mode == NodeMode::Muted ? "muted" : "bypassed";
   OrderedJson inputs = OrderedJson::object();
-  for (const auto& [name, binding] : node.inputs) append(inputs, name, writeBinding(binding));
+  for (const auto& [name, binding] : node.inputs) appendMember(inputs, name, writeBinding(binding));
   json["inputs"] = std::move(inputs);
   return withUnknown(std::move(json), node.unknown);
 }
@@ -98,19 +114,24 @@ OrderedJson writeParameter(const Parameter& parameter) {
   return withUnknown({{"targets", std::move(targets)}}, parameter.unknown);
 }
 
-OrderedJson writeCoordinate(double number) {
-  const bool whole = number == std::floor(number) && std::abs(number) < 1e15;
-  return whole ? OrderedJson(static_cast<std::int64_t>(number)) : OrderedJson(number);
+void writeBody(OrderedJson& json, const Graph& graph) {
+  OrderedJson parameters = OrderedJson::object();
+  for (const auto& [name, parameter] : graph.parameters) {
+    appendMember(parameters, name, writeParameter(parameter));
+  }
+  json["parameters"] = std::move(parameters);
+  OrderedJson nodes = OrderedJson::object();
+  for (const auto& [id, node] : graph.nodes) appendMember(nodes, id, writeNode(node));
+  json["nodes"] = std::move(nodes);
+  json["layout"] = writeLayout(graph.layout);
 }
 
-OrderedJson writeLayout(const Layout& layout) {
-  OrderedJson nodes = OrderedJson::object();
-  for (const auto& [id, place] : layout.nodes) {
-    append(nodes, id,
-           withUnknown({{"x", writeCoordinate(place.x)}, {"y", writeCoordinate(place.y)}},
-                       place.unknown));
-  }
-  return withUnknown({{"nodes", std::move(nodes)}}, layout.unknown);
+OrderedJson writeSubgraph(const Graph& graph) {
+  OrderedJson json{{"outputs", OrderedJson::array()}};
+  for (const auto& [name, source] : graph.outlets)
+    json["outputs"].push_back({{"name", name}, {"node", source.node}, {"output", source.output}});
+  writeBody(json, graph);
+  return withUnknown(std::move(json), graph.unknown);
 }
 
 }  // namespace
@@ -127,32 +148,25 @@ Graph readNativeGraph(const Json& json) {
                    version.dump(), nativeGraphVersion);
   }
   constexpr std::string_view where = "the graph";
-  Graph graph{.title = optionalText(json, "title", where),
-              .layout = readLayout(optionalMember(json, "layout", Type::object, where)),
-              .unknown = unknownFields(
-                  json, {"format", "version", "title", "parameters", "nodes", "layout"})};
-  const Json& nodes = optionalMember(json, "nodes", Type::object, where);
-  requireFewEnoughNodes(nodes);
-  for (const auto& [id, node] : nodes.items()) graph.nodes[id] = readNode(id, node);
-  for (const auto& [name, parameter] :
-       optionalMember(json, "parameters", Type::object, where).items()) {
-    graph.parameters[name] = readParameter(name, parameter);
-  }
+  Graph graph = readBody(json, where);
+  graph.title = optionalText(json, "title", where);
+  graph.unknown = unknownFields(
+      json, {"format", "version", "title", "parameters", "nodes", "layout", "subgraphs"});
+  const Json& subgraphs = optionalMember(json, "subgraphs", Type::object, where);
+  if (subgraphs.size() > mostSubgraphs)
+    throw badInput("it has {} subgraphs, and the limit is {}", subgraphs.size(), mostSubgraphs);
+  for (const auto& [title, subgraph] : subgraphs.items())
+    graph.subgraphs.push_back(readSubgraph(title, subgraph));
   return graph;
 }
 
 OrderedJson writeNativeGraph(const Graph& graph) {
   OrderedJson json{{"format", formatName}, {"version", nativeGraphVersion}};
   if (!graph.title.empty()) json["title"] = graph.title;
-  OrderedJson parameters = OrderedJson::object();
-  for (const auto& [name, parameter] : graph.parameters) {
-    append(parameters, name, writeParameter(parameter));
-  }
-  json["parameters"] = std::move(parameters);
-  OrderedJson nodes = OrderedJson::object();
-  for (const auto& [id, node] : graph.nodes) append(nodes, id, writeNode(node));
-  json["nodes"] = std::move(nodes);
-  json["layout"] = writeLayout(graph.layout);
+  writeBody(json, graph);
+  std::map<std::string, const Graph*> byTitle;
+  for (const Graph& subgraph : graph.subgraphs) byTitle[subgraph.title] = &subgraph;
+  for (const auto& [title, subgraph] : byTitle) json["subgraphs"][title] = writeSubgraph(*subgraph);
   return withUnknown(std::move(json), graph.unknown);
 }
 

@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/subgraphs.h"
 
 namespace gesso {
 namespace {
@@ -84,14 +85,15 @@ void assign(Graph& graph, const NodeCatalogue& catalogue, std::string_view assig
   }
   const std::string name(trimmed(assignment.substr(0, equals)));
   const Value value(std::string(assignment.substr(equals + 1)));
-  std::vector<InputRef> targets = findTargets(graph, catalogue, name);
+  const NodeCatalogue withSubgraphs = catalogueFor(graph, catalogue);
+  std::vector<InputRef> targets = findTargets(graph, withSubgraphs, name);
   std::erase_if(targets,
                 [&](const InputRef& target) { return !graph.nodes.contains(target.node); });
   if (targets.empty()) {
     throw badInput("The parameter {} sets no node of this graph. Use NODE.INPUT=VALUE.",
                    inQuotes(name));
   }
-  for (const InputRef& target : targets) store(graph, catalogue, target, value);
+  for (const InputRef& target : targets) store(graph, withSubgraphs, target, value);
 }
 
 }  // namespace gesso

@@ -5,6 +5,7 @@
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
+#include "engine/graph/subgraphs.h"
 
 namespace gesso {
 
@@ -54,7 +55,7 @@ Node freshNode(const NodeSpec& spec) {
 }
 
 std::string describeNode(const Graph& graph, const NodeId& id) {
-  const Node* node = graph.find(id);
+  const Node* node = findFlat(graph, id).node;
   if (node == nullptr) return formatted("node {}", id);
   if (node->title.empty() || node->title == node->type) {
     return formatted("node {} ({})", id, node->type);

@@ -67,6 +67,9 @@ class NodeCatalogue {
   NodeCatalogue() = default;
   explicit NodeCatalogue(std::vector<NodeSpec> specs) : specs_(std::move(specs)) {}
 
+  // Pointers to the others do not survive it.
+  void add(NodeSpec spec) { specs_.push_back(std::move(spec)); }
+
   const std::vector<NodeSpec>& specs() const { return specs_; }
   const NodeSpec* find(std::string_view id) const;
   std::vector<std::string> ids() const;

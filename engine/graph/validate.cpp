@@ -1,13 +1,16 @@
 #include "engine/graph/validate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 #include <utility>
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/flatten.h"
 #include "engine/graph/traversal.h"
+#include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
 namespace {
@@ -26,10 +29,11 @@ std::optional<std::string> typeRefusal(const Graph& graph, const NodeCatalogue& 
         "It is linked to output {} of {}, which has {}, counted from 0. Connect a {} output.",
         link.output, describeNode(graph, link.node), spec->outputs.size(), input.type);
   }
-  const std::string& type = spec->outputs[link.output].type;
-  if (type == input.type) return std::nullopt;
-  return formatted("This input takes {}, but {} gives {}. Connect a {} output instead.", input.type,
-                   describeNode(graph, link.node), type, input.type);
+  const std::string type = carriedType(graph, catalogue, link);
+  if (typeFits(type, input.type)) return std::nullopt;
+  const std::string wanted = input.type == "COMBO" ? "STRING" : input.type;
+  return formatted("This input takes {}, but {} gives {}. Connect a {} output instead.", wanted,
+                   describeNode(graph, link.node), type, wanted);
 }
 
 std::optional<std::string> inputFault(const Graph& graph, const NodeCatalogue& catalogue,
@@ -46,6 +50,21 @@ std::optional<std::string> inputFault(const Graph& graph, const NodeCatalogue& c
   }
 }
 
+// The nearest value that `input` takes. A file's name cannot be guessed.
+Remedy nearestValue(const NodeId& id, const Node& node, const InputSpec& input) {
+  const bool isNumber = input.kind == InputKind::Integer || input.kind == InputKind::Real;
+  if (node.link(input.name) != nullptr || (!isNumber && input.kind != InputKind::Choice)) return {};
+  const Value& value = node.value(input);
+  Value nearest = input.initial;
+  if (!isNumber) {
+    if (auto match = closestMatch(value.toString(), input.choices)) nearest = std::move(*match);
+  } else if (value.getIf<std::int64_t>() != nullptr || value.getIf<double>() != nullptr) {
+    const double kept = std::clamp(value.asReal(), input.minimum, input.maximum);
+    nearest = input.kind == InputKind::Real ? Value(kept) : Value(std::llround(kept));
+  }
+  return {"Use " + nearest.toString(), {{{id, input.name}, nearest.toString()}}};
+}
+
 void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId& id,
                const Node& node, std::vector<Problem>& problems) {
   const NodeSpec* spec = catalogue.find(node.type);
@@ -59,7 +78,10 @@ void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId&
   }
   for (const InputSpec& input : spec->inputs) {
     if (auto fault = inputFault(graph, catalogue, node, input)) {
-      problems.push_back({.node = id, .input = input.name, .message = std::move(*fault)});
+      problems.push_back({.node = id,
+                          .input = input.name,
+                          .message = std::move(*fault),
+                          .remedy = nearestValue(id, node, input)});
     }
   }
   for (const auto& [name, binding] : node.inputs) {
@@ -93,22 +115,42 @@ void checkParameters(const Graph& graph, std::vector<Problem>& problems) {
   }
 }
 
+// The inputs that get what `input` is given: itself, or those beyond it if it is a reroute's.
+std::vector<InputRef> inputsFedBy(const Graph& graph, const InputRef& input) {
+  if (graph.nodes.at(input.node).type != rerouteType) return {input};
+  std::multimap<NodeId, InputRef> readers;
+  for (const auto& [id, node] : graph.nodes) {
+    for (const auto& [name, binding] : node.inputs) {
+      if (const auto* link = std::get_if<Link>(&binding))
+        readers.emplace(link->node, InputRef{id, name});
+    }
+  }
+  std::vector<InputRef> fed{input};
+  for (std::size_t i = 0; i < fed.size(); ++i) {
+    const NodeId id = fed[i].node;
+    if (graph.nodes.at(id).type != rerouteType) continue;
+    while (auto reader = readers.extract(id)) fed.push_back(reader.mapped());
+  }
+  return fed;
+}
+
 }  // namespace
 
 std::vector<Problem> validate(const Graph& graph, const NodeCatalogue& catalogue,
                               std::span<const NodeId> targets) {
-  std::vector<Problem> problems;
-  for (const auto& [id, node] : graph.nodes) checkNode(graph, catalogue, id, node, problems);
-  for (const Cycle& cycle : traverse(graph).cycles) problems.push_back(cycleProblem(cycle));
+  FlatGraph flat = flatten(graph, catalogue, targets);
+  std::vector<Problem> problems = std::move(flat.problems);
+  const bool isEmptied = flat.graph.nodes.empty() && hasErrors(problems);
+  for (const auto& [id, node] : flat.graph.nodes)
+    checkNode(flat.graph, catalogue, id, node, problems);
+  for (const Cycle& cycle : traverse(flat.graph).cycles) problems.push_back(cycleProblem(cycle));
   checkParameters(graph, problems);
-  excuseUnneededNodes(problems, graph, catalogue, targets);
-  if (targets.empty() && outputNodes(graph, catalogue).empty()) {
+  excuseUnneededNodes(problems, flat.graph, catalogue, flat.targets);
+  if (targets.empty() && !isEmptied && outputNodes(flat.graph, catalogue).empty()) {
     problems.push_back(
-        {.message = "The graph has no output. Add a SaveImage or PreviewImage node."});
-  }
-  for (const NodeId& target : targets) {
-    if (graph.find(target) != nullptr) continue;
-    problems.push_back({.message = formatted("There is no node {} to run.", target)});
+        {.message = flat.mutesAnOutput
+                        ? "Every output is muted or needs a muted node. Unmute one."
+                        : "The graph has no output. Add a SaveImage or PreviewImage node."});
   }
   return problems;
 }
@@ -128,9 +170,10 @@ void excuseUnneededNodes(std::span<Problem> problems, const Graph& graph,
 
 std::optional<std::string> linkRefusal(const Graph& graph, const NodeCatalogue& catalogue,
                                        const Link& link, const InputRef& input) {
-  const Node* node = graph.find(input.node);
-  const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
-  if (const InputSpec* declared = spec != nullptr ? spec->input(input.input) : nullptr) {
+  for (const InputRef& fed : inputsFedBy(graph, input)) {
+    const NodeSpec* spec = catalogue.find(graph.nodes.at(fed.node).type);
+    const InputSpec* declared = spec != nullptr ? spec->input(fed.input) : nullptr;
+    if (declared == nullptr) continue;
     if (auto refusal = typeRefusal(graph, catalogue, link, *declared)) return refusal;
   }
   const std::vector<NodeId> upstream = traverse(graph, std::span(&link.node, 1)).order;

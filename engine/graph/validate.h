@@ -9,12 +9,12 @@
 
 namespace gesso {
 
-// Every problem that the graph alone shows. One is an error only on a node that `targets` need
-// (by default, the output nodes); elsewhere it is a warning.
+// Every problem that the graph alone shows, on the nodes of its flat form. One is an error only on
+// a node that `targets` need (by default, the output nodes); elsewhere it is a warning.
 std::vector<Problem> validate(const Graph& graph, const NodeCatalogue& catalogue,
                               std::span<const NodeId> targets = {});
 
-// Turns errors on nodes that `targets` do not need into warnings.
+// Turns errors on nodes of a flat graph that `targets` do not need into warnings.
 void excuseUnneededNodes(std::span<Problem> problems, const Graph& graph,
                          const NodeCatalogue& catalogue, std::span<const NodeId> targets);
 

@@ -37,7 +37,7 @@ std::string modelHashes(const RunContext& run, NodeCall& call) {
 
 void execute(RunContext& run, NodeCall& call) {
   const Job& job = call.context().job;
-  auto texts = graphAsPngText(job.graph);
+  auto texts = graphAsPngText(*call.context().source, job.graph);
   texts["gesso_models"] = modelHashes(run, call);
 
   const Image& batch = call.get(images);

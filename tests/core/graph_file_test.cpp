@@ -41,7 +41,7 @@ class GraphFileTest : public QObject {
     QCOMPARE(storedValue(graph, "3", "list").toString(), R"(["4",0])");
     QCOMPARE(storedValue(graph, "3", "note").asText(), "NaN: \"x\"");
     QVERIFY(parseGraph(serializeGraph(graph), "saved") == graph);
-    QVERIFY(parseGraph(graphAsPngText(graph).at("prompt"), "png").nodes.at("3").inputs ==
+    QVERIFY(parseGraph(graphAsPngText(graph, graph).at("prompt"), "png").nodes.at("3").inputs ==
             graph.nodes.at("3").inputs);
     QVERIFY(parseGraph(formatted(R"({{"prompt": {}, "client_id": "x"}})", prompt), "request") ==
             graph);

@@ -1,0 +1,269 @@
+#include "engine/graph/flatten.h"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <tuple>
+#include <utility>
+
+#include "engine/core/format.h"
+#include "engine/core/text.h"
+#include "engine/graph/subgraphs.h"
+#include "engine/graph/traversal.h"
+#include "engine/graph/wiring_nodes.h"
+
+namespace gesso {
+namespace {
+
+// What an input gets in the end.
+struct Supply {
+  std::optional<Binding> binding;
+  NodeId mutedBy;
+  bool loops = false;
+};
+
+std::size_t bytesOf(const Binding& binding) {
+  if (const auto* link = std::get_if<Link>(&binding)) return link->node.size();
+  const auto& value = std::get<Value>(binding);
+  if (const auto* raw = value.getIf<RawJson>()) return raw->text.size();
+  const auto* text = value.getIf<std::string>();
+  return text != nullptr ? text->size() : 0;
+}
+
+class Flattener {
+ public:
+  Flattener(const Graph& root, const NodeCatalogue& catalogue)
+      : root_(root), catalogue_(catalogueFor(root, catalogue)) {}
+
+  FlatGraph run(std::span<const NodeId> targets) {
+    for (const auto& [id, node] : root_.nodes) expand(id, node);
+    for (const auto& [id, node] : wide_.nodes) {
+      if (node.mode == NodeMode::Muted) mute(id, id);
+      if (computes(id, node))
+        flat_.graph.nodes.emplace_hint(flat_.graph.nodes.end(), id, wired(id, node));
+    }
+    if (isTooLarge_) return {.problems = {limit_}};
+    dropMuted();
+    for (const NodeId& target : targets) addTarget(target);
+    return std::move(flat_);
+  }
+
+ private:
+  void expand(const NodeId& id, const Node& node) {
+    if (isTooLarge_) return;
+    if (!wide_.nodes.emplace(id, node).second) {
+      report(id, "A node of a subgraph has this id too. Give one of them another id.");
+      return;
+    }
+    textBytes_ += id.size() + node.type.size() + node.title.size();
+    for (const auto& [name, raw] : node.unknown) textBytes_ += name.size() + raw.text.size();
+    for (const auto& [name, binding] : node.inputs) textBytes_ += name.size() + bytesOf(binding);
+    if (!isWithinLimits()) return;
+    const Graph* body = node.mode == NodeMode::Normal ? subgraphOf(root_, node) : nullptr;
+    if (body == nullptr) return;
+    expanded_[id] = body;
+    if (std::ranges::find(open_, body) != open_.end() || open_.size() >= deepestSubgraph) {
+      isTooLarge_ = true;
+      limit_.message =
+          formatted("The subgraph {} is inside itself, or more than {} deep. Remove node {}.",
+                    inQuotes(body->title), deepestSubgraph, id);
+      return;
+    }
+    open_.push_back(body);
+    for (const auto& [innerId, inner] : nodesOfInstance(id, node, *body))
+      expand(id + ":" + innerId, inner);
+    open_.pop_back();
+  }
+
+  // A small file can multiply itself through subgraphs and links.
+  bool isWithinLimits() {
+    if (isTooLarge_) return false;
+    if (wide_.nodes.size() <= mostFlatNodes && textBytes_ <= mostFlatTextBytes) return true;
+    isTooLarge_ = true;
+    limit_.message = formatted(
+        "With its subgraphs and links written out, the graph passes the limit of "
+        "{} nodes or {} of text. Make it smaller.",
+        mostFlatNodes, formatBytes(mostFlatTextBytes));
+    return false;
+  }
+
+  std::map<NodeId, Node, NodeOrder> nodesOfInstance(const NodeId& id, const Node& instance,
+                                                    const Graph& body) {
+    auto nodes = body.nodes;
+    for (Node& node : nodes | std::views::values) {
+      for (Binding& binding : node.inputs | std::views::values) {
+        if (auto* link = std::get_if<Link>(&binding)) link->node = id + ":" + link->node;
+      }
+    }
+    for (const auto& [name, binding] : instance.inputs) {
+      const auto parameter = body.parameters.find(name);
+      if (parameter == body.parameters.end()) continue;
+      for (const InputRef& target : parameter->second.targets) {
+        textBytes_ += bytesOf(binding);
+        if (!isWithinLimits()) return {};
+        if (nodes.contains(target.node)) nodes.at(target.node).inputs[target.input] = binding;
+      }
+    }
+    return nodes;
+  }
+
+  bool computes(const NodeId& id, const Node& node) const {
+    return !isTooLarge_ && node.mode == NodeMode::Normal && node.type != rerouteType &&
+           node.type != noteType && !isPrimitive(node.type) && !expanded_.contains(id);
+  }
+
+  Node wired(const NodeId& id, const Node& node) {
+    Node result = node;
+    const NodeSpec* spec = catalogue_.find(node.type);
+    for (const auto& [name, binding] : node.inputs) {
+      const auto* link = std::get_if<Link>(&binding);
+      if (link == nullptr) continue;
+      const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
+      const Supply supply = supplyOf(*link, input != nullptr ? input->type : anyType);
+      if (supply.binding) {
+        result.inputs[name] = *supply.binding;
+        continue;
+      }
+      result.inputs.erase(name);
+      if (!supply.mutedBy.empty()) mutedBy_.emplace(id, supply.mutedBy);
+      if (supply.loops) {
+        report(id, "This link goes round in a cycle. Remove one of its links.", name);
+      } else if (supply.mutedBy.empty() && input != nullptr && input->kind != InputKind::Socket) {
+        // Or it would run with a default that the user cannot see.
+        report(id, "Its link brings no value. Connect one, or remove the link.", name);
+      }
+    }
+    return result;
+  }
+
+  // Every hop is remembered, so that a long chain with many readers is walked once.
+  Supply supplyOf(Link link, const std::string& type) {
+    std::vector<Supply*> hops;
+    Supply supply;
+    while (true) {
+      const Node* node = wide_.find(link.node);
+      if (node == nullptr || computes(link.node, *node)) {
+        supply = {.binding = link};
+        break;
+      }
+      const auto [known, isNew] =
+          supplies_.try_emplace({link.node, link.output, type}, Supply{.loops = true});
+      if (isNew) hops.push_back(&known->second);
+      supply = isNew ? forwarded(link, *node, type) : known->second;
+      const Link* next = isNew && supply.binding ? std::get_if<Link>(&*supply.binding) : nullptr;
+      if (next == nullptr) break;
+      link = *next;
+    }
+    if (supply.binding) textBytes_ += (hops.size() + 1) * bytesOf(*supply.binding);
+    if (!isWithinLimits()) return {};
+    for (Supply* hop : hops) *hop = supply;
+    return supply;
+  }
+
+  Supply forwarded(const Link& link, const Node& node, const std::string& type) const {
+    if (node.mode == NodeMode::Muted) return {.mutedBy = link.node};
+    if (const auto body = expanded_.find(link.node); body != expanded_.end()) {
+      const std::vector<Outlet>& outlets = body->second->outlets;
+      if (std::cmp_greater_equal(link.output, outlets.size())) return {};
+      const Link& inner = outlets[link.output].source;
+      return {.binding = Link{link.node + ":" + inner.node, inner.output}};
+    }
+    const bool holdsValue = isPrimitive(node.type);
+    if (!holdsValue && node.type != rerouteType) return bypass(node, link.output, type);
+    if (const auto given = node.inputs.find(valueInput); given != node.inputs.end())
+      return {.binding = given->second};
+    if (holdsValue) return {.binding = catalogue_.find(node.type)->inputs.front().initial};
+    return {};
+  }
+
+  // As ComfyUI: the input in the output's own place if its type fits, else the first that fits.
+  Supply bypass(const Node& node, int output, const std::string& type) const {
+    const NodeSpec* spec = catalogue_.find(node.type);
+    if (spec == nullptr) {
+      for (const auto& [name, binding] : node.inputs) {
+        const auto* link = std::get_if<Link>(&binding);
+        if (link != nullptr && carriedType(wide_, catalogue_, *link) == type) return {binding};
+      }
+      return {};
+    }
+    auto input = std::ranges::find(spec->inputs, type, &InputSpec::type);
+    if (std::cmp_less(output, spec->inputs.size()) && spec->inputs[output].type == type)
+      input = spec->inputs.begin() + output;
+    const Link* link = input != spec->inputs.end() ? node.link(input->name) : nullptr;
+    return link != nullptr ? Supply{*link} : Supply{};
+  }
+
+  void mute(const NodeId& id, const NodeId& cause) {
+    const Node& node = wide_.nodes.at(id);
+    const NodeSpec* spec = catalogue_.find(node.type);
+    if (spec == nullptr || !spec->isOutput) return;
+    flat_.mutesAnOutput = true;
+    if (id == cause) return;
+    flat_.problems.push_back(
+        {.severity = Severity::Warning,
+         .node = id,
+         .message = formatted("It will not run while {} is muted.", describeNode(wide_, cause))});
+  }
+
+  void dropMuted() {
+    if (mutedBy_.empty()) return;
+    for (const NodeId& id : traverse(flat_.graph).order) {
+      for (const auto& [name, binding] : flat_.graph.nodes.at(id).inputs) {
+        const auto* link = std::get_if<Link>(&binding);
+        const auto cause = link != nullptr ? mutedBy_.find(link->node) : mutedBy_.end();
+        if (cause != mutedBy_.end()) mutedBy_.emplace(id, cause->second);
+      }
+    }
+    for (const auto& [id, cause] : mutedBy_) {
+      flat_.graph.nodes.erase(id);
+      mute(id, cause);
+    }
+  }
+
+  void addTarget(const NodeId& target) {
+    const std::size_t before = flat_.targets.size();
+    const auto add = [&](const NodeId& id) {
+      if (flat_.graph.nodes.contains(id)) flat_.targets.push_back(id);
+    };
+    if (expanded_.contains(target)) {
+      for (const NodeId& id : flat_.graph.nodes | std::views::keys) {
+        if (id.starts_with(target + ":")) add(id);
+      }
+    } else if (const Link output{target, 0};
+               const auto given =
+                   supplyOf(output, carriedType(wide_, catalogue_, output)).binding) {
+      if (const auto* link = std::get_if<Link>(&*given)) add(link->node);
+    }
+    if (flat_.targets.size() > before) return;
+    report({}, wide_.find(target) == nullptr
+                   ? formatted("There is no node {} to run.", target)
+                   : formatted("There is nothing to run in {}: it is muted, needs a muted node or "
+                               "computes nothing.",
+                               describeNode(wide_, target)));
+  }
+
+  void report(const NodeId& id, std::string message, const std::string& input = {}) {
+    flat_.problems.push_back({.node = id, .input = input, .message = std::move(message)});
+  }
+
+  const Graph& root_;
+  NodeCatalogue catalogue_;
+  Graph wide_;  // With the nodes of every subgraph beside the node that stands for it.
+  std::map<NodeId, const Graph*> expanded_;
+  std::vector<const Graph*> open_;
+  std::uint64_t textBytes_ = 0;
+  bool isTooLarge_ = false;
+  Problem limit_;
+  std::map<std::tuple<NodeId, int, std::string>, Supply> supplies_;
+  std::map<NodeId, NodeId> mutedBy_;
+  FlatGraph flat_;
+};
+
+}  // namespace
+
+FlatGraph flatten(const Graph& root, const NodeCatalogue& catalogue,
+                  std::span<const NodeId> targets) {
+  return Flattener(root, catalogue).run(targets);
+}
+
+}  // namespace gesso

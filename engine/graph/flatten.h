@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/problem.h"
+
+namespace gesso {
+
+inline constexpr std::size_t mostFlatNodes = 100'000;
+inline constexpr std::uint64_t mostFlatTextBytes = 256 << 20;
+
+// A graph as the engine runs it: only nodes that compute, with every driven value written in.
+struct FlatGraph {
+  Graph graph;
+  std::vector<NodeId> targets;  // Those that compute what was asked for.
+  std::vector<Problem> problems;
+  bool mutesAnOutput = false;
+};
+
+// Expands subgraphs, routes links past reroutes and bypassed nodes, and drops notes, muted nodes
+// and all that needs a muted node.
+FlatGraph flatten(const Graph& root, const NodeCatalogue& catalogue,
+                  std::span<const NodeId> targets = {});
+
+}  // namespace gesso

@@ -1,0 +1,92 @@
+#include "engine/graph/subgraphs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/core/format.h"
+#include "engine/core/text.h"
+#include "engine/graph/wiring_nodes.h"
+
+namespace gesso {
+namespace {
+
+constexpr std::string_view typePrefix = "subgraph:";
+
+InputSpec exposedInput(const Graph& body, const NodeCatalogue& catalogue, const std::string& name,
+                       const Parameter& parameter) {
+  for (const InputRef& target : parameter.targets) {
+    const Node* node = body.find(target.node);
+    const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
+    const InputSpec* inner = spec != nullptr ? spec->input(target.input) : nullptr;
+    if (inner == nullptr) continue;
+    InputSpec input = *inner;
+    input.name = name;
+    input.initial = node->value(*inner);
+    return input;
+  }
+  return {.name = name, .type = anyType};
+}
+
+// Declares those that `body` uses first, since its sockets are theirs.
+void declare(const Graph& root, const Graph& body, NodeCatalogue& catalogue,
+             std::set<const Graph*>& begun, int depth) {
+  if (depth > deepestSubgraph || !begun.insert(&body).second) return;
+  for (const auto& [id, node] : body.nodes) {
+    if (const Graph* inner = subgraphOf(root, node))
+      declare(root, *inner, catalogue, begun, depth + 1);
+  }
+  NodeSpec spec{.id = subgraphType(body.title),
+                .title = body.title,
+                .category = "subgraphs",
+                .summary = formatted("A subgraph of {} nodes.", body.nodes.size())};
+  for (const auto& [name, parameter] : body.parameters)
+    spec.inputs.push_back(exposedInput(body, catalogue, name, parameter));
+  for (const Outlet& outlet : body.outlets)
+    spec.outputs.push_back({outlet.name, carriedType(body, catalogue, outlet.source), ""});
+  catalogue.add(std::move(spec));
+}
+
+}  // namespace
+
+std::string subgraphType(std::string_view title) { return std::string(typePrefix).append(title); }
+
+const Graph* subgraphOf(const Graph& root, const Node& node) {
+  if (!node.type.starts_with(typePrefix)) return nullptr;
+  return root.subgraph(std::string_view(node.type).substr(typePrefix.size()));
+}
+
+NodeCatalogue catalogueFor(const Graph& root, const NodeCatalogue& catalogue) {
+  NodeCatalogue whole;
+  for (const NodeSpec& spec : catalogue.specs()) {
+    if (!spec.id.starts_with(typePrefix)) whole.add(spec);
+  }
+  for (const NodeSpec& spec : wiringNodes()) {
+    if (whole.find(spec.id) == nullptr) whole.add(spec);
+  }
+  std::set<const Graph*> begun;
+  for (const Graph& body : root.subgraphs) declare(root, body, whole, begun, 0);
+  return whole;
+}
+
+NodeId flatId(std::span<const NodeId> path) { return join(path, ":"); }
+
+FoundNode findFlat(const Graph& root, std::string_view id) {
+  FoundNode found;
+  const Graph* body = &root;
+  // An id may have colons of its own, so a colon splits it only where a subgraph is.
+  for (std::size_t from = 0; (found.node = body->find(NodeId(id))) == nullptr;) {
+    const std::size_t colon = id.find(':', from);
+    if (colon == std::string_view::npos) return {};
+    const Node* outer = body->find(NodeId(id.substr(0, colon)));
+    const Graph* inner = outer != nullptr ? subgraphOf(root, *outer) : nullptr;
+    from = inner == nullptr ? colon + 1 : 0;
+    if (inner == nullptr) continue;
+    found.path.emplace_back(id.substr(0, colon));
+    id.remove_prefix(colon + 1);
+    body = inner;
+  }
+  found.path.emplace_back(id);
+  return found;
+}
+
+}  // namespace gesso

@@ -1,0 +1,87 @@
+#include "engine/graph/wiring_nodes.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gesso {
+namespace {
+
+constexpr double largestExactWhole = 0x1p53 - 1;
+
+NodeSpec primitive(const char* id, const char* title, InputSpec value) {
+  value.name = valueInput;
+  value.tooltip = "What every input that is linked to this node gets.";
+  return {.id = id,
+          .title = title,
+          .category = "utils/primitive",
+          .summary = "One value, to drive the inputs of other nodes.",
+          .inputs = {value},
+          .outputs = {{value.type, value.type, "The value."}}};
+}
+
+InputSpec number(InputKind kind, const char* type, Value initial, double step) {
+  return {.kind = kind,
+          .type = type,
+          .initial = std::move(initial),
+          .minimum = -largestExactWhole,
+          .maximum = largestExactWhole,
+          .step = step};
+}
+
+}  // namespace
+
+const std::vector<NodeSpec>& wiringNodes() {
+  static const std::vector<NodeSpec> specs{
+      primitive("PrimitiveInt", "Int", number(InputKind::Integer, "INT", 0, 1)),
+      primitive("PrimitiveFloat", "Float", number(InputKind::Real, "FLOAT", 0.0, 0.1)),
+      primitive("PrimitiveSeed", "Seed", {.kind = InputKind::Seed, .type = "INT", .initial = 0}),
+      primitive("PrimitiveBoolean", "Boolean",
+                {.kind = InputKind::Boolean, .type = "BOOLEAN", .initial = false}),
+      primitive("PrimitiveString", "String",
+                {.kind = InputKind::Text, .type = "STRING", .initial = ""}),
+      primitive("PrimitiveStringMultiline", "String (Multiline)",
+                {.kind = InputKind::Text, .type = "STRING", .initial = "", .multiline = true}),
+      {.id = rerouteType,
+       .title = "Reroute",
+       .category = "utils",
+       .summary = "A bend in a wire.",
+       .inputs = {{.name = valueInput, .type = anyType, .tooltip = "Anything."}},
+       .outputs = {{valueInput, anyType, "What it was given."}}},
+      {.id = noteType,
+       .title = "Note",
+       .category = "notes",
+       .summary = "Text for whoever reads the graph.",
+       .inputs = {{.name = "text",
+                   .kind = InputKind::Text,
+                   .type = "STRING",
+                   .tooltip = "It has no effect on a run.",
+                   .initial = "",
+                   .multiline = true}}}};
+  return specs;
+}
+
+bool isPrimitive(std::string_view nodeType) {
+  return nodeType.starts_with("Primitive") &&
+         std::ranges::find(wiringNodes(), nodeType, &NodeSpec::id) != wiringNodes().end();
+}
+
+bool typeFits(std::string_view given, std::string_view taken) {
+  return given == taken || given == anyType || taken == anyType ||
+         (given == "INT" && taken == "FLOAT") || (given == "STRING" && taken == "COMBO");
+}
+
+std::string carriedType(const Graph& graph, const NodeCatalogue& catalogue, const Link& link) {
+  // Bounded, because a file may have a loop of reroutes.
+  constexpr int longestChain = 256;
+  const Link* next = &link;
+  for (int hop = 0; next != nullptr && hop < longestChain; ++hop) {
+    const Node* node = graph.find(next->node);
+    const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
+    if (spec == nullptr || std::cmp_greater_equal(next->output, spec->outputs.size())) break;
+    if (node->type != rerouteType) return spec->outputs[next->output].type;
+    next = node->link(valueInput);
+  }
+  return anyType;
+}
+
+}  // namespace gesso
