@@ -6,6 +6,8 @@
 #include <QtEndian>
 
 #include "engine/formats/graph_file.h"
+#include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/flatten.h"
 #include "ui/document/qt_text.h"
 
 namespace gesso::ui {
@@ -51,7 +53,8 @@ std::string pngWithGraph(const QImage& image, const Graph& graph) {
     throw runFailed(
         "An unsaved result could not be kept for the gallery. Use a Save Image node to keep it.");
   }
-  for (const auto& [key, text] : graphAsPngText(graph))
+  const Graph flat = flatten(graph, builtinNodeCatalogue()).graph;
+  for (const auto& [key, text] : graphAsPngText(graph, flat))
     png.insert(headerBytes, textChunk(key, text));
   return png;
 }
