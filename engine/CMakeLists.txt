@@ -33,6 +33,6 @@ gesso_library(models SOURCES models/*.cpp models/*/*.cpp
 gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda gesso_sim)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
-  gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_core)
+  gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_formats)
   target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO)
 endif()

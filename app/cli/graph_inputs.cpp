@@ -30,9 +30,10 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
         input.problems.push_back({.message = formatted("--set: {}", error.what())});
       }
     }
-    const std::vector<Problem> found = folders != nullptr
-                                           ? checkGraph(input.graph, nodes, *folders, downloads)
-                                           : validate(input.graph, nodes);
+    const std::vector<Problem> found =
+        folders != nullptr
+            ? checkGraph(input.graph, nodes, *folders, downloads, {}, options.inputPath())
+            : validate(input.graph, nodes);
     input.problems.insert(input.problems.end(), found.begin(), found.end());
   }
   return inputs;

@@ -17,7 +17,7 @@ struct GraphInput {
 };
 
 // Opens each graph that the command names, applies --set, and finds every problem. With no
-// `folders`, it does not look for models.
+// `folders`, it does not look for models or images.
 std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
                                       const ModelFolders* folders);
 

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/core/text.h"
+#include "engine/library/input_folder.h"
 
 namespace gesso::cli {
 namespace {
@@ -45,6 +46,7 @@ class Grammar {
                       ->expected(1)
                       ->type_name("");
     addModels(app_);
+    addInputs(app_);
     addOut(app_);
     addEngine(app_);
     app_.add_flag("--json")->group("");
@@ -79,6 +81,7 @@ class Grammar {
     operands(render, "GRAPH", graphHelp)->required();
     addSet(render);
     addModels(render);
+    addInputs(render);
     addOut(render);
     addEngine(render);
     render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
@@ -91,13 +94,15 @@ class Grammar {
     operands(plan, "GRAPH", graphHelp)->expected(1)->required();
     addSet(plan);
     addModels(plan);
+    addInputs(plan);
     addEngine(plan);
 
     CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");
     operands(check, "GRAPH", graphHelp)->required();
     addSet(check);
     addModels(check);
-    check.add_flag("--no-models", options_.skipModels, "Do not look for model files");
+    addInputs(check);
+    check.add_flag("--no-models", options_.skipModels, "Do not look for model or image files");
 
     CLI::App& nodes = command(app_, "nodes", Command::Nodes, "List node types, or describe one");
     operands(nodes, "TYPE", "A node type, such as KSampler")->expected(1);
@@ -169,6 +174,13 @@ class Grammar {
     repeatable(app, "--set", options_.assignments,
                "Set an input; NODE is an id or a title. Also PARAMETER=VALUE (repeats)")
         ->type_name("NODE.INPUT=VALUE");
+  }
+
+  void addInputs(CLI::App& app) {
+    app.add_option("--inputs", options_.inputFolder, "Where graphs find the images that they load")
+        ->type_name("DIR")
+        ->take_last()
+        ->check(notEmpty());
   }
 
   void addOut(CLI::App& app) {
@@ -244,6 +256,10 @@ class Grammar {
 };
 
 }  // namespace
+
+Path Options::inputPath() const {
+  return inputFolder ? std::filesystem::absolute(*inputFolder) : defaultInputFolder();
+}
 
 Options parseOptions(int argc, char** argv) { return Grammar().parse(argc, argv); }
 

@@ -36,6 +36,7 @@ struct Options {
   Command command = Command::Studio;
   std::vector<std::string> operands;  // Graphs, models or a node type.
   std::vector<Path> modelFolders;
+  std::optional<std::string> inputFolder;
   std::optional<std::string> outputFolder;
   std::vector<std::string> assignments;
   std::optional<std::string> device;
@@ -47,6 +48,7 @@ struct Options {
   BenchOptions bench;
   std::string help;
 
+  Path inputPath() const;
   Path outputPath() const { return outputFolder.value_or("out"); }
 };
 

@@ -50,6 +50,7 @@ void plan(const Options& given, Report& report, const std::stop_token& stop) {
   if (report.failed()) return;
 
   Job job = jobFor(input.graph, folders, {});
+  job.inputFolder = options.inputPath();
   job.planOnly = true;
   RunRecord run{input.source, input.graph};
   const JobFinished result = engine.run(job, [&](const Event& event) { run.follow(event); });

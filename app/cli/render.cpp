@@ -101,6 +101,7 @@ void runAll(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
     if (stop.stop_requested()) throw Cancelled();
     const GraphInput& input = inputs[i];
     Job job = jobFor(input.graph, folders, options.outputPath());
+    job.inputFolder = options.inputPath();
     for (std::size_t next = i + 1; next < inputs.size() && next <= i + mostUpcoming; ++next)
       job.upcoming.push_back(inputs[next].graph);
     RunRecord& run = runs.emplace_back(RunRecord{input.source, input.graph});

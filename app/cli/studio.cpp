@@ -22,6 +22,7 @@ void openStudio(const Options& options) {
   };
   for (const Path& folder : options.modelFolders)
     pass("--models", std::filesystem::absolute(folder));
+  if (options.inputFolder) pass("--inputs", options.inputPath());
   if (options.outputFolder) pass("--out", std::filesystem::absolute(*options.outputFolder));
   if (options.device) pass("--device", *options.device);
   if (options.threads) pass("--threads", std::to_string(*options.threads));

@@ -3,9 +3,11 @@
 #include <map>
 
 #include "engine/core/text.h"
+#include "engine/formats/image_file.h"
 #include "engine/graph/coerce.h"
 #include "engine/graph/flatten.h"
 #include "engine/graph/validate.h"
+#include "engine/library/input_folder.h"
 #include "engine/models/recognition.h"
 
 namespace gesso {
@@ -75,8 +77,8 @@ class ModelCheck {
 };
 
 // Nothing if the value is not a usable name, which validate() reports.
-std::optional<std::string> modelNameOf(const Node& node, const InputSpec& input) {
-  if (input.kind != InputKind::ModelName || node.link(input.name) != nullptr) return std::nullopt;
+std::optional<std::string> fileNameOf(const Node& node, const InputSpec& input, InputKind kind) {
+  if (input.kind != kind || node.link(input.name) != nullptr) return std::nullopt;
   try {
     return coerce(input, node.value(input)).asText();
   } catch (const Error&) {
@@ -93,20 +95,34 @@ void forEachInput(const Graph& graph, const NodeCatalogue& nodes, const Visitor&
   }
 }
 
+void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inputFolder,
+                 std::vector<Problem>& problems) {
+  forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
+    try {
+      if (const auto name = fileNameOf(node, input, InputKind::ImageName))
+        imageFormatOf(requireImage(inputFolder, *name));
+    } catch (const Error& error) {
+      problems.push_back({.node = id, .input = input.name, .message = error.what()});
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
-                                std::span<const NodeId> targets) {
+                                std::span<const NodeId> targets, const Path& inputFolder) {
   const FlatGraph flat = flatten(graph, nodes, targets);
   ModelCheck models(folders, downloads);
   forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
-    if (const auto name = modelNameOf(node, input)) models.checkLoader(id, input, *name);
+    if (const auto name = fileNameOf(node, input, InputKind::ModelName))
+      models.checkLoader(id, input, *name);
   });
   forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
     if (const Link* link = node.link(input.name)) models.checkUse(id, input, *link);
   });
   std::vector<Problem> problems = models.problems();
+  if (!inputFolder.empty()) checkImages(flat.graph, nodes, inputFolder, problems);
   excuseUnneededNodes(problems, flat.graph, nodes, flat.targets);
   for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));
   return problems;

@@ -12,8 +12,9 @@ namespace gesso {
 
 // All that validate() reports, and what the models' headers show: a missing or damaged file, or a
 // wired output that the file lacks. It reads the disk, so the studio calls it off its main thread.
+// It looks for images only if it has an `inputFolder`.
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
-                                std::span<const NodeId> targets = {});
+                                std::span<const NodeId> targets = {}, const Path& inputFolder = {});
 
 }  // namespace gesso

@@ -26,6 +26,10 @@ struct Image {
   Tensor pixels;  // [batch, height, width, 3], from 0 to 1.
 };
 
+struct ImageMask {
+  Tensor values;  // [batch, height, width], from 0 to 1, where 1 means repaint.
+};
+
 // The socket type that carries a T, in ComfyUI's words.
 template <typename T>
 inline constexpr const char* socketType = nullptr;
@@ -41,10 +45,13 @@ template <>
 inline constexpr const char* socketType<Latent> = "LATENT";
 template <>
 inline constexpr const char* socketType<Image> = "IMAGE";
+template <>
+inline constexpr const char* socketType<ImageMask> = "MASK";
 
 inline const Tensor& tensorOf(const Conditioning& conditioning) { return conditioning.hidden; }
 inline const Tensor& tensorOf(const Latent& latent) { return latent.samples; }
 inline const Tensor& tensorOf(const Image& image) { return image.pixels; }
+inline const Tensor& tensorOf(const ImageMask& mask) { return mask.values; }
 
 // One output of a node. Validation has already matched its type to every input that reads it.
 struct Datum {

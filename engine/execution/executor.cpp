@@ -64,7 +64,7 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
   try {
     const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
     report.problems = checkGraph(asked.graph, workshop_.registry.catalogue(), folders,
-                                 ModelCatalogue(), asked.targets);
+                                 ModelCatalogue(), asked.targets, job.inputFolder);
     if (hasErrors(report.problems)) {
       report.status = JobStatus::BadInput;
     } else {

@@ -6,13 +6,15 @@
 
 #include "engine/graph/coerce.h"
 #include "engine/graph/traversal.h"
+#include "engine/library/input_folder.h"
 #include "engine/models/model_files.h"
 
 namespace gesso {
 namespace {
 
 void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
-                   const std::map<NodeId, std::size_t>& stepOf, const std::vector<JobStep>& steps) {
+                   const Path& inputFolder, const std::map<NodeId, std::size_t>& stepOf,
+                   const std::vector<JobStep>& steps) {
   ResultKeyBuilder key;
   key.add(node.type);
   for (const InputSpec& input : step.spec->inputs) {
@@ -29,6 +31,9 @@ void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
           folders.require(input.modelFolder, value.asText());
       // A model replaced under its old name is a new model.
       for (const Path& file : filesOfModel(path, /*withConfigs=*/true)) key.add(fileStamp(file));
+    } else if (input.kind == InputKind::ImageName) {
+      key.add(
+          fileStamp(step.inputs.images[input.name] = requireImage(inputFolder, value.asText())));
     }
   }
   step.key = key.key();
@@ -45,7 +50,7 @@ std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
   for (const NodeId& id : traverse(job.graph, targets).order) {
     const Node& node = job.graph.nodes.at(id);
     JobStep step{.id = id, .spec = catalogue.find(node.type)};
-    resolveInputs(step, node, folders, stepOf, steps);
+    resolveInputs(step, node, folders, job.inputFolder, stepOf, steps);
     stepOf[id] = steps.size();
     steps.push_back(std::move(step));
   }

@@ -51,6 +51,7 @@ struct NodeResult {
 struct NodeInputs {
   std::map<std::string, Value> values;  // Coerced.
   std::map<std::string, Path> models;
+  std::map<std::string, Path> images;
   std::map<std::string, Datum> data;
 };
 
@@ -97,6 +98,7 @@ class NodeCall {
     return inputs_.values.at(input.name).asText();
   }
   const Path& get(const Input<ModelName>& input) const { return inputs_.models.at(input.name); }
+  const Path& get(const Input<ImageName>& input) const { return inputs_.images.at(input.name); }
 
   template <typename T>
   void set(const Output<T>& output, T value) {

@@ -14,6 +14,7 @@ struct Seed;
 struct Text;
 struct Choice;
 struct ModelName;
+struct ImageName;
 
 struct Range {
   double minimum = 0;
@@ -111,6 +112,20 @@ struct Input<ModelName> {
             .tooltip = tooltip,
             .initial = "",
             .modelFolder = folder};
+  }
+};
+
+template <>
+struct Input<ImageName> {
+  const char* name;
+  const char* tooltip;
+
+  operator InputSpec() const {
+    return {.name = name,
+            .kind = InputKind::ImageName,
+            .type = "COMBO",
+            .tooltip = tooltip,
+            .initial = ""};
   }
 };
 

@@ -96,6 +96,20 @@ Value coerceChoice(const InputSpec& input, const Value& value) {
                  join(input.choices, ", "));
 }
 
+// ComfyUI's editor adds the folder to the name, as in "clipspace/mask.png [input]".
+Value coerceImageName(std::string name) {
+  constexpr std::string_view inputMark = " [input]";
+  if (name.ends_with(inputMark)) name.resize(name.size() - inputMark.size());
+  if (name.empty()) throw badInput("No image is chosen. Choose one from the inputs folder.");
+  if (name.ends_with(" [output]") || name.ends_with(" [temp]") || !confinedPath(name)) {
+    throw badInput(
+        "{} is outside the inputs folder. Copy the image there and give its name; --inputs DIR "
+        "moves the inputs folder.",
+        inQuotes(name));
+  }
+  return name;
+}
+
 Value coerceText(const InputSpec& input, const Value& value) {
   if (value.getIf<RawJson>() != nullptr) {
     throw badInput("{} is not text. Give the value in quotes.", shown(value));
@@ -106,6 +120,7 @@ Value coerceText(const InputSpec& input, const Value& value) {
                    longestTextBytes);
   }
   if (!isValidUtf8(text)) throw badInput("The text is not UTF-8. Convert it and try again.");
+  if (input.kind == InputKind::ImageName) return coerceImageName(std::move(text));
   if (input.kind == InputKind::ModelName && text.empty()) {
     throw badInput("No model is chosen. Choose one from the {} folder.", input.modelFolder);
   }

@@ -1,10 +1,10 @@
 #include "engine/library/model_folders.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
 
 namespace gesso {
@@ -23,53 +23,6 @@ bool hasModelExtension(const Path& path) {
   return extension == ".safetensors" || extension == ".sft" || extension == ".ckpt";
 }
 
-// Follows links, but enters each real folder once, so that a loop of links ends.
-class Scan {
- public:
-  explicit Scan(std::string_view kind) : kind_(kind) {}
-
-  void visit(const Path& folder, const std::string& prefix) {
-    std::error_code failure;
-    const Path real = fs::canonical(folder, failure);
-    if (failure || !entered_.insert(real).second) return;
-    std::set<Path> entries;
-    for (fs::directory_iterator it(folder, failure), end; !failure && it != end;
-         it.increment(failure)) {
-      entries.insert(it->path());
-    }
-    if (failure)
-      warnings_.push_back(formatted("Cannot list {}: {}.", folder.string(), failure.message()));
-    // Real folders first, so that a model is listed under its own name and not a link's.
-    for (const bool links : {false, true}) {
-      for (const Path& entry : entries) {
-        if (fs::is_symlink(entry, failure) == links) visitEntry(entry, prefix);
-      }
-    }
-  }
-
-  ModelListing result() const { return {{names_.begin(), names_.end()}, warnings_}; }
-
- private:
-  void visitEntry(const Path& path, const std::string& prefix) {
-    const std::string name = path.filename().string();
-    std::error_code failure;
-    if (name.starts_with('.')) return;
-    if (!fs::exists(path, failure)) {
-      warnings_.push_back(
-          formatted("{} is a link to nothing. Repair or remove it.", path.string()));
-    } else if (isModel(kind_, path)) {
-      if (kind_ == "diffusers" || hasModelExtension(path)) names_.insert(prefix + name);
-    } else if (fs::is_directory(path, failure)) {
-      visit(path, prefix + name + "/");
-    }
-  }
-
-  std::string_view kind_;
-  std::set<Path> entered_;
-  std::set<std::string> names_;
-  std::vector<std::string> warnings_;
-};
-
 }  // namespace
 
 ModelFolders ModelFolders::standard(std::span<const Path> chosen) {
@@ -86,9 +39,11 @@ ModelFolders ModelFolders::standard(std::span<const Path> chosen) {
 }
 
 ModelListing ModelFolders::list(std::string_view kind) const {
-  Scan scan(kind);
-  for (const Path& root : roots_) scan.visit(root / kind, "");
-  return scan.result();
+  FolderScan scan([&](const Path& path) {
+    return isModel(kind, path) && (kind == "diffusers" || hasModelExtension(path));
+  });
+  for (const Path& root : roots_) scan.visit(root / kind);
+  return {scan.names(), scan.warnings()};
 }
 
 std::optional<Path> ModelFolders::find(std::string_view kind, std::string_view name) const {

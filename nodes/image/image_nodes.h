@@ -6,9 +6,10 @@
 
 namespace gesso::nodes {
 
+NodeType loadImage();
 NodeType saveImage();
 NodeType previewImage();
 
-inline std::vector<NodeType> imageNodes() { return {saveImage(), previewImage()}; }
+inline std::vector<NodeType> imageNodes() { return {loadImage(), saveImage(), previewImage()}; }
 
 }  // namespace gesso::nodes

@@ -8,7 +8,10 @@ namespace gesso::nodes {
 
 NodeType emptyLatentImage();
 NodeType vaeDecode();
+NodeType vaeEncode();
 
-inline std::vector<NodeType> latentNodes() { return {emptyLatentImage(), vaeDecode()}; }
+inline std::vector<NodeType> latentNodes() {
+  return {emptyLatentImage(), vaeDecode(), vaeEncode()};
+}
 
 }  // namespace gesso::nodes

@@ -24,7 +24,9 @@ class NodesTest : public QObject {
     for (const InputSpec& input : spec.inputs) {
       QVERIFY2(input.tooltip.ends_with('.') && spec.input(input.name) == &input,
                input.name.c_str());
-      if (input.kind == InputKind::Socket || input.kind == InputKind::ModelName) continue;
+      if (input.kind == InputKind::Socket || input.kind == InputKind::ModelName ||
+          input.kind == InputKind::ImageName)
+        continue;
       QVERIFY2(coerce(input, input.initial) == input.initial, input.name.c_str());
     }
     for (const OutputSpec& output : spec.outputs)

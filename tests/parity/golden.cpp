@@ -66,9 +66,10 @@ GoldenTensors::GoldenTensors(const std::string& name)
 
 Tensor GoldenTensors::operator[](const std::string& key) const {
   const TensorEntry& entry = file_.entry(key);
-  if (entry.dtype != "I64") return file_.view(key);
+  if (entry.dtype != "I64" && entry.dtype != "U8") return file_.view(key);
   const auto copy = std::make_shared<const std::string>(bytes_.substr(entry.offset, entry.bytes));
-  return ops::overMemory(copy->data(), entry.shape, DType::Int64, copy);
+  return ops::overMemory(copy->data(), entry.shape,
+                         entry.dtype == "U8" ? DType::UInt8 : DType::Int64, copy);
 }
 
 bool WorkflowCase::usesSampler(const std::string& sampler) const {

@@ -1,0 +1,159 @@
+#include "engine/imageio/image_reader.h"
+
+#include <OpenImageIO/filesystem.h>
+#include <OpenImageIO/imageio.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/core/text.h"
+#include "engine/formats/image_file.h"
+
+namespace gesso {
+namespace {
+
+struct Frame {
+  int subimage = 0;
+  std::int64_t storedWidth = 0;
+  std::int64_t storedHeight = 0;
+  int channels = 0;
+  int alphaChannel = -1;
+  bool isPremultiplied = false;
+  int orientation = 1;
+
+  bool isOnItsSide() const { return orientation >= 5; }
+  std::int64_t width() const { return isOnItsSide() ? storedHeight : storedWidth; }
+  std::int64_t height() const { return isOnItsSide() ? storedWidth : storedHeight; }
+
+  // Where a stored pixel lies in the upright picture.
+  std::int64_t placeOf(std::int64_t x, std::int64_t y) const {
+    if (isOnItsSide()) std::swap(x, y);
+    if (orientation % 4 >= 2) x = width() - 1 - x;
+    if (orientation % 4 == 3 || orientation % 4 == 0) y = height() - 1 - y;
+    return y * width() + x;
+  }
+};
+
+class ImageFile {
+ public:
+  explicit ImageFile(const Path& path)
+      : path_(path), input_(OIIO::ImageInput::create(imageFormatOf(path))) {
+    if (!input_) {
+      throw runFailed("Cannot read {}: {}. Save it as a PNG.", path.string(),
+                      trimmed(OIIO::geterror()));
+    }
+    OIIO::ImageSpec wishes;
+    wishes["oiio:UnassociatedAlpha"] = 1;
+    OIIO::ImageSpec first;
+    if (!input_->open(path.string(), first, wishes)) throw damage(input_->geterror());
+    const std::optional<int> orientation = chunkOrientation(path);
+    for (int i = 0; i == 0 || input_->seek_subimage(i, 0); ++i) addFrame(i, orientation);
+    input_->geterror();  // Of the seek past the last frame.
+  }
+
+  const ImageLayout& layout() const { return layout_; }
+
+  void read(std::span<std::uint8_t> rgba) {
+    const std::int64_t frameBytes = 4 * layout_.width * layout_.height;
+    for (std::size_t i = 0; i < frames_.size(); ++i)
+      readFrame(frames_[i], rgba.subspan(i * frameBytes, frameBytes));
+    if (std::string_view(input_->format_name()) == "webp" && frames_.size() == 1 &&
+        frames_.front().isPremultiplied) {
+      readStraightColours(frames_.front(), rgba);
+    }
+  }
+
+ private:
+  void addFrame(int subimage, std::optional<int> orientation) {
+    const OIIO::ImageSpec& spec = input_->spec();
+    const int turn = orientation.value_or(spec.get_int_attribute("Orientation", 1));
+    const int alpha = spec.nchannels == 2 ? 1 : spec.alpha_channel == 3 ? 3 : -1;
+    const Frame frame{
+        .subimage = subimage,
+        .storedWidth = spec.width,
+        .storedHeight = spec.height,
+        .channels = std::min(spec.nchannels, 4),
+        .alphaChannel = alpha,
+        .isPremultiplied = alpha == 3 && spec.get_int_attribute("oiio:UnassociatedAlpha") == 0,
+        .orientation = turn >= 1 && turn <= 8 ? turn : 1};
+    if (spec.width < 1 || spec.height < 1 || spec.nchannels < 1 || spec.depth != 1)
+      throw damage("it is not a flat picture");
+    if (frames_.empty()) layout_ = {.height = frame.height(), .width = frame.width()};
+    if (frame.width() != layout_.width || frame.height() != layout_.height) return;
+    frames_.push_back(frame);
+    ++layout_.frames;
+    layout_.hasAlpha = layout_.hasAlpha || alpha >= 0;
+    if (layout_.pixels() <= mostImagePixels) return;
+    throw badInput("{} is {}×{}{}, and the limit is {} million pixels. Scale it down.",
+                   path_.string(), layout_.width, layout_.height,
+                   layout_.frames > 1 ? formatted(" in {} frames or more", layout_.frames) : "",
+                   mostImagePixels / 1'000'000);
+  }
+
+  void readFrame(const Frame& frame, std::span<std::uint8_t> rgba) {
+    std::vector<std::uint16_t> stored(frame.storedWidth * frame.storedHeight * frame.channels);
+    const bool whole = input_->read_image(frame.subimage, 0, 0, frame.channels,
+                                          OIIO::TypeDesc::UINT16, stored.data());
+    // libjpeg only warns of a file that is cut short, as it does of harmless stray bytes.
+    const std::string complaint = input_->geterror();
+    if (!whole || complaint.find("Premature end") != std::string::npos) throw damage(complaint);
+    const std::uint16_t* from = stored.data();
+    for (std::int64_t y = 0; y < frame.storedHeight; ++y) {
+      for (std::int64_t x = 0; x < frame.storedWidth; ++x, from += frame.channels) {
+        std::uint8_t* to = &rgba[4 * frame.placeOf(x, y)];
+        // Pillow, and so ComfyUI, keeps the high byte of 16.
+        const int alpha = frame.alphaChannel < 0 ? 255 : from[frame.alphaChannel] >> 8;
+        for (int c = 0; c < 3; ++c) {
+          const int value = from[frame.channels < 3 ? 0 : c] >> 8;
+          to[c] = frame.isPremultiplied && alpha > 0 ? std::min(value * 255 / alpha, 255) : value;
+        }
+        to[3] = alpha;
+      }
+    }
+  }
+
+  // OpenImageIO 2 always multiplies a WebP by its alpha, which loses the colours under a mask. They
+  // are read from a copy whose header denies having alpha.
+  void readStraightColours(const Frame& frame, std::span<std::uint8_t> rgba) {
+    constexpr char alphaFlag = 0x10;
+    input_->close();
+    std::string bytes = readFile(path_, 4 * mostImagePixels);
+    bytes.at(bytes.compare(12, 4, "VP8X") == 0 ? 20 : 24) &= ~alphaFlag;
+    OIIO::Filesystem::IOMemReader memory(bytes.data(), bytes.size());
+    const auto opaque = OIIO::ImageInput::open("opaque.webp", nullptr, &memory);
+    std::vector<std::uint8_t> stored(3 * frame.storedWidth * frame.storedHeight);
+    if (!opaque || opaque->spec().width != frame.storedWidth ||
+        opaque->spec().height != frame.storedHeight ||
+        !opaque->read_image(0, 0, 0, 3, OIIO::TypeDesc::UINT8, stored.data())) {
+      throw damage(opaque ? opaque->geterror() : OIIO::geterror());
+    }
+    for (std::int64_t i = 0; 3 * i < std::ssize(stored); ++i) {
+      std::copy_n(&stored[3 * i], 3,
+                  &rgba[4 * frame.placeOf(i % frame.storedWidth, i / frame.storedWidth)]);
+    }
+  }
+
+  Error damage(const std::string& cause) const {
+    const std::string_view line = trimmed(std::string_view(cause).substr(0, cause.find('\n')));
+    return badInput("{} is damaged or cut short ({}). Copy or save it again.", path_.string(),
+                    line.empty() ? "it cannot be decoded" : line);
+  }
+
+  Path path_;
+  std::unique_ptr<OIIO::ImageInput> input_;
+  std::vector<Frame> frames_;
+  ImageLayout layout_;
+};
+
+}  // namespace
+
+ImageLayout readImageLayout(const Path& path) { return ImageFile(path).layout(); }
+
+void readImage(const Path& path, const ImageLayout& layout, std::span<std::uint8_t> rgba) {
+  ImageFile file(path);
+  if (file.layout() != layout)
+    throw runFailed("{} changed while it was being read. Run the graph again.", path.string());
+  file.read(rgba);
+}
+
+}  // namespace gesso

@@ -1,0 +1,50 @@
+#include "engine/library/input_folder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/core/locations.h"
+#include "engine/core/text.h"
+#include "engine/library/folder_scan.h"
+
+namespace gesso {
+namespace {
+
+bool isFile(const Path& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(path, unreadable);
+}
+
+}  // namespace
+
+Path defaultInputFolder() { return dataFolder() / "input"; }
+
+bool hasImageExtension(const Path& path) {
+  constexpr std::array extensions{".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff"};
+  return std::ranges::find(extensions, lowerAscii(path.extension().string())) != extensions.end();
+}
+
+std::vector<std::string> listImages(const Path& folder) {
+  FolderScan scan([](const Path& path) { return hasImageExtension(path) && isFile(path); });
+  scan.visit(folder);
+  return scan.names();
+}
+
+Path requireImage(const Path& folder, std::string_view name) {
+  const std::optional<Path> relative = confinedPath(name);
+  if (folder.empty() || !relative) {
+    throw badInput("The image {} is not under an inputs folder. Give one with --inputs DIR.",
+                   inQuotes(name));
+  }
+  if (isFile(folder / *relative)) return folder / *relative;
+  const std::vector<std::string> names = listImages(folder);
+  for (const std::string& listed : names) {
+    if (lowerAscii(listed) == lowerAscii(relative->string())) return folder / listed;
+  }
+  throw badInput(
+      "The image {} is missing.{} Put it in {}, choose another, or name its folder with --inputs "
+      "DIR.",
+      inQuotes(name), didYouMean(name, names), folder.string());
+}
+
+}  // namespace gesso

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/files.h"
+
+// The folder that holds the images which graphs load.
+namespace gesso {
+
+Path defaultInputFolder();
+
+bool hasImageExtension(const Path& path);
+
+// Sorted, with forward slashes. Subfolders are included.
+std::vector<std::string> listImages(const Path& folder);
+
+// Takes names written on Windows too: backslashes, and any letter case. Throws an Error that says
+// where it looked.
+Path requireImage(const Path& folder, std::string_view name);
+
+}  // namespace gesso
