@@ -10,8 +10,11 @@ gesso_library(recognition
   LINK gesso_formats)
 gesso_library(planning SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check SOURCES check/*.cpp LINK gesso_library gesso_recognition)
-if(NOT GESSO_ENGINE_ONLY)
-  gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
+gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
+if(GESSO_ENGINE_ONLY)
+  gesso_library(client SOURCES client/client.cpp client/running_job.cpp client/worker_process.cpp
+    LINK gesso_protocol)
+else()
   gesso_library(client SOURCES client/*.cpp LINK gesso_protocol)
   target_link_libraries(gesso_client PRIVATE PkgConfig::SQLITE PkgConfig::UTF8PROC)
   gesso_library(hashing SOURCES hashing/*.cpp LINK gesso_core OpenSSL::Crypto)
@@ -30,7 +33,8 @@ gesso_library(sampling SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition)
-gesso_library(execution SOURCES execution/*.cpp LINK gesso_models gesso_check gesso_cuda gesso_sim)
+gesso_library(execution SOURCES execution/*.cpp
+  LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_formats)

@@ -1,52 +1,13 @@
-#include <fcntl.h>
-
 #include <CLI/CLI.hpp>
-#include <csignal>
-#include <cstdlib>
 #include <iostream>
 
-#include "engine/execution/devices.h"
-#include "engine/execution/engine.h"
+#include "engine/execution/serve.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/graph/subgraphs.h"
-#include "engine/protocol/channel.h"
 #include "nodes/registry.h"
 
 namespace gesso {
 namespace {
-
-// Standard input and output, the latter moved aside so that a library's printing cannot garble it.
-Channel takeStandardStreams() {
-  Descriptor output(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  return {Descriptor(STDIN_FILENO), std::move(output)};
-}
-
-int serve(const std::string& deviceName, int threads) {
-  // Both become errors of the write that caused them.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  Channel channel = takeStandardStreams();
-  OpenedDevice device;
-  try {
-    device = openDevice(deviceName, threads);
-  } catch (const Error& error) {
-    channel.send(EngineStopped{error.what()});
-    return 2;
-  }
-  const NodeRegistry registry = nodes::builtinRegistry();
-  const auto tokenizers = builtinTokenizers();
-  channel.send(device.description);
-  Engine engine(registry, *tokenizers, *device.backend,
-                [&](const Event& event) { channel.send(event); });
-  while (std::optional<Request> request = channel.receiveRequest()) {
-    if (auto* job = std::get_if<Job>(&*request)) engine.submit(std::move(*job));
-    if (const auto* cancel = std::get_if<Cancel>(&*request)) engine.cancel(cancel->job);
-    if (std::holds_alternative<Unload>(*request)) engine.unload();
-  }
-  // The client is gone. Files appear whole or not at all, so there is nothing to wait for.
-  std::_Exit(0);
-}
 
 int run(int argc, char** argv) {
   CLI::App app("Gesso's engine. The studio and the command line start it themselves.");
@@ -58,9 +19,11 @@ int run(int argc, char** argv) {
   app.add_option("--write-node-catalogue", cataloguePath,
                  "Write the nodes' declarations to this file, and exit");
   CLI11_PARSE(app, argc, argv);
-  if (cataloguePath.empty()) return serve(device, threads);
-  writeFileAtomically(cataloguePath, serializeNodeCatalogue(
-                                         catalogueFor({}, nodes::builtinRegistry().catalogue())));
+  const NodeRegistry registry = nodes::builtinRegistry();
+  if (cataloguePath.empty())
+    return serve([&] { return openDevice(device, threads); }, registry, *builtinTokenizers());
+  writeFileAtomically(cataloguePath,
+                      serializeNodeCatalogue(catalogueFor({}, registry.catalogue())));
   return 0;
 }
 

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <csignal>
 
 #include "tests/core/listening.h"
@@ -28,13 +27,6 @@ Listening::Reaction signalling(int signal, std::function<bool(const Wanted&)> wh
   };
 }
 
-// True the first time that each step is reached.
-std::function<bool(const Progress&)> eachNewStep() {
-  return [reached = 0](const Progress& progress) mutable {
-    return std::exchange(reached, std::max(reached, progress.step)) < progress.step;
-  };
-}
-
 std::function<bool(const Progress&)> onceAtStep(int step) {
   return [step, done = false](const Progress& progress) mutable {
     return progress.step == step && !std::exchange(done, true);
@@ -47,32 +39,6 @@ class RecoveryTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void killedAtEveryStepGivesTheSameFile_data() {
-    QTest::addColumn<int>("unused");
-    for (const char* sampler : {"euler_ancestral", "dpmpp_2m"}) QTest::newRow(sampler) << 0;
-  }
-
-  void killedAtEveryStepGivesTheSameFile() {
-    Graph graph = helloGraph();
-    graph.nodes["5"].inputs["steps"] = 5;
-    graph.nodes["5"].inputs["sampler_name"] = QTest::currentDataTag();
-    // A step that was run twice would show as a Progress that goes back.
-    std::atomic<int> lastStep = 0;
-    std::atomic<bool> wentBack = false;
-    Listening client(
-        {.device = "cpu"},
-        signalling<Progress>(SIGKILL, [&, isNew = eachNewStep()](const Progress& progress) {
-          if (lastStep.exchange(progress.step) > progress.step) wentBack = true;
-          return isNew(progress);
-        }));
-    client.submit(graph);
-    const auto report = client.next<JobFinished>();
-    QVERIFY(report.status == JobStatus::Done && !wentBack);
-    QCOMPARE(report.problems.at(0).node, "5");
-    VERIFY_CONTAINS(report.problems[0].message, "The engine was killed");
-    QVERIFY(report.outputs.size() == 1 && picturesOf(report) == undisturbed(graph));
-  }
-
   void aPictureThatWasSavedIsNotSavedAgain() {
     Graph graph = Listening::smallGraph(2);
     graph.nodes["8"] = graph.nodes["5"];

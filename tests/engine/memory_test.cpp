@@ -1,6 +1,5 @@
 #include "engine/cuda/precision.h"
 #include "engine/execution/result_cache.h"
-#include "engine/memory/budgets.h"
 #include "engine/memory/residency.h"
 #include "engine/models/model.h"
 #include "engine/models/vae/tiling.h"
@@ -67,34 +66,6 @@ class MemoryTest : public QObject {
     cache.insert({4}, result(251));
     QVERIFY(cache.find({1}) && !cache.find({2}) && cache.find({3}) && !cache.find({4}));
     QCOMPARE(cache.bytes(), 200U);
-  }
-
-  void aParentControlGroupLimitsHostMemory_data() {
-    QTest::addColumn<QByteArray>("membership");
-    QTest::addColumn<QByteArray>("limitFile");
-    QTest::newRow("v2") << QByteArray("0::/jobs/mine\n") << QByteArray("jobs/memory.max");
-    QTest::newRow("v1") << QByteArray("5:cpu:/\n4:memory:/jobs/mine\n")
-                        << QByteArray("memory/jobs/memory.limit_in_bytes");
-  }
-
-  void aParentControlGroupLimitsHostMemory() {
-    QFETCH(const QByteArray, membership);
-    QFETCH(const QByteArray, limitFile);
-    const ScratchFolder root;
-    writeFileAtomically(root / "proc/meminfo",
-                        "MemTotal: 67108864 kB\nMemFree: 1 kB\nMemAvailable: 33554432 kB\n");
-    writeFileAtomically(root / "proc/self/cgroup", membership.toStdString());
-    writeFileAtomically(root / "sys/fs/cgroup/jobs/mine/memory.max", "max\n");
-    QCOMPARE(readHostMemory(root.path()).availableBytes, 32ULL << 30);
-    const Path limit = root / "sys/fs/cgroup" / limitFile.toStdString();
-    writeFileAtomically(limit, "2147483648\n");
-    writeFileAtomically(limit.parent_path() / "memory.stat",
-                        "file 9\nanon 1000\nshmem 24\ntotal_rss 1000\ntotal_shmem 24\n");
-    QCOMPARE(readHostMemory(root.path()).totalBytes, 2ULL << 30);
-    QCOMPARE(readHostMemory(root.path()).availableBytes, (2ULL << 30) - 1024);
-    // Caches and pinned buffers are inside the budget, and the program's code needs up to 400 MB.
-    const std::uint64_t budget = defaultHostBudget(readHostMemory(root.path()), 0);
-    QVERIFY(budget > 1ULL << 30 && budget + 400'000'000 < 2ULL << 30);
   }
 
   void eachCardGetsTypesThatItIsSoundIn() {

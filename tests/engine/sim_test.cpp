@@ -5,7 +5,6 @@
 #include "engine/sim/sim_backend.h"
 #include "tests/engine/comparison.h"
 #include "tests/parity/seeded_models.h"
-#include "tests/parity/test_nodes.h"
 #include "tests/parity/workbench.h"
 #include "tests/support/hello_graph.h"
 
@@ -45,35 +44,8 @@ class SimTest : public QObject {
     return graph;
   }
 
-  // On the virtual clock, for one round through 16 uniform blocks.
-  double roundSeconds(const sim::Settings& settings, std::uint64_t vram, bool prefetches) {
-    const auto secondsFor = [&](int rounds) {
-      sim::configure(settings);
-      Workbench bench(*backend_, *tokenizers_, models_.path());
-      bench.caps.vram = vram;
-      bench.executor().residency().setPrefetching(prefetches);
-      const Node stack{.type = "BlockStack",
-                       .inputs = {{"file", Value((models_ / "blocks").string())},
-                                  {"order", "abcdefghijklmnop"},
-                                  {"real_order", "abcdefghijklmnop"},
-                                  {"rows", 16},
-                                  {"rounds", rounds}}};
-      const double start = sim::finishedSeconds();
-      const Outcome outcome = bench.run({.nodes = {{"1", stack}}}, {"1"});
-      if (vram > 0 && outcome.all<Forecast>().at(0).nodes.at(0).streamedBytes < 16 * blockBytes)
-        throw runFailed("Some block was not streamed.");
-      return sim::finishedSeconds() - start;
-    };
-    return (secondsFor(7) - secondsFor(3)) / 4;
-  }
-
-  static constexpr std::uint64_t blockBytes = 256 * 256 * sizeof(float);
-
  private slots:
-  void initTestCase() {
-    writeSeededModel("tiny-diffusers-odd", models_.path());
-    writeBlocks(models_ / "blocks", 16, 256);
-  }
+  void initTestCase() { writeSeededModel("tiny-diffusers-odd", models_.path()); }
   void init() { backend_ = sim::openBackend(); }
   void cleanup() { sim::configure({}); }
 
@@ -135,49 +107,6 @@ class SimTest : public QObject {
     ops::copyBytes(staging, bytesOf(2));
     VERIFY_CONTAINS(failureOf([&] { stream.copy(ops::bytesIn(ring, 512, 512), staging); }),
                     "may still be reading");
-  }
-
-  void copiesHideBehindComputing_data() {
-    QTest::addColumn<double>("copyShare");
-    for (const double share : {0.5, 1.0, 2.0}) QTest::addRow("%gx", share) << share;
-  }
-
-  void copiesHideBehindComputing() {
-    QFETCH(const double, copyShare);
-    sim::Settings settings{.flops = 1e9};
-    const double computing = roundSeconds(settings, 0, true);
-    const double copying = copyShare * computing;
-    settings.busBytesPerSecond = 16 * (blockBytes + 256 * sizeof(float)) / copying;
-    const std::uint64_t vram = 3 * blockBytes + blockBytes / 2;
-    const double ahead = roundSeconds(settings, vram, true) / std::max(computing, copying);
-    const double onDemand = roundSeconds(settings, vram, false) / std::max(computing, copying);
-    qInfo("%.3f of the larger; %.3f with prefetch off", ahead, onDemand);
-    QVERIFY(ahead >= 0.99 && ahead <= 1.15);
-    QVERIFY(onDemand > 1.15);
-  }
-
-  void anyAllocationMayFail() {
-    // On tensors this small a second thread only gets in the way.
-    const auto restore =
-        qScopeGuard([threads = ops::threadCount()] { ops::setThreadCount(threads); });
-    ops::setThreadCount(1);
-    const Graph graph = tinyGraph(16);
-    const auto run = [&](std::uint64_t failing) {
-      sim::configure({.failingAllocation = failing});
-      return Workbench(*backend_, *tokenizers_, models_.path()).run(graph, {"6"});
-    };
-    const std::uint64_t idleBytes = backend_->tensorBytes();
-    const Tensor expected = run(0).tensors.at("6");
-    const std::uint64_t allocations = sim::allocationCount();
-    qInfo() << allocations << "allocations";
-    QVERIFY(allocations > 500);
-    for (std::uint64_t failing = 1; failing <= allocations; ++failing) {
-      const Outcome outcome = run(failing);
-      VERIFY_CONTAINS(outcome.messages(), "An allocation failed");
-      VERIFY_CLOSE(outcome.tensors.at("6"), expected, 0);
-      QCOMPARE(outcome.all<ResumePoint>().size(), 2U);
-      QCOMPARE(backend_->tensorBytes(), idleBytes);
-    }
   }
 
   void aDecodeThatFailsHalfwayIsRetriedInTiles() {

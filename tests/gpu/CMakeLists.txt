@@ -1,13 +1,15 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpu_tests ${sources})
-target_link_libraries(gpu_tests PRIVATE gesso_parity)
+target_link_libraries(gpu_tests PRIVATE gesso_parity gesso_client torch)
 if(TARGET c10_cuda)
-  target_link_libraries(gpu_tests PRIVATE torch c10_cuda)
+  target_link_libraries(gpu_tests PRIVATE c10_cuda)
   set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)
 endif()
 
 # The quick suites also run on the CPU and the simulated device, so that they are known to work when a GPU comes.
 foreach(device IN ITEMS cpu sim)
   add_test(NAME gpu_suites_on_${device}
-    COMMAND gpu_tests --device ${device} tiny behaviour memory adapters random fault)
+    COMMAND gpu_tests --device ${device} tiny behaviour memory adapters random allocations kills
+      fault)
 endforeach()
+add_test(NAME gpu_suite_overlap COMMAND gpu_tests --device sim overlap)

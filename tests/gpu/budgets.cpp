@@ -106,6 +106,10 @@ void fullSizeBudgets(const Rig& rig) {
     if (isGpu && size == "600M") budget = heldBytes(rig.backend) + (200 << 20);
     Workbench bench(rig.backend, tokenizers, rig.models);
     (rig.backend.compute().device.isHost() ? bench.caps.ram : bench.caps.vram) = budget;
+    // The first of these also calibrates the device.
+    bench.planOnly = true;
+    const double planSeconds = bench.run(sample.graph, {"5", "6"}).report.seconds;
+    bench.planOnly = false;
     const Outcome outcome = bench.run(sample.graph, {"5", "6"});
     if (!roomy) roomy = outcome;
     const Forecast forecast = outcome.all<Forecast>().front();
@@ -119,10 +123,12 @@ void fullSizeBudgets(const Rig& rig) {
     rig.report.check(fault.empty(), formatted("{} in {} ({}) {}", sample.name, formatBytes(budget),
                                               listed(outcome.measures()), fault));
     std::cout << formatted(
-        "      peak {} B, forecast {} B; {:.2f} s, forecast {:.2f} s; step {:.3f} s\n"
+        "      peak {} B, forecast {} B; {:.2f} s, forecast {:.2f} s ({:+.0f}%)\n"
+        "      step {:.3f} s; plan {:.2f} s\n"
         "      latent off by {:.2g}, picture {:.1f} dB\n",
         outcome.report.peakBytes, forecast.peakBytes, outcome.report.seconds, forecast.seconds,
-        medianStepSeconds(outcome), relativeError(outcome.tensors.at("5"), roomy->tensors.at("5")),
+        100 * (forecast.seconds / outcome.report.seconds - 1), medianStepSeconds(outcome),
+        planSeconds, relativeError(outcome.tensors.at("5"), roomy->tensors.at("5")),
         psnr(outcome.tensors.at("6"), roomy->tensors.at("6")));
     for (const NodeForecast& node : forecast.nodes) {
       if (node.activationBytes == 0) continue;

@@ -28,6 +28,7 @@ struct Rig {
   Backend& backend;
   Path models;  // A scratch models folder.
   Report& report;
+  std::string device;  // As --device takes it.
 };
 
 // Each writes the seeded models that it needs.
@@ -37,6 +38,11 @@ void behaviour(const Rig& rig);
 void memory(const Rig& rig);
 void adapters(const Rig& rig);
 void randomBudgets(const Rig& rig);
+void failingAllocations(const Rig& rig);
+void killedWorkers(const Rig& rig);
+void copiesHideBehindComputing(const Rig& rig);  // Only on sim.
+void controlGroups(const Rig& rig);
+void residentSize(const Rig& rig);  // Only on the CPU.
 void fullSizeBudgets(const Rig& rig);
 void benchmark(const Rig& rig);
 // Breaks the GPU for the rest of this process, so it comes last.
@@ -44,6 +50,15 @@ void deviceFault(const Rig& rig);
 
 // Writes the model unless an earlier suite did.
 Path seededModel(const Rig& rig, const std::string& manifest);
+
+Path thisProgram();
+// This program as a worker, which is killed after the first step that it takes.
+int serveOneStep(const std::string& deviceName, int threads);
+
+// Of the operators in `work` that allocate on the device, number `failing` runs out of memory.
+// Gives how many there were.
+std::uint64_t withFailingOperator(const Backend& backend, std::uint64_t failing,
+                                  const std::function<void()>& work);
 
 // Whether any operator in `work` makes the host wait for a GPU.
 bool waitsForGpu(const std::function<void()>& work);

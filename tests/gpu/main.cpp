@@ -1,6 +1,9 @@
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <iostream>
 #include <vector>
@@ -44,21 +47,52 @@ Path seededModel(const Rig& rig, const std::string& manifest) {
   return std::filesystem::exists(file) ? file : writeSeededModel(manifest, rig.models);
 }
 
+Path thisProgram() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
 namespace {
 
+struct Suite {
+  std::string name;
+  void (*run)(const Rig&);
+  std::string device;  // The only one that it means anything on, if there is such.
+};
+
+// A process has one device, so a suite that belongs to another gets a process of its own.
+bool passesOnItsOwnDevice(Suite suite) {
+  std::string program = thisProgram();
+  std::string option = "--device";
+  const std::array<char*, 5> arguments{program.data(), option.data(), suite.device.data(),
+                                       suite.name.data(), nullptr};
+  pid_t child = 0;
+  int status = 0;
+  return ::posix_spawn(&child, program.c_str(), nullptr, nullptr, arguments.data(), environ) == 0 &&
+         ::waitpid(child, &status, 0) == child && status == 0;
+}
+
 int run(std::vector<std::string> suites) {
-  using Suite = std::pair<std::string, void (*)(const Rig&)>;
-  const std::vector<Suite> known{
-      {"tiny", tinyParity},         {"behaviour", behaviour},  {"memory", memory},
-      {"adapters", adapters},       {"random", randomBudgets}, {"full-size", fullSizeParity},
-      {"budgets", fullSizeBudgets}, {"benchmark", benchmark},  {"fault", deviceFault}};
+  const std::vector<Suite> known{{"tiny", tinyParity},
+                                 {"behaviour", behaviour},
+                                 {"memory", memory},
+                                 {"adapters", adapters},
+                                 {"random", randomBudgets},
+                                 {"allocations", failingAllocations},
+                                 {"kills", killedWorkers},
+                                 {"overlap", copiesHideBehindComputing, "sim"},
+                                 {"resident", residentSize, "cpu"},
+                                 {"full-size", fullSizeParity},
+                                 {"budgets", fullSizeBudgets},
+                                 {"benchmark", benchmark},
+                                 {"fault", deviceFault}};
   std::vector<std::string> names(known.size());
-  std::ranges::transform(known, names.begin(), &Suite::first);
+  std::ranges::transform(known, names.begin(), &Suite::name);
   std::string deviceName = "cuda";
   if (suites.size() >= 2 && suites.front() == "--device") {
     deviceName = suites[1];
     suites.erase(suites.begin(), suites.begin() + 2);
   }
+  // As a Client starts its worker.
+  if (suites.size() == 2 && suites.front() == "--threads")
+    return serveOneStep(deviceName, std::stoi(suites[1]));
   if (suites.empty()) suites = names;
   for (const std::string& suite : suites) {
     if (std::ranges::find(names, suite) == names.end())
@@ -70,11 +104,18 @@ int run(std::vector<std::string> suites) {
   const OpenedDevice device = openDevice(deviceName);
   const EngineReady& facts = device.description;
   std::cout << formatted("{} ({}), {}, LibTorch {}\n", facts.deviceName, facts.device,
-                         facts.precision, facts.torchVersion);
+                         facts.precision, facts.torchVersion)
+            << std::flush;
   Report report;
-  const Rig rig{*device.backend, scratch, report};
-  for (const std::string& suite : suites)
-    report.surviving([&] { std::ranges::find(known, suite, &Suite::first)->second(rig); });
+  const Rig rig{*device.backend, scratch, report, facts.device};
+  for (const std::string& name : suites) {
+    const Suite& suite = *std::ranges::find(known, name, &Suite::name);
+    if (suite.device.empty() || suite.device == rig.device) {
+      report.surviving([&] { suite.run(rig); });
+    } else {
+      report.check(passesOnItsOwnDevice(suite), formatted("{}, on {}", name, suite.device));
+    }
+  }
   std::filesystem::remove_all(rig.models);
   return report.finish();
 }

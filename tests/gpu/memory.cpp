@@ -244,12 +244,13 @@ void memory(const Rig& rig) {
   // In fp32 the tiny model has the same size on every device, so the same budgets serve.
   AdjustedBackend backend(rig.backend);
   backend.types = {rig.backend.compute().device};
-  const Setting setting{{backend, rig.models, rig.report}, sample, tokenizers};
+  const Setting setting{{backend, rig.models, rig.report, rig.device}, sample, tokenizers};
   for (const auto check :
        {layersMayBeCalledInAnyOrder, placementChangesNothing, aChangeReloadsNothing,
         aBatchTooLargeIsSplitOrRefused, anotherProgramMayTakeMemory, aShortageMayPass,
         aHalfVaeRetriesInFullPrecision, memoryStaysFlat})
     rig.report.surviving([&] { check(setting); });
+  controlGroups(rig);
 }
 
 }  // namespace gesso::test

@@ -17,6 +17,7 @@ class AdjustedBackend final : public Backend {
   std::optional<std::uint64_t> leftByOthers;  // All that other programs leave us.
   std::uint64_t hiddenCap = UINT64_MAX;       // Allocations fail past it, and nothing says so.
   std::optional<std::string> pretendedFault;
+  std::function<void()> afterStep;
 
   Compute compute() const override { return types; }
   std::string deviceName() const override { return real_.deviceName(); }
@@ -35,7 +36,10 @@ class AdjustedBackend final : public Backend {
     real_.setLimit(std::min(capBytes, hiddenCap), expectedBytes);
   }
   Tensor pinnedBuffer(std::uint64_t bytes) override { return real_.pinnedBuffer(bytes); }
-  void noteStep() override { real_.noteStep(); }
+  void noteStep() override {
+    real_.noteStep();
+    if (afterStep) afterStep();
+  }
   std::optional<std::string> lastingFault() override {
     return pretendedFault ? pretendedFault : real_.lastingFault();
   }
