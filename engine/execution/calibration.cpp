@@ -21,7 +21,7 @@ class Calibration {
 
   Rates measure() const {
     Rates rates{.overlaps = isGpu_};
-    if (compute_.device.isHost()) rates.freshBytes = freshBytes();
+    if (!isGpu_) rates.freshBytes = freshBytes();
     rates.matrixFlops = productFlops({1280, 640}, WeightForm::Linear);
     rates.convolutionFlops = productFlops({640, 640, 3, 3}, WeightForm::Convolution);
     const Tensor tokens = filled({batch_, 2048, 320});
@@ -37,10 +37,10 @@ class Calibration {
 
  private:
   // Before anything else has used memory and given it back.
-  static double freshBytes() {
+  double freshBytes() const {
     constexpr std::int64_t bytes = 128 << 20;
     const auto start = std::chrono::steady_clock::now();
-    ops::zeros({bytes}, DType::UInt8);
+    ops::zeros({bytes}, DType::UInt8, compute_.device);
     return bytes / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 

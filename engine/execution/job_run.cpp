@@ -1,6 +1,7 @@
 #include "engine/execution/job_run.h"
 
 #include <algorithm>
+#include <fstream>
 #include <thread>
 
 #include "engine/execution/refusal.h"
@@ -14,6 +15,14 @@ namespace {
 class BudgetShrank : public std::exception {};
 
 constexpr std::uint64_t noLimit = MemoryMeter::noLimit;
+
+// How long this thread has been ready to run with no processor free; 0 if the system does not say.
+double secondsKeptWaiting() {
+  double runningNanoseconds = 0;
+  double waitingNanoseconds = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> runningNanoseconds >> waitingNanoseconds;
+  return waitingNanoseconds / 1e9;
+}
 
 }  // namespace
 
@@ -141,6 +150,7 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   Backend& backend = workshop_.backend;
   const Forecast& forecast = plan_.forecast;
   const double start = residency.timeline().now();
+  const double waited = secondsKeptWaiting();
   const std::uint64_t diskBytes = residency.reader().diskBytes();
   residency.evict(planned.plan.schedule.evictions);
   setLimits(forecast.budgetBytes, forecastHeld_ ? forecast.peakBytes : noLimit,
@@ -169,7 +179,7 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   }
   end();
   workshop_.timings.learn(step.spec->id, planned.predictedSeconds,
-                          residency.timeline().now() - start);
+                          residency.timeline().now() - start, secondsKeptWaiting() - waited);
 }
 
 void JobRun::measure(NodeFinished& finished) {

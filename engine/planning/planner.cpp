@@ -181,6 +181,7 @@ class Planner {
     double diskBytes = 0;
     double firstDiskBytes = 0;
     double firstBytes = 0;
+    double freshBytes = 0;
     for (std::size_t i = 0; i < trace.weights.size(); ++i) {
       const double loads = replays_[node].loads[i];
       if (loads == 0) continue;
@@ -189,7 +190,10 @@ class Planner {
       firstBytes += bytes;
       if (onHost.contains(key)) continue;
       firstDiskBytes += bytes;
-      if (schedule_.pinned.contains(key)) onHost.insert(key);
+      if (schedule_.pinned.contains(key)) {
+        onHost.insert(key);
+        freshBytes += bytes;
+      }
       diskBytes += onHost.contains(key) ? bytes : loads * bytes;
     }
     const auto seconds = [&, work = trace.work()](double fromDisk, double loaded) {
@@ -198,11 +202,11 @@ class Planner {
     NodeForecast& forecast = planned.forecast;
     forecast.seconds = seconds(diskBytes, replays_[node].loadedBytes);
     const double streamingSeconds = forecast.seconds - seconds(firstDiskBytes, firstBytes);
-    if (target_.isHost && forecast.peakBytes > touchedBytes_) {
-      const std::uint64_t freshBytes =
-          forecast.peakBytes - std::exchange(touchedBytes_, forecast.peakBytes);
-      forecast.seconds += static_cast<double>(freshBytes) / target_.rates.freshBytes;
+    if (forecast.peakBytes > touchedBytes_) {
+      freshBytes += static_cast<double>(forecast.peakBytes - touchedBytes_);
+      touchedBytes_ = forecast.peakBytes;
     }
+    forecast.seconds += freshBytes / target_.rates.freshBytes;
     if (forecast.streamedBytes == 0) return;
     forecast.measures.push_back(
         {"stream",

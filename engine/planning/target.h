@@ -16,8 +16,9 @@ struct Rates {
   double operations = 0;
   double diskBytes = 0;  // From a file that the system has cached, as far as the host's part goes.
   double busBytes = 0;
-  bool overlaps = false;     // Whether the host, the bus and the device work at the same time.
-  double freshBytes = 1e12;  // Host memory at its first touch, which in a virtual machine is slow.
+  bool overlaps = false;  // Whether the host, the bus and the device work at the same time.
+  // Memory at its first touch, which in a virtual machine is slow. Not measured for a GPU.
+  double freshBytes = 1e12;
 
   double computeSeconds(const Work& work) const {
     return work.matrixFlops / matrixFlops + work.convolutionFlops / convolutionFlops +

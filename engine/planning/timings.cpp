@@ -53,8 +53,12 @@ double Timings::correction(const std::string& nodeType, double predictedSeconds)
   return 1;
 }
 
-void Timings::learn(const std::string& nodeType, double predictedSeconds, double actualSeconds) {
+void Timings::learn(const std::string& nodeType, double predictedSeconds, double actualSeconds,
+                    double waitedSeconds) {
   if (!rates_ || predictedSeconds < shortestSeconds) return;
+  // The wait cannot just be taken off, since the threads also waited for each other.
+  constexpr double mostWaitedShare = 0.05;
+  if (waitedSeconds > mostWaitedShare * actualSeconds) return;
   std::vector<double>& ratios = ratios_[nodeType][magnitudeOf(predictedSeconds)];
   // Beyond this something else was going on, such as a model being hashed for the first time.
   constexpr double largestRatio = 8;

@@ -21,7 +21,9 @@ class Timings {
 
   // What the seconds that the rates give for a node should be multiplied by.
   double correction(const std::string& nodeType, double predictedSeconds) const;
-  void learn(const std::string& nodeType, double predictedSeconds, double actualSeconds);
+  // `waitedSeconds` of the actual ones went to other programs.
+  void learn(const std::string& nodeType, double predictedSeconds, double actualSeconds,
+             double waitedSeconds = 0);
 
   void save() const;
 

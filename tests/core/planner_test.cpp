@@ -155,6 +155,30 @@ class PlannerTest : public QObject {
     QVERIFY(!Timings(folder / "t.json").rates());
   }
 
+  void aRunThatWaitedForTheProcessorTeachesNothing() {
+    const ScratchFolder folder;
+    Timings timings(folder / "t.json");
+    timings.calibrate(rates);
+    timings.learn("KSampler", 10, 15, 3);
+    QCOMPARE(timings.correction("KSampler", 10), 1.0);
+    timings.learn("KSampler", 10, 12, 0.1);
+    QCOMPARE(timings.correction("KSampler", 10), 1.2);
+  }
+
+  void newMemoryTakesTimeOnceOnTheDeviceAndOnTheHost() {
+    const std::vector traces{loop("1", "abcdef", 2), loop("2", "abcdef", 2)};
+    const auto freshSeconds = [&](std::uint64_t deviceBytes, std::size_t node) {
+      Target target{false, deviceBytes, 10'000, {}, rates};
+      const double before = schedule(traces, {}, target).nodes[node].forecast.seconds;
+      target.rates.freshBytes = 1;
+      return qRound(schedule(traces, {}, target).nodes[node].forecast.seconds - before);
+    };
+    // The weights and the ring; then a full device, and a copy of each weight on the host.
+    QCOMPARE(freshSeconds(10'000, 0), 800);
+    QCOMPARE(freshSeconds(500, 0), 500 + 600);
+    QCOMPARE(freshSeconds(500, 1), 0);
+  }
+
   void sizesAreReadAsPeopleTypeThem() {
     for (const char* size : {"1.5G", "1536M", " 1,5 gb ", "1.5GiB", "1572864k", "1610612736B"})
       QVERIFY2(parseBytes(size) == 3ULL << 29, size);
