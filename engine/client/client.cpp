@@ -1,5 +1,7 @@
 #include "engine/client/client.h"
 
+#include <algorithm>
+
 #include "engine/client/worker_process.h"
 #include "engine/core/locations.h"
 
@@ -39,7 +41,12 @@ JobId Client::submit(Job job) {
 
 void Client::cancel(JobId job) { post(Cancel{job}); }
 
-void Client::unload() { post(Unload{}); }
+void Client::unload(std::string model) { post(Unload{std::move(model)}); }
+
+void Client::setPinnedModels(std::set<std::string> models) {
+  const std::scoped_lock lock(mutex_);
+  pinnedModels_ = std::move(models);
+}
 
 void Client::setPaused(bool paused) { post(Pause{paused}); }
 
@@ -58,9 +65,9 @@ void Client::supervise() {
   startWorker();
   while (true) {
     std::unique_lock lock(mutex_);
-    if (!posted_.wait_for(lock, options_.patience / waitsOfPatience,
-                          [this] { return closing_ || !steps_.empty(); })) {
+    if (!posted_.wait_until(lock, waitEnd_, [this] { return closing_ || !steps_.empty(); })) {
       noteSilence();
+      startWait();
       continue;
     }
     if (closing_) return;
@@ -91,7 +98,7 @@ void Client::handle(const Cancel& cancel) {
   }
 }
 
-void Client::handle(Unload unload) {
+void Client::handle(const Unload& unload) {
   if (worker_) worker_->channel().send(Request(unload));
 }
 
@@ -108,7 +115,10 @@ void Client::handle(Pause pause) {
 
 void Client::handle(const Event& event) {
   // The worker measures memory on another thread, which runs on while the engine hangs.
-  if (!std::holds_alternative<MemoryUse>(event)) silentWaits_ = 0;
+  if (!std::holds_alternative<MemoryUse>(event)) {
+    silentWaits_ = 0;
+    startWait();
+  }
   if (running_) running_->follow(event);
   if (const auto* stopped = std::get_if<EngineStopped>(&event)) {
     fault_ = stopped->message;  // Reported once the process has gone.
@@ -121,6 +131,11 @@ void Client::handle(const Event& event) {
     if (std::holds_alternative<EngineReady>(event)) state_ = WorkerState::Idle;
     listener_(event);
   }
+}
+
+// A wait runs on through steps that are no sign of life, or they would hide a hang.
+void Client::startWait() {
+  waitEnd_ = std::chrono::steady_clock::now() + options_.patience / waitsOfPatience;
 }
 
 void Client::noteSilence() {
@@ -210,17 +225,29 @@ void Client::dispatch() {
   if (paused_ || dismissed_ || (!running_ && waiting_.empty())) return;
   if (state_ == WorkerState::Absent) startWorker();
   if (state_ != WorkerState::Idle) return;
-  if (!running_) {
-    Job job = std::move(waiting_.front());
-    waiting_.pop_front();
-    for (std::size_t i = 0; i < waiting_.size() && job.upcoming.size() < mostUpcoming; ++i)
-      job.upcoming.push_back(waiting_[i].graph);
-    running_.emplace(std::move(job));
-  }
+  if (!running_) running_.emplace(takeNextJob());
   state_ = WorkerState::Busy;
   silentWaits_ = 0;
-  worker_->channel().send(
-      Request(running_->job()));  // If this fails, the reader sees the worker end.
+  startWait();
+  Job job = running_->job();
+  {
+    const std::scoped_lock lock(mutex_);
+    job.pinnedModels.assign(pinnedModels_.begin(), pinnedModels_.end());
+  }
+  // If this fails, the reader sees the worker end.
+  worker_->channel().send(Request(std::move(job)));
+}
+
+Job Client::takeNextJob() {
+  auto next = std::ranges::find(waiting_, !lastWasPlan_, &Job::planOnly);
+  if (next == waiting_.end()) next = waiting_.begin();
+  Job job = std::move(*next);
+  waiting_.erase(next);
+  lastWasPlan_ = job.planOnly;
+  for (const Job& later : waiting_) {
+    if (!later.planOnly && job.upcoming.size() < mostUpcoming) job.upcoming.push_back(later.graph);
+  }
+  return job;
 }
 
 }  // namespace gesso

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 
 #include "engine/client/running_job.h"
@@ -40,11 +41,15 @@ class Client {
   // Ends the worker at once. Unfinished jobs get no further event.
   ~Client();
 
+  // Plans and runs take turns, so that neither waits for more than one of the other.
   JobId submit(Job job);
   // Does nothing to a job that has finished.
   void cancel(JobId job);
-  // Has the worker give back its weights and cached results, once the running job has ended.
-  void unload();
+  // Has the worker give back one model's weights, or all weights and cached results, once the
+  // running job has ended.
+  void unload(std::string model = {});
+  // From the next job on, and in every worker, these models' weights are the last to be evicted.
+  void setPinnedModels(std::set<std::string> models);
 
   // Pausing ends the worker, which frees all of the device, and is answered by a MemoryUse of zero.
   // Jobs wait, and the running one loses only the step that it was in.
@@ -66,13 +71,15 @@ class Client {
   void supervise();
   void handle(Job& job);
   void handle(const Cancel& cancel);
-  void handle(Unload unload);
+  void handle(const Unload& unload);
   void handle(Pause pause);
   void handle(const Event& event);
   void handle(WorkerEnded ended);
   void noteSilence();
+  void startWait();
   void startWorker();
   void dispatch();
+  Job takeNextJob();
   void recoverFrom(const std::string& how);
   void refuseAll(const std::string& message, JobStatus status);
   void finish(const JobFinished& report);
@@ -84,6 +91,7 @@ class Client {
   std::condition_variable posted_;
   std::deque<Step> steps_;
   JobId lastId_ = 0;
+  std::set<std::string> pinnedModels_;
   bool closing_ = false;
   std::unique_ptr<WorkerProcess> worker_;  // Only the supervisor changes it.
 
@@ -95,7 +103,9 @@ class Client {
   WorkerState state_ = WorkerState::Absent;
   bool dismissed_ = false;            // The worker is being ended for a pause,
   std::optional<std::string> fault_;  // or for this fault.
+  bool lastWasPlan_ = false;
   int silentWaits_ = 0;
+  std::chrono::steady_clock::time_point waitEnd_;
   std::thread reader_;
 
   std::thread supervisor_;

@@ -51,10 +51,18 @@ class CudaBackend final : public Backend {
   void enterThread() override { c10::cuda::set_device(index_); }
 
   DeviceMemory memory() const override {
-    const auto reserved = allocator::getDeviceStats(index_).reserved_bytes[0];
+    const auto statistics = allocator::getDeviceStats(index_);
+    const auto reserved = statistics.reserved_bytes[0];
+    const std::uint64_t inTensors = statistics.allocated_bytes[0].current;
     return {contextBytes_ + reserved.current,
             contextBytes_ + std::max<std::uint64_t>(reserved.peak, earlierPeakBytes_),
-            properties_.totalGlobalMem};
+            properties_.totalGlobalMem, inTensors, reserved.current - inTensors};
+  }
+  // Only NVML can say, without a CUDA call that a hung or faulty card would block or fail.
+  std::uint64_t othersBytes() const override {
+    const std::optional<std::uint64_t> free = card_->freeBytes();
+    const std::uint64_t total = properties_.totalGlobalMem;
+    return free ? total - std::min(total, *free + memory().usedBytes) : 0;
   }
   void resetPeak() override {
     earlierPeakBytes_ = 0;

@@ -42,9 +42,9 @@ void Engine::cancel(JobId job) {
   }
 }
 
-void Engine::unload() {
+void Engine::unload(Unload what) {
   const std::scoped_lock lock(queueMutex_);
-  queue_.push_back({.unloads = true});
+  queue_.push_back({.unload = std::move(what)});
   queued_.notify_all();
 }
 
@@ -54,8 +54,8 @@ void Engine::work(const std::stop_token& closing) {
   while (queued_.wait(lock, closing, [this] { return !queue_.empty(); })) {
     const Queued& current = queue_.front();
     lock.unlock();
-    if (current.unloads) {
-      executor_.unload();
+    if (current.unload) {
+      executor_.unload(current.unload->model);
       sendMemoryIfChanged();
     } else if (!runJob(current)) {
       return;
@@ -81,13 +81,14 @@ bool Engine::runJob(const Queued& queued) {
 
 void Engine::watch(const std::stop_token& closing) {
   constexpr std::chrono::milliseconds interval(250);
+  constexpr std::chrono::seconds idleInterval(2);  // Other programs go on meanwhile.
   std::uint64_t lastActivity = 0;
   while (!closing.stop_requested()) {
     sendMemoryIfChanged();
     const std::uint64_t now = activity();
     if (std::exchange(lastActivity, now) != now) send(Heartbeat{now});
     std::unique_lock lock(queueMutex_);
-    queued_.wait(lock, closing, [this] { return !queue_.empty(); });
+    queued_.wait_for(lock, closing, idleInterval, [this] { return !queue_.empty(); });
     queued_.wait_for(lock, closing, interval, [] { return false; });
   }
 }
@@ -108,8 +109,9 @@ void Engine::send(const Event& event) {
 
 void Engine::sendMemoryIfChanged() {
   const std::scoped_lock lock(sinkMutex_);
-  const MemoryUse memory = executor_.memoryUse();
+  const MemoryUse memory = executor_.takeMemoryUse();
   if (std::exchange(lastMemory_, memory) != memory) sink_(memory);
+  lastMemory_.evictions.clear();
 }
 
 }  // namespace gesso

@@ -27,13 +27,13 @@ class Engine {
   // Does nothing to a job that has finished.
   void cancel(JobId job);
   // After the jobs that it has.
-  void unload();
+  void unload(Unload what);
 
  private:
   struct Queued {
     Job job;
     std::stop_source stop;
-    bool unloads = false;  // In place of a job.
+    std::optional<Unload> unload;  // In place of a job.
   };
 
   void work(const std::stop_token& closing);

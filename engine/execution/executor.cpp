@@ -1,12 +1,10 @@
 #include "engine/execution/executor.h"
 
-#include <algorithm>
-
 #include "engine/check/check.h"
 #include "engine/execution/job_run.h"
+#include "engine/execution/memory_report.h"
 #include "engine/execution/refusal.h"
 #include "engine/graph/flatten.h"
-#include "engine/memory/host_memory.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
@@ -31,6 +29,7 @@ void recordFailure(JobFinished& report, const NodeId& node, const std::exception
   if (const auto* onInput = dynamic_cast<const InputError*>(&failure))
     problem.input = onInput->input();
   if (const auto* refused = dynamic_cast<const Refusal*>(&failure)) {
+    problem.remedy = refused->remedy;
     report.neededBytes = refused->neededBytes;
     report.budgetBytes = refused->budgetBytes;
   }
@@ -80,20 +79,13 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
   return report;
 }
 
-void Executor::unload() {
-  workshop_.residency.evictAll("asked to unload");
-  workshop_.results.dropIdle();
+void Executor::unload(const std::string& model) {
+  workshop_.residency.evictAll("asked to unload", model);
+  if (model.empty()) workshop_.results.dropIdle();
   workshop_.backend.releaseCache();
   ops::releaseHostCache();
 }
 
-MemoryUse Executor::memoryUse() const {
-  const DeviceMemory memory = workshop_.backend.memory();
-  const std::uint64_t hostBytes = residentBytes();
-  const std::uint64_t usedBytes =
-      workshop_.backend.compute().device.isHost() ? hostBytes : memory.usedBytes;
-  return {usedBytes, std::min(workshop_.residency.residentBytes(), usedBytes), memory.totalBytes,
-          hostBytes};
-}
+MemoryUse Executor::takeMemoryUse() { return takeMemoryReport(workshop_); }
 
 }  // namespace gesso

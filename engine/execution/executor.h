@@ -17,11 +17,11 @@ class Executor {
   // is a problem in that, never an exception.
   JobFinished run(const Job& asked, const EventSink& send, const std::stop_token& stop = {});
 
-  // Gives back all weights and results.
-  void unload();
+  // Gives back one model's weights, or all weights and results.
+  void unload(const std::string& model = {});
 
   // Any thread may call these two.
-  MemoryUse memoryUse() const;
+  MemoryUse takeMemoryUse();
   std::uint64_t blocksStarted() const { return workshop_.blocksStarted; }
 
   Residency& residency() { return workshop_.residency; }

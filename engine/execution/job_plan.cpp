@@ -21,7 +21,7 @@ std::set<std::string> filesUsedBy(const Graph& graph, const NodeCatalogue& catal
       if (input.kind != InputKind::ModelName) continue;
       try {
         const Path model = folders.require(input.modelFolder, node.value(input).toString());
-        for (const Path& file : filesOfModel(model, /*withConfigs=*/false)) files.insert(file);
+        files.merge(weightFilesOf(model));
       } catch (const Error&) {
         // That job will say so in its turn.
       }
@@ -36,7 +36,8 @@ class JobPlanner {
       : workshop_(workshop),
         context_(context),
         job_(context.job),
-        imagined_(job_.planOnly && job_.caps.vram > 0 &&
+        believesCaps_(job_.planOnly && !job_.plansForThisMachine),
+        imagined_(believesCaps_ && job_.caps.vram > 0 &&
                   workshop.backend.compute().device.isHost()),
         settings_{.compute = imagined_ ? cuda::typicalCompute : workshop.backend.compute(),
                   .stop = stop} {}
@@ -68,8 +69,8 @@ class JobPlanner {
     Target& target = settings_.target;
     target.isHost = settings_.compute.device.isHost();
     // A forecast may be for a larger machine than this one.
-    if (job_.planOnly && job_.caps.ram > 0) budgets.host = job_.caps.ram;
-    if (job_.planOnly && job_.caps.vram > 0) budgets.device = job_.caps.vram;
+    if (believesCaps_ && job_.caps.ram > 0) budgets.host = job_.caps.ram;
+    if (believesCaps_ && job_.caps.vram > 0) budgets.device = job_.caps.vram;
     target.hostBudgetBytes = budgets.host;
     target.budgetBytes = target.isHost ? budgets.host : budgets.device;
     target.overhead = imagined_ ? cuda::typicalOverhead : backend.overhead();
@@ -101,6 +102,8 @@ class JobPlanner {
     const ModelFolders folders({job_.modelFolders.begin(), job_.modelFolders.end()});
     for (const Graph& graph : job_.upcoming)
       situation.queuedFiles.push_back(filesUsedBy(graph, workshop_.registry.catalogue(), folders));
+    for (const std::string& model : job_.pinnedModels)
+      situation.keptFiles.push_back(weightFilesOf(model));
     Schedule whole = schedule(traced.traces, situation, target);
 
     JobPlan plan{.pinned = std::move(whole.pinned), .cachesResults = settings_.cacheLimitBytes > 0};
@@ -143,7 +146,7 @@ class JobPlanner {
   // It takes about half a second, once for each device, which a quick job should not wait for.
   bool isWorthCalibrating(const Forecast& forecast) const {
     const Backend& backend = workshop_.backend;
-    const Budgets budgets = currentBudgets(backend, job_.planOnly ? MemoryCaps() : job_.caps);
+    const Budgets budgets = currentBudgets(backend, believesCaps_ ? MemoryCaps() : job_.caps);
     const bool hasRoom =
         budgets.host > ops::hostMeter().used() + calibrationBytes &&
         budgets.device > backend.tensorBytes() + backend.overhead().fixedBytes + calibrationBytes;
@@ -153,11 +156,17 @@ class JobPlanner {
   Workshop& workshop_;
   JobContext& context_;
   const Job& job_;
+  bool believesCaps_;
   bool imagined_;  // The plan is for a GPU, and there is none.
   TraceSettings settings_;
 };
 
 }  // namespace
+
+std::set<std::string> weightFilesOf(const Path& model) {
+  const std::vector<Path> files = filesOfModel(model, /*withConfigs=*/false);
+  return {files.begin(), files.end()};
+}
 
 JobPlan planJob(Workshop& workshop, JobContext& context, const std::vector<JobStep>& steps,
                 std::size_t first, Reserve reserve, const std::stop_token& stop) {

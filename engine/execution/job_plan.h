@@ -20,6 +20,9 @@ struct JobPlan {
   Forecast forecast;
 };
 
+// As traces and the ledger name them.
+std::set<std::string> weightFilesOf(const Path& model);
+
 // Plans the steps from `first` on, for the memory that there is now. Throws an Error of the kind
 // DoesNotFit, with `context.current` at the node to blame.
 JobPlan planJob(Workshop& workshop, JobContext& context, const std::vector<JobStep>& steps,

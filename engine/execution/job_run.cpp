@@ -52,9 +52,11 @@ void JobRun::run() {
     for (const auto& [input, path] : step.inputs.models)
       context_.models[step.inputs.values.at(input).asText()] = path;
   }
+  listModels();
   plan(0, steps_.size(), Reserve::Kept);
   if (job.planOnly) return;
 
+  workshop_.residency.forgetStreamed();
   Timeline& timeline = workshop_.residency.timeline();
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const JobStep& step = steps_[i];
@@ -71,6 +73,14 @@ void JobRun::run() {
     context_.send(finished);
   }
   workshop_.timings.save();
+}
+
+void JobRun::listModels() {
+  WeightLedger::Models models;
+  for (const auto& [name, path] : context_.models) models[path];
+  for (const std::string& path : context_.job.pinnedModels) models[path];
+  for (auto& [path, files] : models) files = weightFilesOf(path);
+  workshop_.residency.ledger().list(models);
 }
 
 void JobRun::plan(std::size_t first, std::size_t end, Reserve reserve) {
@@ -152,7 +162,7 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   const double start = residency.timeline().now();
   const double waited = secondsKeptWaiting();
   const std::uint64_t diskBytes = residency.reader().diskBytes();
-  residency.evict(planned.plan.schedule.evictions);
+  residency.evict(planned.plan.schedule.evictions, step.id);
   setLimits(forecast.budgetBytes, forecastHeld_ ? forecast.peakBytes : noLimit,
             forecast.hostBudgetBytes);
   backend.resetPeak();
@@ -222,9 +232,9 @@ void JobRun::stepDown(std::size_t index, int failures) {
 void JobRun::keepResult(std::size_t index) {
   JobStep& step = steps_[index];
   for (const Measure& measure : plan_.steps.at(index).plan.schedule.forecast.measures) {
-    if (measure.kind != "tile") continue;
-    warn(step.id, formatted("{}: {}.", measure.action, measure.reason));
-    approximate_.insert(index);
+    if (measure.kind == "tile" || measure.kind == "evict_pinned")
+      warn(step.id, formatted("{}: {}.", measure.action, measure.reason));
+    if (measure.kind == "tile") approximate_.insert(index);
   }
   for (const auto& [input, source] : step.sources) {
     if (approximate_.contains(source.step)) approximate_.insert(index);

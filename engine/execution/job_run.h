@@ -15,6 +15,7 @@ class JobRun {
   void run();
 
  private:
+  void listModels();
   void plan(std::size_t first, std::size_t end, Reserve reserve);
   void planAgain(std::size_t first);
   void runStep(std::size_t index, NodeFinished& finished);

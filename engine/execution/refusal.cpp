@@ -34,7 +34,24 @@ std::optional<Canvas> canvasOf(const JobStep& step) {
                 values.at("batch_size").asInteger()};
 }
 
-std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSettings& settings) {
+// The inputs that must change for no canvas to be larger than `most`.
+std::vector<std::pair<InputRef, std::int64_t>> cutsTo(const Canvas& most,
+                                                      const std::map<NodeId, Canvas>& canvases) {
+  std::vector<std::pair<InputRef, std::int64_t>> cuts;
+  for (const auto& [node, canvas] : canvases) {
+    if (canvas.width > most.width) cuts.push_back({{node, "width"}, most.width});
+    if (canvas.height > most.height) cuts.push_back({{node, "height"}, most.height});
+    if (canvas.batch > most.batch) cuts.push_back({{node, "batch_size"}, most.batch});
+  }
+  return cuts;
+}
+
+struct Advice {
+  std::string sentence;
+  Remedy remedy;
+};
+
+Advice whatWouldFit(Workshop& workshop, JobContext& context, const TraceSettings& settings) {
   std::map<NodeId, Canvas> canvases;
   Canvas largest;
   for (const JobStep& step : workshop.loadedSteps(context, context.job)) {
@@ -46,19 +63,25 @@ std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSet
   }
   const auto fits = [&](const Canvas& most) {
     Job smaller = context.job;
-    for (const auto& [node, canvas] : canvases) {
-      auto& inputs = smaller.graph.nodes.at(node).inputs;
-      inputs["width"] = static_cast<int>(std::min(canvas.width, most.width));
-      inputs["height"] = static_cast<int>(std::min(canvas.height, most.height));
-      inputs["batch_size"] = static_cast<int>(std::min(canvas.batch, most.batch));
-    }
+    for (const auto& [input, value] : cutsTo(most, canvases))
+      smaller.graph.nodes.at(input.node).inputs[input.input] = Value(value);
     return !traceJob(workshop, context, workshop.loadedSteps(context, smaller), 0, settings)
                 .shortfall;
+  };
+  const auto remedy = [&](std::string label, const Canvas& most) {
+    Remedy smaller{std::move(label)};
+    for (const auto& [input, value] : cutsTo(most, canvases))
+      smaller.settings.push_back({input, std::to_string(value)});
+    return smaller;
   };
   const std::int64_t batch = largestFitting(largest.batch - 1, [&](std::int64_t count) {
     return fits({largest.width, largest.height, count});
   });
-  if (batch > 0) return formatted("The largest batch that fits is {}.", batch);
+  if (batch > 0) {
+    return {
+        formatted("The largest batch that fits is {}.", batch),
+        remedy(formatted("Lower the batch to {}", batch), {largest.width, largest.height, batch})};
+  }
 
   constexpr std::int64_t sideStep = 64;
   const std::int64_t longer = std::max(largest.width, largest.height);
@@ -70,9 +93,11 @@ std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSet
   };
   const std::int64_t steps = largestFitting(
       (longer - 1) / sideStep, [&](std::int64_t count) { return fits(scaled(count)); });
-  if (steps == 0) return "No smaller picture would fit either.";
-  return formatted("The largest size that fits is {}×{}{}.", scaled(steps).width,
-                   scaled(steps).height, largest.batch > 1 ? ", in a batch of 1" : "");
+  if (steps == 0) return {"No smaller picture would fit either."};
+  const Canvas canvas = scaled(steps);
+  const std::string size = formatted("{}×{}{}", canvas.width, canvas.height,
+                                     largest.batch > 1 ? ", in a batch of 1" : "");
+  return {formatted("The largest size that fits is {}.", size), remedy("Use " + size, canvas)};
 }
 
 }  // namespace
@@ -80,7 +105,7 @@ std::string whatWouldFit(Workshop& workshop, JobContext& context, const TraceSet
 Refusal refusal(Workshop& workshop, JobContext& context, const Shortfall& shortfall,
                 TraceSettings settings) {
   settings.onlySmallest = true;
-  const std::string smaller = whatWouldFit(workshop, context, settings);
+  Advice smaller = whatWouldFit(workshop, context, settings);
   context.current = shortfall.node;
   const Target& target = settings.target;
   const MemoryCaps& caps = context.job.caps;
@@ -104,18 +129,21 @@ Refusal refusal(Workshop& workshop, JobContext& context, const Shortfall& shortf
     if (lack.needed == 0) continue;
     needs.push_back(formatted("{} of {}", formatBytes(lack.needed), lack.memory));
     budgets.push_back(formatBytes(lack.budget));
-    options += formatted(" {} {}M", lack.option, (lack.needed + mebibyte - 1) / mebibyte);
+    options += formatted("{}{} {}M", options.empty() ? "" : " ", lack.option,
+                         (lack.needed + mebibyte - 1) / mebibyte);
     const bool isCapped = lack.budget == lack.cap;
     othersHaveIt = othersHaveIt || !isCapped;
-    isHopeless = isHopeless || (lack.needed > lack.total && !(isCapped && context.job.planOnly));
+    isHopeless = isHopeless || (lack.needed > lack.total && !(isCapped && context.job.planOnly &&
+                                                              !context.job.plansForThisMachine));
   }
-  const std::string remedy = isHopeless     ? ""
-                             : othersHaveIt ? " Closing other programs may free enough."
-                                            : " To run it as it is, give at least" + options + ".";
+  const std::string remedy = isHopeless ? ""
+                             : othersHaveIt
+                                 ? " Closing other programs may free enough."
+                                 : " To run it as it is, raise the budget (" + options + ").";
   const Lack& first = lacks[shortfall.deviceBytes > 0 ? 0 : 1];
   return {formatted("This needs {} even when streamed and split, and the budget is {}. {}{}",
-                    join(needs, " and "), join(budgets, " and "), smaller, remedy),
-          first.needed, first.budget};
+                    join(needs, " and "), join(budgets, " and "), smaller.sentence, remedy),
+          first.needed, first.budget, std::move(smaller.remedy)};
 }
 
 }  // namespace gesso

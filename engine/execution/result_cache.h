@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -39,6 +40,7 @@ class ResultCache {
   void dropIdle();
 
   std::uint64_t limitBytes() const { return limitBytes_; }
+  // Any thread may call this one.
   std::uint64_t bytes() const { return bytes_; }
 
  private:
@@ -51,7 +53,7 @@ class ResultCache {
   std::list<Entry>::iterator erase(std::list<Entry>::iterator entry);
 
   std::uint64_t limitBytes_;
-  std::uint64_t bytes_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
   std::list<Entry> entries_;  // The last used comes first.
   std::map<ResultKey, std::list<Entry>::iterator> byKey_;
 };

@@ -39,7 +39,7 @@ int serve(const std::function<OpenedDevice()>& open, const NodeRegistry& registr
   while (std::optional<Request> request = channel.receiveRequest()) {
     if (auto* job = std::get_if<Job>(&*request)) engine.submit(std::move(*job));
     if (const auto* cancel = std::get_if<Cancel>(&*request)) engine.cancel(cancel->job);
-    if (std::holds_alternative<Unload>(*request)) engine.unload();
+    if (const auto* unload = std::get_if<Unload>(&*request)) engine.unload(*unload);
   }
   // The client is gone. Files appear whole or not at all, so there is nothing to wait for.
   std::_Exit(0);

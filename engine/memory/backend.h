@@ -27,6 +27,8 @@ struct DeviceMemory {
   std::uint64_t usedBytes = 0;  // By this process, as the budget counts it.
   std::uint64_t peakBytes = 0;  // Since resetPeak().
   std::uint64_t totalBytes = 0;
+  std::uint64_t tensorBytes = 0;  // The parts of `usedBytes` that are in tensors,
+  std::uint64_t cachedBytes = 0;  // and that are kept for reuse.
 };
 
 // The little that differs between devices. Everything else is one code path.
@@ -43,8 +45,11 @@ class Backend {
   // For the thread that will compute, before it starts.
   virtual void enterThread() = 0;
 
-  // Any thread may call this one.
+  // Any thread may call these two.
   virtual DeviceMemory memory() const = 0;
+  // What other programs hold of a device that is not the host, as far as that is known.
+  virtual std::uint64_t othersBytes() const { return 0; }
+
   virtual void resetPeak() = 0;
   // Brings up to date any part of memory() that is slow to measure.
   virtual void remeasure() {}

@@ -26,7 +26,8 @@ class CpuBackend final : public Backend {
   void enterThread() override { ops::setThreadCount(threads_); }
 
   DeviceMemory memory() const override {
-    return {ops::hostMeter().used(), ops::hostMeter().peak(), totalBytes_};
+    const std::uint64_t used = ops::hostMeter().used();
+    return {used, ops::hostMeter().peak(), totalBytes_, used};
   }
   void resetPeak() override { ops::hostMeter().resetPeak(); }
   std::uint64_t tensorBytes() const override { return ops::hostMeter().used(); }

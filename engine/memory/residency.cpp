@@ -22,9 +22,10 @@ Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
   const auto planned = stays_.find(key);
   const bool isPlanned = planned != stays_.end();
   const bool isKept = plan_ == nullptr || (isPlanned && planned->second != Stay::Streamed);
+  const std::string& file = weight->file->header().path.native();
+  enter({key, file, bytes}, isKept);
   if (isKept) {
-    residents_[std::move(key)] = {tensor, weight->parts.front(),
-                                  weight->file->header().path.string(), bytes, ++uses_};
+    residents_[std::move(key)] = {tensor, weight->parts.front(), file, bytes, ++uses_};
     residentBytes_ += bytes;
   }
   std::string reason = isKept      ? "needed now, and there is room to keep it"
@@ -40,6 +41,20 @@ Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
   });
 }
 
+void Residency::enter(const Holding& weight, bool isKept) {
+  if (isKept) {
+    ledger_.add(weight.file, &ModelUse::residentBytes, weight.bytes);
+    if (const auto was = streamed_.extract(weight.key))
+      ledger_.remove(was.mapped().file, &ModelUse::streamedBytes, weight.bytes);
+  } else if (streamed_.try_emplace(weight.key, weight).second) {
+    ledger_.add(weight.file, &ModelUse::streamedBytes, weight.bytes);
+  }
+}
+
+bool Residency::isOf(const std::string& model, const std::string& file) const {
+  return model.empty() || ledger_.modelOf(file) == model;
+}
+
 Prefetcher::Loaded Residency::load(const std::string& key, const WeightDescription& weight,
                                    const WeightLayout& layout) {
   if (layout.device.isHost()) return {reader_.prepareOnHost(weight, layout), true};
@@ -51,23 +66,42 @@ Prefetcher::Loaded Residency::load(const std::string& key, const WeightDescripti
           true};
 }
 
-void Residency::evict(const std::vector<Eviction>& evictions) {
+void Residency::evict(const std::vector<Eviction>& evictions, const NodeId& node) {
   timeline_.beginBlock();
-  for (const auto& [key, reason] : evictions) {
-    const auto resident = residents_.extract(key);
-    if (!resident) continue;
-    residentBytes_ -= resident.mapped().bytes;
-    timeline_.add({"evict", resident.mapped().name, "", reason, resident.mapped().bytes,
-                   residentBytes_, timeline_.now()});
+  std::vector<ModelEviction> done;
+  for (const auto& [key, reason, overrulesPin] : evictions) {
+    const auto found = residents_.extract(key);
+    if (!found) continue;
+    const Resident& resident = found.mapped();
+    residentBytes_ -= resident.bytes;
+    timeline_.add(
+        {"evict", resident.name, "", reason, resident.bytes, residentBytes_, timeline_.now()});
+    done.push_back({resident.file, node, reason, resident.bytes, overrulesPin});
   }
+  ledger_.evict(std::move(done));
 }
 
-void Residency::evictAll(const std::string& reason) {
+void Residency::evictAll(const std::string& reason, const std::string& model) {
   std::vector<Eviction> all;
-  all.reserve(residents_.size());
-  for (const auto& [key, resident] : residents_) all.push_back({key, reason});
+  for (const auto& [key, resident] : residents_) {
+    if (isOf(model, resident.file)) all.push_back({key, reason});
+  }
   evict(all);
-  reader_.keepPinned({});
+  std::set<std::string> others;
+  for (const Holding& copy : reader_.holdings()) {
+    if (!isOf(model, copy.file)) others.insert(copy.key);
+  }
+  reader_.keepPinned(std::move(others));
+  forgetStreamed(model);
+}
+
+void Residency::forgetStreamed(const std::string& model) {
+  std::erase_if(streamed_, [&](const auto& entry) {
+    const Holding& weight = entry.second;
+    if (!isOf(model, weight.file)) return false;
+    ledger_.remove(weight.file, &ModelUse::streamedBytes, weight.bytes);
+    return true;
+  });
 }
 
 void Residency::beginNode(const NodePlan& plan) {

@@ -14,14 +14,18 @@ namespace gesso {
 // weight is prepared in the same way wherever it comes from and whether or not it stays.
 class Residency final : public WeightSupply {
  public:
-  explicit Residency(Backend& backend) : backend_(backend), reader_(backend) {}
+  explicit Residency(Backend& backend) : backend_(backend), reader_(backend, ledger_) {}
 
   void beginBlock() override { timeline_.beginBlock(); }
   // With no plan to follow, every weight stays.
   Tensor acquire(const Weight& weight, const WeightLayout& layout) override;
 
-  void evict(const std::vector<Eviction>& evictions);
-  void evictAll(const std::string& reason);
+  // `node` is the one that needs the room.
+  void evict(const std::vector<Eviction>& evictions, const NodeId& node = {});
+  // From the host too. Only the weights of `model`, if one is named.
+  void evictAll(const std::string& reason, const std::string& model = {});
+  // What earlier runs streamed is no longer reported.
+  void forgetStreamed(const std::string& model = {});
 
   // `plan` must outlive the node.
   void beginNode(const NodePlan& plan);
@@ -35,7 +39,8 @@ class Residency final : public WeightSupply {
   WeightReader& reader() { return reader_; }
   const WeightReader& reader() const { return reader_; }
   Timeline& timeline() { return timeline_; }
-  // Any thread may call this one.
+  // Any thread may call these two.
+  WeightLedger& ledger() { return ledger_; }
   std::uint64_t residentBytes() const { return residentBytes_; }
 
  private:
@@ -47,13 +52,17 @@ class Residency final : public WeightSupply {
     std::uint64_t lastUse = 0;
   };
 
+  void enter(const Holding& weight, bool isKept);
+  bool isOf(const std::string& model, const std::string& file) const;
   Prefetcher::Loaded load(const std::string& key, const WeightDescription& weight,
                           const WeightLayout& layout);
 
   Backend& backend_;
+  WeightLedger ledger_;
   WeightReader reader_;
   Timeline timeline_;
   std::unordered_map<std::string, Resident> residents_;
+  std::unordered_map<std::string, Holding> streamed_;
   std::atomic<std::uint64_t> residentBytes_ = 0;
   std::uint64_t uses_ = 0;
   bool prefetches_ = true;

@@ -81,7 +81,12 @@ void WeightReader::read(const WeightDescription& weight, const Tensor& into) {
 
 void WeightReader::keepPinned(std::set<std::string> keys) {
   wanted_ = std::move(keys);
-  std::erase_if(copies_, [&](const auto& entry) { return !wanted_.contains(entry.first); });
+  std::erase_if(copies_, [&](const auto& entry) {
+    const auto& [key, copy] = entry;
+    if (wanted_.contains(key)) return false;
+    ledger_.remove(copy.file, &ModelUse::hostBytes, copy.bytes.bytes());
+    return true;
+  });
 }
 
 Tensor WeightReader::hostCopy(const std::string& key, const WeightDescription& weight) {
@@ -92,7 +97,8 @@ Tensor WeightReader::hostCopy(const std::string& key, const WeightDescription& w
     const Tensor bytes =
         size < smallestPinnedBytes ? ops::buffer(size, {}) : backend_.pinnedBuffer(size);
     read(weight, bytes);
-    found = copies_.emplace(key, Copy{bytes}).first;
+    found = copies_.emplace(key, Copy{bytes, weight.file->header().path.string()}).first;
+    ledger_.add(found->second.file, &ModelUse::hostBytes, bytes.bytes());
   }
   found->second.lastUse = ++uses_;
   return found->second.bytes;
@@ -101,7 +107,7 @@ Tensor WeightReader::hostCopy(const std::string& key, const WeightDescription& w
 std::vector<Holding> WeightReader::holdings() const {
   std::vector<Holding> held;
   held.reserve(copies_.size());
-  for (const auto& [key, copy] : copies_) held.push_back({.key = key, .bytes = copy.bytes.bytes()});
+  for (const auto& [key, copy] : copies_) held.push_back({key, copy.file, copy.bytes.bytes()});
   std::ranges::sort(held, std::greater(),
                     [&](const Holding& weight) { return copies_.at(weight.key).lastUse; });
   return held;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/memory/backend.h"
+#include "engine/memory/weight_ledger.h"
 #include "engine/planning/planner.h"
 
 namespace gesso {
@@ -19,7 +20,7 @@ Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
 // against the host's budget while they are read, and are let go straight after.
 class WeightReader {
  public:
-  explicit WeightReader(Backend& backend) : backend_(backend) {}
+  WeightReader(Backend& backend, WeightLedger& ledger) : backend_(backend), ledger_(ledger) {}
 
   // Where the CPU computes. Beside the result, it takes loadingBytes() meanwhile.
   Tensor prepareOnHost(const WeightDescription& weight, const WeightLayout& layout);
@@ -42,10 +43,12 @@ class WeightReader {
  private:
   struct Copy {
     Tensor bytes;
+    std::string file;
     std::uint64_t lastUse = 0;
   };
 
   Backend& backend_;
+  WeightLedger& ledger_;
   std::set<std::string> wanted_;
   std::unordered_map<std::string, Copy> copies_;
   std::uint64_t uses_ = 0;

@@ -82,7 +82,11 @@ class Planner {
       isCramped_ = true;
       planned.streamReason = formatted("keeping every weight would take {}, and {}",
                                        formatBytes(wholeBytes), describeBudget(trace, target_));
-      makeRoom(node, budgetBytes, others);
+      std::vector<Holding> kept = keepPinnedModels(node, budgetBytes, others);
+      if (!kept.empty())
+        planned.streamReason += ", of which pinned models hold " + formatBytes(bytesOf(kept));
+      makeRoom(node, budgetBytes - bytesOf(kept), others);
+      std::ranges::move(kept, std::back_inserter(others));
     }
 
     const Replay& result = replays_.emplace_back(replay(trace, planned.stays, target_));
@@ -98,13 +102,58 @@ class Planner {
       (streamed ? planned.forecast.streamedBytes : planned.forecast.residentBytes) += weight.bytes;
       if (!streamed) onDevice_.push_back({weight.key, weight.file, weight.bytes});
       if (streamed && wanted[i] == Stay::Present)
-        planned.evictions.push_back({weight.key, "streamed from now on: " + planned.streamReason});
+        evict({weight.key, weight.file, weight.bytes},
+              "streamed from now on: " + planned.streamReason);
     }
     std::ranges::move(others, std::back_inserter(onDevice_));
+    if (overruledBytes_ == 0) return;
+    planned.forecast.measures.push_back(
+        {"evict_pinned",
+         formatted("Evicts {} of pinned weights", formatBytes(std::exchange(overruledBytes_, 0))),
+         "there is no room to keep them, since " + describeBudget(trace, target_)});
+  }
+
+  // The files of the pinned model that `file` is part of, if there is one.
+  const std::set<std::string>* pinnedModelOf(const std::string& file) const {
+    const auto model = std::ranges::find_if(
+        situation_.keptFiles, [&](const auto& files) { return files.contains(file); });
+    return model == situation_.keptFiles.end() ? nullptr : &*model;
+  }
+
+  void evict(const Holding& weight, std::string reason) {
+    const bool isPinned = pinnedModelOf(weight.file) != nullptr;
+    if (isPinned) overruledBytes_ += weight.bytes;
+    schedule_.nodes.back().evictions.push_back({weight.key, std::move(reason), isPinned});
+  }
+
+  // Takes out of `others` the pinned weights that stay even if the node must stream all of its own.
+  // Work is never split for a pin, which would change pixels. Nor does a model's pin count against
+  // a node of that model: a part of it would have to go either way.
+  std::vector<Holding> keepPinnedModels(std::size_t node, std::uint64_t budgetBytes,
+                                        std::vector<Holding>& others) {
+    if (situation_.keptFiles.empty()) return {};
+    const NodeTrace& trace = traces_[node];
+    std::set<const std::set<std::string>*> unprotected{nullptr};
+    for (const TracedWeight& weight : trace.weights) unprotected.insert(pinnedModelOf(weight.file));
+    const std::uint64_t leanestBytes = leanestReplay(trace, target_).peakBytes;
+    std::uint64_t roomBytes = budgetBytes - std::min(budgetBytes, leanestBytes);
+    std::vector<Holding> kept;
+    for (Holding& weight : std::exchange(others, {})) {
+      if (unprotected.contains(pinnedModelOf(weight.file))) {
+        others.push_back(std::move(weight));
+      } else if (weight.bytes <= roomBytes) {
+        roomBytes -= weight.bytes;
+        kept.push_back(std::move(weight));
+      } else {
+        evict(weight, formatted("the node needs {} with all of its own weights streamed, and {}",
+                                formatBytes(leanestBytes), describeBudget(trace, target_)));
+      }
+    }
+    return kept;
   }
 
   // The weights that the node would otherwise load twice come first. What room is left goes to
-  // those needed soonest after it.
+  // pinned models, then to those needed soonest after it.
   void makeRoom(std::size_t node, std::uint64_t budgetBytes, std::vector<Holding>& others) {
     const NodeTrace& trace = traces_[node];
     NodeSchedule& planned = schedule_.nodes.back();
@@ -123,7 +172,10 @@ class Planner {
     planned.stays = streamedToFit(trace, planned.stays, target_, budgetBytes);
     const std::uint64_t neededBytes = replay(trace, planned.stays, target_).peakBytes;
     std::uint64_t roomBytes = budgetBytes - std::min(budgetBytes, neededBytes);
-    std::ranges::stable_sort(candidates, {}, &Candidate::use);
+    std::ranges::stable_sort(candidates, {}, [this](const Candidate& candidate) {
+      return std::pair(pinnedModelOf(candidate.weight.file) == nullptr, candidate.use);
+    });
+    const std::size_t firstEviction = planned.evictions.size();
     std::uint64_t evictedBytes = 0;
     double reloadedBytes = 0;
     for (Candidate& candidate : candidates) {
@@ -132,8 +184,7 @@ class Planner {
         if (candidate.own) planned.stays[*candidate.own] = Stay::Loaded;
         if (!candidate.own) others.push_back(std::move(candidate.weight));
       } else if (!candidate.own) {
-        planned.evictions.push_back(
-            {candidate.weight.key, "needed furthest ahead: " + calendar_.describe(candidate.use)});
+        evict(candidate.weight, "needed furthest ahead: " + calendar_.describe(candidate.use));
         evictedBytes += candidate.weight.bytes;
         if (candidate.use.when == NextUse::When::InThisJob)
           reloadedBytes += static_cast<double>(candidate.weight.bytes);
@@ -142,7 +193,7 @@ class Planner {
     if (evictedBytes == 0) return;
     planned.forecast.measures.push_back(
         {"evict", formatted("Evicts {} of other weights", formatBytes(evictedBytes)),
-         planned.evictions.front().reason,
+         planned.evictions[firstEviction].reason,
          target_.rates.seconds({}, reloadedBytes, target_.isHost ? 0 : reloadedBytes)});
   }
 
@@ -224,6 +275,7 @@ class Planner {
   std::vector<Holding> onDevice_;  // After the nodes planned so far.
   std::uint64_t touchedBytes_;     // The most that those have taken.
   std::vector<Replay> replays_;
+  std::uint64_t overruledBytes_ = 0;  // Of pinned weights, by the node being planned.
   bool isCramped_ = false;
   Schedule schedule_;
 };

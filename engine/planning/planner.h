@@ -21,11 +21,13 @@ struct Situation {
   std::vector<Holding> onDevice;  // The last used comes first, in both.
   std::vector<Holding> onHost;
   std::vector<std::set<std::string>> queuedFiles;  // For each job in the queue, in order.
+  std::vector<std::set<std::string>> keptFiles;    // For each model that the user has pinned.
 };
 
 struct Eviction {
   std::string key;
   std::string reason;
+  bool overrulesPin = false;
 };
 
 // A weight to load, or with `repeats` a jump back to the step at `index`.

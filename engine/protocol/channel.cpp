@@ -37,14 +37,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
                                                 outputFolder, targets, wantsPixels, planOnly, caps,
-                                                upcoming, resumePoints, delivered)
+                                                plansForThisMachine, upcoming, resumePoints,
+                                                delivered, pinnedModels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
-void to_json(Json& json, const Unload&) { json = Json::object(); }
-void from_json(const Json&, Unload&) {}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
                                    torchVersion, builtWithCuda, note)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, usedBytes, weightBytes, totalBytes, hostBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemorySplit, weightBytes, activationBytes, cacheBytes,
+                                   contextBytes, otherBytes, totalBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelUse, model, residentBytes, hostBytes, streamedBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelEviction, model, node, reason, bytes, overrulesPin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, usedBytes, weightBytes, totalBytes, hostBytes, device,
+                                   host, models, evictions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep)

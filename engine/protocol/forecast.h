@@ -14,7 +14,8 @@ using JobId = std::uint64_t;
 
 // One step down the out-of-memory ladder.
 struct Measure {
-  std::string kind;  // evict, stream, by_layer, chunk, split_batch, split_guidance or tile
+  // evict, evict_pinned, stream, by_layer, chunk, split_batch, split_guidance or tile
+  std::string kind;
   std::string action;
   std::string reason;
   double seconds = 0;  // What it is expected to cost.

@@ -8,6 +8,7 @@
 #include "engine/graph/graph.h"
 #include "engine/graph/problem.h"
 #include "engine/protocol/forecast.h"
+#include "engine/protocol/memory_use.h"
 
 // What a client and its worker say to each other.
 namespace gesso {
@@ -35,6 +36,7 @@ struct Delivery {
 struct MemoryCaps {
   std::uint64_t vram = 0;
   std::uint64_t ram = 0;
+  bool operator==(const MemoryCaps&) const = default;
 };
 
 inline constexpr std::size_t mostUpcoming = 8;
@@ -49,19 +51,24 @@ struct Job {
   bool wantsPixels = false;     // Send previews, and the pixels of results.
   bool planOnly = false;        // End after the Forecast.
   MemoryCaps caps;
+  // A plan believes its caps, which may be another machine's. With this it gets what a run would.
+  bool plansForThisMachine = false;
 
   // The client fills these in as the job runs.
   std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.
   std::vector<ResumePoint> resumePoints;
   std::vector<Delivery> delivered;
+  std::vector<std::string> pinnedModels;
 };
 
 struct Cancel {
   JobId job = 0;
 };
 
-// Give back all weights and cached results.
-struct Unload {};
+// Give back one model's weights, or with none named all weights and cached results.
+struct Unload {
+  std::string model;
+};
 
 using Request = std::variant<Job, Cancel, Unload>;
 
@@ -85,15 +92,6 @@ struct EngineStopped {
 // The engine is still working, though it has nothing to report.
 struct Heartbeat {
   std::uint64_t activity = 0;
-};
-
-// Measured, and sent whenever it changes. On the CPU the device is the host.
-struct MemoryUse {
-  std::uint64_t usedBytes = 0;    // By the worker, on the compute device.
-  std::uint64_t weightBytes = 0;  // The part of it that is model weights.
-  std::uint64_t totalBytes = 0;   // What the device has.
-  std::uint64_t hostBytes = 0;    // The worker's resident size.
-  bool operator==(const MemoryUse&) const = default;
 };
 
 struct JobStarted {

@@ -19,8 +19,10 @@ class SimBackend final : public Backend {
   void enterThread() override { ops::setThreadCount(threads_); }
 
   DeviceMemory memory() const override {
-    return {device_.meter().used(), device_.meter().peak(), device_.settings().capacityBytes};
+    const std::uint64_t used = device_.meter().used();
+    return {used, device_.meter().peak(), device_.settings().capacityBytes, used};
   }
+  std::uint64_t othersBytes() const override { return device_.settings().takenBytes; }
   void resetPeak() override { device_.meter().resetPeak(); }
   std::uint64_t tensorBytes() const override { return device_.meter().used(); }
   std::uint64_t takeTensorPeak() override { return device_.meter().takeRecentPeak(); }
@@ -59,6 +61,7 @@ Settings parseSettings(std::string_view text) {
   };
   static const std::map<std::string_view, Field> fields{
       {"capacity", {&Settings::capacityBytes, parseBytes}},
+      {"taken", {&Settings::takenBytes, parseBytes}},
       {"largest-allocation", {&Settings::largestAllocationBytes, parseBytes}},
       {"fail-allocation", {&Settings::failingAllocation, parseCount}},
       {"crash-after-step", {&Settings::crashingStep, parseCount}},
@@ -74,7 +77,7 @@ Settings parseSettings(std::string_view text) {
                            : field->second.parse(trimmed(item.substr(equals + 1)));
     if (!value) {
       throw badInput(
-          "GESSO_SIM does not take {}. Use capacity=SIZE, largest-allocation=SIZE, "
+          "GESSO_SIM does not take {}. Use capacity=SIZE, taken=SIZE, largest-allocation=SIZE, "
           "fail-allocation=N, crash-after-step=N, hang-after-step=N or fault-after-step=N.",
           inQuotes(item));
     }

@@ -30,6 +30,24 @@ class ClientTest : public QObject {
     QVERIFY(std::filesystem::exists(finished.outputs.at(0)));
   }
 
+  void plansAndRunsTakeTurns() {
+    Listening client;
+    const auto plan = [&] {
+      return client->submit({.graph = Listening::smallGraph(1),
+                             .modelFolders = {resourceFolder() / "models"},
+                             .planOnly = true});
+    };
+    const JobId running = client.submit(endless);
+    client.next<Progress>();
+    const JobId firstRun = client.submit(1);
+    const JobId secondRun = client.submit(1);
+    const JobId firstPlan = plan();
+    const JobId secondPlan = plan();
+    client->cancel(running);
+    for (const JobId job : {running, firstPlan, firstRun, secondPlan, secondRun})
+      QCOMPARE(client.next<JobFinished>().job, job);
+  }
+
   void aDeletedOutputIsSavedAgainWithoutSampling() {
     Listening client;
     client.submit(2);

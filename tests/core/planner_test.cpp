@@ -104,6 +104,34 @@ class PlannerTest : public QObject {
     QVERIFY(once.evictions.empty() && streamedOf(once, traces[1]) == "def");
   }
 
+  void aPinnedModelStaysWhileTheNodeCanStreamAndNoLonger() {
+    const std::vector traces{loop("1", "abc", 2, 50)};
+    const Situation situation{.onDevice = {{"x", "X", 100}, {"y", "Y", 100}, {"z", "Y", 100}},
+                              .keptFiles = {{"Y"}}};
+    const auto within = [&](std::uint64_t bytes) {
+      return schedule(traces, situation, host(bytes)).nodes.at(0);
+    };
+    QCOMPARE(evictedBy(within(550)), "x");
+    const NodeSchedule streaming = within(350);
+    QVERIFY(evictedBy(streaming) == "x" && streamedOf(streaming, traces[0]) == "abc");
+    VERIFY_CONTAINS(streaming.streamReason, "pinned models hold 200 B");
+    const NodeSchedule overruled = within(349);
+    QCOMPARE(evictedBy(overruled), "xz");
+    QVERIFY(overruled.evictions.at(0).overrulesPin && !overruled.evictions.at(1).overrulesPin);
+    QCOMPARE(overruled.forecast.measures.at(1).action, "Evicts 100 B of pinned weights");
+    for (std::uint64_t bytes = 150; bytes < 700; bytes += 25)
+      QVERIFY(within(bytes).forecast.peakBytes <= bytes);
+  }
+
+  void aPinnedModelDoesNotStreamToKeepAPartOfItself() {
+    const std::vector traces{loop("M", "ab", 2)};
+    const Situation situation{.onDevice = {{"x", "X", 100}, {"m", "M", 100}}, .keptFiles = {{"M"}}};
+    QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes.at(0)), "x");
+    const NodeSchedule node = schedule(traces, situation, host(200)).nodes.at(0);
+    QVERIFY(evictedBy(node) == "mx" && streamedOf(node, traces[0]).empty());
+    QCOMPARE(node.forecast.measures.back().kind, "evict_pinned");
+  }
+
   void pinnedCopiesTakeAtMostHalfOfTheHost() {
     const std::vector traces{loop("1", "abcdefghijkl", 5)};
     const auto pinned = [&](std::uint64_t device, std::uint64_t hostBytes) {

@@ -1,5 +1,9 @@
+#include <fcntl.h>
+
+#include <atomic>
 #include <csignal>
 
+#include "engine/protocol/channel.h"
 #include "tests/core/listening.h"
 
 namespace gesso::test {
@@ -66,6 +70,28 @@ class RecoveryTest : public QObject {
     QVERIFY(picturesOf(client.next<JobFinished>()) == undisturbed(graph));
   }
 
+  void reportsOfMemoryDoNotHideAHang() {
+    const ScratchFolder folder;
+    const auto record = [&](const char* name, const Event& event) {
+      Channel(Descriptor(), Descriptor(::creat((folder / name).c_str(), 0600))).send(event);
+    };
+    record("ready", EngineReady{});
+    record("memory", MemoryUse{.usedBytes = 1});
+    writeFileAtomically(
+        folder / "worker",
+        formatted("#!/bin/sh\ncd '{}' && cat ready && while cat memory; do sleep 0.02; done\n",
+                  folder.path().string()));
+    std::filesystem::permissions(folder / "worker", std::filesystem::perms::owner_all);
+    std::atomic<int> reports = 0;
+    Listening client({.worker = folder / "worker", .patience = std::chrono::seconds(2)},
+                     [&](Client& self, const Event&) {
+                       // Ends a test that would otherwise wait for ever.
+                       if (++reports == 1000) ::kill(self.workerProcessId(), SIGKILL);
+                     });
+    client.submit(1);
+    VERIFY_CONTAINS(client.next<EngineStopped>().message, "The engine hung");
+  }
+
   void aJobThatKeepsKillingItsWorkerIsGivenUpAndTheQueueGoesOn() {
     Graph deadly = helloGraph();
     deadly.nodes["4"].inputs = {{"width", 4096},
@@ -116,7 +142,10 @@ class RecoveryTest : public QObject {
     client.next<JobFinished>();
     const int worker = client->workerProcessId();
     client->unload();
-    QCOMPARE(client.next<MemoryUse>().usedBytes, 0U);
+    MemoryUse memory;
+    while (memory.evictions.empty()) memory = client.next<MemoryUse>();
+    QCOMPARE(memory.evictions[0].reason, "asked to unload");
+    while (memory.usedBytes != 0) memory = client.next<MemoryUse>();
     client.submit(1);
     QVERIFY(client.next<JobFinished>().status == JobStatus::Done);
     QCOMPARE(client->workerProcessId(), worker);

@@ -136,11 +136,47 @@ void aBatchTooLargeIsSplitOrRefused(const Setting& s) {
   s.report.check(
       hasNumbers && refused.nodesRun().empty() && refused.report.problems.back().node == "5",
       "a batch that cannot fit is refused before any work: " + message);
+  s.report.check(
+      refused.report.problems.back().remedy ==
+          Remedy{"Lower the batch to " + largest.str(1), {{{"4", "batch_size"}, largest.str(1)}}},
+      "its remedy sets that batch");
   bench.run(withBatch(std::stoi(largest[1])), {"5"});
   bench.run(withBatch(std::stoi(largest[1]) + 1), {"5"}, JobStatus::DoesNotFit);
   bench.planOnly = false;
   s.report.check(relativeError(bench.run(withBatch(1), {"5"}).tensors.at("5"), warmUp) <= 1e-4,
                  "that batch is the largest, and the next job runs");
+}
+
+void aPinIsHonouredUnderTheCap(const Setting& s) {
+  const Path pinned = seededModel(s, s.sample.model);
+  std::filesystem::copy_file(pinned, pinned.parent_path() / "rival.safetensors");
+  Graph rival = s.sample.graph;
+  rival.nodes.at("1").inputs["ckpt_name"] = Value("rival.safetensors");
+  const Tensor expected = s.bench().run(rival, {"5"}).tensors.at("5");
+  // Whether the pinned model was left whole, if the rival has this much room beside it.
+  const auto stays = [&](std::int64_t roomBytes) {
+    Workbench bench = s.bench();
+    bench.run(rival, {"2", "3"});
+    bench.executor().residency().evictAll("");
+    bench.run(s.sample.graph, {"6"});
+    bench.pinnedModels = {pinned};
+    const ModelUse before = bench.executor().takeMemoryUse().models.back();
+    bench.caps = capsLeaving(s.backend, static_cast<std::uint64_t>(roomBytes));
+    const Outcome outcome = bench.run(rival, {"5"});
+    const MemoryUse after = bench.executor().takeMemoryUse();
+    const bool stayed = after.models.back().residentBytes == before.residentBytes;
+    const bool saysOverruled = outcome.messages().find("of pinned weights") != std::string::npos &&
+                               std::ranges::any_of(after.evictions, &ModelEviction::overrulesPin);
+    if (before.model != pinned || stayed == saysOverruled ||
+        !outcome.measures().contains("stream") || !forecastFault(outcome, s.backend).empty() ||
+        relativeError(outcome.tensors.at("5"), expected) != 0)
+      throw runFailed("With {} B beside a pinned model: {}", roomBytes, outcome.messages());
+    return stayed;
+  };
+  const auto halfBytes = static_cast<std::int64_t>(
+      s.bench().run(rival, {"5"}).all<Forecast>()[0].nodes.end()[-2].residentBytes / 2);
+  s.report.check(stays(halfBytes), "a model streams so that a pinned one may stay");
+  s.report.check(!stays(-halfBytes), "the cap overrules a pin, which is reported");
 }
 
 void anotherProgramMayTakeMemory(const Setting& s) {
@@ -247,8 +283,8 @@ void memory(const Rig& rig) {
   const Setting setting{{backend, rig.models, rig.report, rig.device}, sample, tokenizers};
   for (const auto check :
        {layersMayBeCalledInAnyOrder, placementChangesNothing, aChangeReloadsNothing,
-        aBatchTooLargeIsSplitOrRefused, anotherProgramMayTakeMemory, aShortageMayPass,
-        aHalfVaeRetriesInFullPrecision, memoryStaysFlat})
+        aBatchTooLargeIsSplitOrRefused, aPinIsHonouredUnderTheCap, anotherProgramMayTakeMemory,
+        aShortageMayPass, aHalfVaeRetriesInFullPrecision, memoryStaysFlat})
     rig.report.surviving([&] { check(setting); });
   controlGroups(rig);
 }

@@ -91,7 +91,8 @@ Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed,
           .planOnly = planOnly,
           .caps = caps,
           .upcoming = upcoming,
-          .resumePoints = resumePoints};
+          .resumePoints = resumePoints,
+          .pinnedModels = pinnedModels};
   std::erase_if(job.graph.nodes,
                 [](const auto& entry) { return entry.second.type == "SaveImage"; });
   for (const NodeId& id : probed) {

@@ -23,6 +23,7 @@ class AdjustedBackend final : public Backend {
   std::string deviceName() const override { return real_.deviceName(); }
   void enterThread() override { real_.enterThread(); }
   DeviceMemory memory() const override { return real_.memory(); }
+  std::uint64_t othersBytes() const override { return real_.othersBytes(); }
   void resetPeak() override { real_.resetPeak(); }
   void remeasure() override { real_.remeasure(); }
   std::uint64_t tensorBytes() const override { return real_.tensorBytes(); }
@@ -92,6 +93,7 @@ class Workbench {
   std::vector<ResumePoint> resumePoints;
   MemoryCaps caps;
   std::vector<Graph> upcoming;
+  std::vector<std::string> pinnedModels;
   bool planOnly = false;
 
   Executor& executor() { return executor_; }

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/protocol/memory_use.h"
+
+namespace gesso {
+
+// How much of each model is where. The engine's thread writes it, and any thread may read it.
+class WeightLedger {
+ public:
+  using Column = std::uint64_t ModelUse::*;
+  using Models = std::map<std::string, std::set<std::string>>;  // Each one's files, by its path.
+
+  // Lists these models, and of the others only those that hold memory.
+  void list(const Models& models);
+  // A file that is in no listed model is one by itself.
+  std::string modelOf(const std::string& file) const;
+
+  void add(const std::string& file, Column column, std::uint64_t bytes);
+  void remove(const std::string& file, Column column, std::uint64_t bytes);
+  // Each has a file for its `model`. They are entered at once, so that no reader sees a part.
+  void evict(std::vector<ModelEviction> evictions);
+
+  // Fills in the models, and the evictions since the last call.
+  void report(MemoryUse& use);
+
+ private:
+  ModelUse& entryOf(const std::string& file);
+
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> modelByFile_;
+  std::map<std::string, ModelUse> models_;
+  std::vector<ModelEviction> evictions_;
+};
+
+}  // namespace gesso
