@@ -3,7 +3,12 @@ gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
 gesso_library(graph SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats SOURCES formats/*.cpp LINK gesso_graph)
-gesso_library(library SOURCES library/*.cpp LINK gesso_core)
+if(GESSO_ENGINE_ONLY)
+  gesso_library(library SOURCES library/*.cpp EXCEPT "/extra_model_paths\\.cpp$" LINK gesso_core)
+else()
+  gesso_library(library SOURCES library/*.cpp EXCEPT "/without_yaml\\.cpp$" LINK gesso_core)
+  target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
+endif()
 gesso_library(recognition
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
     models/*/recognise.cpp models/*/settings.cpp

@@ -34,7 +34,7 @@ class Doctor {
     attempt("output",
             [this] { return folder(options_.outputPath(), "Choose another with --out."); });
     attempt("downloads", [this] {
-      return folder(ModelFolders::standard(options_.modelFolders).firstRoot(),
+      return folder(ModelFolders::standard(options_.modelFolders).downloadFolder(),
                     "Choose another with --models.");
     });
     attempt("models", [this] { return models(); });

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "app/cli/report.h"
+#include "engine/library/folder_layout.h"
 
 namespace gesso::cli {
 namespace {
@@ -18,7 +19,6 @@ Path nearestExisting(const Path& folder) {
 
 bool holdsLooseModels(const Path& folder) {
   std::error_code unreadable;
-  if (fs::exists(folder / "checkpoints", unreadable)) return false;
   for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
     if (entry.path().extension() == ".safetensors") return true;
   }
@@ -35,14 +35,19 @@ ModelFolders modelFoldersOf(const Options& options, Report& report) {
       if (mayCreate) continue;
       report.warn(
           formatted("The models folder {} does not exist. Check the path.", folder.string()));
-    } else if (!fs::is_directory(folder, unreadable) || holdsLooseModels(folder)) {
+    } else if (!FolderLayout(normalFolder(folder)).isRecognised() &&
+               (!fs::is_directory(folder, unreadable) || holdsLooseModels(folder))) {
       report.warn(formatted(
-          "{} is not a models folder. Give --models the folder that holds checkpoints/ or "
-          "diffusers/, such as ComfyUI/models.",
+          "{} is not a models folder. Give --models one that holds checkpoints/ or diffusers/, the "
+          "folder of a ComfyUI, A1111 or Forge, or an extra_model_paths.yaml.",
           folder.string()));
     }
   }
-  return ModelFolders::standard(options.modelFolders);
+  ModelFolders folders = ModelFolders::standard(options.modelFolders);
+  for (const Path& root : folders.roots()) {
+    if (const FolderLayout layout(root); !layout.fault().empty()) report.warn(layout.fault());
+  }
+  return folders;
 }
 
 std::optional<std::string> whyUnwritable(const Path& folder) {

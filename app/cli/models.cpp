@@ -5,6 +5,7 @@
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "engine/core/text.h"
+#include "engine/library/folder_layout.h"
 
 namespace gesso::cli {
 namespace {
@@ -87,6 +88,26 @@ const CatalogueModel& requireOffer(const ModelCatalogue& catalogue, const std::s
       inQuotes(name), didYouMean(name, names), join(names, ", "));
 }
 
+// Unless a folder is named, a model that the user has elsewhere is verified there, not fetched.
+Path getModel(const CatalogueModel& model, const ModelFolders& folders, bool folderIsNamed,
+              const std::stop_token& stop) {
+  const Path relative = Path(model.kind) / model.modelName;
+  Path root = folders.downloadFolder();
+  if (const std::optional<Path> found = folders.find(model.kind, model.modelName)) {
+    const std::string ending = "/" + relative.string();
+    const std::string& path = found->native();
+    if (!path.ends_with(ending)) {
+      say(formatted("{} is already in another program's folder. It was not verified.",
+                    model.title));
+      return *found;
+    }
+    const Path holder = path.substr(0, path.size() - ending.size());
+    if (!folderIsNamed && !whyUnwritable(holder)) root = holder;
+  }
+  fetchModel(model, root, stop);
+  return root / relative;
+}
+
 InstalledModel modelAt(const Path& path) {
   return {.kind = std::filesystem::is_directory(path) ? "diffusers" : "checkpoints",
           .name = std::filesystem::canonical(path).filename().string(),
@@ -103,8 +124,12 @@ void listModels(const Options& options, Report& report) {
   listCatalogue(folders, report);
   report.print("");
   const std::vector<std::string> roots(folders.roots().begin(), folders.roots().end());
-  report.print("Models folders (downloads go to the first)");
-  for (const std::string& root : roots) report.print("  " + root);
+  report.print("Models folders");
+  for (const std::string& root : roots) {
+    const Path extra = FolderLayout(root).extraPathsFile();
+    report.print("  " + root + (extra.empty() || extra == root ? "" : ", with " + extra.string()));
+  }
+  report.print("Downloads go to " + folders.downloadFolder().string());
   report.set("folders", roots);
 }
 
@@ -117,18 +142,7 @@ void getModels(const Options& options, Report& report, const std::stop_token& st
   wanted.reserve(options.operands.size());
   for (const std::string& name : options.operands) wanted.push_back(&requireOffer(catalogue, name));
   for (const CatalogueModel* model : wanted) {
-    // Unless a folder is named, a model that the user has elsewhere is verified there, not fetched.
-    Path root = folders.firstRoot();
-    for (const Path& candidate : folders.roots()) {
-      std::error_code unreadable;
-      if (options.modelFolders.empty() && !whyUnwritable(candidate) &&
-          std::filesystem::exists(candidate / model->kind / model->modelName, unreadable)) {
-        root = candidate;
-        break;
-      }
-    }
-    fetchModel(*model, root, stop);
-    outputs.push_back((root / model->kind / model->modelName).string());
+    outputs.push_back(getModel(*model, folders, !options.modelFolders.empty(), stop).string());
     report.print(outputs.back());
     report.set("outputs", outputs);
   }

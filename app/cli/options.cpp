@@ -165,7 +165,7 @@ class Grammar {
 
   void addModels(CLI::App& app) {
     repeatable(app, "--models", options_.modelFolders,
-               "A models folder in ComfyUI's layout, searched first (repeats)")
+               "A models, ComfyUI or A1111 folder, searched first (repeats)")
         ->type_name("DIR")
         ->check(notEmpty());
   }

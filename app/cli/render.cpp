@@ -36,7 +36,7 @@ void downloadMissing(std::vector<GraphInput>& inputs, const ModelFolders& folder
   if (otherErrors || names.empty()) return;
   const ModelCatalogue catalogue = ModelCatalogue::builtin();
   for (const std::string& name : names)
-    fetchModel(*catalogue.find(name), folders.firstRoot(), stop);
+    fetchModel(*catalogue.find(name), folders.downloadFolder(), stop);
   inputs = checkAgain();
 }
 

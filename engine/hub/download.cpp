@@ -261,4 +261,13 @@ void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
   Download(model, HubSettings::fromEnvironment(), progress, stop).run(fs::absolute(modelsFolder));
 }
 
+std::uint64_t keptBytes(const CatalogueModel& model, const Path& modelsFolder) {
+  std::uint64_t bytes = 0;
+  for (const CatalogueFile& file : model.files) {
+    const Path target = modelsFolder / confinedPath(file.target).value();
+    bytes += std::max(sizeOrZero(target), sizeOrZero(PartialFile::pathFor(target)));
+  }
+  return std::min(bytes, model.bytes());
+}
+
 }  // namespace gesso

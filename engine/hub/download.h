@@ -31,4 +31,7 @@ void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
                    const std::function<void(const DownloadProgress&)>& progress,
                    const std::stop_token& stop);
 
+// How much of the model earlier attempts have left under `modelsFolder`.
+std::uint64_t keptBytes(const CatalogueModel& model, const Path& modelsFolder);
+
 }  // namespace gesso

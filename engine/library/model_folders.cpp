@@ -4,6 +4,7 @@
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/library/folder_layout.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
 
@@ -18,46 +19,71 @@ bool isModel(std::string_view kind, const Path& path) {
   return fs::is_regular_file(path, unreadable);
 }
 
-bool hasModelExtension(const Path& path) {
-  const std::string extension = lowerAscii(path.extension().string());
+bool hasModelName(std::string_view kind, const Path& path) {
+  const Path name = lowerAscii(path.filename().string());
+  // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
+  if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
+  const Path extension = name.extension();
   return extension == ".safetensors" || extension == ".sft" || extension == ".ckpt";
 }
 
 }  // namespace
 
 ModelFolders ModelFolders::standard(std::span<const Path> chosen) {
+  return standard(chosen, savedModelFolders());
+}
+
+ModelFolders ModelFolders::standard(std::span<const Path> chosen, std::span<const Path> saved) {
   std::vector<Path> roots;
   const auto add = [&](const Path& root) {
-    const Path absolute = fs::absolute(root).lexically_normal();
-    if (std::ranges::find(roots, absolute) == roots.end()) roots.push_back(absolute);
+    const Path normal = normalFolder(root);
+    if (std::ranges::find(roots, normal) == roots.end()) roots.push_back(normal);
   };
   std::ranges::for_each(chosen, add);
   add(dataFolder() / "models");
-  std::ranges::for_each(savedModelFolders(), add);
+  std::ranges::for_each(saved, add);
   add(resourceFolder() / "models");
   return ModelFolders(std::move(roots));
 }
 
+Path ModelFolders::downloadFolder() const {
+  for (const Path& root : roots_) {
+    const FolderLayout layout(root);
+    if (!layout.modelsFolder().empty() && !layout.isA1111()) return layout.modelsFolder();
+  }
+  return dataFolder() / "models";
+}
+
 ModelListing ModelFolders::list(std::string_view kind) const {
   FolderScan scan([&](const Path& path) {
-    return isModel(kind, path) && (kind == "diffusers" || hasModelExtension(path));
+    return (kind == "diffusers" || hasModelName(kind, path)) && isModel(kind, path);
   });
-  for (const Path& root : roots_) scan.visit(root / kind);
-  return {scan.names(), scan.warnings()};
+  ModelListing listing;
+  const auto warn = [&](const std::string& warning) { listing.warnings.push_back(warning); };
+  for (const Path& root : roots_) {
+    const FolderLayout layout(root);
+    for (const Path& folder : layout.foldersOf(kind)) scan.visit(folder);
+    std::ranges::for_each(layout.warningsAbout(kind), warn);
+  }
+  std::ranges::for_each(scan.warnings(), warn);
+  for (const auto& [name, path] : scan.found()) {
+    listing.names.push_back(name);
+    listing.paths.push_back(path);
+  }
+  return listing;
 }
 
 std::optional<Path> ModelFolders::find(std::string_view kind, std::string_view name) const {
-  const auto findExactly = [&](const Path& relative) -> std::optional<Path> {
-    for (const Path& root : roots_) {
-      if (isModel(kind, root / kind / relative)) return root / kind / relative;
-    }
-    return std::nullopt;
-  };
   const auto relative = confinedPath(name);
   if (!relative) return std::nullopt;
-  if (auto path = findExactly(*relative)) return path;
-  for (const std::string& listed : list(kind).names) {
-    if (lowerAscii(listed) == lowerAscii(relative->string())) return findExactly(listed);
+  for (const Path& root : roots_) {
+    for (const Path& folder : FolderLayout(root).foldersOf(kind)) {
+      if (isModel(kind, folder / *relative)) return folder / *relative;
+    }
+  }
+  const ModelListing listing = list(kind);
+  for (std::size_t i = 0; i < listing.names.size(); ++i) {
+    if (lowerAscii(listing.names[i]) == lowerAscii(relative->string())) return listing.paths[i];
   }
   return std::nullopt;
 }
@@ -70,11 +96,14 @@ Path ModelFolders::require(std::string_view kind, std::string_view name) const {
         ".safetensors file.",
         inQuotes(name));
   }
+  for (const Path& root : roots_) {
+    if (const FolderLayout layout(root); !layout.fault().empty())
+      throw badInput("The model {} is missing. {}", inQuotes(name), layout.fault());
+  }
   throw badInput(
       "The model {} is missing.{} Put it in {}, choose another, or add its models folder with "
       "--models DIR.",
-      inQuotes(name), didYouMean(name, list(kind).names),
-      ((roots_.empty() ? Path("models") : firstRoot()) / kind).string());
+      inQuotes(name), didYouMean(name, list(kind).names), (downloadFolder() / kind).string());
 }
 
 }  // namespace gesso

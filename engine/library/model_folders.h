@@ -16,20 +16,23 @@ inline constexpr const char* selfTestModelName = "gesso-self-test.safetensors";
 struct ModelListing {
   std::vector<std::string> names;  // Sorted, each once, with forward slashes.
   std::vector<std::string> warnings;
+  std::vector<Path> paths;  // Of each name.
 };
 
-// Folders in ComfyUI's layout, searched in order. A kind is a subfolder: `checkpoints` holds files,
-// and `diffusers` holds folders with a model_index.json.
+// Roots that are searched in order; FolderLayout says what one may be. A kind is ComfyUI's name for
+// a subfolder: `checkpoints` holds files, and `diffusers` holds folders with a model_index.json.
 class ModelFolders {
  public:
   explicit ModelFolders(std::vector<Path> roots = {}) : roots_(std::move(roots)) {}
 
   // `chosen`, then the user's own models folder, those in the settings, and the built-in one.
   static ModelFolders standard(std::span<const Path> chosen = {});
+  // The same, with `saved` in place of those in the settings.
+  static ModelFolders standard(std::span<const Path> chosen, std::span<const Path> saved);
 
   const std::vector<Path>& roots() const { return roots_; }
-  // Where downloads go.
-  const Path& firstRoot() const { return roots_.at(0); }
+  // The first models folder that has ComfyUI's layout, which the catalogue's targets assume.
+  Path downloadFolder() const;
 
   ModelListing list(std::string_view kind) const;
 

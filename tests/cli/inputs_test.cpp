@@ -50,6 +50,27 @@ class InputsTest : public QObject {
     QVERIFY(showsSky(back));
   }
 
+  void modelsAreFoundThroughExtraModelPaths() {
+    Workspace workspace;
+    paintSky(workspace, {16, 16});
+    workspace.write("webui/models/Stable-diffusion/far.safetensors", selfTestModelBytes());
+    workspace.write("ComfyUI/extra_model_paths.yaml",
+                    "a111:\r\n  base_path: ../webui\r\n  checkpoints: models/Stable-diffusion\r\n");
+    const auto render = [&](const QString& models) {
+      return workspace.run({"render", "graph.json", "--inputs", "photos", "--models", models,
+                            "--set", "1.ckpt_name=far.safetensors"});
+    };
+    for (const char* models : {"ComfyUI", "ComfyUI/extra_model_paths.yaml", "webui/"}) {
+      const Outcome outcome = render(models);
+      VERIFY_EXIT(outcome, 0);
+      QVERIFY2(outcome.err.find("warning") == std::string::npos, outcome.err.c_str());
+    }
+    workspace.write("ComfyUI/extra_model_paths.yaml", "a111:\n  checkpoints: a: b\n");
+    const Outcome broken = render("ComfyUI");
+    VERIFY_EXIT(broken, 2);
+    VERIFY_CONTAINS(broken.err, "extra_model_paths.yaml, line 2");
+  }
+
   void aLargePictureIsEncodedInTiles() {
     Workspace workspace;
     paintSky(workspace, {512, 384});

@@ -104,11 +104,26 @@ class ModelsTest : public QObject {
     VERIFY_EXIT(page, 2);
   }
 
-  void checkpointsFolderGivenAsModelsFolderIsExplained() {
+  void aFolderOfLooseModelsIsExplained() {
     Workspace w;
-    w.write("m/checkpoints/a.safetensors", "x");
-    VERIFY_CONTAINS(w.run({"check", helloGraph(), "--models", "m/checkpoints"}).err,
-                    "the folder that holds checkpoints/");
+    w.write("loose/a.safetensors", "x");
+    VERIFY_CONTAINS(w.run({"check", helloGraph(), "--models", "loose"}).err,
+                    "one that holds checkpoints/");
+  }
+
+  void a1111sFolderIsNeverWrittenTo() {
+    HubWorkspace w;
+    w.write("webui/models/Stable-diffusion/toy.safetensors", "theirs");
+    const Outcome found = w.run({"models", "get", "toy", "--models", "webui"});
+    VERIFY_EXIT(found, 0);
+    VERIFY_CONTAINS(found.out, "Stable-diffusion/toy.safetensors");
+    QVERIFY(w.hub.requests().empty());
+
+    std::filesystem::remove(w / "webui/models/Stable-diffusion/toy.safetensors");
+    const Outcome fetched = w.run({"models", "get", "toy", "--models", "webui"});
+    VERIFY_EXIT(fetched, 0);
+    QCOMPARE(w.filesIn("webui"), QStringList());
+    QCOMPARE(w.filesIn("home/data/models"), QStringList{"checkpoints/toy.safetensors"});
   }
 };
 

@@ -29,6 +29,7 @@ ModelOffer::ModelOffer(ModelLibrary& library, QWidget* parent)
   selfTest_->setObjectName("selfTest");
   cancel_->setObjectName("cancelDownload");
   selfTest_->setToolTip(tr("A tiny built-in model that draws shapes, to check that Gesso works."));
+  progress_->setAccessibleName(tr("Download progress"));
   progress_->setRange(0, progressSteps);
   progress_->setTextVisible(false);
   progress_->setFixedHeight(5);
@@ -48,24 +49,31 @@ ModelOffer::ModelOffer(ModelLibrary& library, QWidget* parent)
 
   connect(download_, &QPushButton::clicked, this, &ModelOffer::startDownload);
   connect(selfTest_, &QPushButton::clicked, this, &ModelOffer::selfTestChosen);
-  connect(cancel_, &QPushButton::clicked, &downloader_, &Downloader::cancel);
-  connect(&downloader_, &Downloader::progressed, this, &ModelOffer::showProgress);
-  connect(&downloader_, &Downloader::ended, this, &ModelOffer::endDownload);
+  connect(cancel_, &QPushButton::clicked, this, [this] {
+    if (const CatalogueModel* model = fetching()) library_.cancelDownload(*model);
+  });
+  connect(&library_, &ModelLibrary::downloadProgressed, this, &ModelOffer::showProgress);
+  connect(&library_, &ModelLibrary::downloadChanged, this, &ModelOffer::followDownload);
+  // A scan finds what an earlier download left.
+  connect(&library_, &ModelLibrary::scanned, this, [this] {
+    if (needed_ != nullptr && fetching() == nullptr) describe(*needed_);
+  });
   hide();
 }
 
 void ModelOffer::setNeeded(const std::string& name) {
   const CatalogueModel* model = library_.downloads().find(name);
   if (std::exchange(needed_, model) == model) return;
-  failure_.reset();
   insisting_ = false;
   refresh();
 }
 
 void ModelOffer::insist(bool takeFocus) {
   insisting_ = true;
+  // A download that the library's panel began now has a graph waiting for it.
+  asked_ = fetching();
   refresh();
-  if (takeFocus && fetching_ == nullptr) defaultButton()->setFocus();
+  if (takeFocus && fetching() == nullptr) defaultButton()->setFocus();
 }
 
 void ModelOffer::keyPressEvent(QKeyEvent* event) {
@@ -80,58 +88,58 @@ void ModelOffer::keyPressEvent(QKeyEvent* event) {
 }
 
 void ModelOffer::startDownload() {
-  if (needed_ == nullptr || fetching_ != nullptr) return;
-  fetching_ = needed_;
-  failure_.reset();
-  insisting_ = false;
-  downloader_.start(*fetching_, library_.folders().firstRoot());
+  if (needed_ == nullptr || fetching() != nullptr) return;
+  asked_ = needed_;
   // Hiding the focused button would hand the focus, and a second Enter, to its neighbour.
   setFocus();
-  showProgress({.totalBytes = fetching_->bytes()});
-  refresh();
+  library_.download(*asked_);
 }
 
-void ModelOffer::showProgress(const DownloadProgress& progress) {
-  const auto total = std::max<std::uint64_t>(progress.totalBytes, 1);
-  progress_->setValue(static_cast<int>(progress.doneBytes * progressSteps / total));
-  if (progress.waiting) {
-    detail_->setText(
-        tr("Waiting for another Gesso that is downloading it. The graph runs when it is here."));
-  } else if (progress.verifying) {
-    detail_->setText(tr("Checking %1…").arg(toQt(progress.file)));
-  } else {
-    detail_->setText(
-        tr("%1 of %2. The graph runs when it is here.")
-            .arg(toQt(formatBytes(progress.doneBytes)), toQt(formatBytes(progress.totalBytes))));
-  }
-}
-
-void ModelOffer::endDownload(DownloadEnd end, const QString& message) {
-  const CatalogueModel* model = std::exchange(fetching_, nullptr);
-  if (end == DownloadEnd::Done) {
-    if (needed_ == model) {
-      needed_ = nullptr;
-      emit downloaded();
-    }
-    library_.rescan();
-  } else if (end != DownloadEnd::Cancelled) {
+void ModelOffer::followDownload(const CatalogueModel* model) {
+  if (model != needed_ && model != asked_) return;
+  const DownloadState& state = library_.downloadState(*model);
+  const bool wasAsked = model == asked_;
+  insisting_ = false;
+  if (wasAsked && !state.isActive()) asked_ = nullptr;
+  if (state.phase == DownloadState::Phase::Installed && needed_ == model) {
+    needed_ = nullptr;
+    if (wasAsked) emit downloaded();
+  } else if (state.failure) {
     needed_ = model;
-    failure_ = end;
-    failureMessage_ = message;
   }
   refresh();
-  if (failure_ && hasFocus()) defaultButton()->setFocus();
+  if (failure() && hasFocus()) defaultButton()->setFocus();
+}
+
+const CatalogueModel* ModelOffer::fetching() const {
+  if (asked_ != nullptr) return asked_;
+  return needed_ != nullptr && library_.downloadState(*needed_).isActive() ? needed_ : nullptr;
+}
+
+std::optional<DownloadEnd> ModelOffer::failure() const {
+  return needed_ == nullptr ? std::nullopt : library_.downloadState(*needed_).failure;
+}
+
+void ModelOffer::showProgress() {
+  const CatalogueModel* model = fetching();
+  if (model == nullptr) return;
+  const DownloadState& state = library_.downloadState(*model);
+  progress_->setValue(static_cast<int>(state.share() * progressSteps));
+  detail_->setText(model == asked_ && model == needed_
+                       ? tr("%1. The graph runs when it is here.").arg(state.progressText())
+                       : state.progressText());
 }
 
 QPushButton* ModelOffer::defaultButton() const {
-  return failure_ == DownloadEnd::HubUnavailable ? selfTest_ : download_;
+  return failure() == DownloadEnd::HubUnavailable ? selfTest_ : download_;
 }
 
 void ModelOffer::refresh() {
-  const bool busy = fetching_ != nullptr;
-  const bool urgent = !busy && (insisting_ || failure_);
+  const bool busy = fetching() != nullptr;
+  const bool urgent = !busy && (insisting_ || failure());
   if (busy) {
-    heading_->setText(tr("Downloading %1").arg(toQt(fetching_->title)));
+    heading_->setText(tr("Downloading %1").arg(toQt(fetching()->title)));
+    showProgress();
   } else if (needed_ != nullptr) {
     describe(*needed_);
   }
@@ -151,20 +159,26 @@ void ModelOffer::refresh() {
 
 void ModelOffer::describe(const CatalogueModel& model) {
   const QString title = toQt(model.title);
-  download_->setText(failure_ ? tr("Try again") : tr("Download and run"));
-  if (failure_ == DownloadEnd::HubUnavailable) {
+  const DownloadState& state = library_.downloadState(model);
+  const bool isBegun = state.phase == DownloadState::Phase::Offered && state.progress.doneBytes > 0;
+  download_->setText(state.failure ? tr("Try again")
+                     : isBegun     ? tr("Resume and run")
+                                   : tr("Download and run"));
+  if (state.failure == DownloadEnd::HubUnavailable) {
     heading_->setText(tr("Hugging Face is not available. The self-test needs no download."));
-    detail_->setText(failureMessage_);
-  } else if (failure_) {
+    detail_->setText(state.failureMessage);
+  } else if (state.failure) {
     heading_->setText(tr("%1 could not be downloaded").arg(title));
-    detail_->setText(failureMessage_);
+    detail_->setText(state.failureMessage);
   } else {
     heading_->setText((insisting_ ? tr("One click first: download %1, or run the self-test")
                                   : tr("This graph needs the model %1"))
                           .arg(title));
     detail_->setText(tr("%1 from Hugging Face. Licence: %2. The self-test needs no download and "
                         "only draws simple shapes.")
-                         .arg(toQt(formatBytes(model.bytes())), toQt(model.licence)));
+                         .arg(isBegun ? tr("Stopped at %1").arg(state.progressText())
+                                      : toQt(formatBytes(model.bytes())),
+                              toQt(model.licence)));
   }
 }
 

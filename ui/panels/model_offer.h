@@ -1,9 +1,7 @@
 #pragma once
 
 #include <QFrame>
-#include <optional>
 
-#include "ui/services/downloader.h"
 #include "ui/services/model_library.h"
 
 class QLabel;
@@ -36,17 +34,18 @@ class ModelOffer : public QFrame {
 
  private:
   void startDownload();
-  void showProgress(const DownloadProgress& progress);
-  void endDownload(DownloadEnd end, const QString& message);
+  void followDownload(const CatalogueModel* model);
+  // The download that the banner shows, whether it or the library's panel began it.
+  const CatalogueModel* fetching() const;
+  std::optional<DownloadEnd> failure() const;
+  void showProgress();
   void refresh();
   void describe(const CatalogueModel& model);
   QPushButton* defaultButton() const;
 
   ModelLibrary& library_;
   const CatalogueModel* needed_ = nullptr;
-  const CatalogueModel* fetching_ = nullptr;
-  std::optional<DownloadEnd> failure_;
-  QString failureMessage_;
+  const CatalogueModel* asked_ = nullptr;  // Begun here, with the promise to run the graph.
   bool insisting_ = false;
   QLabel* heading_;
   QLabel* detail_;
@@ -54,7 +53,6 @@ class ModelOffer : public QFrame {
   QPushButton* download_;
   QPushButton* selfTest_;
   QPushButton* cancel_;
-  Downloader downloader_;
 };
 
 }  // namespace gesso::ui

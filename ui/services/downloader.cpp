@@ -15,23 +15,22 @@ std::optional<DownloadProgress> Downloader::takeProgress() {
   return std::exchange(unreported_, std::nullopt);
 }
 
-void Downloader::start(const CatalogueModel& model, const Path& modelsFolder) {
+void Downloader::start(const CatalogueModel& model, const ModelFolders& folders) {
   if (isBusy()) return;
   unreported_.reset();
   reportTimer_.start();
-  thread_ = std::jthread([this, model, modelsFolder](const std::stop_token& stop) {
-    fetch(model, modelsFolder, stop);
-  });
+  thread_ = std::jthread(
+      [this, model, folders](const std::stop_token& stop) { fetch(model, folders, stop); });
 }
 
-void Downloader::fetch(const CatalogueModel& model, const Path& modelsFolder,
+void Downloader::fetch(const CatalogueModel& model, const ModelFolders& folders,
                        const std::stop_token& stop) {
   const auto report = [this](const DownloadProgress& progress) {
     const std::scoped_lock lock(mutex_);
     unreported_ = progress;
   };
   try {
-    downloadModel(model, modelsFolder, report, stop);
+    downloadModel(model, folders.downloadFolder(), report, stop);
     finish(DownloadEnd::Done);
   } catch (const Cancelled&) {
     finish(DownloadEnd::Cancelled);

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "engine/hub/download.h"
+#include "engine/library/model_folders.h"
 
 namespace gesso::ui {
 
@@ -20,7 +21,7 @@ class Downloader : public QObject {
   Downloader();
 
   bool isBusy() const { return thread_.joinable(); }
-  void start(const CatalogueModel& model, const Path& modelsFolder);
+  void start(const CatalogueModel& model, const ModelFolders& folders);
   void cancel() { thread_.request_stop(); }
 
  signals:
@@ -29,7 +30,7 @@ class Downloader : public QObject {
 
  private:
   std::optional<DownloadProgress> takeProgress();
-  void fetch(const CatalogueModel& model, const Path& modelsFolder, const std::stop_token& stop);
+  void fetch(const CatalogueModel& model, const ModelFolders& folders, const std::stop_token& stop);
   void finish(DownloadEnd end, const QString& message = {});
 
   QTimer reportTimer_;

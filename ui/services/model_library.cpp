@@ -1,69 +1,221 @@
 #include "ui/services/model_library.h"
 
+#include <QDeadlineTimer>
 #include <algorithm>
 
 #include "engine/core/locations.h"
+#include "engine/library/folder_layout.h"
 #include "engine/library/settings.h"
+#include "ui/document/qt_text.h"
 
 namespace gesso::ui {
 
+using Phase = DownloadState::Phase;
+
+double DownloadState::share() const {
+  return std::min(static_cast<double>(progress.doneBytes) /
+                      static_cast<double>(std::max<std::uint64_t>(progress.totalBytes, 1)),
+                  1.0);
+}
+
+QString DownloadState::progressText() const {
+  if (phase == Phase::Queued) return ModelLibrary::tr("Waiting for the download before it");
+  if (progress.waiting) return ModelLibrary::tr("Waiting for another Gesso that is downloading it");
+  if (progress.verifying) return ModelLibrary::tr("Checking %1").arg(toQt(progress.file));
+  return ModelLibrary::tr("%1 of %2")
+      .arg(toQt(formatBytes(progress.doneBytes)), toQt(formatBytes(progress.totalBytes)));
+}
+
 ModelLibrary::ModelLibrary(std::vector<Path> chosenFolders, const NodeCatalogue& nodes)
-    : chosenFolders_(std::move(chosenFolders)) {
+    : chosenFolders_(std::move(chosenFolders)), indexFile_(cacheFolder() / "model-index.json") {
   try {
-    folders_ = ModelFolders::standard(chosenFolders_);
+    savedFolders_ = savedModelFolders();
   } catch (const Error& error) {
     faults_ << error.what();
-    std::vector<Path> roots = chosenFolders_;
-    roots.insert(roots.end(), {dataFolder() / "models", resourceFolder() / "models"});
-    folders_ = ModelFolders(std::move(roots));
   }
+  folders_ = ModelFolders::standard(chosenFolders_, savedFolders_);
   try {
     downloads_ = ModelCatalogue::builtin();
   } catch (const Error& error) {
     faults_ << error.what();
   }
+  for (const CatalogueModel& model : downloads_.models())
+    downloadStates_[model.name].progress.totalBytes = model.bytes();
   for (const NodeSpec& spec : nodes.specs()) {
     for (const InputSpec& input : spec.inputs) {
       if (input.kind == InputKind::ModelName) names_.try_emplace(input.modelFolder);
     }
   }
+  connect(&downloader_, &Downloader::ended, this, &ModelLibrary::endDownload);
+  connect(&downloader_, &Downloader::progressed, this, [this](const DownloadProgress& progress) {
+    downloadStates_.at(queue_.front()->name).progress = progress;
+    emit downloadProgressed(queue_.front());
+  });
   rescan();
+}
+
+QString ModelLibrary::describe(const std::string& kind, const std::string& name) const {
+  const auto key = [](const LibraryModel& model) { return std::tie(model.kind, model.name); };
+  const auto found = std::ranges::lower_bound(contents_.models, std::tie(kind, name), {}, key);
+  if (found == contents_.models.end() || key(*found) != std::tie(kind, name)) return {};
+  return found->facts ? describe(*found->facts) : QString();
+}
+
+QString ModelLibrary::describe(const ModelFacts& facts) {
+  QString summary = toQt(facts.summary());
+  if (facts.fault.empty()) return summary;
+  return (facts.precision.empty() ? tr("%1 · cannot be read") : tr("%1 · not supported"))
+      .arg(summary);
 }
 
 void ModelLibrary::rescan() {
+  scanIsStale_ = std::exchange(isScanning_, true);
+  if (scanIsStale_) return;
+  std::vector<std::string> kinds;
+  kinds.reserve(names_.size());
+  for (const auto& [kind, known] : names_) kinds.push_back(kind);
+  background_.run([this, folders = folders_,
+                   kinds] { return scanLibrary(folders, kinds, downloads_, index()); },
+                  [this](const LibraryScan& scan) {
+                    isScanning_ = false;
+                    if (scanIsStale_) {
+                      rescan();
+                    } else {
+                      takeScan(scan);
+                    }
+                  });
+}
+
+void ModelLibrary::takeScan(const LibraryScan& scan) {
+  contents_ = scan;
+  for (auto& [kind, known] : names_) known.clear();
+  for (const LibraryModel& model : scan.models) names_[model.kind].push_back(model.name);
+  for (auto& [name, state] : downloadStates_) {
+    if (state.isActive()) continue;
+    const auto kept = scan.keptBytes.find(name);
+    if (kept == scan.keptBytes.end()) {
+      state = {.phase = Phase::Installed, .progress = state.progress};
+    } else {
+      state.phase = Phase::Offered;
+      state.progress.doneBytes = kept->second;
+    }
+  }
+  emit scanned();
+  indexMore();
+}
+
+// In short rounds, so that facts appear as they come and a rescan or a quit never waits long.
+void ModelLibrary::indexMore() {
+  std::vector<Path> unknown;
+  for (const LibraryModel& model : contents_.models) {
+    if (!model.facts) unknown.push_back(model.path);
+  }
+  if (unknown.empty() || std::exchange(isIndexing_, true)) return;
+  using Learnt = std::map<std::string, ModelFacts>;
   background_.run(
-      [folders = folders_, kinds = names_] {
-        Names found;
-        for (const auto& [kind, known] : kinds) found[kind] = folders.list(kind).names;
-        return found;
+      [this, unknown = std::move(unknown)] {
+        const QDeadlineTimer round(std::chrono::milliseconds(200));
+        Learnt learnt;
+        for (const Path& path : unknown) {
+          learnt[path] = index().learn(path);
+          if (round.hasExpired()) break;
+        }
+        index().save();
+        return learnt;
       },
-      [this](const Names& found) {
-        names_ = found;
-        emit scanned();
+      [this](const Learnt& learnt) {
+        for (LibraryModel& model : contents_.models) {
+          const auto found = learnt.find(model.path.native());
+          if (found != learnt.end()) model.facts = found->second;
+        }
+        isIndexing_ = false;
+        emit indexed();
+        indexMore();
       });
 }
 
+ModelIndex& ModelLibrary::index() { return index_ ? *index_ : index_.emplace(indexFile_); }
+
 void ModelLibrary::addFolder(const Path& picked) {
-  const Path folder = modelsFolderAt(picked);
+  const Path root = normalFolder(picked);
+  const FolderLayout layout(root);
+  if (!layout.isRecognised()) {
+    throw badInput(
+        "{} has no checkpoints, diffusers or Stable-diffusion folder in it, and no "
+        "extra_model_paths.yaml. Choose the folder of a ComfyUI, A1111 or Forge, or its models "
+        "folder.",
+        picked.string());
+  }
+  const Path folder = layout.modelsFolder().empty() ? root : layout.modelsFolder();
   std::vector<Path> saved = savedModelFolders();
-  if (std::ranges::find(saved, folder) == saved.end()) saved.push_back(folder);
+  if (std::ranges::find(saved, folder, normalFolder) == saved.end()) saved.push_back(folder);
+  useSavedFolders(std::move(saved));
+}
+
+bool ModelLibrary::canRemoveFolder(const Path& root) const {
+  const std::vector<Path> fixed = ModelFolders::standard(chosenFolders_, {}).roots();
+  return std::ranges::find(savedFolders_, root, normalFolder) != savedFolders_.end() &&
+         std::ranges::find(fixed, root) == fixed.end();
+}
+
+void ModelLibrary::removeFolder(const Path& root) {
+  std::vector<Path> saved = savedModelFolders();
+  std::erase_if(saved, [&](const Path& folder) { return normalFolder(folder) == root; });
+  useSavedFolders(std::move(saved));
+}
+
+void ModelLibrary::useSavedFolders(std::vector<Path> saved) {
   saveModelFolders(saved);
-  folders_ = ModelFolders::standard(chosenFolders_);
+  savedFolders_ = std::move(saved);
+  folders_ = ModelFolders::standard(chosenFolders_, savedFolders_);
   rescan();
 }
 
-Path ModelLibrary::modelsFolderAt(const Path& picked) const {
-  if (names_.contains(picked.filename().string())) return picked.parent_path();
-  for (const Path& candidate : {picked, picked / "models"}) {
-    for (const auto& [kind, known] : names_) {
-      std::error_code unreadable;
-      if (std::filesystem::is_directory(candidate / kind, unreadable)) return candidate;
-    }
+const DownloadState& ModelLibrary::downloadState(const CatalogueModel& model) const {
+  return downloadStates_.at(model.name);
+}
+
+void ModelLibrary::download(const CatalogueModel& model) {
+  DownloadState& state = downloadStates_.at(model.name);
+  if (state.isActive()) return;
+  state = {.phase = Phase::Queued, .progress = state.progress};
+  queue_.push_back(&model);
+  if (queue_.size() == 1) {
+    startNextDownload();
+  } else {
+    emit downloadChanged(&model);
   }
-  throw badInput(
-      "{} has no checkpoints or diffusers folder in it. Choose a folder laid out like ComfyUI's "
-      "models folder.",
-      picked.string());
+}
+
+void ModelLibrary::cancelDownload(const CatalogueModel& model) {
+  DownloadState& state = downloadStates_.at(model.name);
+  if (state.phase == Phase::Running) downloader_.cancel();
+  if (state.phase != Phase::Queued) return;
+  std::erase(queue_, &model);
+  state.phase = Phase::Offered;
+  emit downloadChanged(&model);
+}
+
+void ModelLibrary::startNextDownload() {
+  if (queue_.empty()) return;
+  downloadStates_.at(queue_.front()->name).phase = Phase::Running;
+  downloader_.start(*queue_.front(), folders_);
+  emit downloadChanged(queue_.front());
+}
+
+void ModelLibrary::endDownload(DownloadEnd end, const QString& message) {
+  const CatalogueModel* model = queue_.front();
+  queue_.pop_front();
+  DownloadState& state = downloadStates_.at(model->name);
+  state = {.phase = end == DownloadEnd::Done ? Phase::Installed : Phase::Offered,
+           .progress = {.doneBytes = state.progress.doneBytes, .totalBytes = model->bytes()}};
+  if (end == DownloadEnd::Failed || end == DownloadEnd::HubUnavailable) {
+    state.failure = end;
+    state.failureMessage = message;
+  }
+  startNextDownload();
+  emit downloadChanged(model);
+  rescan();
 }
 
 }  // namespace gesso::ui

@@ -2,14 +2,30 @@
 
 #include <QObject>
 #include <QStringList>
+#include <deque>
 #include <map>
 
 #include "engine/graph/node_spec.h"
-#include "engine/library/catalogue.h"
-#include "engine/library/model_folders.h"
 #include "ui/services/background.h"
+#include "ui/services/downloader.h"
+#include "ui/services/library_scan.h"
 
 namespace gesso::ui {
+
+struct DownloadState {
+  enum class Phase : std::uint8_t { Offered, Queued, Running, Installed };
+
+  Phase phase = Phase::Offered;
+  DownloadProgress progress;  // While it is only offered, what earlier attempts left.
+  std::optional<DownloadEnd> failure;
+  QString failureMessage;
+
+  bool isActive() const { return phase == Phase::Queued || phase == Phase::Running; }
+  // From 0 to 1.
+  double share() const;
+  // "1.2 GiB of 2.0 GiB", or what it is waiting for.
+  QString progressText() const;
+};
 
 // The models on disk, as last scanned, and those that can be downloaded.
 class ModelLibrary : public QObject {
@@ -24,24 +40,60 @@ class ModelLibrary : public QObject {
   // Why the settings or the catalogue could not be read. The library works without them.
   const QStringList& faults() const { return faults_; }
 
+  // It has no folders until the first scan ends.
+  const LibraryScan& contents() const { return contents_; }
+  // "SD 1.x · 2.0 GiB · fp16", and a last word if Gesso cannot use it. Empty until it is indexed.
+  QString describe(const std::string& kind, const std::string& name) const;
+  static QString describe(const ModelFacts& facts);
+
   void rescan();
   // Remembers a models folder, given it, its parent or one of its kinds. Throws an Error.
   void addFolder(const Path& picked);
+  // Whether addFolder put it there.
+  bool canRemoveFolder(const Path& root) const;
+  // Only forgets it. Throws an Error.
+  void removeFolder(const Path& root);
+
+  // Each `model` is one of downloads(). They are fetched one at a time, in the order asked.
+  const DownloadState& downloadState(const CatalogueModel& model) const;
+  void download(const CatalogueModel& model);
+  // What has arrived is kept, and the next download goes on from there.
+  void cancelDownload(const CatalogueModel& model);
 
  signals:
+  // Once for each rescan, or for several that were asked for together.
   void scanned();
+  // More models have their facts.
+  void indexed();
+  void downloadProgressed(const gesso::CatalogueModel* model);
+  // Its phase or its failure.
+  void downloadChanged(const gesso::CatalogueModel* model);
 
  private:
-  using Names = std::map<std::string, std::vector<std::string>>;
-
-  Path modelsFolderAt(const Path& picked) const;
+  void useSavedFolders(std::vector<Path> saved);
+  void takeScan(const LibraryScan& scan);
+  void indexMore();
+  // On the background thread only.
+  ModelIndex& index();
+  void startNextDownload();
+  void endDownload(DownloadEnd end, const QString& message);
 
   std::vector<Path> chosenFolders_;
+  std::vector<Path> savedFolders_;
   ModelFolders folders_;
   ModelCatalogue downloads_;
-  Names names_;
+  std::map<std::string, std::vector<std::string>> names_;
   QStringList faults_;
-  Background background_;
+  LibraryScan contents_;
+  bool isScanning_ = false;
+  bool scanIsStale_ = false;
+  bool isIndexing_ = false;
+  std::map<std::string, DownloadState> downloadStates_;
+  std::deque<const CatalogueModel*> queue_;  // The first is running.
+  Downloader downloader_;
+  Path indexFile_;
+  std::optional<ModelIndex> index_;
+  Background background_;  // Last: its work uses the rest.
 };
 
 }  // namespace gesso::ui

@@ -1,0 +1,96 @@
+#include "engine/check/model_facts.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/core/text.h"
+#include "engine/models/recognition.h"
+
+namespace gesso {
+namespace {
+
+struct Telltale {
+  const char* family;
+  std::string_view tensorEnding;
+  std::int64_t inputs = 0;  // The tensor's second size, if it matters.
+};
+
+// For files that no family of Gesso's recognises. The first that matches names the file.
+constexpr auto telltales = std::to_array<Telltale>({
+    {"LoRA", ".lora_down.weight"},
+    {"LoRA", ".lora_A.weight"},
+    {"ControlNet", "input_hint_block.0.weight"},
+    {"SD 3", "joint_blocks.0.context_block.attn.qkv.weight"},
+    {"FLUX", "double_blocks.0.img_attn.norm.key_norm.scale"},
+    {"HiDream", "caption_projection.0.linear.weight"},
+    {"SVD", "time_stack.0.attn1.to_q.weight"},
+    {"SDXL", "label_emb.0.0.weight", 2816},
+    {"SDXL", "add_embedding.linear_1.weight", 2816},
+    {"SDXL refiner", "label_emb.0.0.weight", 2560},
+    {"SDXL refiner", "add_embedding.linear_1.weight", 2560},
+    {"SD inpainting", "input_blocks.0.0.weight", 9},
+    {"SD 1.x", "transformer_blocks.0.attn2.to_k.weight", 768},
+    {"SD 2.x", "transformer_blocks.0.attn2.to_k.weight", 1024},
+});
+
+std::string foreignFamilyOf(const std::vector<HeaderPtr>& headers) {
+  for (const Telltale& telltale : telltales) {
+    for (const HeaderPtr& header : headers) {
+      for (const auto& [name, entry] : header->tensors) {
+        if (!name.ends_with(telltale.tensorEnding)) continue;
+        if (telltale.inputs == 0 || (entry.shape.size() > 1 && entry.shape[1] == telltale.inputs))
+          return telltale.family;
+      }
+    }
+  }
+  return "";
+}
+
+std::string precisionOf(const std::vector<HeaderPtr>& headers) {
+  std::map<std::string, double> countByType;
+  for (const HeaderPtr& header : headers) {
+    for (const auto& [name, entry] : header->tensors) {
+      double count = 1;
+      for (const std::int64_t size : entry.shape) count *= static_cast<double>(size);
+      countByType[entry.dtype] += count;
+    }
+  }
+  if (countByType.empty()) return "";
+  const std::string type = lowerAscii(
+      std::ranges::max_element(countByType, {}, [](const auto& t) { return t.second; })->first);
+  return type.starts_with('f') ? "fp" + type.substr(1, type.find('_') - 1) : type;
+}
+
+}  // namespace
+
+std::string ModelFacts::summary() const {
+  std::vector<std::string> parts{family, formatBytes(bytes), precision};
+  std::erase(parts, "");
+  return join(parts, " · ");
+}
+
+ModelFacts readModelFacts(const Path& path) {
+  ModelFacts facts;
+  std::vector<HeaderPtr> headers;
+  try {
+    for (const Path& file : filesOfModel(path, /*withConfigs=*/false)) {
+      std::error_code unreadable;
+      const std::uintmax_t bytes = std::filesystem::file_size(file, unreadable);
+      facts.bytes += unreadable ? 0 : bytes;
+    }
+    const ModelFiles files = readModelFiles(path);
+    if (files.checkpoint) headers.push_back(files.checkpoint);
+    for (const auto& [name, header] : files.components) headers.push_back(header);
+    facts.precision = precisionOf(headers);
+    const ModelSummary summary = recogniseModel(files);
+    facts.family = replaceAll(summary.architecture, "Stable Diffusion", "SD");
+    facts.hasTextEncoder = summary.hasTextEncoder;
+    facts.hasVae = summary.hasVae;
+  } catch (const std::exception& failure) {
+    facts.family = foreignFamilyOf(headers);
+    facts.fault = failure.what();
+  }
+  return facts;
+}
+
+}  // namespace gesso

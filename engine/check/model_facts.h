@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "engine/core/files.h"
+
+namespace gesso {
+
+// What the library shows of a model, even of one that Gesso cannot run. Unknown parts are empty.
+struct ModelFacts {
+  std::string family;     // "SD 1.x", "SDXL", "LoRA"
+  std::string precision;  // Of most of the weights: "fp16"
+  std::uint64_t bytes = 0;
+  bool hasTextEncoder = false;
+  bool hasVae = false;
+  std::string fault;  // Why it cannot be used.
+
+  // "SD 1.x · 2.0 GiB · fp16"
+  std::string summary() const;
+  bool operator==(const ModelFacts&) const = default;
+};
+
+// Reads only headers. A file that cannot be read gives a fault, not an Error.
+ModelFacts readModelFacts(const Path& path);
+
+}  // namespace gesso
