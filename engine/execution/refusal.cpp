@@ -61,6 +61,8 @@ Advice whatWouldFit(Workshop& workshop, JobContext& context, const TraceSettings
     largest = {std::max(largest.width, canvas->width), std::max(largest.height, canvas->height),
                std::max(largest.batch, canvas->batch)};
   }
+  // Its size comes from an image, which no setting can shrink.
+  if (canvases.empty()) return {"A smaller image may fit."};
   const auto fits = [&](const Canvas& most) {
     Job smaller = context.job;
     for (const auto& [input, value] : cutsTo(most, canvases))

@@ -185,6 +185,7 @@ class ImageInputTest : public QObject {
     writeFileAtomically(scratch_ / "large.jpg", withSize(sample("rgb.jpg"), 12000));
     const Outcome outcome = run(loading("large.jpg"), scratch_.path(), false, {.ram = 2ULL << 30});
     QVERIFY2(outcome.report.status == JobStatus::DoesNotFit, outcome.messages().c_str());
+    VERIFY_CONTAINS(outcome.messages(), "A smaller image may fit");
     QVERIFY(outcome.nodesRun().empty());
   }
 
