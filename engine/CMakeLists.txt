@@ -3,10 +3,15 @@ gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
 gesso_library(graph SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats SOURCES formats/*.cpp LINK gesso_graph)
+gesso_library(library SOURCES library/*.cpp
+  EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_core)
+# Compiled in every build, so that it cannot rot unnoticed.
+add_library(gesso_without_yaml OBJECT library/without_yaml.cpp)
+target_link_libraries(gesso_without_yaml PRIVATE gesso_options)
 if(GESSO_ENGINE_ONLY)
-  gesso_library(library SOURCES library/*.cpp EXCEPT "/extra_model_paths\\.cpp$" LINK gesso_core)
+  target_sources(gesso_library PRIVATE $<TARGET_OBJECTS:gesso_without_yaml>)
 else()
-  gesso_library(library SOURCES library/*.cpp EXCEPT "/without_yaml\\.cpp$" LINK gesso_core)
+  target_sources(gesso_library PRIVATE library/extra_model_paths.cpp)
   target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
 endif()
 gesso_library(recognition

@@ -7,6 +7,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// Of an entry in a TIFF or EXIF directory.
+constexpr std::uint64_t entryBytes = 12;
+
 // Shorter at the end of the file.
 std::string bytesAt(const Descriptor& file, std::uint64_t offset, std::size_t count) {
   std::string bytes(count, '\0');
@@ -27,7 +30,6 @@ std::uint64_t numberAt(std::string_view bytes, std::uint64_t offset, int width, 
 
 std::optional<int> orientationIn(std::string_view exif) {
   constexpr std::uint64_t orientationTag = 0x0112;
-  constexpr std::uint64_t entryBytes = 12;
   if (exif.starts_with("Exif\0\0"sv)) exif.remove_prefix(6);
   const bool bigEndian = exif.starts_with("MM");
   const std::uint64_t directory = numberAt(exif, 4, 4, bigEndian);
@@ -51,10 +53,29 @@ std::string formatOf(const Descriptor& file) {
   return "";
 }
 
+// Such a TIFF has one bit a pixel, and OpenImageIO 2 would read it as eight.
+bool omitsBitDepth(const Descriptor& tiff) {
+  constexpr std::uint64_t bitDepthTag = 0x0102;
+  constexpr std::uint64_t classicTiff = 42;
+  const std::string start = bytesAt(tiff, 0, 8);
+  const bool bigEndian = start.starts_with("MM");
+  if (numberAt(start, 2, 2, bigEndian) != classicTiff) return false;
+  const std::string directory = bytesAt(tiff, numberAt(start, 4, 4, bigEndian), 4096);
+  const std::uint64_t entries = numberAt(directory, 0, 2, bigEndian);
+  for (std::uint64_t i = 0; i < entries; ++i) {
+    if (numberAt(directory, 2 + i * entryBytes, 2, bigEndian) == bitDepthTag) return false;
+  }
+  return entries > 0 && 2 + entries * entryBytes <= directory.size();
+}
+
 }  // namespace
 
 std::string imageFormatOf(const Path& path) {
-  std::string format = formatOf(openForReading(path));
+  const Descriptor file = openForReading(path);
+  std::string format = formatOf(file);
+  if (format == "tiff" && omitsBitDepth(file))
+    throw badInput("{} is a TIFF that does not give its bit depth. Save it as a PNG.",
+                   path.string());
   if (!format.empty()) return format;
   throw badInput("{} is not a PNG, JPEG, WebP or TIFF image. Save it as one of those.",
                  path.string());

@@ -158,9 +158,13 @@ class ImageInputTest : public QObject {
   void badFilesAreRefusedOnTheirInput() {
     writeFileAtomically(scratch_ / "in/huge.jpg", withSize(sample("rgb.jpg"), 20000));
     writeFileAtomically(scratch_ / "in/page.png", "<html>");
+    std::string bilevel = sample("grey.tif");
+    bilevel.at(bilevel.find("\x02\x01\x03")) = 0x07;  // Makes BitsPerSample another tag.
+    writeFileAtomically(scratch_ / "in/bilevel.tif", bilevel);
     writeFileAtomically(scratch_ / "secret.png", sample("rgb.png"));
     std::map<std::string, std::string> refusals{
         {"huge.jpg", "20000×20000, and the limit is 150 million pixels"},
+        {"bilevel.tif", "does not give its bit depth"},
         {"page.png", "is not a PNG, JPEG, WebP or TIFF"},
         {"huge.jpeg", "is missing. Did you mean \"huge.jpg\"?"},
         {"", "No image is chosen"},

@@ -92,6 +92,7 @@ void LibraryRows::rebuild() {
     if (scan.keptBytes.contains(offers[i].name))
       downloads.push_back({Type::Download, i, keyOf(offers[i])});
   }
+  folders.reserve(scan.folders.size() + scan.warnings.size());
   for (std::size_t i = 0; i < scan.folders.size(); ++i)
     folders.push_back({Type::Folder, i, "folder " + scan.folders[i].root.string()});
   for (std::size_t i = 0; i < scan.warnings.size(); ++i)

@@ -49,7 +49,7 @@ std::optional<std::string> twinIn(const Path& folder, std::string_view bytes) {
   std::error_code failure;
   for (fs::directory_iterator it(folder, failure), end; !failure && it != end;
        it.increment(failure)) {
-    const std::string name = it->path().filename().string();
+    std::string name = it->path().filename().string();
     std::error_code unreadable;
     if (it->file_size(unreadable) != bytes.size() || name.starts_with('.') ||
         !hasImageExtension(name) || !isValidUtf8(name)) {
