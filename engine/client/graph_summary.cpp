@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/graph/flatten.h"
+
 namespace gesso {
 namespace {
 
@@ -25,19 +27,6 @@ std::set<NodeId> sourcesOf(const Graph& graph, const std::string& name) {
   return found;
 }
 
-// A linked input has the value of the one-value node that drives it, however it is rerouted.
-const Value* valueOf(const Graph& graph, const Binding& binding) {
-  const Binding* current = &binding;
-  for (std::size_t hops = 0; hops <= graph.nodes.size(); ++hops) {
-    const auto* link = std::get_if<Link>(current);
-    if (link == nullptr) return &std::get<Value>(*current);
-    const Node* source = graph.find(link->node);
-    if (source == nullptr || source->inputs.size() != 1) break;
-    current = &source->inputs.begin()->second;
-  }
-  return nullptr;
-}
-
 std::vector<std::string>* listFor(const std::string& input, GraphSummary& summary) {
   if (isSeedInput(input)) return &summary.seeds;
   if (input.starts_with("text") || input == "prompt") return &summary.prompts;
@@ -46,30 +35,25 @@ std::vector<std::string>* listFor(const std::string& input, GraphSummary& summar
   return namesModel && input != "sampler_name" ? &summary.models : nullptr;
 }
 
-void collect(const Graph& graph, GraphSummary& summary) {
-  const std::set<NodeId> positive = sourcesOf(graph, "positive");
-  const std::set<NodeId> negative = sourcesOf(graph, "negative");
-  for (const auto& [id, node] : graph.nodes) {
-    if (node.mode != NodeMode::Normal || node.type.ends_with("Note")) continue;
-    const bool isNegative = negative.contains(id) && !positive.contains(id);
-    for (const auto& [input, binding] : node.inputs) {
-      std::vector<std::string>* list = listFor(input, summary);
-      if (list == nullptr || (list == &summary.prompts && isNegative)) continue;
-      const Value* value = valueOf(graph, binding);
-      std::string text = value != nullptr ? value->toString() : "";
-      if (!text.empty() && std::ranges::count(*list, text) == 0) list->push_back(std::move(text));
-    }
-  }
-}
-
 }  // namespace
 
 bool isSeedInput(std::string_view name) { return name == "seed" || name.ends_with("_seed"); }
 
 GraphSummary summarize(const Graph& graph) {
+  const Graph flat = flatten(graph, {}).graph;
+  const std::set<NodeId> positive = sourcesOf(flat, "positive");
+  const std::set<NodeId> negative = sourcesOf(flat, "negative");
   GraphSummary summary;
-  collect(graph, summary);
-  for (const Graph& subgraph : graph.subgraphs) collect(subgraph, summary);
+  for (const auto& [id, node] : flat.nodes) {
+    const bool isNegative = negative.contains(id) && !positive.contains(id);
+    for (const auto& [input, binding] : node.inputs) {
+      const auto* value = std::get_if<Value>(&binding);
+      std::vector<std::string>* list = listFor(input, summary);
+      if (value == nullptr || list == nullptr || (list == &summary.prompts && isNegative)) continue;
+      std::string text = value->toString();
+      if (!text.empty() && std::ranges::count(*list, text) == 0) list->push_back(std::move(text));
+    }
+  }
   return summary;
 }
 

@@ -8,6 +8,8 @@
 
 #include "engine/client/graph_summary.h"
 #include "engine/core/format.h"
+#include "engine/core/text.h"
+#include "engine/graph/flatten.h"
 
 namespace gesso {
 namespace {
@@ -15,30 +17,25 @@ namespace {
 constexpr auto costlessInputs =
     std::to_array<std::string_view>({"text", "filename_prefix", "cfg", "scheduler"});
 
-void describe(const Graph& graph, std::string& description, double& steps) {
-  for (const auto& [id, node] : graph.nodes) {
-    description += formatted("\n{} {}", node.type, static_cast<int>(node.mode));
+}  // namespace
+
+Workload workloadOf(const Job& job) {
+  Workload work;
+  std::string description = join(job.targets, " ");
+  const Graph flat = flatten(job.graph, {}).graph;
+  for (const auto& [id, node] : flat.nodes) {
+    description += "\n" + node.type;
     for (const auto& [input, binding] : node.inputs) {
       const auto* value = std::get_if<Value>(&binding);
       if (value == nullptr || isSeedInput(input) || std::ranges::count(costlessInputs, input) > 0)
         continue;
       if (const auto* count = value->getIf<std::int64_t>(); count != nullptr && input == "steps") {
-        steps += static_cast<double>(*count);
+        work.steps += static_cast<double>(*count);
       } else {
         description += formatted(" {}={}", input, value->toString());
       }
     }
   }
-}
-
-}  // namespace
-
-Workload workloadOf(const Job& job) {
-  Workload work;
-  std::string description;
-  for (const NodeId& target : job.targets) description += target + " ";
-  describe(job.graph, description, work.steps);
-  for (const Graph& subgraph : job.graph.subgraphs) describe(subgraph, description, work.steps);
   work.key = formatted("{:016x}", XXH3_64bits(description.data(), description.size()));
   return work;
 }

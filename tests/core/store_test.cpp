@@ -213,6 +213,15 @@ class StoreTest : public QObject {
     QCOMPARE(runsOf(store.history().find({words.toStdString()})), runs);
   }
 
+  void aSummaryFollowsDrivenValuesAndLeavesOutMutedNodes() {
+    Graph graph = helloGraph();
+    graph.nodes["8"] = {.type = "PrimitiveString", .inputs = {{"value", "driven"}}};
+    graph.nodes["2"].inputs["text"] = Link{"8"};
+    graph.nodes["9"] = {
+        .type = "CLIPTextEncode", .inputs = {{"text", "muted"}}, .mode = NodeMode::Muted};
+    QCOMPARE(summarize(graph).prompts, Texts{"driven"});
+  }
+
   void aPictureKnowsWhenAnotherHasTakenItsName() {
     Store store;
     for (const int run : {1, 2}) store.history().add({.run = run, .path = "/a.png"}, "", {});
