@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QAbstractButton>
+
 #include "engine/core/locations.h"
 #include "engine/formats/graph_file.h"
 #include "tests/support/suite.h"
@@ -54,11 +56,46 @@ struct QueueRig {
 
   bool hasEnded(ui::QueueId id) const { return !all<JobFinished>(id).empty(); }
 
+  // Once all that was written before has reached the store.
+  std::vector<StoredPicture> pictures() {
+    std::optional<std::vector<StoredPicture>> found;
+    queue.history().find({}, &queue, [&](auto pictures) { found = std::move(pictures); });
+    while (!found) QTest::qWait(1);
+    return *found;
+  }
+
   std::vector<std::pair<ui::QueueId, Event>> events;
   QStringList failures;
   ui::EngineLink engine{{.device = "cpu", .threads = 1}};
   ui::JobQueue queue{engine};
 };
+
+// The visible widget that a screen reader would call `name`, or null.
+template <typename Widget = QAbstractButton>
+Widget* named(const QWidget& parent, const QString& name) {
+  for (Widget* widget : parent.findChildren<Widget*>()) {
+    if (widget->accessibleName() == name && widget->isVisible()) return widget;
+  }
+  return nullptr;
+}
+
+inline void clickNamed(const QWidget& parent, const QString& name) {
+  QAbstractButton* button = nullptr;
+  const auto isReady = [&] { return (button = named(parent, name)) && button->isEnabled(); };
+  QVERIFY2(QTest::qWaitFor(isReady, 120'000), qPrintable(name));
+  QTest::mouseClick(button, Qt::LeftButton);
+}
+
+// Through the window, so that focus and shortcuts have their say.
+inline void pressKey(const QWidget& widget, Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+  QTest::keyClick(widget.window()->windowHandle(), key, modifiers);
+}
+
+inline void bringUp(QWidget& window) {
+  window.show();
+  window.activateWindow();
+  QVERIFY(QTest::qWaitForWindowActive(&window));
+}
 
 }  // namespace gesso::test
 

@@ -91,7 +91,7 @@ class JobQueue : public QObject {
   double share() const { return running_ ? running_->time.share() : 0; }
   std::optional<Progress> progress() const { return running_ ? running_->progress : std::nullopt; }
 
-  EngineLink& engine() { return engine_; }
+  EngineLink& engine() const { return engine_; }
   History& history() { return history_; }
 
  signals:

@@ -59,6 +59,11 @@ std::string pngWithGraph(const QImage& image, const Graph& graph) {
   return png;
 }
 
+bool fileIsThere(const StoredPicture& picture) {
+  std::error_code absent;
+  return !picture.replaced && std::filesystem::is_regular_file(picture.path, absent);
+}
+
 QImage readPicture(const StoredPicture& picture) {
   if (picture.replaced) return {};
   QImage image = QImageReader(toQt(picture.path)).read();

@@ -14,6 +14,7 @@ QImage imageOver(const Picture& picture);
 // A PNG that carries its graph as a saved picture does.
 std::string pngWithGraph(const QImage& image, const Graph& graph);
 
+bool fileIsThere(const StoredPicture& picture);
 // Null if the file is missing, or is no longer a picture.
 QImage readPicture(const StoredPicture& picture);
 
