@@ -3,6 +3,7 @@
 
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QLineEdit>
 #include <QPainter>
 #include <QRandomGenerator>
 #include <QScrollBar>
@@ -111,6 +112,8 @@ int measure(int count, QSize size) {
   EngineLink engine({.device = "cpu", .threads = 1});
   engine.setPaused(true);  // No worker is needed.
   JobQueue queue(engine);
+  // Fonts and the style sheet load with a program's first widgets, whichever they are.
+  QLineEdit("Gesso").grab();
   std::optional<GalleryPanel> panel;
   const double making = millisecondsOf([&] { panel.emplace(queue); });
   PictureGrid& grid = *panel->findChild<PictureGrid*>();

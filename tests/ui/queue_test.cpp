@@ -167,7 +167,7 @@ class QueueTest : public QObject {
     const QueueHome home;
     QueueWindow window;
     const QueueId first = window.queue.add(smallJob(1, 4), "A");
-    const QueueId second = window.queue.add(smallJob(2, 400), "B");
+    const QueueId second = window.queue.add(smallJob(2, stepsWithoutEnd), "B");
     clickNamed(window.panel, "Pause the queue");
     WAIT_UNTIL(window.hasEnded(first));
     QCOMPARE(window.all<JobFinished>(first)[0].status, JobStatus::Done);
@@ -179,7 +179,7 @@ class QueueTest : public QObject {
     window.queue.setPaused(false);
     QVERIFY(!window.queue.isRunning());
     clickNamed(window.panel, "Resume the queue");
-    WAIT_UNTIL(window.spoken(0).contains("/400 · "));
+    WAIT_UNTIL(window.spoken(0).contains("/10000 · "));
     clickNamed(window.panel, "Cancel all");
     WAIT_UNTIL(window.hasEnded(second));
     QCOMPARE(window.all<JobFinished>(second)[0].status, JobStatus::Cancelled);
@@ -203,9 +203,9 @@ class QueueTest : public QObject {
     pressKey(window.panel, Qt::Key_Return);
     QVERIFY(opened == job.graph);
     pressKey(window.panel, Qt::Key_C, Qt::ControlModifier);
-    QVERIFY(QApplication::clipboard()->text().startsWith("node 1 "));
+    QVERIFY(QApplication::clipboard()->text().startsWith("Node 1 "));
 
-    std::filesystem::create_directory_symlink(resourceFolder() / "models", home / "models");
+    window.queue.beforeEachStart([](Job& job) { job.modelFolders = smallJob().modelFolders; });
     clickNamed(window.panel, "Retry failed");
     WAIT_UNTIL(window.spoken(0).startsWith("A. Done in "));
     QCOMPARE(window.order(), "AB");
@@ -309,9 +309,10 @@ class QueueTest : public QObject {
 
   void durationsAreRough() {
     QCOMPARE(ui::roughDuration(0.01), "1 s");
-    QCOMPARE(ui::roughDuration(59.7), "1 min 0 s");
+    QCOMPARE(ui::roughDuration(59.7), "1 min");
+    QCOMPARE(ui::roughDuration(200), "3 min 20 s");
     QCOMPARE(ui::roughDuration(1000), "17 min");
-    QCOMPARE(ui::roughDuration(7190), "2 h 0 min");
+    QCOMPARE(ui::roughDuration(7490), "2 h 5 min");
   }
 };
 

@@ -57,7 +57,7 @@ class Cell : public QAbstractItemDelegate {
     painter->setFont(fontOf(12));
     if (index.column() == 0) {
       const QStringList lines = index.data().toString().split('\n');
-      QRect line(inner.left(), inner.top() - 1, inner.width(), lineHeight);
+      QRect line(inner.left(), inner.top() - 2, inner.width(), lineHeight);
       painter->setPen(is.text);
       drawElided(*painter, line, lines.value(0), Qt::AlignLeft);
       painter->setFont(fontOf(11));
@@ -174,6 +174,7 @@ void ParameterTable::setRows(std::vector<ParameterRow> rows, const QStringList& 
   model_->set(std::move(rows), QStringList(tr("Parameter")) + headings);
   horizontalHeader()->setSectionResizeMode(0, QHeaderView::Fixed);
   setColumnWidth(0, nameWidth);
+  horizontalHeader()->setVisible(headings.size() > 1);
   executeDelayedItemsLayout();
   verticalScrollBar()->setValue(scrolled);
   fitRows();

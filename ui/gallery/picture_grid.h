@@ -49,7 +49,7 @@ class PictureGrid : public QListView {
   PictureModel& model_;
   Thumbnails thumbnails_;
   QString emptyText_;
-  int wantedSide_ = 128;
+  int wantedSide_ = 112;
   int wheelAngle_ = 0;
   bool pressedStar_ = false;
 };

@@ -122,6 +122,7 @@ void PictureViewer::makeLayout() {
                                              : smallButton(this, text);
     attach(button, action);
     bar->addWidget(button);
+    return button;
   };
   addButton(previous_);
   addButton(next_);
@@ -142,8 +143,8 @@ void PictureViewer::makeLayout() {
   bar->addWidget(wipe_);
   bar->addStretch();
   addButton(star_);
-  addButton(restore_, tr("Restore graph"));
-  addButton(send_, tr("Use as input"));
+  restoreButton_ = addButton(restore_, tr("Restore graph"));
+  sendButton_ = addButton(send_, tr("Use as input"));
 
   auto* side = new QWidget(this);
   auto* sideLayout = new QVBoxLayout(side);
@@ -231,6 +232,8 @@ void PictureViewer::refreshControls() {
                         : describe(picture_));
   caption_->setToolTip(plainToolTip(toQt(picture_.path)));
   heading_->setText(reference_ ? tr("What differs") : tr("Parameters"));
+  restoreButton_->setText(reference_ ? tr("Restore B's graph") : tr("Restore graph"));
+  sendButton_->setText(reference_ ? tr("Use B as input") : tr("Use as input"));
   previous_->setEnabled(neighbour(-1) >= 0);
   next_->setEnabled(neighbour(1) >= 0);
   compare_->setEnabled(reference_ || previous_->isEnabled() || next_->isEnabled());

@@ -9,6 +9,7 @@
 #include "ui/services/background.h"
 #include "ui/services/history.h"
 
+class QAbstractButton;
 class QLabel;
 class QSlider;
 
@@ -73,6 +74,8 @@ class PictureViewer : public QWidget {
   QAction* star_ = nullptr;
   QAction* restore_ = nullptr;
   QAction* send_ = nullptr;
+  QAbstractButton* restoreButton_ = nullptr;
+  QAbstractButton* sendButton_ = nullptr;
   Background disk_;
 };
 

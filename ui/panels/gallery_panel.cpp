@@ -185,6 +185,7 @@ void GalleryPanel::refreshSelection() {
   if (!isOne) {
     const int count = model_->rowCount();
     title_->setText(!selected.empty() ? tr("%L1 selected").arg(selected.size())
+                    : count == 0      ? QString()
                     : count == 1      ? tr("1 picture")
                                       : tr("%L1 pictures").arg(count));
     detail_->setText(count < 2              ? QString()

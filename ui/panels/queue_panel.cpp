@@ -137,7 +137,7 @@ void QueuePanel::makeLayout() {
   setTabOrder(resume, list_);
 
   auto* body = new QHBoxLayout;
-  body->setContentsMargins(10, 0, 10, 0);
+  body->setContentsMargins(10, 0, 7, 0);
   body->addWidget(list_);
   auto* footer = new QHBoxLayout;
   footer->setContentsMargins(10, 0, 10, 0);

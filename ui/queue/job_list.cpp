@@ -21,6 +21,7 @@ JobList::JobList(const JobQueue& queue, QWidget* parent)
   setVerticalScrollMode(ScrollPerPixel);
   verticalScrollBar()->setSingleStep(18);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setViewportMargins(0, 0, 3, 0);  // Clear of the scroll bar.
   viewport()->setAttribute(Qt::WA_Hover);
   edgeScroll_.setInterval(30);
   connect(&edgeScroll_, &QTimer::timeout, this, &JobList::scrollNearEdges);

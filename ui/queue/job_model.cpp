@@ -8,12 +8,13 @@
 namespace gesso::ui {
 
 bool JobModel::refresh() {
-  if (unfinished_ == queue_.unfinishedJobs() &&
+  if (unfinished_ == queue_.unfinishedJobs() && isRunning_ == queue_.isRunning() &&
       std::ranges::equal(ids_, queue_.jobs(), {}, {}, &QueuedJob::id)) {
     return false;
   }
   beginResetModel();
   unfinished_ = queue_.unfinishedJobs();
+  isRunning_ = queue_.isRunning();
   ids_.clear();
   for (const QueuedJob& job : queue_.jobs()) ids_.push_back(job.id);
   endResetModel();

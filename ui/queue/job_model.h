@@ -11,7 +11,7 @@ class JobModel : public QAbstractListModel {
  public:
   JobModel(const JobQueue& queue, QObject* parent) : QAbstractListModel(parent), queue_(queue) {}
 
-  // Resets the model, and says so, only if jobs came, went, moved or ended.
+  // Resets the model, and says so, only if jobs came, went, moved, began or ended.
   bool refresh();
 
   const JobQueue& queue() const { return queue_; }
@@ -28,6 +28,7 @@ class JobModel : public QAbstractListModel {
   const JobQueue& queue_;
   std::vector<QueueId> ids_;
   int unfinished_ = 0;
+  bool isRunning_ = false;
 };
 
 }  // namespace gesso::ui

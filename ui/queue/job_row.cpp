@@ -84,6 +84,7 @@ QSize JobRow::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& in
   constexpr int mostLinesOfWarning = 2;
   constexpr int mostReasonsInFull = 50;  // Wrapping thousands would stall every change of the list.
   const QueuedJob* job = model_.job(index.row());
+  if (job != nullptr && job->isRunning()) return {1, plainHeight + 10};
   if (job == nullptr || job->outcome.reason.empty()) return {1, plainHeight};
   const QFont font = smaller(option.font);
   const int line = font.pixelSize() + 5;
@@ -107,6 +108,7 @@ void JobRow::paint(QPainter* painter, const QStyleOptionViewItem& option,
 
   const QRectF card = QRectF(option.rect).adjusted(0.5, 2.5, -0.5, -1.5);
   QColor fill = job->isFinished() ? is.panel : is.node;
+  if (job->hasFailed()) fill = theme::mixed(fill, is.error, 0.08F);
   if (hovered) fill = theme::mixed(fill, is.text, 0.04F);
   if (selected) fill = theme::mixed(fill, is.accent, 0.16F);
   painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? is.accent : is.grid);
@@ -122,7 +124,7 @@ void JobRow::paint(QPainter* painter, const QStyleOptionViewItem& option,
   drawElided(*painter, line, status, Qt::AlignRight);
   const int statusWidth = painter->fontMetrics().horizontalAdvance(status);
   painter->setFont(option.font);
-  painter->setPen(job->isFinished() ? is.quietText : is.text);
+  painter->setPen(job->isFinished() && !job->hasFailed() ? is.quietText : is.text);
   drawElided(*painter, line.adjusted(0, 0, -statusWidth - 10, 0), job->name.simplified(),
              Qt::AlignLeft);
 
@@ -141,13 +143,13 @@ void JobRow::paint(QPainter* painter, const QStyleOptionViewItem& option,
              Qt::AlignLeft);
 
   if (job->isRunning()) {
-    const QRectF bar(line.left(), card.bottom() - 4.5, subjectRight - line.left(), 2.5);
+    const QRectF bar(line.left(), line.bottom() + 6, line.width(), 3);
     fillRounded(*painter, bar, is.outline, 1);
     fillRounded(*painter,
                 {bar.topLeft(), QSizeF(bar.width() * model_.queue().share(), bar.height())},
                 is.accent, 1);
   } else if (!job->outcome.reason.empty()) {
-    painter->setPen(job->hasFailed() ? is.error : is.warning);
+    painter->setPen(job->hasFailed() ? is.text : is.warning);
     drawWrapped(*painter,
                 {line.left(), line.bottom() + 3, line.width(),
                  static_cast<qreal>(option.rect.height() - plainHeight)},

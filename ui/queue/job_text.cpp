@@ -35,9 +35,11 @@ QString joined(const QString& first, const QString& second) {
 QString roughDuration(double seconds) {
   const qint64 whole = std::llround(std::clamp(seconds, 1.0, 1e9));
   if (whole < 60) return JobQueue::tr("%1 s").arg(whole);
-  if (whole < 600) return JobQueue::tr("%1 min %2 s").arg(whole / 60).arg(whole % 60);
+  if (whole < 600 && whole % 60 != 0)
+    return JobQueue::tr("%1 min %2 s").arg(whole / 60).arg(whole % 60);
   const qint64 minutes = (whole + 30) / 60;
   if (minutes < 60) return JobQueue::tr("%1 min").arg(minutes);
+  if (minutes % 60 == 0) return JobQueue::tr("%1 h").arg(minutes / 60);
   return JobQueue::tr("%1 h %2 min").arg(minutes / 60).arg(minutes % 60);
 }
 

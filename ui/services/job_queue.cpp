@@ -50,7 +50,9 @@ std::string reasonOf(const Graph& graph, const JobFinished& report) {
   std::string reason;
   for (const Problem& problem : report.problems) {
     if (problem.severity != worst) continue;
-    reason += (reason.empty() ? "" : "\n") + describeProblem(graph, problem);
+    std::string line = describeProblem(graph, problem);
+    if (line.starts_with("node ")) line[0] = 'N';
+    reason += (reason.empty() ? "" : "\n") + line;
   }
   return reason;
 }
@@ -68,6 +70,11 @@ JobQueue::JobQueue(EngineLink& engine) : engine_(engine), store_(dataFolder()) {
       this, [](Store& store) { return store.queue().paces(); },
       [this](std::map<std::string, Pace> paces) { paces_.merge(paces); });
   store_.ask(this, restoredFrom, [this](std::deque<QueuedJob> jobs) { adopt(std::move(jobs)); });
+}
+
+// The job stays in the store for the next start, so the engine must not go on with it unheard.
+JobQueue::~JobQueue() {
+  if (running_) engine_.client().cancel(running_->engineId);
 }
 
 void JobQueue::adopt(std::deque<QueuedJob> restored) {
@@ -240,6 +247,7 @@ void JobQueue::dispatch() {
     storeOrder();
   }
   Job job = *jobs_.front().job;
+  if (update_) update_(job);
   for (const QueuedJob& later : jobs_) {
     if (job.upcoming.size() == mostUpcoming) break;
     if (later.state == State::Waiting) job.upcoming.push_back(later.job->graph);

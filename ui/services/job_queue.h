@@ -51,7 +51,9 @@ class JobQueue : public QObject {
   // Of those that were done or cancelled. Failed ones stay until they are cleared.
   static constexpr int mostFinishedJobs = 100;
 
+  // `engine` must outlive it.
   explicit JobQueue(EngineLink& engine);
+  ~JobQueue() override;
 
   // The job always gets wantsPixels, for the gallery's sake.
   QueueId add(Job job, const QString& name);
@@ -66,6 +68,10 @@ class JobQueue : public QObject {
   QueueId retry(QueueId id);
   void remove(const std::vector<QueueId>& finished);
   void clearFinished();
+
+  // `update` gets each job as it starts, to give it the budget and the models folders of that
+  // moment. Otherwise a retry would fail for the reason that the user has just removed.
+  void beforeEachStart(std::function<void(Job&)> update) { update_ = std::move(update); }
 
   // The running job ends, and no other starts. EngineLink::setPaused is what frees the GPU at once.
   void setPaused(bool paused);
@@ -126,6 +132,7 @@ class JobQueue : public QObject {
   std::deque<QueuedJob> jobs_;
   std::optional<Running> running_;  // Of the first job.
   std::map<std::string, Pace> paces_;
+  std::function<void(Job&)> update_;
   QueueId lastId_ = randomKey();
   bool paused_ = false;
   bool isLoaded_ = false;

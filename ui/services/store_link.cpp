@@ -13,7 +13,7 @@ StoreLink::StoreLink(const Path& folder) {
       store_ = std::make_unique<Store>();
       isTemporary_ = true;
       report(toQt(error.what()) + ' ' +
-             tr("Until then, the queue and the gallery last only while this window is open."));
+             tr("For now, the queue and the gallery last only while this window is open."));
     }
   });
 }
