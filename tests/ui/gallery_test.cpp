@@ -114,7 +114,7 @@ class GalleryTest : public QObject {
       QTest::mouseClick(before.grid.viewport(), Qt::LeftButton, {},
                         ui::PictureGrid::starIn(before.rect(2)).center());
       before.click(1);
-      pressKey(before.panel, Qt::Key_S);
+      chooseFromMenu(*before.grid.viewport(), before.rect(1).center(), "Star");
     }
     GalleryWindow window;
     WAIT_UNTIL(window.count() == 3);
@@ -366,6 +366,11 @@ class GalleryTest : public QObject {
     QCOMPARE(window.grid.currentIndex().row(), row + 1);
     QCOMPARE(window.grid.selectedCount(), 1);
     QVERIFY(std::abs(window.rect(row + 1).top() - top) <= window.rect(0).height());
+
+    const int side = window.rect(0).width();
+    pressKey(window.panel, Qt::Key_Plus, Qt::ControlModifier);
+    QVERIFY(window.rect(0).width() > side);
+    QVERIFY(window.grid.indexAt({5, 5}).row() > 2900);
   }
 };
 

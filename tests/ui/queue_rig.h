@@ -1,6 +1,9 @@
 #pragma once
 
 #include <QAbstractButton>
+#include <QApplication>
+#include <QContextMenuEvent>
+#include <QMenu>
 
 #include "engine/core/locations.h"
 #include "engine/formats/graph_file.h"
@@ -89,6 +92,18 @@ inline void clickNamed(const QWidget& parent, const QString& name) {
 // Through the window, so that focus and shortcuts have their say.
 inline void pressKey(const QWidget& widget, Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
   QTest::keyClick(widget.window()->windowHandle(), key, modifiers);
+}
+
+inline void chooseFromMenu(QWidget& widget, QPoint point, const QString& text) {
+  QContextMenuEvent request(QContextMenuEvent::Mouse, point, widget.mapToGlobal(point));
+  QApplication::sendEvent(&widget, &request);
+  auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+  QVERIFY(menu != nullptr);
+  const QList<QAction*> actions = menu->actions();
+  const auto chosen = std::ranges::find(actions, text, &QAction::text);
+  QVERIFY2(chosen != actions.end(), qPrintable(text));
+  menu->setActiveAction(*chosen);
+  QTest::keyClick(menu, Qt::Key_Return);
 }
 
 inline void bringUp(QWidget& window) {

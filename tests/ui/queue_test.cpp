@@ -153,8 +153,11 @@ class QueueTest : public QObject {
     pressKey(window.panel, Qt::Key_Space);
     QVERIFY(window.events.empty());
 
+    std::vector<std::size_t> upcoming;
+    window.queue.beforeEachStart([&](Job& job) { upcoming.push_back(job.upcoming.size()); });
     clickNamed(window.panel, "Resume the queue");
     WAIT_UNTIL(window.summary() == "1 on hold");
+    QCOMPARE(upcoming, (std::vector<std::size_t>{2, 1, 0}));
     QCOMPARE(window.order(), "ABDC");  // The latest to end comes first.
     window.clickButton(0, ui::JobButton::Release);
     WAIT_UNTIL(window.summary() == "Nothing to run");
@@ -223,6 +226,10 @@ class QueueTest : public QObject {
     window.click(0);
     pressKey(window.panel, Qt::Key_Delete);
     WAIT_UNTIL(window.hasEnded(id));
+    chooseFromMenu(*window.list.viewport(), window.rect(0).center(), "Run Again");
+    bringUp(window.panel);
+    QCOMPARE(window.queue.unfinishedJobs(), 1);
+    pressKey(window.panel, Qt::Key_Delete);
     pressKey(window.panel, Qt::Key_R);
     QCOMPARE(window.queue.unfinishedJobs(), 1);
     for (int press = 0; press < 3; ++press) pressKey(window.panel, Qt::Key_Delete);

@@ -247,11 +247,12 @@ void JobQueue::dispatch() {
     storeOrder();
   }
   Job job = *jobs_.front().job;
-  if (update_) update_(job);
+
   for (const QueuedJob& later : jobs_) {
     if (job.upcoming.size() == mostUpcoming) break;
     if (later.state == State::Waiting) job.upcoming.push_back(later.job->graph);
   }
+  if (update_) update_(job);
   running_ = Running{.pictures = static_cast<int>(job.delivered.size())};
   running_->engineId = engine_.client().submit(std::move(job));
 }
