@@ -159,6 +159,7 @@ class StoreTest : public QObject {
     Texts errors(programs);
     {
       std::vector<std::jthread> threads;
+      threads.reserve(programs);
       for (int i = 0; i < programs; ++i) {
         threads.emplace_back([&, i] {
           errors[i] = errorOf([&] {
