@@ -1,4 +1,4 @@
-gesso_library(ui SOURCES */*.cpp LINK gesso_check gesso_client gesso_hub Qt6::Widgets)
+gesso_library(ui SOURCES */*.cpp LINK gesso_check gesso_client gesso_hub gesso_tokenizers Qt6::Widgets)
 set_target_properties(gesso_ui PROPERTIES AUTOMOC ON)
 
 # Most of the time to compile a file of the studio is in these.

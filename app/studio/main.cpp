@@ -7,7 +7,7 @@
 #include "engine/formats/node_catalogue_file.h"
 #include "ui/document/qt_text.h"
 #include "ui/shell/main_window.h"
-#include "ui/theme/theme.h"
+#include "ui/shell/settings.h"
 
 namespace gesso::ui {
 namespace {
@@ -20,6 +20,7 @@ void declareOptions(QCommandLineParser& parser) {
                                "[FILE]");
   parser.addOptions({{{"h", "help"}, "Show this help."},
                      {"models", "Also look for models in DIR. May be repeated.", "DIR"},
+                     {"inputs", "Read input images from DIR.", "DIR"},
                      {"out", "Save pictures in DIR.", "DIR"},
                      {"device", "auto, cpu, cuda[:N] or sim.", "D", "auto"},
                      {"threads", "CPU threads; 0 is one for each core.", "N", "0"},
@@ -39,6 +40,7 @@ StudioOptions optionsOf(const QCommandLineParser& parser) {
   const QStringList files = parser.positionalArguments();
   if (files.size() > 1) throw badInput("The studio opens one graph at a time. Give one file.");
   StudioOptions options{.file = pathFromQt(files.value(0)),
+                        .inputFolder = pathFromQt(parser.value("inputs")),
                         .outputFolder = pathFromQt(parser.value("out")),
                         .engine = {.device = parser.value("device").toStdString()}};
   for (const QString& folder : parser.values("models")) {
@@ -95,7 +97,7 @@ int runStudio(int argc, char** argv) {
   if (!environmentValue("QT_XCB_GL_INTEGRATION")) qputenv("QT_XCB_GL_INTEGRATION", "none");
   const QApplication application(argc, argv);
   QApplication::setApplicationName("Gesso");
-  theme::apply();
+  theme::apply(settings::look());
   FirstFrameReporter reporter;
   MainWindow window(options, builtinNodeCatalogue());
   if (parser.isSet("first-frame")) window.installEventFilter(&reporter);

@@ -1,3 +1,7 @@
 gesso_test(ui SOURCES *.cpp LINK gesso_ui gesso_fake_hub)
 target_precompile_headers(ui_tests PRIVATE ${GESSO_UI_HEADERS} <QTest>)
 add_dependencies(ui_tests gesso_resources gesso-worker gesso_node_catalogue)
+
+add_executable(studio_screenshots screenshots/main.cpp studio.cpp)
+target_link_libraries(studio_screenshots PRIVATE gesso_ui gesso_test_suite)
+add_dependencies(studio_screenshots gesso_resources gesso-worker gesso_node_catalogue)

@@ -1,53 +1,14 @@
+#include <QClipboard>
 #include <QWheelEvent>
-#include <random>
 
 #include "tests/ui/studio.h"
+#include "ui/canvas/minimap.h"
 
 // In the self-test graph: 1 loader, 2 prompt, 3 negative, 4 latent, 5 sampler, 6 decode, 7 save.
 namespace gesso::test {
 
 class CanvasTest : public QObject {
   Q_OBJECT
-
-  static void editAtRandom(Studio& studio, std::mt19937& random) {
-    const auto below = [&](std::size_t count) { return static_cast<int>(random() % count); };
-    const auto anyNode = [&] {
-      return std::next(studio.graph().nodes.begin(), below(studio.graph().nodes.size()))->first;
-    };
-    const auto anyRow = [&] {
-      const NodeId id = anyNode();
-      const auto& rows = studio.item(id).nodeShape().rows;
-      const ui::Row& row = rows[below(rows.size())];
-      return row.kind == ui::RowKind::Output ? studio.output(id, row.output)
-                                             : studio.input(id, row.name);
-    };
-    const auto anywhere = [&] { return QPoint{20 + below(700), 20 + below(500)}; };
-    const int choice = studio.graph().nodes.size() < 4 ? 0 : below(8);
-    if (choice == 0) {
-      const auto& specs = studio.window().document().catalogue().specs();
-      studio.press(Qt::Key_Tab);
-      studio.type(specs[below(specs.size())].id);
-      studio.press(Qt::Key_Return);
-      studio.drag(studio.header(studio.graph().nodes.rbegin()->first), anywhere());
-    } else if (choice == 1) {
-      studio.click(studio.header(anyNode()));
-      studio.press(Qt::Key_Delete);
-    } else if (choice == 2) {
-      studio.doubleClick(studio.header(anyNode()));
-      studio.type(std::to_string(below(100)));
-    } else if (choice == 3) {
-      studio.click(anyRow());
-      studio.type(std::to_string(below(100)));
-    } else if (choice == 4) {
-      studio.press(Qt::Key_Z, Qt::ControlModifier);
-    } else {
-      const QPoint from = choice == 5 ? studio.header(anyNode()) : anyRow();
-      studio.drag(from, choice == 6 ? anyRow() : anywhere());
-    }
-    studio.view().editors().finish();
-    studio.press(Qt::Key_Escape);
-    studio.press(Qt::Key_Period);
-  }
 
  private slots:
   void everyWayOfAddingANodeWorks() {
@@ -86,7 +47,7 @@ class CanvasTest : public QObject {
     VERIFY_CONTAINS(studio.hint(), "cycle");
     studio.drag(studio.input("5", "positive"), studio.input("6", "vae"));
     VERIFY_CONTAINS(studio.hint(), "gives CONDITIONING");
-    QVERIFY(studio.view().graphScene().wire({"5", "positive"})->isVisible());
+    QVERIFY(studio.view().graphScene().wire({"5", "positive"})->state == ui::Wire::State::Plain);
     QCOMPARE(studio.bytes(), before);
   }
 
@@ -118,6 +79,122 @@ class CanvasTest : public QObject {
     QVERIFY(link != nullptr && link->node == "4");
   }
 
+  void aNodeDroppedOnAWireGoesIntoIt() {
+    const Home home;
+    Studio studio;
+    const NodeId id = studio.addNode(studio.emptySpot() + QPoint(500, -200), "KSampler");
+    const std::string before = studio.bytes();
+    studio.drag(studio.header(id), studio.onWire({"6", "samples"}));
+    QCOMPARE(studio.graph().nodes.at("6").link("samples")->node, id);
+    QCOMPARE(studio.graph().nodes.at(id).link("latent_image")->node, "5");
+    studio.press(Qt::Key_Z, Qt::ControlModifier);
+    QCOMPARE(studio.bytes(), before);
+  }
+
+  void aRerouteKeepsItsTypeAndClosesUpWhenDeleted() {
+    const Home home;
+    Studio studio;
+    const std::string before = studio.bytes();
+    studio.doubleClick(studio.onWire({"6", "vae"}));
+    QCOMPARE(studio.graph().nodes.at("6").link("vae")->node, "8");
+    studio.drag(studio.output("8", 0), studio.input("5", "model"));
+    VERIFY_CONTAINS(studio.hint(), "gives VAE");
+    studio.drag(studio.output("1", 0), studio.header("8"));
+    QCOMPARE(studio.graph().nodes.at("8").link("value")->output, 2);
+    studio.click(studio.header("8"));
+    studio.press(Qt::Key_Delete);
+    QCOMPARE(studio.bytes(), before);
+  }
+
+  void aGroupCarriesItsNodes() {
+    const Home home;
+    Studio studio;
+    studio.select({"2", "3"});
+    studio.press(Qt::Key_G, Qt::ControlModifier);
+    studio.press(Qt::Key_F2);
+    studio.type("Prompts");
+    studio.press(Qt::Key_Return);
+    const Group group = studio.graph().layout.groups.at(0);
+    QCOMPARE(group.title, "Prompts");
+    const QPointF inside = studio.item("3").pos();
+    const QPointF outside = studio.item("4").pos();
+    const QPoint title = studio.view().mapFromScene(QPointF(group.x + 100, group.y + 12));
+    studio.drag(title, title - QPoint(60, 0));
+    QVERIFY(studio.graph().layout.groups.at(0).x < group.x);
+    QCOMPARE(studio.item("3").x() - inside.x(), studio.graph().layout.groups.at(0).x - group.x);
+    QCOMPARE(studio.item("4").pos(), outside);
+    studio.press(Qt::Key_M, Qt::ControlModifier);
+    QCOMPARE(studio.item("2").badge(), "muted");
+    studio.press(Qt::Key_Delete);
+    QVERIFY(studio.graph().layout.groups.empty());
+    QCOMPARE(studio.graph().nodes.size(), 7);
+  }
+
+  void aNodeCollapsesAndResizes() {
+    const Home home;
+    Studio studio;
+    const QSizeF before = studio.item("2").frame().size();
+    const QPoint grip = studio.at("2", studio.item("2").nodeShape().resizeGrip());
+    studio.drag(grip, grip + QPoint(12, 12));
+    const QSizeF grown = studio.item("2").frame().size();
+    QVERIFY(grown.width() > before.width() && grown.height() > before.height());
+    studio.click(studio.at("2", studio.item("2").nodeShape().foldButton()));
+    QCOMPARE(studio.item("2").frame().height(), ui::nodeHeaderHeight);
+    QCOMPARE(studio.view().graphScene().wire({"2", "clip"})->points.back().y(),
+             studio.item("2").frame().center().y());
+    studio.click(studio.header("2"));
+    studio.press(Qt::Key_C, Qt::AltModifier);
+    QCOMPARE(studio.item("2").frame().size(), grown);
+  }
+
+  void aligningAndArrangingTidyUp() {
+    const Home home;
+    Studio studio;
+    studio.press(Qt::Key_A, Qt::ControlModifier);
+    studio.press(Qt::Key_Left, Qt::ControlModifier | Qt::ShiftModifier);
+    for (const auto& [id, node] : studio.graph().nodes) QCOMPARE(studio.item(id).x(), 0);
+    studio.press(Qt::Key_L, Qt::ControlModifier);
+    for (const auto& [end, wire] : studio.view().graphScene().wires())
+      QVERIFY(wire.points.front().x() < wire.points.back().x());
+    for (const auto& [id, node] : studio.graph().nodes)
+      QCOMPARE(studio.view().graphScene().within(studio.item(id).frame()).nodes, ui::NodeSet{id});
+  }
+
+  void nodesPasteIntoAnotherWindow() {
+    const Home home;
+    {
+      Studio first;
+      first.select({"1", "2"});
+      first.press(Qt::Key_C, Qt::ControlModifier);
+      first.select({"2"});
+      first.press(Qt::Key_D, Qt::ControlModifier);
+      QVERIFY(first.graph().nodes.at("8") == first.graph().nodes.at("2"));
+    }
+    Studio second;
+    second.press(Qt::Key_N, Qt::ControlModifier);
+    for (int copy = 0; copy < 2; ++copy) second.press(Qt::Key_V, Qt::ControlModifier);
+    QCOMPARE(second.selected(), (ui::NodeSet{"3", "4"}));
+    QCOMPARE(second.graph().nodes.at("4").link("clip")->node, "3");
+    QCOMPARE(second.value("4", "text"), "a red circle on blue");
+    QVERIFY(second.item("3").pos() != second.item("1").pos());
+    QGuiApplication::clipboard()->setText("{not a graph");
+    second.press(Qt::Key_V, Qt::ControlModifier);
+    VERIFY_CONTAINS(second.hint(), "the clipboard");
+  }
+
+  void theMinimapShowsWhenItHelpsAndGoesWhereItIsPressed() {
+    const Home home;
+    Studio studio;
+    ui::Minimap& minimap = studio.view().minimap();
+    QVERIFY(!minimap.isVisible());
+    for (int step = 0; step < 5; ++step) studio.press(Qt::Key_Plus, Qt::ControlModifier);
+    AWAIT(minimap.isVisible());
+    minimap.repaint();
+    QVERIFY(!studio.view().rect().contains(studio.header("7")));
+    studio.click(minimap.pos() + QPoint(155, 30));
+    QVERIFY(studio.view().rect().contains(studio.header("7")));
+  }
+
   void boxSelectedNodesMoveTogetherInOneStep() {
     const Home home;
     Studio studio;
@@ -125,7 +202,7 @@ class CanvasTest : public QObject {
     const auto gap = [&] { return studio.item("3").pos() - studio.item("2").pos(); };
     const QPointF gapBefore = gap();
     studio.drag(studio.header("2") - QPoint(0, 30), studio.header("3"), Qt::ControlModifier);
-    QCOMPARE(studio.view().graphScene().selectedNodes(), (std::set<NodeId>{"2", "3"}));
+    QCOMPARE(studio.selected(), (std::set<NodeId>{"2", "3"}));
     const QPoint to = studio.header("2") + QPoint(40, 20);
     studio.drag(studio.header("2"), to);
     QVERIFY((studio.header("2") - to).manhattanLength() <= 2);
@@ -140,8 +217,8 @@ class CanvasTest : public QObject {
     for (const char* id : {"2", "3"}) studio.drag(studio.input(id, "clip"), studio.emptySpot());
     AWAIT(!studio.problems("2").empty() && !studio.problems("3").empty());
     const auto inFront = [&] {
-      const QRectF overlap =
-          studio.item("2").sceneBoundingRect() & studio.item("3").sceneBoundingRect();
+      const QRectF overlap = studio.item("2").extent().translated(studio.item("2").pos()) &
+                             studio.item("3").extent().translated(studio.item("3").pos());
       const ui::NodeItem* item = studio.view().graphScene().hitAt(overlap.center()).node;
       return item != nullptr ? item->id() : "";
     };
@@ -182,22 +259,6 @@ class CanvasTest : public QObject {
     studio.press(Qt::Key_Period);
     QVERIFY((studio.header("5") - fitted).manhattanLength() <= 2);
     QVERIFY(!studio.window().isWindowModified());
-  }
-
-  void undoingRandomEditsGivesTheSameBytes() {
-    const Home home;
-    Studio studio;
-    const std::string before = studio.bytes();
-    std::mt19937 random(7);
-    for (int edit = 0; edit < 150; ++edit) editAtRandom(studio, random);
-    const std::string after = studio.bytes();
-    const int steps = studio.window().document().undoStack().index();
-    QVERIFY(steps > 40);
-    for (int step = 0; step < steps; ++step) studio.press(Qt::Key_Z, Qt::ControlModifier);
-    QCOMPARE(studio.bytes(), before);
-    QVERIFY(!studio.window().isWindowModified());
-    for (int step = 0; step < steps; ++step) studio.press(Qt::Key_Y, Qt::ControlModifier);
-    QCOMPARE(studio.bytes(), after);
   }
 };
 

@@ -1,5 +1,4 @@
 #include <QFileDialog>
-#include <QMimeData>
 #include <QToolButton>
 #include <QWindow>
 
@@ -72,7 +71,7 @@ class FilesTest : public QObject {
     studio.willAnswer(QMessageBox::Cancel);
     QVERIFY(!studio.window().close());
     studio.willAnswer(QMessageBox::Save);
-    studio.press(Qt::Key_N, Qt::ControlModifier);
+    studio.press(Qt::Key_W, Qt::ControlModifier);
     QVERIFY(studio.allAsked());
     QVERIFY(studio.graph().nodes.empty());
     VERIFY_CONTAINS(contents(path), "precious");
@@ -87,7 +86,6 @@ class FilesTest : public QObject {
     studio.enter("5", "steps", "7");
     const std::string edited = studio.bytes();
     studio.willChoose(home / "broken.json");
-    studio.willAnswer(QMessageBox::Discard);
     studio.press(Qt::Key_O, Qt::ControlModifier);
     VERIFY_CONTAINS(studio.notice(), "broken.json");
 
@@ -104,17 +102,11 @@ class FilesTest : public QObject {
     const Home home;
     writeFileAtomically(home / "api.json", comfyPrompt);
     Studio studio;
-    QMimeData data;
-    data.setUrls({QUrl::fromLocalFile(ui::pathToQt(home / "api.json"))});
-    QT_IGNORE_DEPRECATIONS(  // Qt 6.5 has only this constructor.
-        QDragEnterEvent enter(QPoint(200, 200), Qt::CopyAction, &data, Qt::LeftButton, {});)
-    QDropEvent drop(QPointF(200, 200), Qt::CopyAction, &data, Qt::LeftButton, {});
-    QCoreApplication::sendEvent(studio.window().windowHandle(), &enter);
-    QCoreApplication::sendEvent(studio.window().windowHandle(), &drop);
+    studio.drop(home / "api.json", {200, 200});
     QTRY_COMPARE(studio.graph().nodes.size(), 5);
     QVERIFY(studio.output("1", 0).x() < studio.input("2", "samples").x());
     QVERIFY(studio.output("2", 1).x() < studio.input("3", "samples").x());
-    QVERIFY(!studio.item("4").collidesWithItem(&studio.item("5")));
+    QVERIFY(!studio.item("4").frame().intersects(studio.item("5").frame()));
     AWAIT(studio.problems("2").find("LatentSparkle") != std::string::npos);
 
     studio.willChoose(home / "api.json");
@@ -135,7 +127,9 @@ class FilesTest : public QObject {
     for (const auto& [upper, lower] : {std::pair{"1", "2"}, {"2", "3"}, {"3", "4"}}) {
       QCOMPARE(studio.item(upper).x(), studio.item(lower).x());
       QVERIFY2(!studio.problems(upper).empty(), upper);
-      QVERIFY2(!studio.item(upper).collidesWithItem(&studio.item(lower)), upper);
+      QVERIFY2(
+          studio.item(upper).y() + studio.item(upper).extent().bottom() < studio.item(lower).y(),
+          upper);
     }
   }
 

@@ -44,7 +44,7 @@ class RunningTest : public QObject {
     studio.enter(latent, "width", "128");
     studio.enter(latent, "height", "64");
     studio.enter(sampler, "steps", "3");
-    const QSignalSpy previews(&studio.window().runner(), &ui::Runner::previewArrived);
+    const QSignalSpy previews(&studio.services().runner, &ui::Runner::previewArrived);
 
     const JobFinished result = studio.run();
     QCOMPARE(result.status, JobStatus::Done);
@@ -84,7 +84,6 @@ class RunningTest : public QObject {
       studio.enter("5", "seed", seed);
       const Path picture = studio.run().outputs.at(0);
       studio.willChoose(picture);
-      studio.willAnswer(QMessageBox::Discard);
       studio.press(Qt::Key_O, Qt::ControlModifier);
       QCOMPARE(studio.window().document().origin().path, picture);
       QVERIFY(!studio.window().document().origin().writable);
@@ -110,11 +109,13 @@ class RunningTest : public QObject {
     startEndlessRun(studio);
     QVERIFY(!studio.find<ui::PicturePanel>().picture().isNull());
     studio.press(Qt::Key_Return, Qt::ControlModifier);
-    AWAIT(studio.window().runner().unfinishedJobs() == 2);
+    AWAIT(studio.services().queue.unfinishedJobs() == 2);
     studio.enter("5", "steps", "1");
-    studio.clickButton("cancel");
-    QCOMPARE(studio.awaitJob().status, JobStatus::Cancelled);
-    QCOMPARE(studio.awaitJob().status, JobStatus::Cancelled);
+    QCOMPARE(studio.item("6").badge(), "queued");
+    for (int job = 0; job < 2; ++job) {
+      studio.clickButton("cancel");
+      QCOMPARE(studio.awaitJob().status, JobStatus::Cancelled);
+    }
     QCOMPARE(studio.item("5").run().phase, ui::NodePhase::Idle);
     QVERIFY(!std::filesystem::exists(home / "data/output/hello_00001.png"));
     QCOMPARE(studio.run().status, JobStatus::Done);
@@ -124,11 +125,36 @@ class RunningTest : public QObject {
     const Home home;
     Studio studio;
     startEndlessRun(studio);
-    studio.willAnswer(QMessageBox::Discard);
     QVERIFY(studio.window().files().open(helloGraph()));
-    const QSignalSpy previews(&studio.window().runner(), &ui::Runner::previewArrived);
+    const QSignalSpy previews(&studio.services().runner, &ui::Runner::previewArrived);
     AWAIT(previews.size() > 1);
     QVERIFY(studio.item("5").run().picture.isNull());
+  }
+
+  void aRunGoesOnlyUpToTheSelection() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "1");
+    studio.drag(studio.input("6", "vae"), studio.emptySpot());
+    studio.select({"5"});
+    studio.press(Qt::Key_Return, Qt::AltModifier);
+    const JobFinished result = studio.awaitJob();
+    QCOMPARE(result.status, JobStatus::Done);
+    QVERIFY(result.outputs.empty());
+    VERIFY_CONTAINS(studio.item("5").badge().toStdString(), "iB");
+    QCOMPARE(studio.item("6").badge(), "");
+  }
+
+  void aBypassedSamplerPassesItsLatentOn() {
+    const Home home;
+    Studio studio;
+    studio.select({"5"});
+    studio.press(Qt::Key_B, Qt::ControlModifier);
+    QCOMPARE(studio.run().status, JobStatus::Done);
+    QCOMPARE(studio.item("2").run().phase, ui::NodePhase::Idle);
+    QCOMPARE(studio.item("6").run().phase, ui::NodePhase::Done);
+    studio.press(Qt::Key_M, Qt::ControlModifier);
+    AWAIT(studio.problems("7").find("while node 5 (KSampler) is muted") != std::string::npos);
   }
 
   void aFailureIsShownOnItsNode() {
@@ -163,9 +189,8 @@ class RunningTest : public QObject {
     studio.drag(studio.input("6", "vae"), studio.emptySpot());
     studio.press(Qt::Key_Return, Qt::ControlModifier);
     AWAIT(studio.find<ui::RunBar>().activity().startsWith("Not run"));
-    QCOMPARE(studio.window().runner().unfinishedJobs(), 0);
+    QCOMPARE(studio.services().queue.unfinishedJobs(), 0);
     VERIFY_CONTAINS(studio.problems("6"), "vae: Nothing is connected");
-    studio.willAnswer(QMessageBox::Discard);
     studio.press(Qt::Key_N, Qt::ControlModifier);
     studio.press(Qt::Key_Return, Qt::ControlModifier);
     AWAIT(studio.notice().starts_with("The graph has no output"));
@@ -175,7 +200,7 @@ class RunningTest : public QObject {
     const Home home;
     Studio studio;
     startEndlessRun(studio);
-    const int worker = studio.window().runner().workerProcessId();
+    const int worker = studio.services().engine.client().workerProcessId();
     QVERIFY(worker > 0);
     QCOMPARE(::kill(worker, SIGKILL), 0);
     AWAIT(studio.notice().find("A new one takes the run up") != std::string::npos);
@@ -193,8 +218,8 @@ class RunningTest : public QObject {
     Studio studio;
     startEndlessRun(studio);
     studio.press(Qt::Key_P, Qt::ControlModifier | Qt::AltModifier);
-    AWAIT(studio.window().runner().workerProcessId() == 0);
-    QCOMPARE(studio.window().runner().unfinishedJobs(), 1);
+    AWAIT(studio.services().engine.client().workerProcessId() == 0);
+    QCOMPARE(studio.services().queue.unfinishedJobs(), 1);
     const int step = studio.item("5").run().step;
     studio.press(Qt::Key_P, Qt::ControlModifier | Qt::AltModifier);
     AWAIT(studio.item("5").run().step > step + 10);

@@ -4,6 +4,8 @@
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMenu>
+#include <QMimeData>
 #include <QPushButton>
 
 #include "engine/formats/graph_file.h"
@@ -30,9 +32,10 @@ ScopedVariable::~ScopedVariable() {
 Path helloGraph() { return ui::starterFolder() / "hello.gesso.json"; }
 
 Studio::Studio(const Path& file, const Path& outputFolder)
-    : window_({.file = file, .outputFolder = outputFolder, .engine = {.device = "cpu"}},
-              builtinNodeCatalogue()) {
-  QObject::connect(&window_.runner(), &ui::Runner::jobFinished, &dialogWatch_,
+    : Studio({.file = file, .outputFolder = outputFolder, .engine = {.device = "cpu"}}) {}
+
+Studio::Studio(const ui::StudioOptions& options) : window_(options, builtinNodeCatalogue()) {
+  QObject::connect(&services().runner, &ui::Runner::jobFinished, &dialogWatch_,
                    [this](const JobFinished& result) { finished_.push_back(result); });
   QObject::connect(&dialogWatch_, &QTimer::timeout, [this] { answerDialog(); });
   dialogWatch_.start(20);
@@ -42,14 +45,14 @@ Studio::Studio(const Path& file, const Path& outputFolder)
   QVERIFY(QTest::qWaitForWindowActive(&window_));
 }
 
-std::string Studio::bytes() { return serializeGraph(graph()); }
+std::string Studio::bytes() { return serializeGraph(root()); }
 
 std::string Studio::value(const NodeId& id, const std::string& input) {
   return std::get<Value>(graph().nodes.at(id).inputs.at(input)).toString();
 }
 
 std::string Studio::hint() {
-  const auto& label = find<QLabel>("hint");
+  const auto& label = *view().findChild<QLabel*>("hint");
   return label.isVisible() ? label.text().toStdString() : "";
 }
 
@@ -61,16 +64,24 @@ QPoint Studio::header(const NodeId& id) {
 
 QPoint Studio::input(const NodeId& id, const std::string& name) {
   const ui::Row& row = *item(id).nodeShape().input(name);
-  return view().mapFromScene(item(id).pos() +
-                             (row.hasSocket() ? row.socket() : row.field().center()));
+  return row.isEditable() ? at(id, row.field()) : socket(id, name);
+}
+
+QPoint Studio::socket(const NodeId& id, const std::string& name) {
+  return view().mapFromScene(item(id).pos() + item(id).nodeShape().input(name)->socket.value());
 }
 
 QPoint Studio::output(const NodeId& id, int index) {
-  return view().mapFromScene(item(id).pos() + item(id).nodeShape().output(index)->socket());
+  return view().mapFromScene(item(id).pos() + item(id).nodeShape().output(index)->socket.value());
 }
 
 QPoint Studio::dice(const NodeId& id) {
   return view().placeOf(id, item(id).nodeShape().input("seed")->dice()).center();
+}
+
+QPoint Studio::onWire(const InputRef& input) {
+  const QPolygonF& points = view().graphScene().wire(input)->points;
+  return view().mapFromScene(points[points.size() / 2]);
 }
 
 QPoint Studio::emptySpot() { return {6, view().height() - 6}; }
@@ -115,6 +126,44 @@ void Studio::enter(const NodeId& id, const std::string& name, std::string_view t
   click(input(id, name));
   type(text);
   press(Qt::Key_Return);
+}
+
+void Studio::command(std::string_view search) {
+  press(Qt::Key_K, Qt::ControlModifier);
+  type(search);
+  press(Qt::Key_Return);
+  QApplication::processEvents();
+}
+
+void Studio::choose(QPoint point, const QString& label) {
+  click(point, Qt::RightButton);
+  auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+  QVERIFY(menu != nullptr);
+  for (QAction* action : menu->actions()) {
+    if (!action->text().remove('&').startsWith(label)) continue;
+    QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center());
+    return;
+  }
+  menu->close();
+  QFAIL(qPrintable("The menu has no " + label));
+}
+
+void Studio::select(const ui::NodeSet& ids) {
+  click(emptySpot());
+  for (const NodeId& id : ids)
+    QTest::mouseClick(window_.windowHandle(), Qt::LeftButton, Qt::ShiftModifier,
+                      inWindow(header(id)));
+}
+
+void Studio::drop(const Path& file, QPoint point) {
+  QMimeData data;
+  data.setUrls({QUrl::fromLocalFile(ui::pathToQt(file))});
+  QT_IGNORE_DEPRECATIONS(  // Qt 6.5 has only this constructor.
+      QDragEnterEvent enter(inWindow(point), Qt::CopyAction, &data, Qt::LeftButton, {});)
+  QDropEvent drop(QPointF(inWindow(point)), Qt::CopyAction, &data, Qt::LeftButton, {});
+  QCoreApplication::sendEvent(window_.windowHandle(), &enter);
+  QCoreApplication::sendEvent(window_.windowHandle(), &drop);
+  QApplication::processEvents();
 }
 
 NodeId Studio::addNode(QPoint point, std::string_view search) {

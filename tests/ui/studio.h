@@ -38,10 +38,14 @@ Path helloGraph();
 class Studio {
  public:
   explicit Studio(const Path& file = helloGraph(), const Path& outputFolder = {});
+  explicit Studio(const ui::StudioOptions& options);
 
   ui::MainWindow& window() { return window_; }
   ui::GraphView& view() { return window_.view(); }
+  ui::Services& services() { return window_.services(); }
   const Graph& graph() { return window_.document().graph(); }
+  const Graph& root() { return window_.document().root(); }
+  const ui::NodeSet& selected() { return view().selection().nodes; }
   const ui::NodeItem& item(const NodeId& id) { return *view().graphScene().node(id); }
   template <typename Widget>
   Widget& find(const QString& name = {}) {
@@ -50,15 +54,19 @@ class Studio {
 
   std::string bytes();
   std::string value(const NodeId& id, const std::string& input);
-  std::string problems(const NodeId& id) { return item(id).problemText().toStdString(); }
+  std::string problems(const NodeId& id) { return item(id).face().card.text.toStdString(); }
   // Each is empty while it is not shown.
   std::string hint();
   std::string notice();
 
   QPoint header(const NodeId& id);
+  QPoint at(const NodeId& id, const QRectF& part) { return view().placeOf(id, part).center(); }
+  // A value's field, or else its socket.
   QPoint input(const NodeId& id, const std::string& name);
+  QPoint socket(const NodeId& id, const std::string& name);
   QPoint output(const NodeId& id, int index);
   QPoint dice(const NodeId& id);
+  QPoint onWire(const InputRef& input);
   QPoint emptySpot();
 
   void click(QPoint point, Qt::MouseButton button = Qt::LeftButton);
@@ -69,6 +77,12 @@ class Studio {
   void type(std::string_view text);
   // Clicks a field, types over it or searches its list, and presses Enter.
   void enter(const NodeId& id, const std::string& name, std::string_view text);
+  // Through the command palette.
+  void command(std::string_view search);
+  // Right-clicks, and picks from the menu.
+  void choose(QPoint point, const QString& label);
+  void select(const ui::NodeSet& ids);
+  void drop(const Path& file, QPoint point);
   NodeId addNode(QPoint point, std::string_view search);
 
   // Answers for the dialogs to come, in order. One with no answer fails the test.

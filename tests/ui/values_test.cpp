@@ -1,11 +1,14 @@
+#include <QClipboard>
 #include <QLabel>
 #include <QListWidget>
 #include <QScopeGuard>
 #include <QTextDocumentFragment>
 
+#include "engine/formats/graph_file.h"
 #include "engine/library/settings.h"
 #include "tests/ui/studio.h"
 #include "ui/document/qt_text.h"
+#include "ui/editors/weighting.h"
 
 namespace gesso::test {
 
@@ -91,14 +94,112 @@ class ValuesTest : public QObject {
     QCOMPARE(seeds.size(), 3);
   }
 
+  void theSeedShownIsTheSeedUsed() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "1");
+    const auto control = [&](std::string_view name) {
+      studio.click(studio.at("5", studio.item("5").nodeShape().seedControl("seed")->rect));
+      studio.type(name);
+      studio.press(Qt::Key_Return);
+    };
+    const auto seedOf = [](const JobFinished& result) {
+      return std::get<Value>(loadGraph(result.outputs.at(0)).nodes.at("5").inputs.at("seed"))
+          .toString();
+    };
+    control("increment");
+    studio.enter("5", "seed", "9007199254740993");
+    for (int run = 0; run < 2; ++run) studio.press(Qt::Key_Return, Qt::ControlModifier);
+    QCOMPARE(seedOf(studio.awaitJob()), "9007199254740993");
+    QCOMPARE(seedOf(studio.awaitJob()), "9007199254740994");
+    QCOMPARE(studio.value("5", "seed"), "9007199254740994");
+    control("random");
+    const std::string random = seedOf(studio.run());
+    QVERIFY(random != "9007199254740994");
+    QCOMPARE(studio.value("5", "seed"), random);
+    control("fixed");
+    QCOMPARE(seedOf(studio.run()), random);
+  }
+
+  void aValueIsDrivenByALinkAndKeepsItAfterwards() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "1");
+    studio.choose(studio.input("4", "width"), "Drive from a New Node");
+    studio.drag(studio.output("8", 0), studio.input("4", "height"));
+    studio.enter("8", "value", "64");
+    QCOMPARE(QImage(ui::toQt(studio.run().outputs.at(0))).size(), QSize(64, 64));
+    studio.drag(studio.input("4", "height"), studio.emptySpot());
+    QCOMPARE(studio.value("4", "height"), "64");
+    studio.drag(studio.output("1", 0), studio.socket("5", "cfg"));
+    VERIFY_CONTAINS(studio.hint(), "takes FLOAT");
+  }
+
+  void aPromptCountsTokensAndTakesWeights() {
+    const Home home;
+    Studio studio;
+    studio.click(studio.input("2", "text"));
+    const auto count = [&] { return studio.find<QLabel>("tokens").text(); };
+    AWAIT(count().startsWith("5 / 75 tokens"));
+    for (int step = 0; step < 2; ++step) studio.press(Qt::Key_Up, Qt::ControlModifier);
+    studio.press(Qt::Key_End);
+    for (int word = 0; word < 80; ++word) studio.type(" a");
+    AWAIT(count().startsWith("85 / 150 tokens"));
+    studio.click(studio.emptySpot());
+    QVERIFY(studio.value("2", "text").starts_with("a red circle on (blue:1.1) a a"));
+  }
+
+  void weightsChangeInSteps_data() {
+    QTest::addColumn<QString>("before");  // | marks the cursor, or each end of the selection.
+    QTest::addColumn<QString>("after");
+    QTest::newRow("word") << "a f|ox, snow" << "a (fox:1.05), snow";
+    QTest::newRow("selection") << "|a fox |in snow" << "(a fox:1.05) in snow";
+    QTest::newRow("weighted") << "(red f|ox:1.2)" << "(red fox:1.25)";
+    QTest::newRow("back to 1") << "a (|fox|:0.95)" << "a fox";
+    QTest::newRow("plain brackets") << "(f|ox)" << "(fox:1.15)";
+    QTest::newRow("part of a weighted phrase") << "(|red| fox:1.2)" << "((red:1.05) fox:1.2)";
+    QTest::newRow("escaped") << R"(\(f|ox\))" << R"(\((fox:1.05)\))";
+    QTest::newRow("any script") << "猫|，狐" << "(猫:1.05)，狐";
+    QTest::newRow("nothing") << "a, | b" << "a,  b";
+  }
+
+  void weightsChangeInSteps() {
+    QFETCH(QString, before);
+    const qsizetype from = before.indexOf('|');
+    const qsizetype to = std::max(from, before.lastIndexOf('|') - 1);
+    const ui::Rewrite rewrite = ui::reweighted(before.remove('|'), from, to, 0.05);
+    QTEST(before.replace(rewrite.from, rewrite.to - rewrite.from, rewrite.text), "after");
+  }
+
+  void anImageIsDroppedPastedOrPicked() {
+    const Home home;
+    Studio studio;
+    QImage red(32, 16, QImage::Format_RGB32);
+    red.fill(Qt::red);
+    QVERIFY(red.save(ui::pathToQt(home / "red.png")));
+    studio.drop(home / "red.png", studio.emptySpot() + QPoint(0, -300));
+    QCOMPARE(studio.value("8", "image"), "red.png");
+    AWAIT(studio.item("8").face().picture.size() == QSize(32, 16));
+    QGuiApplication::clipboard()->setImage(red.scaled(8, 8));
+    studio.press(Qt::Key_V, Qt::ControlModifier);
+    AWAIT(studio.item("8").face().picture.size() == QSize(8, 8));
+    studio.enter("8", "image", "red.png");
+    studio.drag(studio.output("8", 0), studio.input("7", "images"));
+    const Path saved = studio.run().outputs.at(0);
+    QCOMPARE(QImage(ui::pathToQt(saved)).convertToFormat(QImage::Format_RGB32), red);
+    // On the node, a picture that carries a graph is still just a picture.
+    studio.drop(saved, studio.header("8"));
+    QCOMPARE(studio.value("8", "image"), saved.filename().string());
+  }
+
   void aChoiceIsPickedByKeysOrMouse() {
     const Home home;
     Studio studio;
     studio.enter("5", "sampler_name", "2m");
     QCOMPARE(studio.value("5", "sampler_name"), "dpmpp_2m");
-    QTRY_VERIFY(studio.window().findChild<QListWidget*>() == nullptr);
+    QTRY_VERIFY(studio.view().findChild<QListWidget*>() == nullptr);
     studio.click(studio.input("5", "scheduler"));
-    const auto& list = studio.find<QListWidget>();
+    const auto& list = *studio.view().findChild<QListWidget*>();
     const QRect row = list.visualItemRect(list.findItems("karras", Qt::MatchExactly).at(0));
     studio.click(list.viewport()->mapTo(&studio.view(), row.center()));
     QCOMPARE(studio.value("5", "scheduler"), "karras");
@@ -113,9 +214,12 @@ class ValuesTest : public QObject {
     studio.enter("1", "ckpt_name", "no such model");
     QCOMPARE(savedModelFolders(), std::vector<Path>{home / "ComfyUI/models"});
     studio.press(Qt::Key_Escape);
-    QTRY_VERIFY(studio.window().findChild<QListWidget*>() == nullptr);
+    QTRY_VERIFY(studio.view().findChild<QListWidget*>() == nullptr);
     studio.click(studio.input("1", "ckpt_name"));
-    AWAIT(!studio.find<QListWidget>().findItems("page.safetensors", Qt::MatchExactly).isEmpty());
+    AWAIT(!studio.view()
+               .findChild<QListWidget*>()
+               ->findItems("page.safetensors", Qt::MatchExactly)
+               .isEmpty());
     studio.type("page");
     studio.press(Qt::Key_Return);
     AWAIT(studio.problems("1").find("page.safetensors") != std::string::npos);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/validate.h"
 #include "ui/canvas/problem_card.h"
@@ -11,10 +12,10 @@
 namespace gesso::ui {
 namespace {
 
-constexpr double columnPitch = 294;
+constexpr double columnGap = 60;
 constexpr double rowGap = 44;
 // Whether a model is missing is known only after the disk is read. This holds what is said then.
-constexpr double modelProblemHeight = 160;
+constexpr double modelProblemHeight = 200;
 
 // The most links from each node to a final one, so that a node stands just before its first reader.
 std::map<NodeId, int> distancesToEnd(const Graph& graph, const std::vector<NodeId>& order) {
@@ -30,27 +31,28 @@ std::map<NodeId, int> distancesToEnd(const Graph& graph, const std::vector<NodeI
   return distances;
 }
 
-// The height of each node with its problems and the gap below.
-std::map<NodeId, double> heightsOf(const Graph& graph, const NodeCatalogue& catalogue) {
+// Of each node with its problems.
+Sizes sizesOf(const Graph& graph, const NodeCatalogue& catalogue) {
   std::map<NodeId, std::vector<Problem>> problems;
-  for (const Problem& problem : validate(graph, catalogue)) {
+  for (const Problem& problem : validate(graph, catalogue))
     problems[problem.node].push_back(problem);
-  }
-  std::map<NodeId, double> heights;
+  Sizes sizes;
   for (const auto& [id, node] : graph.nodes) {
-    const NodeShape shape = shapeOf(node, catalogue.find(node.type));
+    const auto placed = graph.layout.nodes.find(id);
+    const NodeShape shape =
+        shapeOf(node, catalogue.find(node.type),
+                placed != graph.layout.nodes.end() ? placed->second : Placement());
     const bool loadsModel = std::ranges::any_of(shape.rows, [](const Row& row) {
       return row.kind == RowKind::Value && row.input->kind == InputKind::ModelName;
     });
-    heights[id] = shape.size.height() + problemCardOf(problems[id], shape, 0).rect.bottom() +
-                  (loadsModel ? modelProblemHeight : 0) + rowGap;
+    sizes[id] = shape.size;
+    sizes[id].rheight() +=
+        problemCardOf(problems[id], shape, 0).rect.bottom() + (loadsModel ? modelProblemHeight : 0);
   }
-  return heights;
+  return sizes;
 }
 
-}  // namespace
-
-void placeNodes(Graph& graph, const NodeCatalogue& catalogue) {
+void placeNodesOf(Graph& graph, const NodeCatalogue& catalogue) {
   auto& placed = graph.layout.nodes;
   std::erase_if(placed, [&](const auto& entry) {
     const auto& [id, place] = entry;
@@ -58,30 +60,62 @@ void placeNodes(Graph& graph, const NodeCatalogue& catalogue) {
            std::max(std::abs(place.x), std::abs(place.y)) > canvasReach;
   });
   if (placed.size() == graph.nodes.size()) return;
-
-  const std::map<NodeId, double> nodeHeights = heightsOf(graph, catalogue);
+  Sizes sizes = sizesOf(graph, catalogue);
   QRectF taken;
-  for (const auto& [id, place] : placed) taken |= QRectF(place.x, place.y, 1, nodeHeights.at(id));
+  for (const auto& [id, place] : placed)
+    taken |= QRectF(place.x, place.y, 1, sizes.extract(id).mapped().height() + rowGap);
+  for (const auto& [id, position] : columnsOf(graph, sizes, taken.bottomLeft()))
+    placed[id] = {.x = position.x(), .y = position.y()};
+}
 
+}  // namespace
+
+std::map<NodeId, QPointF> columnsOf(const Graph& graph, const Sizes& sizes, QPointF topLeft) {
   const std::map<NodeId, int> distances = distancesToEnd(graph, traverse(graph).order);
-  std::map<int, std::vector<NodeId>, std::greater<>> columns;
-  std::map<int, double> heights;
-  double tallest = 0;
-  for (const auto& [id, node] : graph.nodes) {
-    if (placed.contains(id)) continue;
-    const int distance = distances.at(id);
-    columns[distance].push_back(id);
-    tallest = std::max(tallest, heights[distance] += nodeHeights.at(id));
-  }
-  double x = taken.left();
-  for (const auto& [distance, ids] : columns) {
-    double y = taken.bottom() + std::round((tallest - heights[distance]) / 2);
+  std::map<int, std::vector<NodeId>> columns;
+  for (const auto& [id, size] : sizes) columns[distances.at(id)].push_back(id);
+
+  // From the last column back, each node wants to be level with those that read it.
+  struct Pull {
+    double sum = 0;
+    int readers = 0;
+    double level() const { return readers > 0 ? sum / readers : 0; }
+  };
+  std::map<NodeId, Pull> pulls;
+  std::map<NodeId, QPointF> positions;
+  QPointF corner;
+  for (auto& [distance, ids] : columns) {
+    std::ranges::stable_sort(ids, {}, [&](const NodeId& id) { return pulls[id].level(); });
+    double width = 0;
+    double y = 0;
+    double drift = 0;
     for (const NodeId& id : ids) {
-      placed[id] = {x, y};
-      y += nodeHeights.at(id);
+      const QSizeF& size = sizes.at(id);
+      width = std::max(width, size.width());
+      positions[id] = {0, y};
+      drift += (pulls[id].level() - y - (size.height() / 2)) / static_cast<double>(ids.size());
+      y += size.height() + rowGap;
     }
-    x += columnPitch;
+    corner.rx() -= width + columnGap;
+    for (const NodeId& id : ids) {
+      const QPointF position = positions[id] += QPointF(corner.x(), drift);
+      corner.ry() = std::min(corner.y(), position.y());
+      for (const auto& [name, binding] : graph.nodes.at(id).inputs) {
+        const auto* link = std::get_if<Link>(&binding);
+        if (link == nullptr) continue;
+        pulls[link->node].sum += position.y() + (sizes.at(id).height() / 2);
+        ++pulls[link->node].readers;
+      }
+    }
   }
+  for (auto& [id, position] : positions) position = (position - corner + topLeft).toPoint();
+  return positions;
+}
+
+void placeNodes(Graph& root, const NodeCatalogue& catalogue) {
+  const NodeCatalogue whole = catalogueFor(root, catalogue);
+  placeNodesOf(root, whole);
+  for (Graph& subgraph : root.subgraphs) placeNodesOf(subgraph, whole);
 }
 
 }  // namespace gesso::ui

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <QPointF>
+#include <QSizeF>
+
 #include "engine/graph/graph.h"
 
 namespace gesso::ui {
 
-// Leaves exactly one placement for each node. Nodes that have none, or one beyond the canvas, go
-// below the others, in columns that follow the flow of data, with room for their problems.
-void placeNodes(Graph& graph, const NodeCatalogue& catalogue);
-
 // How far the canvas reaches from its origin.
 inline constexpr double canvasReach = 4e6;
+
+using Sizes = std::map<NodeId, QSizeF, NodeOrder>;
+
+// Places for the nodes in `sizes`, in columns that follow the flow of data.
+std::map<NodeId, QPointF> columnsOf(const Graph& graph, const Sizes& sizes, QPointF topLeft);
+
+// Leaves exactly one placement for each node, in subgraphs too. Nodes that have none, or one beyond
+// the canvas, go below the others, with room for their problems.
+void placeNodes(Graph& root, const NodeCatalogue& catalogue);
 
 }  // namespace gesso::ui

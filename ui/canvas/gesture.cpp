@@ -1,10 +1,7 @@
 #include "ui/canvas/gesture.h"
 
-#include <QGraphicsRectItem>
-
 #include "ui/canvas/graph_view.h"
-#include "ui/commands/move_nodes.h"
-#include "ui/commands/set_input.h"
+#include "ui/commands/seeds.h"
 #include "ui/editors/scrub.h"
 #include "ui/theme/theme.h"
 
@@ -22,7 +19,7 @@ class Pan final : public Gesture {
   }
 
   void click() override {
-    if (clickDeselects_) view_.graphScene().clearSelection();
+    if (clickDeselects_) view_.graphScene().select({});
   }
 
  private:
@@ -35,68 +32,78 @@ class Box final : public Gesture {
  public:
   Box(GraphView& view, QPoint start, bool keepsSelection)
       : view_(view), start_(view.mapToScene(start)) {
-    if (keepsSelection) kept_ = view.graphScene().selectedNodes();
-    QColor fill = theme::colors().accent;
-    fill.setAlpha(28);
-    box_.setBrush(fill);
-    box_.setPen(QPen(theme::colors().accent, 0));
-    box_.setZValue(10);
-    view.graphScene().addItem(&box_);
+    if (keepsSelection) kept_ = view.graphScene().selection();
   }
 
   void drag(QPoint point) override {
-    box_.setRect(QRectF(start_, view_.mapToScene(point)).normalized());
-    QPainterPath area;
-    area.addRect(box_.rect());
-    view_.graphScene().setSelectionArea(area);
-    for (const NodeId& id : kept_) view_.graphScene().node(id)->setSelected(true);
+    box_ = QRectF(start_, view_.mapToScene(point)).normalized().adjusted(0, 0, 1, 1);
+    Selection inside = view_.graphScene().within(box_);
+    inside.nodes.insert(kept_.nodes.begin(), kept_.nodes.end());
+    inside.groups.insert(kept_.groups.begin(), kept_.groups.end());
+    view_.graphScene().select(std::move(inside));
+    view_.viewport()->update();
+  }
+
+  void draw(QPainter& painter) const override {
+    QColor color = theme::colors().accent;
+    painter.setRenderHint(QPainter::Antialiasing, false);
+    painter.setPen(QPen(color, 0));
+    color.setAlpha(28);
+    painter.setBrush(color);
+    if (!box_.isNull()) painter.drawRect(box_);
   }
 
  private:
   GraphView& view_;
   QPointF start_;
-  std::set<NodeId> kept_;
-  QGraphicsRectItem box_;
+  Selection kept_;
+  QRectF box_;
 };
 
-class Move final : public Gesture {
+class Button final : public Gesture {
  public:
-  Move(GraphView& view, QPoint start, NodeId id, bool toggles)
+  explicit Button(std::function<void()> click) : click_(std::move(click)) {}
+
+  void click() override { click_(); }
+
+ private:
+  std::function<void()> click_;
+};
+
+class Resize final : public Gesture {
+ public:
+  Resize(GraphView& view, QPoint start, const Hit& hit)
       : view_(view),
         start_(view.mapToScene(start)),
-        id_(std::move(id)),
-        gesture_(view.newGestureId()),
-        toggles_(toggles),
-        wasSelected_(view.graphScene().node(id_)->isSelected()) {
-    GraphScene& scene = view.graphScene();
-    if (!wasSelected_ && !toggles) scene.clearSelection();
-    scene.node(id_)->setSelected(true);
-    for (const NodeId& node : scene.selectedNodes()) from_[node] = view.document().position(node);
-  }
+        node_(hit.node != nullptr ? hit.node->id() : NodeId()),
+        group_(hit.group),
+        from_(hit.node != nullptr ? hit.node->frame()
+                                  : frameOf(view.document().graph().layout.groups.at(group_))),
+        gesture_(view.newGestureId()) {}
 
   void drag(QPoint point) override {
     const QPoint offset = (view_.mapToScene(point) - start_).toPoint();
-    MoveNodes::Positions to = from_;
-    for (auto& [node, position] : to) position += offset;
-    view_.document().undoStack().push(new MoveNodes(view_.document(), std::move(to), gesture_));
-  }
-
-  void click() override {
-    if (toggles_) {
-      view_.graphScene().node(id_)->setSelected(!wasSelected_);
-    } else {
-      view_.graphScene().selectOnly(id_);
+    const QSizeF size = (from_.size() + QSizeF(offset.x(), offset.y())).expandedTo({120, 80});
+    Document& document = view_.document();
+    if (group_ >= 0) {
+      changeGroup(
+          document, GraphView::tr("Resize"), group_,
+          [&](Group& group) { setFrame(group, {from_.topLeft(), size}); }, gesture_);
+      return;
     }
+    Placement place = document.placement(node_);
+    place.width = size.width();
+    place.height = size.height();
+    pushPatch(document, GraphView::tr("Resize"), {.placements = {{node_, place}}}, gesture_);
   }
 
  private:
   GraphView& view_;
   QPointF start_;
-  NodeId id_;
+  NodeId node_;
+  int group_;
+  QRectF from_;
   GestureId gesture_;
-  bool toggles_;
-  bool wasSelected_;
-  MoveNodes::Positions from_;
 };
 
 // A click edits the value, or rolls the dice. A drag scrubs a number.
@@ -113,16 +120,16 @@ class Field final : public Gesture {
 
   void drag(QPoint point) override {
     const auto value = scrubbed(*row_.input, from_, point.x() - start_.x());
-    if (onDice_ || !value) return;
+    if (onDice_ || !value || row_.kind == RowKind::SeedControl) return;
     scrubbing_ = true;
-    view_.document().undoStack().push(new SetInput(view_.document(), input_, *value, gesture_));
+    setInput(view_.document(), input_, *value, gesture_);
   }
 
   void click() override {
     if (onDice_) {
-      view_.editors().rollSeed(input_);
+      setInput(view_.document(), input_, randomSeed());
     } else {
-      view_.editors().editValue(input_.node, row_, view_.placeOf(input_.node, row_.field()));
+      view_.editRow(input_.node, row_);
     }
   }
 
@@ -151,9 +158,12 @@ std::unique_ptr<Gesture> boxGesture(GraphView& view, QPoint start, bool keepsSel
   return std::make_unique<Box>(view, start, keepsSelection);
 }
 
-std::unique_ptr<Gesture> moveGesture(GraphView& view, QPoint start, const NodeId& id,
-                                     bool toggles) {
-  return std::make_unique<Move>(view, start, id, toggles);
+std::unique_ptr<Gesture> buttonGesture(std::function<void()> click) {
+  return std::make_unique<Button>(std::move(click));
+}
+
+std::unique_ptr<Gesture> resizeGesture(GraphView& view, QPoint start, const Hit& hit) {
+  return std::make_unique<Resize>(view, start, hit);
 }
 
 std::unique_ptr<Gesture> fieldGesture(GraphView& view, QPoint start, const Hit& hit) {

@@ -18,16 +18,20 @@ class Gesture {
   Gesture& operator=(const Gesture&) = delete;
   virtual ~Gesture() = default;
 
-  virtual void drag(QPoint point) = 0;
+  virtual void drag(QPoint /*point*/) {}
   // Exactly one of these ends it: `click` if the pointer never really moved.
   virtual void click() {}
   virtual void drop(QPoint /*point*/) {}
+  // Over the nodes, in the scene's units.
+  virtual void draw(QPainter& /*painter*/) const {}
 };
 
 std::unique_ptr<Gesture> panGesture(GraphView& view, QPoint start, bool clickDeselects);
 std::unique_ptr<Gesture> boxGesture(GraphView& view, QPoint start, bool keepsSelection);
-std::unique_ptr<Gesture> moveGesture(GraphView& view, QPoint start, const NodeId& id, bool toggles);
+std::unique_ptr<Gesture> buttonGesture(std::function<void()> click);
 std::unique_ptr<Gesture> fieldGesture(GraphView& view, QPoint start, const Hit& hit);
+std::unique_ptr<Gesture> resizeGesture(GraphView& view, QPoint start, const Hit& hit);
+std::unique_ptr<Gesture> moveGesture(GraphView& view, QPoint start, const Hit& hit, bool toggles);
 std::unique_ptr<Gesture> wireGesture(GraphView& view, const Hit& hit);
 
 }  // namespace gesso::ui

@@ -3,59 +3,93 @@
 #include <QGraphicsScene>
 #include <set>
 
-#include "ui/canvas/link_item.h"
 #include "ui/canvas/node_item.h"
-#include "ui/document/document.h"
+#include "ui/canvas/wires.h"
+#include "ui/commands/layout_edits.h"
 
 namespace gesso::ui {
 
-enum class Part : std::uint8_t { Canvas, Header, Body, Socket, Field, Dice };
+enum class Part : std::uint8_t {
+  Canvas,
+  Header,
+  Body,
+  Socket,
+  Field,
+  Dice,
+  Fold,
+  Enter,
+  Grip,
+  Remedy,
+  GroupTitle,
+  GroupGrip,
+};
 
 // What is at a point. It is good only until the document next changes.
 struct Hit {
   Part part = Part::Canvas;
   NodeItem* node = nullptr;
   const Row* row = nullptr;
+  int group = -1;
 };
 
-// Mirrors the document as items. An edit touches only its node and that node's wires.
+// Mirrors the open graph, and keeps the selection. An edit touches only its nodes and their wires.
 class GraphScene : public QGraphicsScene {
   Q_OBJECT
 
  public:
   explicit GraphScene(const Document& document);
 
+  const std::map<NodeId, NodeItem*>& nodes() const { return nodes_; }
   NodeItem* node(const NodeId& id) const;
-  LinkItem* wire(const InputRef& input) const;
+  const Wires& wires() const { return wires_; }
+  const Wire* wire(const InputRef& input) const;
+  bool hasWires(const NodeId& id) const;
   Hit hitAt(QPointF point) const;
-  std::set<NodeId> selectedNodes() const;
-  QRectF nodesExtent() const;
+  // Of the whole graph, or of a part.
+  QRectF extent() const;
+  QRectF extentOf(const Selection& part) const;
+  Frames framesOf(const NodeSet& ids) const;
+  Selection everything() const;
+  Selection within(const QRectF& area) const;
+  // With all that its groups hold.
+  Selection withContents(Selection part) const;
+  DrawingBudget& budget() { return budget_; }
 
-  void selectOnly(const NodeId& id);
-  void selectAll();
-  void showRun(const NodeId& id, const NodeRun& run);
+  const Selection& selection() const { return selection_; }
+  void select(Selection selection);
+  void selectOnly(const NodeId& id) { select({.nodes = {id}}); }
+
+  void setWireState(const InputRef& input, Wire::State state);
+  // Each names a node of the open graph.
   void showProblems(std::span<const Problem> problems);
+  // After a change of theme.
+  void restyle();
+
+ signals:
+  void picked();
+  // A node's item is new, or has new rows.
+  void reshaped(gesso::ui::NodeItem* item);
 
  private:
-  struct Wire {
-    Link link;
-    LinkItem* item = nullptr;
-  };
-
   void rebuild();
-  void insertNode(const NodeId& id);
+  void follow(const Patch& patch);
   void eraseNode(const NodeId& id);
   void reshapeNode(const NodeId& id);
-  void moveNode(const NodeId& id);
+  void reshapeReroutesAfter(const NodeSet& ids);
+  void readExposures();
   void dropWiresInto(const NodeId& id);
+  void addWiresInto(const NodeId& id);
   void routeWiresOf(const NodeId& id);
-  void route(const NodeId& id, const std::string& input);
+  void route(Wires::value_type& entry);
 
   const Document& document_;
+  DrawingBudget budget_;
   std::map<NodeId, NodeItem*> nodes_;
-  std::map<NodeId, std::map<std::string, Wire>> wiresInto_;
-  std::map<NodeId, std::set<std::pair<NodeId, std::string>>> readersOf_;
-  std::map<NodeId, int> outputsInUse_;  // All that is known of an unknown node's outputs.
+  std::map<NodeId, Placement> shapedFor_;  // But for its position: a move needs no new shape.
+  std::map<NodeId, Surroundings> surroundings_;
+  Wires wires_;
+  std::map<NodeId, std::set<Wires::key_type>> readersOf_;
+  Selection selection_;
 };
 
 }  // namespace gesso::ui

@@ -7,74 +7,63 @@
 #include <cmath>
 
 #include "ui/canvas/auto_layout.h"
-#include "ui/commands/add_node.h"
-#include "ui/commands/remove_nodes.h"
+#include "ui/canvas/backdrop.h"
+#include "ui/canvas/keyboard.h"
+#include "ui/canvas/minimap.h"
+#include "ui/canvas/pointing.h"
+#include "ui/canvas/row_actions.h"
+#include "ui/canvas/selection_actions.h"
 #include "ui/document/qt_text.h"
-#include "ui/theme/theme.h"
 
 namespace gesso::ui {
 namespace {
 
-constexpr qreal leastZoom = 0.02;
+constexpr qreal leastZoom = 0.01;
 constexpr qreal mostZoom = 3;
 constexpr int clickSlackPixels = 4;
-
-Qt::CursorShape cursorFor(const Hit& hit) {
-  if (hit.part == Part::Socket) return Qt::CrossCursor;
-  if (hit.part == Part::Dice) return Qt::PointingHandCursor;
-  if (hit.part != Part::Field) return Qt::ArrowCursor;
-  switch (hit.row->input->kind) {
-    case InputKind::Text:
-      return Qt::IBeamCursor;
-    case InputKind::Integer:
-    case InputKind::Real:
-    case InputKind::Seed:
-      return Qt::SizeHorCursor;
-    default:
-      return Qt::PointingHandCursor;
-  }
-}
-
-QString toolTipFor(const Hit& hit) {
-  if (hit.part == Part::Dice) return GraphView::tr("New random seed");
-  if (hit.row != nullptr) {
-    const std::string type = hit.row->hasSocket() ? " · " + hit.row->type : "";
-    return toQt(hit.row->name + type + "\n" + hit.row->tooltip).trimmed();
-  }
-  const NodeSpec* spec = hit.part == Part::Header ? hit.node->nodeShape().spec : nullptr;
-  if (spec == nullptr) return {};
-  return toQt(formatted("{} · node {}\n{}", spec->id, hit.node->id(), spec->summary));
-}
+constexpr int faceCacheKilobytes = 96 * 1024;
 
 }  // namespace
 
-GraphView::GraphView(Document& document, ModelLibrary& library, QWidget* parent)
-    : QGraphicsView(parent), document_(document), editors_(*this, document, library) {
-  // Before the scene connects: a gesture's own items must leave the scene before it is cleared.
-  connect(&document, &Document::wasReset, this, [this] { gesture_.reset(); });
-  connect(&document, &Document::nodeErased, this, [this] { gesture_.reset(); });
-  scene_ = new GraphScene(document);
+GraphView::GraphView(Document& document, Sources sources, QWidget* parent)
+    : QGraphicsView(parent),
+      document_(document),
+      images_(sources.images),
+      scene_(new GraphScene(document)),
+      minimap_(new Minimap(*this)),
+      editors_(*this, document, sources) {
   scene_->setParent(this);
   setScene(scene_);
-  connect(&document, &Document::wasReset, this, &GraphView::fit);
+  connect(&document, &Document::aboutToRemove, this, [this] { endGesture(); });
+  connect(&document, &Document::rebuilt, this, &GraphView::followTrail);
+  connect(&document, &Document::edited, minimap_, &Minimap::graphChanged);
+  connect(scene_, &GraphScene::picked, this,
+          [this] { setAccessibleDescription(describeSelection(*this)); });
+  connect(scene_, &GraphScene::reshaped, this, &GraphView::showInputImage);
+  const auto showInputImages = [this] {
+    for (const auto& [id, item] : scene_->nodes()) showInputImage(item);
+  };
+  connect(&images_, &InputImages::thumbnailReady, this, showInputImages);
+  showInputImages();
 
-  // The empty canvas's advice is part of the background.
-  connect(&document, &Document::nodeInserted, viewport(), qOverload<>(&QWidget::update));
-  connect(&document, &Document::nodeErased, viewport(), qOverload<>(&QWidget::update));
-
+  QPixmapCache::setCacheLimit(faceCacheKilobytes);
   constexpr qreal reach = canvasReach * 1.1;
   setSceneRect(-reach, -reach, 2 * reach, 2 * reach);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   setTransformationAnchor(NoAnchor);
   setViewportUpdateMode(BoundingRectViewportUpdate);
+  setOptimizationFlag(DontSavePainterState);
   setFrameShape(NoFrame);
   setRenderHint(QPainter::Antialiasing);
   setAcceptDrops(false);  // The window takes dropped files.
   setContextMenuPolicy(Qt::PreventContextMenu);
   viewport()->setMouseTracking(true);
-  setMinimumSize(360, 240);
+  viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
+  setMinimumSize(320, 200);
   setAccessibleName(tr("Graph"));
+  setAccessibleDescription(describeSelection(*this));
+  minimap_->graphChanged();
 }
 
 GraphView::~GraphView() = default;
@@ -83,36 +72,63 @@ QRect GraphView::placeOf(const NodeId& id, const QRectF& part) const {
   return mapFromScene(part.translated(document_.position(id))).boundingRect();
 }
 
+QPoint GraphView::spot() const {
+  const QPoint pointer = mapFromGlobal(QCursor::pos());
+  return rect().contains(pointer) ? pointer : rect().center();
+}
+
 void GraphView::panBy(QPoint pixels) {
-  if (document_.graph().nodes.empty()) viewport()->update();
   keepsFitting_ = false;
   horizontalScrollBar()->setValue(horizontalScrollBar()->value() - pixels.x());
   verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
 }
 
+// Wires may take another kind of line in the new view, so the old pixels are of no use.
+void GraphView::scrollContentsBy(int dx, int dy) {
+  setViewportUpdateMode(FullViewportUpdate);
+  QGraphicsView::scrollContentsBy(dx, dy);
+  setViewportUpdateMode(BoundingRectViewportUpdate);
+  minimap_->viewChanged();
+}
+
+void GraphView::setZoom(qreal zoom) {
+  const qreal kept = std::clamp(zoom, leastZoom, mostZoom);
+  setTransform(QTransform::fromScale(kept, kept));
+  minimap_->viewChanged();
+}
+
 void GraphView::zoomBy(qreal factor, QPoint fixed) {
   editors_.finish();
   const QPointF under = mapToScene(fixed);
-  const qreal wanted = std::clamp(zoom() * factor, leastZoom, mostZoom);
-  setTransform(QTransform::fromScale(wanted, wanted));
+  setZoom(zoom() * factor);
   panBy(fixed - mapFromScene(under));
 }
 
 void GraphView::fit() {
   editors_.finish();
-  QRectF area;
-  for (const QGraphicsItem* item : scene_->selectedItems()) area |= item->sceneBoundingRect();
-  keepsFitting_ = area.isNull();
-  frame(keepsFitting_ ? scene_->nodesExtent() : area);
+  keepsFitting_ = selection().isEmpty();
+  frame(keepsFitting_ ? scene_->extent() : scene_->extentOf(selection()));
 }
 
 void GraphView::frame(const QRectF& area) {
   const QSizeF room = viewport()->size().shrunkBy({18, 10, 18, 10});
   const qreal fitting =
       area.isEmpty() ? 1 : std::min(room.width() / area.width(), room.height() / area.height());
-  const qreal wanted = std::clamp(fitting, leastZoom, 1.15);
-  setTransform(QTransform::fromScale(wanted, wanted));
+  setZoom(std::min(fitting, 1.15));
   centerOn(area.center());
+}
+
+void GraphView::followTrail() {
+  minimap_->graphChanged();
+  if (trail_ == document_.trail()) return;
+  outlooks_.erase(trail_);
+  if (!keepsFitting_) outlooks_[trail_] = {zoom(), visibleArea().center()};
+  trail_ = document_.trail();
+  const auto known = outlooks_.find(trail_);
+  if (known == outlooks_.end()) return fit();
+  keepsFitting_ = false;
+  setZoom(known->second.zoom);
+  centerOn(known->second.centre);
 }
 
 void GraphView::reveal(const NodeId& id) {
@@ -129,39 +145,39 @@ void GraphView::reveal(const NodeId& id) {
   }
 }
 
-void GraphView::offerNodes() {
-  const QPoint pointer = mapFromGlobal(QCursor::pos());
-  offerNodesAt(rect().contains(pointer) ? pointer : rect().center());
-}
-
-void GraphView::offerNodesAt(QPoint point) {
+void GraphView::offerNodes(QPoint point) {
   editors_.pickNode(
       point, [](const NodeSpec&) { return true; },
-      [this, at = mapToScene(point)](const NodeSpec& spec) { addNode(spec, at); });
+      [this, at = mapToScene(point)](const NodeSpec& spec) { addNode(freshNode(spec), at); });
 }
 
-NodeId GraphView::addNode(const NodeSpec& spec, QPointF position) {
+NodeId GraphView::addNode(Node node, QPointF position, GestureId gesture) {
   keepsFitting_ = false;
-  NodeId id = document_.graph().unusedId();
-  document_.undoStack().push(new AddNode(document_, id, freshNode(spec), position.toPoint()));
+  // Not exactly on the last one, where it would hide it.
+  while (std::ranges::any_of(scene_->nodes(), [&](const auto& entry) {
+    return (entry.second->pos() - position).manhattanLength() < 8;
+  })) {
+    position += QPointF(36, 36);
+  }
+  NodeId id = ui::addNode(document_, std::move(node), position, gesture);
   scene_->selectOnly(id);
   ensureVisible(scene_->node(id), 12, 12);
   return id;
 }
 
-void GraphView::deleteSelection() {
-  const std::set<NodeId> ids = scene_->selectedNodes();
-  scene_->clearSelection();
-  if (!ids.empty()) document_.undoStack().push(new RemoveNodes(document_, ids));
+void GraphView::editRow(const NodeId& id, const Row& row) {
+  const QRectF part = row.rect.isNull() ? scene_->node(id)->nodeShape().header() : row.field();
+  editors_.editValue(id, row, placeOf(id, part));
 }
 
-void GraphView::renameSelection() {
-  if (const std::set<NodeId> ids = scene_->selectedNodes(); ids.size() == 1) rename(*ids.begin());
+void GraphView::refuse(const QString& reason) {
+  editors_.showHint(reason, {rect().center() - QPoint(160, 40), QSize(1, 1)});
 }
 
-void GraphView::rename(const NodeId& id) {
-  const NodeShape& shape = scene_->node(id)->nodeShape();
-  editors_.rename(id, shape.title, placeOf(id, shape.header()));
+void GraphView::showInputImage(NodeItem* item) {
+  const Row* row = item->nodeShape().imageRow();
+  if (row == nullptr) return;
+  item->setInputImage(row->text.isEmpty() ? QImage() : images_.thumbnail(row->text.toStdString()));
 }
 
 std::unique_ptr<Gesture> GraphView::gestureFor(const QMouseEvent& press) {
@@ -175,11 +191,33 @@ std::unique_ptr<Gesture> GraphView::gestureFor(const QMouseEvent& press) {
                     : panGesture(*this, point, true);
   }
   // From afar the rows are not drawn, and a press anywhere takes the node.
-  if (modified || hit.part == Part::Header || hit.part == Part::Body ||
-      zoom() < smallestZoomWithRows) {
-    return moveGesture(*this, point, hit.node->id(), modified);
+  if (modified || (hit.node != nullptr && zoom() < smallestZoomWithRows))
+    return moveGesture(*this, point, hit, modified);
+  const NodeId id = hit.node != nullptr ? hit.node->id() : NodeId();
+  switch (hit.part) {
+    case Part::Socket:
+      return wireGesture(*this, hit);
+    case Part::Field:
+    case Part::Dice:
+      return fieldGesture(*this, point, hit);
+    case Part::Grip:
+    case Part::GroupGrip:
+      return resizeGesture(*this, point, hit);
+    case Part::Fold:
+      return buttonGesture([this, id] { toggleCollapsed(document_, {id}); });
+    case Part::Enter:
+      return buttonGesture([this, id] { enterSubgraph(*this, id); });
+    case Part::Remedy:
+      return buttonGesture(
+          [this, problem = hit.node->face().card.fixable] { mend(*this, problem); });
+    default:
+      return moveGesture(*this, point, hit, false);
   }
-  return hit.part == Part::Socket ? wireGesture(*this, hit) : fieldGesture(*this, point, hit);
+}
+
+std::unique_ptr<Gesture> GraphView::endGesture() {
+  if (gesture_ && dragging_) viewport()->update();  // It may have drawn something.
+  return std::move(gesture_);
 }
 
 void GraphView::mousePressEvent(QMouseEvent* event) {
@@ -195,15 +233,28 @@ void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
   const QPoint point = event->position().toPoint();
   const Hit hit = hitAt(point);
   const bool plain = event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier;
-  if (plain && hit.part == Part::Canvas) {
-    gesture_.reset();
-    offerNodesAt(point);
-  } else if (plain && hit.part == Part::Header) {
-    gesture_.reset();
-    rename(hit.node->id());
-  } else {
+  const bool entersSubgraph = hit.part == Part::Body && hit.node->nodeShape().isSubgraph;
+  if (!plain || !(entersSubgraph || hit.part == Part::Canvas || hit.part == Part::Header ||
+                  hit.part == Part::GroupTitle)) {
     mousePressEvent(event);
+    return;
   }
+  endGesture();
+  if (hit.part == Part::Canvas) return doubleClickCanvas(point);
+  if (entersSubgraph) return enterSubgraph(*this, NodeId(hit.node->id()));
+  scene_->select(hit.node != nullptr ? Selection{.nodes = {hit.node->id()}}
+                                     : Selection{.groups = {hit.group}});
+  renameSelection(*this);
+}
+
+void GraphView::doubleClickCanvas(QPoint point) {
+  const QRectF near = mapToScene(QRect(point - QPoint(4, 4), QSize(8, 8))).boundingRect();
+  const auto wire = std::ranges::find_if(scene_->wires(), [&](const auto& entry) {
+    return zoom() >= smallestZoomWithRows && entry.second.passesThrough(near);
+  });
+  if (wire == scene_->wires().end()) return offerNodes(point);
+  scene_->selectOnly(addReroute(document_, {wire->first.first, wire->first.second},
+                                near.center() - QPointF(22, 9)));
 }
 
 void GraphView::mouseMoveEvent(QMouseEvent* event) {
@@ -221,7 +272,7 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {
   const QPoint point = event->position().toPoint();
-  const std::unique_ptr<Gesture> gesture = std::move(gesture_);
+  const std::unique_ptr<Gesture> gesture = endGesture();
   viewport()->setCursor(cursorFor(hitAt(point)));
   if (!gesture) {
     if (event->button() == Qt::RightButton) showContextMenu(point);
@@ -234,12 +285,13 @@ void GraphView::mouseReleaseEvent(QMouseEvent* event) {
 
 void GraphView::showContextMenu(QPoint point) {
   const Hit hit = hitAt(point);
+  if (hit.part == Part::Canvas) return offerNodes(point);
   if (hit.node == nullptr) {
-    offerNodesAt(point);
-    return;
+    scene_->select({.groups = {hit.group}});
+  } else if (!selection().nodes.contains(hit.node->id())) {
+    scene_->selectOnly(hit.node->id());
   }
-  if (!hit.node->isSelected()) scene_->selectOnly(hit.node->id());
-  emit nodeMenuWanted(mapToGlobal(point));
+  emit menuWanted(mapToGlobal(point), selection().nodes.size() == 1 ? hit.row : nullptr);
 }
 
 void GraphView::wheelEvent(QWheelEvent* event) {
@@ -251,12 +303,11 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
   if (!hasFocus()) return;  // A key that an open editor had no use for.
   if (event->key() == Qt::Key_Space) {
     spaceHeld_ = true;
-  } else if (event->key() == Qt::Key_Escape) {
-    if (!gesture_) scene_->clearSelection();
-    gesture_.reset();
+  } else if (event->key() == Qt::Key_Escape && gesture_) {
+    endGesture();
     editors_.hideHint();
-  } else {
-    QGraphicsView::keyPressEvent(event);
+  } else if (!gesture_ && !handleCanvasKey(*this, *event)) {
+    event->ignore();
   }
 }
 
@@ -266,13 +317,14 @@ void GraphView::keyReleaseEvent(QKeyEvent* event) {
 
 void GraphView::focusOutEvent(QFocusEvent* event) {
   spaceHeld_ = false;
-  gesture_.reset();  // A dialog may swallow the release.
+  endGesture();  // A dialog may swallow the release.
   QGraphicsView::focusOutEvent(event);
 }
 
 void GraphView::resizeEvent(QResizeEvent* event) {
   QGraphicsView::resizeEvent(event);
-  if (keepsFitting_) frame(scene_->nodesExtent());
+  if (keepsFitting_) frame(scene_->extent());
+  minimap_->viewChanged();
 }
 
 bool GraphView::viewportEvent(QEvent* event) {
@@ -282,23 +334,37 @@ bool GraphView::viewportEvent(QEvent* event) {
   return true;
 }
 
-void GraphView::drawBackground(QPainter* painter, const QRectF& rect) {
-  painter->fillRect(rect.adjusted(-1, -1, 1, 1), theme::colors().canvas);
-  qreal pitch = 32;
-  while (pitch * zoom() < 20) pitch *= 2;
-  const QRect cells = QRectF(rect.topLeft() / pitch, rect.size() / pitch).toAlignedRect();
-  const QSizeF dot = QSizeF(2, 2) / zoom();
-  painter->setRenderHint(QPainter::Antialiasing, false);
-  for (int row = cells.top(); row <= cells.bottom(); ++row) {
-    for (int column = cells.left(); column <= cells.right(); ++column) {
-      painter->fillRect(QRectF(QPointF(column, row) * pitch, dot), theme::colors().grid);
-    }
+void GraphView::paintEvent(QPaintEvent* event) {
+  if (std::exchange(look_, theme::look()) != theme::look()) {
+    scene_->restyle();
+    minimap_->graphChanged();
   }
-  painter->setRenderHint(QPainter::Antialiasing);
+  scene_->budget().beginFrame();
+  QGraphicsView::paintEvent(event);
+  // Nodes heaped on each other may never all fit in the cache.
+  constexpr int mostUnfinishedFrames = 200;
+  unfinishedFrames_ = scene_->budget().fellShort() ? unfinishedFrames_ + 1 : 0;
+  if (unfinishedFrames_ % mostUnfinishedFrames != 0)
+    QTimer::singleShot(0, viewport(), qOverload<>(&QWidget::update));
+}
+
+void GraphView::drawBackground(QPainter* painter, const QRectF& rect) {
+  drawGrid(*painter, rect);
+  for (int index = 0; const Group& group : document_.graph().layout.groups) {
+    if (frameOf(group).intersects(rect))
+      drawGroup(*painter, group, selection().groups.contains(index));
+    ++index;
+  }
+  drawWires(*painter, scene_->wires(), rect, visibleArea());
   if (!document_.graph().nodes.empty()) return;
   painter->setPen(theme::colors().quietText);
-  painter->drawText(mapToScene(viewport()->rect()).boundingRect(), Qt::AlignCenter,
+  painter->setFont(theme::canvasFont());
+  painter->drawText(visibleArea(), Qt::AlignCenter,
                     tr("Double-click to add a node,\nor drop a graph or a picture made from one."));
+}
+
+void GraphView::drawForeground(QPainter* painter, const QRectF& /*rect*/) {
+  if (gesture_) gesture_->draw(*painter);
 }
 
 }  // namespace gesso::ui

@@ -1,6 +1,6 @@
 #include "ui/canvas/node_item.h"
 
-#include <QStyleOptionGraphicsItem>
+#include <algorithm>
 
 #include "ui/canvas/auto_layout.h"
 #include "ui/canvas/painting.h"
@@ -10,24 +10,30 @@
 namespace gesso::ui {
 namespace {
 
-constexpr qreal cornerRadius = 8;
-constexpr qreal badgeHeight = 20;
-constexpr qreal socketReach = 12;
+constexpr qreal badgeHeight = 18;
+
+QColor colorOf(NodePhase phase) {
+  const theme::Colors& is = theme::colors();
+  if (phase == NodePhase::Done) return is.success;
+  if (phase == NodePhase::Failed) return is.error;
+  return phase == NodePhase::Running ? is.accent : is.quietText;
+}
 
 }  // namespace
 
-NodeItem::NodeItem(NodeId id) : id_(std::move(id)) {
-  setFlags(ItemIsSelectable | ItemSendsGeometryChanges);
-}
-
 QString NodeItem::badge() const {
+  if (face_.shape.mode != NodeMode::Normal)
+    return face_.shape.mode == NodeMode::Muted ? tr("muted") : tr("bypassed");
   switch (run_.phase) {
+    case NodePhase::Queued:
+      return tr("queued");
     case NodePhase::Running:
       return run_.steps > 0 ? QString("%1 / %2").arg(run_.step).arg(run_.steps) : tr("running");
     case NodePhase::Cached:
       return tr("cached");
     case NodePhase::Done:
-      return formatDuration(run_.seconds);
+      return formatDuration(run_.seconds) +
+             (run_.peakBytes > 0 ? " · " + toQt(formatBytes(run_.peakBytes)) : "");
     case NodePhase::Failed:
       return tr("failed");
     case NodePhase::Idle:
@@ -36,143 +42,157 @@ QString NodeItem::badge() const {
   return {};
 }
 
+QString NodeItem::forecastBadge() const {
+  if (!forecast_ || forecast_->cached || forecast_->peakBytes == 0) return {};
+  const auto takes = [&](const char* kind) {
+    return std::ranges::find(forecast_->measures, kind, &Measure::kind) !=
+           forecast_->measures.end();
+  };
+  QString text =
+      tr("needs %1 · %2")
+          .arg(toQt(formatBytes(forecast_->peakBytes)), formatDuration(forecast_->seconds));
+  if (takes("tile")) return text + tr(" · tiled");
+  if (takes("chunk") || takes("split_batch") || takes("split_guidance"))
+    return text + tr(" · split");
+  return forecast_->streamedBytes > 0 ? text + tr(" · streamed") : text;
+}
+
+void NodeItem::place(QPointF position) {
+  setPos(position);
+  restack();
+}
+
 void NodeItem::setShape(NodeShape shape) {
-  shape_ = std::move(shape);
+  face_.shape = std::move(shape);
   arrange();
 }
 
 void NodeItem::setRun(NodeRun run) {
+  const bool showsOther =
+      face_.shape.imageRow() == nullptr && run.picture.cacheKey() != face_.picture.cacheKey();
   run_ = std::move(run);
+  if (showsOther) {
+    face_.picture = run_.picture;
+    arrange();
+  }
+  restack();
+  update();
+}
+
+void NodeItem::setInputImage(const QImage& image) {
+  if (image.cacheKey() == face_.picture.cacheKey()) return;
+  face_.picture = image;
   arrange();
 }
 
 void NodeItem::setProblems(std::vector<Problem> problems) {
-  if (problems == problems_) return;
-  problems_ = std::move(problems);
+  if (problems == face_.problems) return;
+  face_.problems = std::move(problems);
   arrange();
+}
+
+void NodeItem::setForecast(std::optional<NodeForecast> forecast) {
+  if (!forecast && !forecast_) return;
+  forecast_ = std::move(forecast);
+  update();
+}
+
+void NodeItem::setPicked(bool picked) {
+  picked_ = picked;
+  restack();
+  update();
 }
 
 void NodeItem::arrange() {
   prepareGeometryChange();
-  body_ = QRectF({}, shape_.size);
-  picture_ = shape_.picture;
-  const qreal innerWidth = body_.width() - (2 * nodePadding);
-  if (picture_.isNull() && !run_.picture.isNull()) {
-    picture_ = {nodePadding, body_.bottom(), innerWidth, innerWidth};
-    body_.setBottom(picture_.bottom() + nodePadding);
+  const NodeShape& shape = face_.shape;
+  face_.body = QRectF({}, shape.size);
+  face_.pictureRect = shape.picture;
+  if (shape.picture.isNull() && !face_.picture.isNull() && shape.form == NodeForm::Open) {
+    const qreal side = shape.size.width() - (2 * nodePadding);
+    face_.pictureRect = {nodePadding, face_.body.bottom(), side, side};
+    face_.body.setBottom(face_.pictureRect.bottom() + nodePadding);
   }
-  problemCard_ = problemCardOf(problems_, shape_, body_.bottom());
+  face_.card = problemCardOf(face_.problems, shape, face_.body.bottom());
+  const auto reach = [&](bool ofOutputs) {
+    return std::ranges::any_of(shape.rows,
+                               [&](const Row& row) {
+                                 return row.isOutput() == ofOutputs && !row.exposedAs.isEmpty();
+                               })
+               ? exposedNameReach
+               : 8;
+  };
+  bounds_ = extent().adjusted(-reach(false), -2 * badgeHeight, reach(true), 6);
+  cache_.invalidate();
   restack();
   update();
 }
 
 // What the user is holding or has to read is never under another node.
 void NodeItem::restack() {
-  const bool hasNews = !problems_.empty() || run_.phase == NodePhase::Running;
+  const bool hasNews = !face_.problems.empty() || run_.phase == NodePhase::Running;
   // Problems hang below their node, so of two nodes that have some, the upper goes in front.
   const qreal news = hasNews ? 1 - (y() / (4 * canvasReach)) : 0;
-  setZValue((isSelected() ? 2 : 0) + news);
-}
-
-QVariant NodeItem::itemChange(GraphicsItemChange change, const QVariant& value) {
-  if (change == ItemSelectedHasChanged || change == ItemPositionHasChanged) restack();
-  return value;
-}
-
-// A model that only awaits its download is no mistake, and is not shown as one.
-QColor NodeItem::problemColor() const {
-  const bool isFault = std::ranges::any_of(problems_, [](const Problem& problem) {
-    return problem.severity == Severity::Error && problem.download.empty();
-  });
-  return isFault ? theme::colors().error : theme::colors().warning;
-}
-
-QColor NodeItem::markOf(const Row& row) const {
-  const bool marked = row.kind != RowKind::Output &&
-                      std::ranges::find(problems_, row.name, &Problem::input) != problems_.end();
-  return marked ? problemColor() : QColor();
-}
-
-QColor NodeItem::headerColor() const {
-  const QColor tint = theme::categoryColor(shape_.spec != nullptr ? shape_.spec->category : "");
-  return theme::mixed(theme::colors().node, tint, 0.22F);
-}
-
-QRectF NodeItem::boundingRect() const {
-  return extent().adjusted(-socketReach, -badgeHeight, socketReach, 6);
-}
-
-QPainterPath NodeItem::shape() const {
-  QPainterPath path;
-  path.addRect(extent().adjusted(-socketReach, 0, socketReach, 0));
-  return path;
+  setZValue((picked_ ? 2 : 0) + news);
 }
 
 void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
                      QWidget* /*widget*/) {
-  const qreal zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->transform());
-  if (zoom < smallestZoomWithRows) {
-    painter->fillRect(body_, isSelected() ? theme::colors().faintText : theme::colors().node);
-    painter->fillRect(shape_.header(),
-                      run_.phase == NodePhase::Running ? theme::colors().accent : headerColor());
-    if (!problems_.empty()) painter->fillRect(problemCard_.rect, problemColor());
-    if (!run_.picture.isNull()) drawPicture(*painter, picture_, run_.picture);
-    return;
+  const bool isNear = painter->worldTransform().m11() >= smallestZoomWithRows;
+  const QRectF faceArea = bounds_.adjusted(0, (2 * badgeHeight) - 2, 0, 0);
+  if (isNear && cache_.paint(*painter, faceArea, budget_,
+                             [this](QPainter& fresh) { drawFace(fresh, face_); })) {
+    paintStatus(*painter);
+  } else {
+    paintBlock(*painter);
   }
-  paintFrame(*painter);
-  painter->setFont(theme::canvasFont(14, QFont::Medium));
-  painter->setPen(theme::colors().text);
-  drawElided(*painter, shape_.header().adjusted(12, 0, -12, 0), shape_.title, Qt::AlignLeft);
-  painter->setFont(theme::canvasFont());
-  for (const Row& row : shape_.rows) drawRow(*painter, row, markOf(row));
-  paintRun(*painter);
-  paintProblems(*painter);
 }
 
-void NodeItem::paintFrame(QPainter& painter) const {
-  fillRounded(painter, body_.adjusted(-1, 1, 1, 4), QColor(0, 0, 0, 60), cornerRadius + 2);
-  fillRounded(painter, body_, theme::colors().node, cornerRadius);
-  fillRounded(painter, shape_.header(), headerColor(), cornerRadius);
-  painter.fillRect(shape_.header().adjusted(0, nodeHeaderHeight / 2, 0, 0), headerColor());
-
-  QPen border(theme::colors().outline, 1, shape_.spec != nullptr ? Qt::SolidLine : Qt::DashLine);
-  if (!problems_.empty())
-    border.setColor(theme::mixed(theme::colors().node, problemColor(), 0.75F));
-  if (isSelected()) border = QPen(theme::colors().text, 1.5, border.style());
-  if (run_.phase == NodePhase::Running) border = QPen(theme::colors().accent, 2);
-  painter.setPen(border);
-  painter.setBrush(Qt::NoBrush);
-  painter.drawRoundedRect(body_, cornerRadius, cornerRadius);
+void NodeItem::paintBlock(QPainter& painter) const {
+  const theme::Colors& is = theme::colors();
+  painter.setRenderHint(QPainter::Antialiasing, false);
+  painter.fillRect(face_.body, picked_ ? is.faintText : is.node);
+  painter.fillRect(face_.shape.header(),
+                   run_.phase == NodePhase::Running ? is.accent : face_.headerColor());
+  if (!face_.problems.empty()) painter.fillRect(face_.card.rect, face_.problemColor());
+  if (!face_.picture.isNull() && !face_.pictureRect.isNull()) {
+    QRectF target(
+        {}, QSizeF(face_.picture.size()).scaled(face_.pictureRect.size(), Qt::KeepAspectRatio));
+    target.moveCenter(face_.pictureRect.center());
+    painter.drawImage(target, face_.picture);
+  }
+  painter.setRenderHint(QPainter::Antialiasing);
 }
 
-void NodeItem::paintRun(QPainter& painter) const {
-  if (!picture_.isNull()) fillRounded(painter, picture_, theme::colors().field);
-  if (!run_.picture.isNull()) {
-    drawPicture(painter, picture_, run_.picture);
-  } else if (!picture_.isNull()) {
-    painter.setPen(theme::colors().faintText);
-    painter.drawText(picture_, Qt::AlignCenter, tr("No picture yet"));
-  }
-  QColor color = theme::colors().quietText;
-  if (run_.phase == NodePhase::Done) color = theme::colors().success;
-  if (run_.phase == NodePhase::Failed) color = theme::colors().error;
-  if (run_.phase == NodePhase::Running) {
-    color = theme::colors().accent;
-    QRectF bar(0, nodeHeaderHeight - 4, body_.width(), 4);
-    painter.fillRect(bar, theme::mixed(theme::colors().node, color, 0.3F));
+void NodeItem::paintStatus(QPainter& painter) const {
+  const theme::Colors& is = theme::colors();
+  const bool isRunning = run_.phase == NodePhase::Running;
+  const QRectF& body = face_.body;
+  if (isRunning) {
+    QRectF bar(0, nodeHeaderHeight - 4, body.width(), 4);
+    painter.fillRect(bar, theme::mixed(is.node, is.accent, 0.3F));
     bar.setWidth(bar.width() * run_.step / std::max(run_.steps, 1));
-    painter.fillRect(bar, color);
+    painter.fillRect(bar, is.accent);
   }
-  painter.setPen(color);
-  drawElided(painter, {0, -badgeHeight, body_.width() - 4, badgeHeight}, badge(), Qt::AlignRight);
-}
-
-void NodeItem::paintProblems(QPainter& painter) const {
-  if (problemCard_.text.isEmpty()) return;
-  fillRounded(painter, problemCard_.rect,
-              theme::mixed(theme::colors().canvas, problemColor(), 0.17F), 6);
-  painter.setPen(theme::mixed(theme::colors().text, problemColor(), 0.45F));
-  drawWrapped(painter, problemCard_.textRect(), problemCard_.text);
+  const qreal zoom = painter.worldTransform().m11();
+  if (picked_ || isRunning) {
+    // From afar a hairline looks the same, and is many times cheaper.
+    painter.setPen(QPen(isRunning ? is.accent : is.text, zoom < 0.7 ? 0 : 1.5));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRoundedRect(body, nodeCornerRadius, nodeCornerRadius);
+  }
+  constexpr qreal smallestZoomWithBadges = 0.45;
+  if (zoom < smallestZoomWithBadges) return;
+  QRectF line(4, -badgeHeight - 1, body.width() - 8, badgeHeight);
+  const auto write = [&](const QString& text, const QColor& color) {
+    if (text.isEmpty()) return;
+    painter.setFont(theme::canvasFont(12));
+    painter.setPen(color);
+    drawElided(painter, line, text, Qt::AlignRight);
+    line.translate(0, 3 - badgeHeight);
+  };
+  write(badge(), face_.shape.mode == NodeMode::Normal ? colorOf(run_.phase) : is.quietText);
+  write(forecastBadge(), forecast_ && !forecast_->measures.empty() ? is.warning : is.accent);
 }
 
 }  // namespace gesso::ui

@@ -3,59 +3,61 @@
 #include <QCoreApplication>
 #include <QGraphicsItem>
 
-#include "engine/graph/problem.h"
-#include "ui/canvas/node_shape.h"
-#include "ui/canvas/problem_card.h"
+#include "engine/protocol/forecast.h"
+#include "ui/canvas/face_cache.h"
+#include "ui/canvas/node_painter.h"
 #include "ui/services/node_run.h"
 
 namespace gesso::ui {
 
-inline constexpr qreal smallestZoomWithRows = 0.35;
+inline constexpr qreal smallestZoomWithRows = 0.3;
 
 // Paints one node. It holds no widgets and takes no events: the view does the editing.
 class NodeItem : public QGraphicsItem {
   Q_DECLARE_TR_FUNCTIONS(NodeItem)
 
  public:
-  explicit NodeItem(NodeId id);
+  NodeItem(NodeId id, DrawingBudget& budget) : id_(std::move(id)), budget_(budget) {}
 
   const NodeId& id() const { return id_; }
-  const NodeShape& nodeShape() const { return shape_; }
+  const NodeFace& face() const { return face_; }
+  const NodeShape& nodeShape() const { return face_.shape; }
   const NodeRun& run() const { return run_; }
-  const QString& problemText() const { return problemCard_.text; }
-  // "3 / 16", "cached", "1.2 s" or "failed".
+  const std::optional<NodeForecast>& forecast() const { return forecast_; }
+  // "3 / 16", "cached", "1.2 s · 840 MiB" or "failed".
   QString badge() const;
+  QString forecastBadge() const;
   // The node and its problems.
-  QRectF extent() const { return body_ | problemCard_.rect; }
+  QRectF extent() const { return face_.body | face_.card.rect; }
+  // The node alone, in the scene.
+  QRectF frame() const { return {pos(), face_.shape.size}; }
 
+  void place(QPointF position);
   void setShape(NodeShape shape);
   void setRun(NodeRun run);
+  void setInputImage(const QImage& image);
   void setProblems(std::vector<Problem> problems);
+  void setForecast(std::optional<NodeForecast> forecast);
+  void setPicked(bool picked);
+  void restyle() { cache_.invalidate(); }
 
-  QRectF boundingRect() const override;
-  QPainterPath shape() const override;
+  QRectF boundingRect() const override { return bounds_; }
   void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
-
- protected:
-  QVariant itemChange(GraphicsItemChange change, const QVariant& value) override;
 
  private:
   void arrange();
   void restack();
-  QColor markOf(const Row& row) const;
-  QColor problemColor() const;
-  QColor headerColor() const;
-  void paintFrame(QPainter& painter) const;
-  void paintRun(QPainter& painter) const;
-  void paintProblems(QPainter& painter) const;
+  void paintBlock(QPainter& painter) const;
+  void paintStatus(QPainter& painter) const;
 
   NodeId id_;
-  NodeShape shape_;
+  DrawingBudget& budget_;
+  NodeFace face_;
+  FaceCache cache_;
   NodeRun run_;
-  std::vector<Problem> problems_;
-  QRectF body_;
-  QRectF picture_;
-  ProblemCard problemCard_;
+  std::optional<NodeForecast> forecast_;
+  QRectF bounds_;
+  bool picked_ = false;
 };
 
 }  // namespace gesso::ui

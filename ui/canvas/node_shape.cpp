@@ -1,13 +1,20 @@
 #include "ui/canvas/node_shape.h"
 
+#include <QCoreApplication>
+#include <QFontMetricsF>
 #include <algorithm>
 
+#include "engine/graph/wiring_nodes.h"
 #include "ui/document/qt_text.h"
+#include "ui/theme/theme.h"
 
 namespace gesso::ui {
 namespace {
 
-constexpr qreal nodeWidth = 234;
+constexpr qreal usualWidth = 234;
+constexpr qreal leastWidth = 180;
+constexpr qreal longestSide = 2000;
+constexpr QSizeF rerouteSize(44, 18);
 constexpr qreal socketRowHeight = 22;
 constexpr qreal fieldHeight = 24;
 constexpr qreal promptHeight = 88;
@@ -21,61 +28,129 @@ QString valueText(const InputSpec* input, const Value& value) {
   return looksWhole ? text + ".0" : text;
 }
 
-std::vector<Row> rowsOf(const Node& node, const NodeSpec* spec, int outputsInUse) {
-  std::vector<Row> rows;
-  if (spec != nullptr) {
-    for (const InputSpec& input : spec->inputs) {
-      const bool linked = node.link(input.name) != nullptr;
-      const bool isSocket = linked || input.kind == InputKind::Socket;
-      rows.push_back({.kind = isSocket ? RowKind::Input : RowKind::Value,
-                      .name = input.name,
-                      .type = input.type,
-                      .tooltip = input.tooltip,
-                      .input = &input,
-                      .linked = linked,
-                      .text = isSocket ? QString() : valueText(&input, node.value(input))});
-    }
-    for (int index = 0; const OutputSpec& output : spec->outputs) {
-      rows.push_back({.kind = RowKind::Output,
-                      .name = output.name,
-                      .type = output.type,
-                      .tooltip = output.tooltip,
-                      .output = index++});
-    }
+template <typename Map>
+QString nameIn(const Map& names, const typename Map::key_type& key) {
+  const auto found = names.find(key);
+  return found != names.end() ? toQt(found->second) : QString();
+}
+
+void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& spec,
+                     const Placement& place, const Surroundings& around) {
+  for (const InputSpec& input : spec.inputs) {
+    const bool isSocket = input.kind == InputKind::Socket;
+    rows.push_back({.kind = isSocket ? RowKind::Input : RowKind::Value,
+                    .name = input.name,
+                    .type = input.type,
+                    .tooltip = input.tooltip,
+                    .input = &input,
+                    .linked = node.link(input.name) != nullptr,
+                    .text = isSocket ? QString() : valueText(&input, node.value(input)),
+                    .exposedAs = nameIn(around.exposedInputs, input.name)});
+    if (!rows.back().isSeed()) continue;
+    const auto control = place.seeds.find(input.name);
+    rows.push_back(
+        {.kind = RowKind::SeedControl,
+         .name = input.name,
+         .tooltip = "What happens to the seed as a run starts, if a run has used it already.",
+         .input = &input,
+         .text = describe(control != place.seeds.end() ? control->second : SeedControl::Fixed)});
   }
-  for (int index = 0; spec == nullptr && index < outputsInUse; ++index) {
-    rows.push_back({.kind = RowKind::Output, .name = std::to_string(index), .output = index});
+  for (int index = 0; const OutputSpec& output : spec.outputs) {
+    rows.push_back({.kind = RowKind::Output,
+                    .name = output.name,
+                    .type = output.type,
+                    .tooltip = output.tooltip,
+                    .output = index,
+                    .exposedAs = nameIn(around.exposedOutputs, index)});
+    ++index;
+  }
+}
+
+std::vector<Row> rowsOf(const Node& node, const NodeSpec* spec, const Placement& place,
+                        const Surroundings& around) {
+  std::vector<Row> rows;
+  if (spec != nullptr) addDeclaredRows(rows, node, *spec, place, around);
+  for (int index = 0; spec == nullptr && index < around.outputsInUse; ++index) {
+    rows.push_back(
+        {.kind = RowKind::Output, .name = std::to_string(index), .type = anyType, .output = index});
   }
   for (const auto& [name, binding] : node.inputs) {
     if (spec != nullptr && spec->input(name) != nullptr) continue;
     if (const auto* value = std::get_if<Value>(&binding)) {
       rows.push_back({.kind = RowKind::Unknown, .name = name, .text = valueText(nullptr, *value)});
     } else {
-      rows.push_back({.kind = RowKind::Input, .name = name, .linked = true});
+      rows.push_back({.kind = RowKind::Input, .name = name, .type = anyType, .linked = true});
     }
   }
   return rows;
 }
 
+bool isSocketRow(const Row& row) { return row.kind == RowKind::Input || row.isOutput(); }
+
 // Inputs run down the left and outputs down the right. Returns where they end.
-qreal placeSockets(std::vector<Row>& rows) {
+qreal placeSockets(std::vector<Row>& rows, qreal width) {
   qreal inputY = nodeHeaderHeight + gap;
   qreal outputY = inputY;
   for (Row& row : rows) {
-    if (!row.hasSocket()) continue;
-    const bool isInput = row.kind == RowKind::Input;
-    qreal& y = isInput ? inputY : outputY;
-    row.rect = {isInput ? 0 : nodeWidth / 2, y, nodeWidth / 2, socketRowHeight};
+    if (!isSocketRow(row)) continue;
+    qreal& y = row.isOutput() ? outputY : inputY;
+    row.rect = {row.isOutput() ? width / 2 : 0, y, width / 2, socketRowHeight};
+    row.socket = {row.isOutput() ? width : 0, row.rect.center().y()};
     y += socketRowHeight;
   }
   return std::max(inputY, outputY);
 }
 
-}  // namespace
-
-QPointF Row::socket() const {
-  return {kind == RowKind::Output ? rect.right() : rect.left(), rect.center().y()};
+// Each prompt, and the picture, is taller by `stretch`.
+void placeRows(NodeShape& shape, qreal width, qreal stretch) {
+  const qreal innerWidth = width - (2 * nodePadding);
+  const bool takesLinks = shape.spec != nullptr && shape.spec->id != noteType;
+  qreal y = placeSockets(shape.rows, width);
+  for (Row& row : shape.rows) {
+    if (isSocketRow(row)) continue;
+    row.rect = {nodePadding, y + gap, innerWidth,
+                row.isPrompt() ? promptHeight + stretch : fieldHeight};
+    if (row.kind == RowKind::Value && (takesLinks || row.linked))
+      row.socket = {0, row.rect.top() + (fieldHeight / 2)};
+    y = row.rect.bottom();
+  }
+  if (shape.spec != nullptr && (shape.spec->isOutput || shape.imageRow() != nullptr)) {
+    shape.picture = {nodePadding, y + (2 * gap), innerWidth,
+                     usualWidth - (2 * nodePadding) + stretch};
+    y = shape.picture.bottom();
+  }
+  shape.size = {width, y + nodePadding};
 }
+
+void placeOpen(NodeShape& shape, const Placement& place) {
+  const qreal width =
+      place.width > 0 ? std::clamp(place.width, leastWidth, longestSide) : usualWidth;
+  placeRows(shape, width, 0);
+  const auto stretchy =
+      std::ranges::count_if(shape.rows, &Row::isPrompt) + (shape.picture.isNull() ? 0 : 1);
+  if (stretchy == 0 || place.height <= 0) return;
+  constexpr qreal leastStretch = -54;
+  const qreal spare = std::min(place.height, longestSide) - shape.size.height();
+  placeRows(shape, width, std::max(std::round(spare / static_cast<qreal>(stretchy)), leastStretch));
+}
+
+// All the inputs meet at one side, and all the outputs at the other.
+void placeSmall(NodeShape& shape, QSizeF size) {
+  shape.size = size;
+  for (Row& row : shape.rows) {
+    if (!isSocketRow(row) && !row.linked) continue;
+    row.rect = {row.isOutput() ? size.width() / 2 : 0, 0, size.width() / 2, size.height()};
+    row.socket = {row.isOutput() ? size.width() : 0, size.height() / 2};
+  }
+}
+
+template <typename Test>
+const Row* findRow(const std::vector<Row>& rows, const Test& test) {
+  const auto found = std::ranges::find_if(rows, test);
+  return found == rows.end() ? nullptr : &*found;
+}
+
+}  // namespace
 
 QRectF Row::field() const { return isSeed() ? rect.adjusted(0, 0, -fieldHeight - gap, 0) : rect; }
 
@@ -84,37 +159,65 @@ QRectF Row::dice() const {
                   : QRectF();
 }
 
+QRectF NodeShape::foldButton() const {
+  return form == NodeForm::Reroute ? QRectF() : QRectF(6, 4, 20, nodeHeaderHeight - 8);
+}
+
+QRectF NodeShape::enterButton() const {
+  return isSubgraph ? QRectF(size.width() - 32, 4, 24, nodeHeaderHeight - 8) : QRectF();
+}
+
+QRectF NodeShape::resizeGrip() const {
+  return form == NodeForm::Open ? QRectF(size.width() - 10, size.height() - 10, 14, 14) : QRectF();
+}
+
 const Row* NodeShape::input(const std::string& name) const {
-  const auto found = std::ranges::find_if(
-      rows, [&](const Row& row) { return row.kind != RowKind::Output && row.name == name; });
-  return found == rows.end() ? nullptr : &*found;
+  return findRow(rows, [&](const Row& row) { return !row.isOutput() && row.name == name; });
 }
 
 const Row* NodeShape::output(int index) const {
-  const auto found = std::ranges::find_if(
-      rows, [&](const Row& row) { return row.kind == RowKind::Output && row.output == index; });
-  return found == rows.end() ? nullptr : &*found;
+  return findRow(rows, [&](const Row& row) { return row.isOutput() && row.output == index; });
 }
 
-NodeShape shapeOf(const Node& node, const NodeSpec* spec, int outputsInUse) {
+const Row* NodeShape::seedControl(const std::string& name) const {
+  return findRow(
+      rows, [&](const Row& row) { return row.kind == RowKind::SeedControl && row.name == name; });
+}
+
+const Row* NodeShape::imageRow() const {
+  return findRow(rows, [](const Row& row) {
+    return row.isEditable() && row.input->kind == InputKind::ImageName;
+  });
+}
+
+NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place,
+                  const Surroundings& around) {
   const std::string& typeTitle = spec != nullptr ? spec->title : node.type;
   NodeShape shape{.title = toQt(node.title.empty() ? typeTitle : node.title),
                   .spec = spec,
-                  .rows = rowsOf(node, spec, outputsInUse)};
-  constexpr qreal innerWidth = nodeWidth - (2 * nodePadding);
-  qreal y = placeSockets(shape.rows);
-  for (Row& row : shape.rows) {
-    if (row.hasSocket()) continue;
-    const bool isPrompt = row.input != nullptr && row.input->multiline;
-    row.rect = {nodePadding, y + gap, innerWidth, isPrompt ? promptHeight : fieldHeight};
-    y = row.rect.bottom();
+                  .mode = node.mode,
+                  .isSubgraph = spec != nullptr && spec->category == "subgraphs",
+                  .rows = rowsOf(node, spec, place, around)};
+  if (node.type == rerouteType) {
+    shape.form = NodeForm::Reroute;
+    for (Row& row : shape.rows) row.type = around.rerouted.empty() ? anyType : around.rerouted;
+    placeSmall(shape, rerouteSize);
+  } else if (place.collapsed) {
+    shape.form = NodeForm::Collapsed;
+    const qreal text =
+        QFontMetricsF(theme::canvasFont(14, QFont::Medium)).horizontalAdvance(shape.title.left(60));
+    const qreal width = std::ceil(text) + (shape.isSubgraph ? 68 : 46);
+    placeSmall(shape, {std::clamp(width, 90.0, usualWidth), nodeHeaderHeight});
+  } else {
+    placeOpen(shape, place);
   }
-  if (spec != nullptr && spec->isOutput) {
-    shape.picture = {nodePadding, y + (2 * gap), innerWidth, innerWidth};
-    y = shape.picture.bottom();
-  }
-  shape.size = {nodeWidth, y + nodePadding};
   return shape;
+}
+
+QString describe(SeedControl control) {
+  if (control == SeedControl::Fixed) return QCoreApplication::translate("Node", "fixed");
+  return control == SeedControl::Random ? QCoreApplication::translate("Node", "random")
+                                        : QCoreApplication::translate("Node", "increment");
 }
 
 }  // namespace gesso::ui

@@ -2,6 +2,7 @@
 
 #include <QRectF>
 #include <QString>
+#include <optional>
 #include <vector>
 
 #include "engine/graph/graph.h"
@@ -14,7 +15,8 @@ inline constexpr qreal nodePadding = 10;
 enum class RowKind : std::uint8_t {
   Input,
   Output,
-  Value,
+  Value,  // It has a socket too, and shows no value while that is linked.
+  SeedControl,
   Unknown,  // A value that no declaration describes: shown and kept, but not edited.
 };
 
@@ -26,31 +28,62 @@ struct Row {
   const InputSpec* input = nullptr;
   int output = 0;
   bool linked = false;
-  QString text;  // The value.
+  QString text;       // The value.
+  QString exposedAs;  // Its name on the subgraph that it is in.
   QRectF rect;
+  std::optional<QPointF> socket;
 
-  bool hasSocket() const { return kind == RowKind::Input || kind == RowKind::Output; }
-  bool isSeed() const { return kind == RowKind::Value && input->kind == InputKind::Seed; }
-  QPointF socket() const;
+  bool isOutput() const { return kind == RowKind::Output; }
+  bool isEditable() const {
+    return kind == RowKind::SeedControl ||
+           (kind == RowKind::Value && !linked && exposedAs.isEmpty());
+  }
+  bool isSeed() const {
+    return kind == RowKind::Value && isEditable() && input->kind == InputKind::Seed;
+  }
+  bool isPrompt() const { return kind == RowKind::Value && isEditable() && input->multiline; }
   // The value's box, and beside it a seed's button.
   QRectF field() const;
   QRectF dice() const;
 };
 
+enum class NodeForm : std::uint8_t { Open, Collapsed, Reroute };
+
 // Where everything on a node is, with its top left corner at the origin.
 struct NodeShape {
   QString title;
   const NodeSpec* spec = nullptr;
+  NodeForm form = NodeForm::Open;
+  NodeMode mode = NodeMode::Normal;
+  bool isSubgraph = false;
   std::vector<Row> rows;
   QRectF picture;  // An output node keeps room for its result, so that a run moves nothing.
   QSizeF size;
 
-  QRectF header() const { return {0, 0, size.width(), nodeHeaderHeight}; }
+  QRectF header() const { return {0, 0, size.width(), std::min(nodeHeaderHeight, size.height())}; }
+  // Each is null where the node has none.
+  QRectF foldButton() const;
+  QRectF enterButton() const;
+  QRectF resizeGrip() const;
   const Row* input(const std::string& name) const;
   const Row* output(int index) const;
+  const Row* seedControl(const std::string& name) const;
+  // The input whose image the node shows.
+  const Row* imageRow() const;
 };
 
-// A node of an unknown type has no `spec`, and gets `outputsInUse` outputs.
-NodeShape shapeOf(const Node& node, const NodeSpec* spec, int outputsInUse = 0);
+// What a node's shape takes from the graph around it.
+struct Surroundings {
+  int outputsInUse = 0;  // All that is known of an unknown node's outputs.
+  std::string rerouted;  // The type that a reroute carries.
+  std::map<std::string, std::string> exposedInputs;
+  std::map<int, std::string> exposedOutputs;
+};
+
+// A node of an unknown type has no `spec`.
+NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place = {},
+                  const Surroundings& around = {});
+
+QString describe(SeedControl control);
 
 }  // namespace gesso::ui

@@ -2,9 +2,7 @@
 
 #include <QPainter>
 
-#include "ui/canvas/node_shape.h"
-
-// The parts that a node is drawn from.
+// Small drawing jobs that the canvas and the panels share.
 namespace gesso::ui {
 
 void fillRounded(QPainter& painter, const QRectF& rect, const QColor& color, qreal radius = 5);
@@ -19,7 +17,7 @@ void drawElided(QPainter& painter, const QRectF& rect, const QString& text, Qt::
 // As large as fits, centred.
 void drawPicture(QPainter& painter, const QRectF& rect, const QImage& picture);
 
-// `mark` is the colour of the row's problem, if it has one.
-void drawRow(QPainter& painter, const Row& row, const QColor& mark);
+// Down or right.
+void drawChevron(QPainter& painter, QPointF centre, Qt::ArrowType direction = Qt::DownArrow);
 
 }  // namespace gesso::ui

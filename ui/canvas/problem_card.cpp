@@ -1,6 +1,7 @@
 #include "ui/canvas/problem_card.h"
 
 #include <QCoreApplication>
+#include <algorithm>
 
 #include "ui/canvas/painting.h"
 #include "ui/document/qt_text.h"
@@ -15,7 +16,7 @@ QString describe(std::span<const Problem> problems, const NodeShape& shape) {
   for (const Problem& problem : problems) {
     const Row* row = shape.input(problem.input);
     // A node that no output needs yet is still being wired, so one line covers its empty sockets.
-    if (problem.severity == Severity::Warning && row != nullptr && row->hasSocket() &&
+    if (problem.severity == Severity::Warning && row != nullptr && row->kind == RowKind::Input &&
         !row->linked) {
       loose << toQt(problem.input);
     } else {
@@ -36,9 +37,18 @@ QRectF ProblemCard::textRect() const { return rect.adjusted(nodePadding, 8, -nod
 ProblemCard problemCardOf(std::span<const Problem> problems, const NodeShape& shape, qreal top) {
   const QString text = describe(problems, shape);
   if (text.isEmpty()) return {};
-  const qreal width = shape.size.width();
+  constexpr qreal leastWidth = 234;
+  constexpr qreal buttonHeight = 24;
+  const qreal width = std::max(shape.size.width(), leastWidth);
   const qreal height = wrappedHeight(text, theme::canvasFont(), width - (2 * nodePadding));
-  return {.text = text, .rect = {0, top + 5, width, height + 14}};
+  ProblemCard card{.text = text, .rect = {0, top + 5, width, height + 14}};
+  const auto fixable = std::ranges::find_if(
+      problems, [](const Problem& problem) { return !problem.remedy.label.empty(); });
+  if (fixable == problems.end()) return card;
+  card.fixable = *fixable;
+  card.button = {nodePadding, card.rect.bottom(), width - (2 * nodePadding), buttonHeight};
+  card.rect.setBottom(card.button.bottom() + nodePadding);
+  return card;
 }
 
 }  // namespace gesso::ui

@@ -11,6 +11,8 @@ namespace gesso::ui {
 struct ProblemCard {
   QString text;  // Empty if there are none, and then `rect` is null.
   QRectF rect;
+  Problem fixable;  // The first that has a remedy,
+  QRectF button;    // and where that is offered.
 
   QRectF textRect() const;
 };

@@ -1,9 +1,8 @@
-#include <algorithm>
-
 #include "engine/graph/validate.h"
+#include "engine/graph/wiring_nodes.h"
+#include "ui/canvas/fitting.h"
 #include "ui/canvas/gesture.h"
 #include "ui/canvas/graph_view.h"
-#include "ui/commands/set_input.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
 
@@ -15,7 +14,7 @@ struct Anchor {
   NodeId node;
   Row row;
 
-  bool isOutput() const { return row.kind == RowKind::Output; }
+  bool isOutput() const { return row.isOutput(); }
 };
 
 struct Connection {
@@ -28,22 +27,10 @@ Connection connectionOf(const Anchor& anchor, const NodeId& node, const Row& row
   return {{node, row.output}, {anchor.node, anchor.row.name}};
 }
 
-// The socket that a wire means when it names none: one of its type, and a free one if it can.
-const Row* fittingRow(const NodeShape& shape, const Anchor& anchor) {
-  const Row* found = nullptr;
-  for (const Row& row : shape.rows) {
-    if (!row.hasSocket() || row.kind == anchor.row.kind || row.type != anchor.row.type) continue;
-    if (found == nullptr || (found->linked && !row.linked)) found = &row;
-  }
-  return found;
-}
-
 class Wiring final : public Gesture {
  public:
   Wiring(GraphView& view, const Hit& hit) : view_(view), anchor_{hit.node->id(), *hit.row} {
     if (hit.row->linked) pickUp({hit.node->id(), hit.row->name});
-    wire_.setZValue(10);
-    view.graphScene().addItem(&wire_);
   }
 
   ~Wiring() override { showPickedUp(true); }
@@ -53,17 +40,21 @@ class Wiring final : public Gesture {
     const Hit target = targetAt(point);
     const auto refusal = refusalOf(target);
     const bool snaps = target.row != nullptr && !refusal;
-    const QPointF fixed = view_.document().position(anchor_.node) + anchor_.row.socket();
+    const QPointF fixed = view_.document().position(anchor_.node) + *anchor_.row.socket;
     const QPointF loose =
-        snaps ? target.node->pos() + target.row->socket() : view_.mapToScene(point);
-    wire_.route(anchor_.isOutput() ? fixed : loose, anchor_.isOutput() ? loose : fixed,
-                refusal ? theme::colors().faintText : theme::typeColor(anchor_.row.type));
+        snaps ? target.node->pos() + *target.row->socket : view_.mapToScene(point);
+    const QRectF before = wire_.bounds;
+    wire_.route(anchor_.isOutput() ? fixed : loose, anchor_.isOutput() ? loose : fixed);
+    wire_.color = refusal ? theme::colors().faintText : theme::typeColor(anchor_.row.type);
+    view_.graphScene().update(before | wire_.bounds);
     if (refusal) {
       view_.editors().showHint(*refusal, {point, QSize(1, 16)});
     } else {
       view_.editors().hideHint();
     }
   }
+
+  void draw(QPainter& painter) const override { wire_.drawWide(painter); }
 
   void drop(QPoint point) override {
     const Hit target = targetAt(point);
@@ -72,7 +63,7 @@ class Wiring final : public Gesture {
     } else if (target.row != nullptr) {
       link(connectionOf(anchor_, target.node->id(), *target.row));
     } else if (pickedUp_) {
-      push(*pickedUp_, std::nullopt);
+      unlink(view_.document(), *pickedUp_);
     } else if (target.node == nullptr) {
       offerFittingNodes(point);
     }
@@ -90,16 +81,20 @@ class Wiring final : public Gesture {
   }
 
   void showPickedUp(bool visible) {
-    LinkItem* item = pickedUp_ ? view_.graphScene().wire(*pickedUp_) : nullptr;
-    if (item != nullptr) item->setVisible(visible);
+    if (pickedUp_)
+      view_.graphScene().setWireState(*pickedUp_,
+                                      visible ? Wire::State::Plain : Wire::State::Hidden);
   }
 
   Hit targetAt(QPoint point) const {
     Hit hit = view_.graphScene().hitAt(view_.mapToScene(point));
     if (hit.node == nullptr) return hit;
-    if (hit.row != nullptr && hit.row->hasSocket() && hit.row->kind != anchor_.row.kind) return hit;
+    if (hit.row != nullptr && hit.row->socket && hit.row->isOutput() != anchor_.isOutput() &&
+        (!hit.row->isEditable() || hit.part == Part::Socket ||
+         typeFits(anchor_.row.type, hit.row->type)))
+      return hit;
     if (hit.node->id() == anchor_.node) return {hit.part, hit.node};
-    return {hit.part, hit.node, fittingRow(hit.node->nodeShape(), anchor_)};
+    return {hit.part, hit.node, fittingRow(hit.node->nodeShape(), anchor_.row)};
   }
 
   std::optional<QString> refusalOf(const Hit& target) const {
@@ -117,34 +112,28 @@ class Wiring final : public Gesture {
   }
 
   void link(const Connection& connection) {
-    if (!pickedUp_ || *pickedUp_ == connection.input) {
-      push(connection.input, connection.link);
-      return;
-    }
-    QUndoStack& stack = view_.document().undoStack();
-    stack.beginMacro(GraphView::tr("Reconnect"));
-    push(*pickedUp_, std::nullopt);
-    push(connection.input, connection.link);
-    stack.endMacro();
-  }
-
-  void push(const InputRef& input, std::optional<Binding> binding) {
-    view_.document().undoStack().push(new SetInput(view_.document(), input, std::move(binding)));
+    const GestureId gesture = view_.newGestureId();
+    if (pickedUp_ && *pickedUp_ != connection.input) unlink(view_.document(), *pickedUp_, gesture);
+    setInput(view_.document(), connection.input, connection.link, gesture);
   }
 
   void offerFittingNodes(QPoint point) {
     const auto fits = [anchor = anchor_](const NodeSpec& spec) {
-      return fittingRow(shapeOf(freshNode(spec), &spec), anchor) != nullptr;
+      return fittingRow(shapeOf(freshNode(spec), &spec), anchor.row) != nullptr;
     };
     const auto add = [&view = view_, anchor = anchor_,
                       at = view_.mapToScene(point)](const NodeSpec& spec) {
-      const NodeShape shape = shapeOf(freshNode(spec), &spec);
-      const Row& row = *fittingRow(shape, anchor);
-      QUndoStack& stack = view.document().undoStack();
-      stack.beginMacro(GraphView::tr("Add Node"));
-      const auto [link, input] = connectionOf(anchor, view.addNode(spec, at - row.socket()), row);
-      stack.push(new SetInput(view.document(), input, link));
-      stack.endMacro();
+      Node node = freshNode(spec);
+      // A primitive takes over the value that it is to drive.
+      if (isPrimitive(spec.id) && anchor.row.kind == RowKind::Value &&
+          spec.inputs.front().kind == anchor.row.input->kind)
+        node.inputs[valueInput] = view.document().node(anchor.node).value(*anchor.row.input);
+      const NodeShape shape = shapeOf(node, &spec);
+      const Row& row = *fittingRow(shape, anchor.row);
+      const GestureId gesture = view.newGestureId();
+      const auto [link, input] =
+          connectionOf(anchor, view.addNode(std::move(node), at - *row.socket, gesture), row);
+      setInput(view.document(), input, link, gesture);
     };
     view_.editors().pickNode(point, fits, add);
   }
@@ -152,7 +141,7 @@ class Wiring final : public Gesture {
   GraphView& view_;
   Anchor anchor_;
   std::optional<InputRef> pickedUp_;
-  LinkItem wire_;
+  Wire wire_;
 };
 
 }  // namespace

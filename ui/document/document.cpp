@@ -1,31 +1,71 @@
 #include "ui/document/document.h"
 
+#include <algorithm>
+
 namespace gesso::ui {
+namespace {
+
+template <typename Map>
+std::optional<typename Map::mapped_type> valueIn(const Map& map, const NodeId& id) {
+  const auto found = map.find(id);
+  return found != map.end() ? std::optional(found->second) : std::nullopt;
+}
+
+template <typename Map, typename Changes>
+void patchMap(Map& map, const Changes& changes) {
+  for (const auto& [id, value] : changes) {
+    if (value) {
+      map[id] = *value;
+    } else {
+      map.erase(id);
+    }
+  }
+}
+
+}  // namespace
+
+const Graph& graphAt(const Graph& root, std::span<const NodeId> trail) {
+  const Graph* graph = &root;
+  for (const NodeId& id : trail) graph = subgraphOf(root, graph->nodes.at(id));
+  return *graph;
+}
+
+Graph& graphAt(Graph& root, std::span<const NodeId> trail) {
+  return trail.empty() ? root : *root.subgraph(graphAt(std::as_const(root), trail).title);
+}
+
+Document::Document(const NodeCatalogue& builtin, Graph root, Origin origin)
+    : catalogue_(catalogueFor(root, builtin)), root_(std::move(root)), origin_(std::move(origin)) {}
 
 const NodeSpec* Document::spec(const NodeId& id) const {
-  const Node* node = graph_.find(id);
-  return node != nullptr ? catalogue_.find(node->type) : nullptr;
+  const Node* found = open_->find(id);
+  return found != nullptr ? catalogue_.find(found->type) : nullptr;
 }
 
-std::optional<Binding> Document::binding(const InputRef& input) const {
-  const auto& inputs = graph_.nodes.at(input.node).inputs;
-  const auto found = inputs.find(input.input);
-  if (found == inputs.end()) return std::nullopt;
-  return found->second;
+NodeId Document::flatId(const NodeId& id) const {
+  return trail_.empty() ? id : gesso::flatId(trail_) + ":" + id;
 }
 
-QPointF Document::position(const NodeId& id) const {
-  const Placement& placement = graph_.layout.nodes.at(id);
-  return {placement.x, placement.y};
+NodeId Document::holderOf(const NodeId& flatId) const {
+  const NodePath path = findFlat(root_, flatId).path;
+  const bool isInside =
+      path.size() > trail_.size() && std::equal(trail_.begin(), trail_.end(), path.begin());
+  return isInside ? path[trail_.size()] : NodeId();
 }
 
-void Document::reset(Graph graph, Origin origin) {
-  graph_ = std::move(graph);
-  origin_ = std::move(origin);
-  undoStack_.clear();
-  emit wasReset();
-  emit originChanged();
-  emit meaningChanged();
+void Document::open(const NodePath& trail) {
+  if (trail == trail_) return;
+  NodePath wanted = trail;
+  emit aboutToRemove();
+  follow(std::move(wanted));
+  emit rebuilt(true);
+}
+
+// Subgraphs are declared again, since the one that was open may have new sockets or defaults.
+void Document::follow(NodePath trail) {
+  trail_ = std::move(trail);
+  open_ = &graphAt(root_, trail_);
+  catalogue_ = catalogueFor(root_, catalogue_);
 }
 
 void Document::markSaved(const Path& path) {
@@ -34,46 +74,37 @@ void Document::markSaved(const Path& path) {
   emit originChanged();
 }
 
-void Document::insertNode(const NodeId& id, Node node, Placement placement) {
-  graph_.nodes[id] = std::move(node);
-  graph_.layout.nodes[id] = std::move(placement);
-  emit nodeInserted(id);
-  emit meaningChanged();
+Patch Document::inverse(const Patch& patch) const {
+  Patch undo;
+  for (const auto& [id, node] : patch.nodes) undo.nodes[id] = valueIn(open_->nodes, id);
+  for (const auto& [id, place] : patch.placements)
+    undo.placements[id] = valueIn(open_->layout.nodes, id);
+  if (patch.groups) undo.groups = open_->layout.groups;
+  if (patch.parameters) undo.parameters = open_->parameters;
+  return undo;
 }
 
-void Document::eraseNode(const NodeId& id) {
-  graph_.nodes.erase(id);
-  graph_.layout.nodes.erase(id);
-  emit nodeErased(id);
-  emit meaningChanged();
-}
-
-void Document::setBinding(const InputRef& input, const std::optional<Binding>& binding) {
-  auto& inputs = graph_.nodes.at(input.node).inputs;
-  if (binding) {
-    inputs[input.input] = *binding;
-  } else {
-    inputs.erase(input.input);
+void Document::apply(const Patch& patch) {
+  if (std::ranges::any_of(patch.nodes, [](const auto& entry) { return !entry.second; }) ||
+      (patch.groups && patch.groups->size() < open_->layout.groups.size())) {
+    emit aboutToRemove();
   }
-  emit inputChanged(input);
-  emit meaningChanged();
+  patchMap(open_->nodes, patch.nodes);
+  patchMap(open_->layout.nodes, patch.placements);
+  if (patch.groups) open_->layout.groups = *patch.groups;
+  if (patch.parameters) open_->parameters = *patch.parameters;
+  emit patched(patch);
+  emit edited();
+  if (!patch.nodes.empty() || patch.parameters) emit meaningChanged();
 }
 
-void Document::setTitle(const NodeId& id, const std::string& title) {
-  graph_.nodes.at(id).title = title;
-  emit titleChanged(id);
-  emit meaningChanged();
-}
-
-void Document::setPosition(const NodeId& id, QPointF position) {
-  Placement& placement = graph_.layout.nodes.at(id);
-  placement.x = position.x();
-  placement.y = position.y();
-  emit nodeMoved(id);
-}
-
-void Document::setParameters(std::map<std::string, Parameter> parameters) {
-  graph_.parameters = std::move(parameters);
+void Document::replace(Graph root, NodePath trail) {
+  emit aboutToRemove();
+  const bool moved = trail != trail_;
+  root_ = std::move(root);
+  follow(std::move(trail));
+  emit rebuilt(moved);
+  emit edited();
   emit meaningChanged();
 }
 

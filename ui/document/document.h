@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "engine/core/files.h"
-#include "engine/graph/graph.h"
+#include "engine/graph/subgraphs.h"
 
 namespace gesso::ui {
 
@@ -16,14 +16,28 @@ struct Origin {
   bool writable = false;  // Save may replace it: it is the user's, and in Gesso's own format.
 };
 
-// The graph being edited, in which every node has a placement. Only commands call the setters.
+// New contents for parts of the open graph. An empty node or placement is one that is removed.
+struct Patch {
+  std::map<NodeId, std::optional<Node>> nodes;
+  std::map<NodeId, std::optional<Placement>> placements;
+  std::optional<std::vector<Group>> groups;
+  std::optional<std::map<std::string, Parameter>> parameters;
+  bool operator==(const Patch&) const = default;
+};
+
+// The graph being edited, in which every node has a placement. Only commands change it.
 class Document : public QObject {
   Q_OBJECT
 
  public:
-  explicit Document(NodeCatalogue catalogue) : catalogue_(std::move(catalogue)) {}
+  Document(const NodeCatalogue& builtin, Graph root, Origin origin);
 
-  const Graph& graph() const { return graph_; }
+  const Graph& root() const { return root_; }
+  // What is on the canvas: the root, or the subgraph at the end of the trail.
+  const Graph& graph() const { return *open_; }
+  // The nodes that were entered to get there.
+  const NodePath& trail() const { return trail_; }
+  // With this graph's subgraphs. Pointers into it last until `rebuilt`.
   const NodeCatalogue& catalogue() const { return catalogue_; }
   QUndoStack& undoStack() { return undoStack_; }
   const Origin& origin() const { return origin_; }
@@ -31,36 +45,46 @@ class Document : public QObject {
 
   // Nothing for a missing node, or one of an unknown type.
   const NodeSpec* spec(const NodeId& id) const;
-  std::optional<Binding> binding(const InputRef& input) const;
-  QPointF position(const NodeId& id) const;
+  const Node& node(const NodeId& id) const { return open_->nodes.at(id); }
+  const Placement& placement(const NodeId& id) const { return open_->layout.nodes.at(id); }
+  QPointF position(const NodeId& id) const { return {placement(id).x, placement(id).y}; }
+  // What a run calls a node of the open graph.
+  NodeId flatId(const NodeId& id) const;
+  // The node of the open graph that is, or holds, a node of a run. Empty if there is none.
+  NodeId holderOf(const NodeId& flatId) const;
 
-  // Starts over with another graph and no history.
-  void reset(Graph graph, Origin origin);
+  void open(const NodePath& trail);
   void markSaved(const Path& path);
 
-  void insertNode(const NodeId& id, Node node, Placement placement);
-  void eraseNode(const NodeId& id);
-  void setBinding(const InputRef& input, const std::optional<Binding>& binding);
-  void setTitle(const NodeId& id, const std::string& title);
-  void setPosition(const NodeId& id, QPointF position);
-  void setParameters(std::map<std::string, Parameter> parameters);
+  // The patch that would undo `patch`.
+  Patch inverse(const Patch& patch) const;
+  void apply(const Patch& patch);
+  void replace(Graph root, NodePath trail);
 
  signals:
-  void wasReset();
   void originChanged();
-  void nodeInserted(const gesso::NodeId& id);
-  void nodeErased(const gesso::NodeId& id);
-  void nodeMoved(const gesso::NodeId& id);
-  void titleChanged(const gesso::NodeId& id);
-  void inputChanged(const gesso::InputRef& input);
-  // After any change but a move.
+  // Before a node, a group or a declaration goes away.
+  void aboutToRemove();
+  void patched(const gesso::ui::Patch& patch);
+  // Anything may have changed. `moved`: another graph is open.
+  void rebuilt(bool moved);
+  // After any change, and after any that is not only to the layout.
+  void edited();
   void meaningChanged();
 
  private:
+  void follow(NodePath trail);
+
   NodeCatalogue catalogue_;
-  Graph graph_;
+  Graph root_;
+  NodePath trail_;
+  Graph* open_ = &root_;
   Origin origin_;
   QUndoStack undoStack_;
 };
+
+// The subgraph at the end of `trail`, or `root` if that is empty.
+Graph& graphAt(Graph& root, std::span<const NodeId> trail);
+const Graph& graphAt(const Graph& root, std::span<const NodeId> trail);
 
 }  // namespace gesso::ui

@@ -1,13 +1,33 @@
 #include "ui/document/graph_source.h"
 
+#include <QDir>
+
 #include "engine/core/locations.h"
 #include "engine/formats/graph_file.h"
 #include "engine/formats/native_graph.h"
 #include "engine/formats/png_text.h"
+#include "ui/document/qt_text.h"
 
 namespace gesso::ui {
 
 Path starterFolder() { return resourceFolder() / "workflows"; }
+
+std::vector<Starter> starters() {
+  std::vector<Starter> found;
+  for (const QFileInfo& file : QDir(pathToQt(starterFolder())).entryInfoList({"*.gesso.json"})) {
+    Starter starter{pathFromQt(file.filePath()), file.fileName()};
+    try {
+      const Graph graph = loadGraph(starter.path);
+      if (!graph.title.empty()) starter.title = toQt(graph.title);
+      if (const auto field = graph.unknown.find("description"); field != graph.unknown.end())
+        starter.description = toQt(Json::parse(field->second.text).get<std::string>());
+    } catch (const std::exception&) {
+      // Opening it reports the fault.
+    }
+    found.insert(file.baseName() == "text-to-image" ? found.begin() : found.end(), starter);
+  }
+  return found;
+}
 
 bool isStarter(const Path& path) {
   std::error_code missing;

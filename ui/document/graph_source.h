@@ -9,7 +9,15 @@ struct GraphSource {
   Origin origin;
 };
 
+struct Starter {
+  Path path;
+  QString title;
+  QString description;
+};
+
 Path starterFolder();
+// The one for a newcomer first.
+std::vector<Starter> starters();
 bool isStarter(const Path& path);
 
 // Reads any file that loadGraph reads, and finds whether Save may replace it. Throws an Error.

@@ -1,15 +1,14 @@
 #include "ui/editors/editors.h"
 
 #include <QLabel>
-#include <QRandomGenerator>
 #include <algorithm>
 
 #include "engine/core/error.h"
 #include "engine/graph/coerce.h"
-#include "ui/commands/rename_node.h"
-#include "ui/commands/set_input.h"
+#include "engine/graph/wiring_nodes.h"
+#include "ui/commands/node_edits.h"
+#include "ui/commands/subgraph_edits.h"
 #include "ui/document/qt_text.h"
-#include "ui/editors/text_overlay.h"
 #include "ui/theme/theme.h"
 
 namespace gesso::ui {
@@ -23,10 +22,10 @@ QRect grownTo(QRect place, QSize least) {
 
 }  // namespace
 
-Editors::Editors(QWidget& canvas, Document& document, ModelLibrary& library)
+Editors::Editors(QWidget& canvas, Document& document, Sources sources)
     : canvas_(canvas),
       document_(document),
-      library_(library),
+      sources_(sources),
       hint_(theme::plainLabel(&canvas, "hint")) {
   hint_->setObjectName("hint");
   hint_->setWordWrap(true);
@@ -34,31 +33,25 @@ Editors::Editors(QWidget& canvas, Document& document, ModelLibrary& library)
   hint_->hide();
   hintTimer_.setSingleShot(true);
   connect(&hintTimer_, &QTimer::timeout, this, &Editors::hideHint);
-  connect(&document, &Document::wasReset, this, &Editors::discard);
-  connect(&document, &Document::nodeErased, this, &Editors::discard);
+  connect(&document, &Document::aboutToRemove, this, &Editors::discard);
 }
 
 void Editors::editValue(const NodeId& id, const Row& row, QRect place) {
   const InputRef input{id, row.name};
   const InputSpec& spec = *row.input;
-  if (spec.kind == InputKind::Boolean) {
-    set(input, row.text != "true");
+  if (row.kind == RowKind::SeedControl) {
+    pickSeedControl(input, row.text, place);
+  } else if (spec.kind == InputKind::Boolean) {
+    setInput(document_, input, row.text != "true");
   } else if (spec.kind == InputKind::Choice) {
     std::vector<SearchEntry> entries;
     entries.reserve(spec.choices.size());
     for (const std::string& choice : spec.choices) entries.push_back(entryFor(input, spec, choice));
-    openList(new SearchOverlay(&canvas_, toQt(spec.name), std::move(entries)), place);
+    openList(toQt(spec.name), std::move(entries), place);
   } else if (spec.kind == InputKind::ModelName) {
-    auto* list = new SearchOverlay(&canvas_, tr("Search models"), modelEntries(input, spec));
-    connect(&library_, &ModelLibrary::scanned, list, [this, list, input, &spec] {
-      if (list->isClosed()) return;
-      list->setEntries(modelEntries(input, spec));
-      list->setGeometry(
-          keptInside({list->pos(), QSize(list->width(), list->fittingHeight())}, canvas_));
-    });
-    library_.rescan();
-    place.setWidth(std::max(place.width(), 380));
-    openList(list, place);
+    pickModel(input, spec, place);
+  } else if (spec.kind == InputKind::ImageName) {
+    pickImage(input, spec, place);
   } else {
     editText(input, spec, row.text, place);
   }
@@ -66,12 +59,15 @@ void Editors::editValue(const NodeId& id, const Row& row, QRect place) {
 
 void Editors::editText(const InputRef& input, const InputSpec& spec, const QString& text,
                        QRect place) {
-  place = grownTo(place, spec.multiline ? QSize(200, 104) : QSize(180, 26));
+  const bool isPrompt = spec.multiline && document_.node(input.node).type != noteType;
+  constexpr int countHeight = 24;
+  place = grownTo(place, spec.multiline ? QSize(220, 104) : QSize(180, 26));
+  if (isPrompt) place.adjust(0, 0, 0, countHeight);
   const auto store = [this, input, &spec, place](const QString& typed) {
     const Value value = typed.toStdString();
     try {
       // Writing is never thrown away: a fault in it shows on the node instead.
-      set(input, spec.kind == InputKind::Text ? value : coerce(spec, value));
+      setInput(document_, input, spec.kind == InputKind::Text ? value : coerce(spec, value));
       hideHint();
       return true;
     } catch (const Error& error) {
@@ -79,65 +75,45 @@ void Editors::editText(const InputRef& input, const InputSpec& spec, const QStri
       return false;
     }
   };
-  open(new TextOverlay(&canvas_, toQt(spec.name), text, spec.multiline, store), place);
+  auto* editor = new TextOverlay(&canvas_, toQt(spec.name), text, spec.multiline, store);
+  if (isPrompt) editor->treatAsPrompt(sources_.tokens);
+  open(editor, place);
+  if (!spec.multiline) return;
+  prompt_ = editor;
+  promptInput_ = input;
+  connect(editor, &TextOverlay::typed, this, &Editors::typed);
+  connect(editor, &Overlay::escaped, this, &Editors::typed);
 }
 
-void Editors::rollSeed(const InputRef& input) {
-  // Below 2^53, so that it also survives tools that read JSON numbers as doubles.
-  constexpr quint64 seeds = 1'000'000'000'000;
-  set(input, QRandomGenerator::global()->bounded(seeds));
-}
-
-void Editors::rename(const NodeId& id, const QString& title, QRect place) {
-  const auto store = [this, id](const QString& typed) {
-    document_.undoStack().push(new RenameNode(document_, id, typed.trimmed().toStdString()));
+void Editors::askName(const QString& what, const QString& name, QRect place,
+                      const std::function<void(const std::string&)>& store) {
+  const auto trimAndStore = [store](const QString& typed) {
+    store(typed.trimmed().toStdString());
     return true;
   };
-  open(new TextOverlay(&canvas_, tr("Title"), title, false, store), grownTo(place, {180, 26}));
+  open(new TextOverlay(&canvas_, what, name, false, trimAndStore), grownTo(place, {180, 26}));
 }
 
 void Editors::pickNode(QPoint place, const std::function<bool(const NodeSpec&)>& fits,
                        const std::function<void(const NodeSpec&)>& picked) {
   std::vector<SearchEntry> entries;
   for (const NodeSpec& spec : document_.catalogue().specs()) {
-    if (!fits(spec)) continue;
+    if (!fits(spec) || wouldHoldItself(document_, spec.id)) continue;
     entries.push_back({.label = toQt(spec.title),
                        .detail = toQt(spec.category),
                        .alias = toQt(spec.id),
                        .toolTip = toQt(spec.summary),
                        .choose = [picked, &spec] { picked(spec); }});
   }
-  if (entries.empty()) return;
-  auto* list = new SearchOverlay(&canvas_, tr("Add a node"), std::move(entries));
-  open(list, {place, QSize(340, list->fittingHeight())});
+  if (!entries.empty()) openList(tr("Add a node"), std::move(entries), {place, QSize(340, 0)});
 }
 
-SearchEntry Editors::entryFor(const InputRef& input, const InputSpec& spec,
-                              const std::string& value) {
-  return {.label = toQt(value),
-          .current = document_.graph().nodes.at(input.node).value(spec) == Value(value),
-          .choose = [this, input, value] { set(input, value); }};
-}
-
-std::vector<SearchEntry> Editors::modelEntries(const InputRef& input, const InputSpec& spec) {
-  const std::vector<std::string>& present = library_.names(spec.modelFolder);
-  std::vector<SearchEntry> entries;
-  for (const std::string& name : present) {
-    entries.push_back(entryFor(input, spec, name));
-    if (name == selfTestModelName) entries.back().detail = tr("self-test");
-  }
-  for (const CatalogueModel& model : library_.downloads().models()) {
-    if (model.kind != spec.modelFolder) continue;
-    if (std::ranges::find(present, model.modelName) != present.end()) continue;
-    SearchEntry& entry = entries.emplace_back(entryFor(input, spec, model.modelName));
-    entry.detail = tr("%1 download").arg(toQt(formatBytes(model.bytes())));
-    entry.alias = toQt(model.title);
-    entry.toolTip = toQt(model.title + "\n" + model.summary + "\n" + model.licence);
-  }
-  entries.push_back({.label = tr("Add models folder…"), .alwaysListed = true, .choose = [this] {
-                       emit modelsFolderWanted();
-                     }});
-  return entries;
+SearchOverlay* Editors::openList(const QString& prompt, std::vector<SearchEntry> entries,
+                                 QRect place) {
+  auto* list = new SearchOverlay(&canvas_, prompt, std::move(entries));
+  open(list, {place.bottomLeft() + QPoint(0, 3),
+              QSize(std::max(place.width(), 200), list->fittingHeight())});
+  return list;
 }
 
 bool Editors::apply() { return !isOpen() || overlay_->apply(); }
@@ -150,21 +126,21 @@ void Editors::discard() {
   if (overlay_) overlay_->discard();
 }
 
+Graph Editors::rootAsTyped() const {
+  Graph root = document_.root();
+  if (prompt_ && !prompt_->isClosed()) {
+    graphAt(root, document_.trail()).nodes.at(promptInput_.node).inputs[promptInput_.input] =
+        prompt_->text().toStdString();
+  }
+  return root;
+}
+
 void Editors::open(Overlay* overlay, QRect place) {
   finish();
   hideHint();
   overlay_ = overlay;
   connect(overlay, &Overlay::escaped, this, &Editors::hideHint);
   overlay->openAt(place);
-}
-
-void Editors::openList(SearchOverlay* list, QRect field) {
-  open(list, {field.bottomLeft() + QPoint(0, 3),
-              QSize(std::max(field.width(), 200), list->fittingHeight())});
-}
-
-void Editors::set(const InputRef& input, const Value& value) {
-  document_.undoStack().push(new SetInput(document_, input, value));
 }
 
 void Editors::showHint(const QString& text, QRect place) {

@@ -7,30 +7,43 @@
 #include "ui/canvas/node_shape.h"
 #include "ui/document/document.h"
 #include "ui/editors/search_overlay.h"
+#include "ui/editors/text_overlay.h"
+#include "ui/services/input_images.h"
 #include "ui/services/model_library.h"
 
 class QLabel;
 
 namespace gesso::ui {
 
+// What editors draw on. All the tabs share it.
+struct Sources {
+  ModelLibrary& models;
+  InputImages& images;
+  TokenCounter& tokens;
+};
+
 // Opens the editor that suits a value, one at a time. Places are in the canvas widget's pixels.
 class Editors : public QObject {
   Q_OBJECT
 
  public:
-  Editors(QWidget& canvas, Document& document, ModelLibrary& library);
+  Editors(QWidget& canvas, Document& document, Sources sources);
 
   void editValue(const NodeId& id, const Row& row, QRect place);
-  void rollSeed(const InputRef& input);
-  void rename(const NodeId& id, const QString& title, QRect place);
+  void askName(const QString& what, const QString& name, QRect place,
+               const std::function<void(const std::string&)>& store);
   void pickNode(QPoint place, const std::function<bool(const NodeSpec&)>& fits,
                 const std::function<void(const NodeSpec&)>& picked);
+  // Just below `place`.
+  SearchOverlay* openList(const QString& prompt, std::vector<SearchEntry> entries, QRect place);
 
   bool isOpen() const { return overlay_ && !overlay_->isClosed(); }
   // Puts any half-typed text into the document. False if it was refused.
   bool apply();
   // As apply, and then no editor is open.
   void finish();
+  // The whole graph, with a half-typed prompt in its place.
+  Graph rootAsTyped() const;
 
   // Says for a while, just below `place`, why something was refused.
   void showHint(const QString& text, QRect place);
@@ -38,20 +51,28 @@ class Editors : public QObject {
 
  signals:
   void modelsFolderWanted();
+  void imageFileWanted(const gesso::InputRef& input);
+  // What rootAsTyped() gives has changed, though the document has not.
+  void typed();
 
  private:
   void open(Overlay* overlay, QRect place);
-  void openList(SearchOverlay* list, QRect field);
   void discard();
-  void set(const InputRef& input, const Value& value);
   void editText(const InputRef& input, const InputSpec& spec, const QString& text, QRect place);
+  void pickSeedControl(const InputRef& input, const QString& current, QRect place);
+  void pickModel(const InputRef& input, const InputSpec& spec, QRect place);
+  void pickImage(const InputRef& input, const InputSpec& spec, QRect place);
+  void refill(SearchOverlay& list, std::vector<SearchEntry> entries);
   SearchEntry entryFor(const InputRef& input, const InputSpec& spec, const std::string& value);
   std::vector<SearchEntry> modelEntries(const InputRef& input, const InputSpec& spec);
+  std::vector<SearchEntry> imageEntries(const InputRef& input, const InputSpec& spec);
 
   QWidget& canvas_;
   Document& document_;
-  ModelLibrary& library_;
+  Sources sources_;
   QPointer<Overlay> overlay_;
+  QPointer<TextOverlay> prompt_;
+  InputRef promptInput_;
   QLabel* hint_;
   QTimer hintTimer_;
 };

@@ -16,17 +16,24 @@ namespace gesso::ui {
 namespace {
 
 constexpr int entryRole = Qt::UserRole;
-constexpr int detailRole = Qt::UserRole + 1;
 constexpr int rowHeight = 28;
+constexpr int thumbnailRowHeight = 48;
 constexpr int margin = 6;
+// More would only make each keystroke slow.
+constexpr int mostListed = 500;
+
+int rowHeightOf(const std::vector<SearchEntry>& entries) {
+  return !entries.empty() && entries.front().thumbnail ? thumbnailRowHeight : rowHeight;
+}
 
 class EntryDelegate : public QStyledItemDelegate {
  public:
-  using QStyledItemDelegate::QStyledItemDelegate;
+  EntryDelegate(QObject* parent, const std::vector<SearchEntry>& entries)
+      : QStyledItemDelegate(parent), entries_(entries) {}
 
   QSize sizeHint(const QStyleOptionViewItem& /*option*/,
                  const QModelIndex& /*index*/) const override {
-    return {1, rowHeight};
+    return {1, rowHeightOf(entries_)};
   }
 
   void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -36,14 +43,26 @@ class EntryDelegate : public QStyledItemDelegate {
       fillRounded(*painter, option.rect,
                   theme::mixed(theme::colors().node, theme::colors().accent, 0.28F));
     }
-    const QRect inner = option.rect.adjusted(8, 0, -8, 0);
-    const QString detail = index.data(detailRole).toString();
+    QRect inner = option.rect.adjusted(8, 0, -8, 0);
+    const SearchEntry& entry = entries_.at(index.data(entryRole).toInt());
+    if (entry.thumbnail) {
+      const QRect square(inner.left() - 4, inner.top() + 3, inner.height() - 6, inner.height() - 6);
+      fillRounded(*painter, square, theme::colors().field, 3);
+      if (const QImage picture = entry.thumbnail(); !picture.isNull())
+        drawPicture(*painter, square, picture);
+      inner.setLeft(square.right() + 10);
+    }
+    const QString detail = option.fontMetrics.elidedText(entry.detail.left(200).simplified(),
+                                                         Qt::ElideRight, inner.width() / 2);
     painter->setPen(theme::colors().quietText);
     drawElided(*painter, inner, detail, Qt::AlignRight);
     painter->setPen(theme::colors().text);
     drawElided(*painter, inner.adjusted(0, 0, -option.fontMetrics.horizontalAdvance(detail) - 6, 0),
                index.data().toString(), Qt::AlignLeft, Qt::ElideMiddle);
   }
+
+ private:
+  const std::vector<SearchEntry>& entries_;
 };
 
 bool hasLettersInOrder(const QString& text, const QString& letters) {
@@ -82,11 +101,12 @@ SearchOverlay::SearchOverlay(QWidget* canvas, const QString& prompt,
   setInput(query_);
   list_->setFocusPolicy(Qt::ClickFocus);
   list_->setFocusProxy(query_);
-  list_->setItemDelegate(new EntryDelegate(list_));
+  list_->setItemDelegate(new EntryDelegate(list_, entries_));
   list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
   list_->setUniformItemSizes(true);
   list_->setMouseTracking(true);
+  list_->setAccessibleName(prompt);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(margin, margin, margin, margin);
   layout->setSpacing(margin);
@@ -100,15 +120,20 @@ SearchOverlay::SearchOverlay(QWidget* canvas, const QString& prompt,
 }
 
 void SearchOverlay::setEntries(std::vector<SearchEntry> entries) {
-  if (std::ranges::equal(entries, entries_, {}, &SearchEntry::label, &SearchEntry::label)) return;
+  const bool same =
+      std::ranges::equal(entries, entries_, {}, &SearchEntry::label, &SearchEntry::label);
   entries_ = std::move(entries);
-  refill();
+  if (!same) refill();
+  repaintEntries();
 }
 
 int SearchOverlay::fittingHeight() const {
-  const int rows = std::clamp(static_cast<int>(entries_.size()), 1, 10);
-  return ((rows + 1) * rowHeight) + (3 * margin) + 4;
+  const int each = rowHeightOf(entries_);
+  const int rows = std::clamp(static_cast<int>(entries_.size()), 1, 12 * rowHeight / each);
+  return (rows * each) + rowHeight + (3 * margin) + 4;
 }
+
+void SearchOverlay::repaintEntries() { list_->viewport()->update(); }
 
 void SearchOverlay::refill() {
   const QString query = query_->text().simplified();
@@ -120,9 +145,10 @@ void SearchOverlay::refill() {
   list_->clear();
   for (const auto& [rank, index] : ranked) {
     const SearchEntry& entry = entries_[index];
+    if (list_->count() >= mostListed && !entry.alwaysListed) continue;
     auto* item = new QListWidgetItem(entry.label, list_);
     item->setData(entryRole, index);
-    item->setData(detailRole, entry.detail);
+    item->setData(Qt::AccessibleDescriptionRole, entry.detail);
     item->setToolTip(plainToolTip(entry.toolTip));
     if (list_->count() == 1 || (query.isEmpty() && entry.current)) list_->setCurrentItem(item);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QImage>
 #include <functional>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct SearchEntry {
   QString toolTip;
   bool current = false;
   bool alwaysListed = false;
+  std::function<QImage()> thumbnail;  // Asked for only while the entry is in view.
   std::function<void()> choose;
 };
 
@@ -27,6 +29,7 @@ class SearchOverlay : public Overlay {
 
   void setEntries(std::vector<SearchEntry> entries);
   int fittingHeight() const;
+  void repaintEntries();
 
  protected:
   bool handleKey(const QKeyEvent& key) override;

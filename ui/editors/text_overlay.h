@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "ui/editors/overlay.h"
+#include "ui/services/token_counter.h"
 
+class QLabel;
 class QLineEdit;
 class QPlainTextEdit;
 
@@ -11,6 +13,8 @@ namespace gesso::ui {
 
 // Types over a value or a title. Enter ends a single line, and breaks a line in a prompt.
 class TextOverlay : public Overlay {
+  Q_OBJECT
+
  public:
   // Called only with text that has changed. False refuses it.
   using Store = std::function<bool(const QString&)>;
@@ -18,16 +22,23 @@ class TextOverlay : public Overlay {
   TextOverlay(QWidget* canvas, const QString& name, const QString& text, bool multiline,
               Store store);
 
+  // Shows a token count, and has Ctrl+Up and Ctrl+Down change weights.
+  void treatAsPrompt(TokenCounter& tokens);
+  QString text() const;
   bool apply() override;
+
+ signals:
+  void typed();
 
  protected:
   bool handleKey(const QKeyEvent& key) override;
 
  private:
-  QString text() const;
+  void reweight(double change);
 
   QLineEdit* line_ = nullptr;
   QPlainTextEdit* box_ = nullptr;
+  QLabel* count_ = nullptr;
   QString stored_;
   Store store_;
 };

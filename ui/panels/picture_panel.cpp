@@ -43,7 +43,7 @@ PicturePanel::PicturePanel(QWidget* parent)
     footer->addWidget(button);
   }
   auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
+  layout->setContentsMargins(14, 12, 14, 12);
   layout->setSpacing(8);
   layout->addWidget(stage_, 1);
   layout->addWidget(pathLine_);
@@ -120,7 +120,8 @@ void PicturePanel::refresh() {
 // The stage takes the picture's shape, so that the caption stays next to it.
 void PicturePanel::fitStage() {
   const QSize shape = picture().isNull() ? QSize(1, 1) : picture().size();
-  const int height = std::min(width() * shape.height() / shape.width(), QWIDGETSIZE_MAX);
+  const int height =
+      std::min(layout()->contentsRect().width() * shape.height() / shape.width(), QWIDGETSIZE_MAX);
   stage_->setMaximumHeight(std::max(height, stage_->minimumHeight()));
 }
 

@@ -1,6 +1,6 @@
 #include "ui/panels/run_bar.h"
 
-#include <QGridLayout>
+#include <QBoxLayout>
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
@@ -22,21 +22,20 @@ RunBar::RunBar(QWidget* parent)
   cancel_->setObjectName("cancel");
   cancel_->setToolTip(tr("Ctrl+Alt+Enter"));
   for (QPushButton* button : {run_, cancel_}) button->setFocusPolicy(Qt::TabFocus);
-  activity_->setMinimumWidth(1);
+  activity_->setMinimumWidth(240);
   progress_->setRange(0, 1000);
   progress_->setTextVisible(false);
-  progress_->setFixedHeight(4);
-  auto* status = new QHBoxLayout;
-  status->addWidget(activity_, 1);
-  status->addWidget(queued_);
-  auto* layout = new QGridLayout(this);
-  layout->setContentsMargins({});
-  layout->setSpacing(8);
-  layout->setColumnStretch(0, 1);
-  layout->addWidget(run_, 0, 0);
-  layout->addWidget(cancel_, 0, 1);
-  layout->addLayout(status, 1, 0, 1, 2);
-  layout->addWidget(progress_, 2, 0, 1, 2);
+  progress_->setFixedSize(120, 4);
+  progress_->setAccessibleName(tr("Progress of the run"));
+  activity_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+  activity_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  run_->setMinimumWidth(130);
+  auto* layout = new QHBoxLayout(this);
+  layout->setContentsMargins(8, 5, 10, 5);
+  layout->setSpacing(10);
+  layout->addWidget(activity_, 1);
+  for (QWidget* widget : std::initializer_list<QWidget*>{queued_, progress_, cancel_, run_})
+    layout->addWidget(widget);
   connect(run_, &QPushButton::clicked, this, &RunBar::runClicked);
   connect(cancel_, &QPushButton::clicked, this, &RunBar::cancelClicked);
   showActivity(tr("Ready"));
@@ -60,7 +59,9 @@ void RunBar::withdrawRefusal() {
 
 void RunBar::showJobs(int unfinished) {
   cancel_->setEnabled(unfinished > 0);
-  queued_->setText(unfinished > 1 ? tr("%1 more queued").arg(unfinished - 1) : QString());
+  progress_->setVisible(unfinished > 0);
+  queued_->setVisible(unfinished > 1);
+  queued_->setText(unfinished > 1 ? tr("· %1 more queued").arg(unfinished - 1) : QString());
 }
 
 void RunBar::setPrimary(bool primary) { theme::setRole(run_, primary ? "primary" : ""); }

@@ -6,7 +6,8 @@
 
 namespace gesso::ui {
 
-enum class NodePhase : std::uint8_t { Idle, Running, Cached, Done, Failed };
+// Of two, the later is the one that a subgraph's node shows.
+enum class NodePhase : std::uint8_t { Idle, Cached, Done, Queued, Running, Failed };
 
 // What the latest run did with a node.
 struct NodeRun {
@@ -14,6 +15,7 @@ struct NodeRun {
   int step = 0;
   int steps = 0;
   double seconds = 0;
+  std::uint64_t peakBytes = 0;
   QImage picture;  // A preview while it samples, or an output's result.
 };
 

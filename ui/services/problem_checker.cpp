@@ -5,97 +5,96 @@
 #include <tuple>
 
 #include "engine/check/check.h"
-#include "engine/graph/validate.h"
+#include "ui/services/advice.h"
 
 namespace gesso::ui {
-namespace {
 
-using Identity = std::tuple<NodeId, std::string, std::string>;
-
-Identity identityOf(const Problem& problem) {
-  return {problem.node, problem.input, problem.message};
-}
-
-}  // namespace
-
-ProblemChecker::ProblemChecker(const Document& document, const ModelLibrary& library)
-    : document_(document), library_(library) {
+ProblemChecker::ProblemChecker(const Document& document, const Services& services)
+    : document_(document), services_(services) {
   // One command may make many changes, and they are checked together.
   afterEdits_.setSingleShot(true);
-  connect(&afterEdits_, &QTimer::timeout, this, &ProblemChecker::revalidate);
+  connect(&afterEdits_, &QTimer::timeout, this, &ProblemChecker::refresh);
   connect(&document, &Document::meaningChanged, this, [this] {
     ++revision_;
     afterEdits_.start(0);
   });
-  connect(&document, &Document::wasReset, this, [this] {
-    ofModels_.clear();
-    ofRun_.clear();
+  connect(&document, &Document::patched, this, [this](const Patch& patch) {
+    const auto isTouched = [&](const NodeId& id) {
+      return patch.nodes.contains(document_.holderOf(id));
+    };
+    std::erase_if(ofRun_, [&](const Problem& problem) {
+      return isTouched(problem.node) || (problem.node.empty() && !patch.nodes.empty()) ||
+             std::ranges::any_of(problem.remedy.settings, [&](const Setting& setting) {
+               return isTouched(setting.input.node);
+             });
+    });
   });
-  connect(&document, &Document::nodeErased, this, &ProblemChecker::forget);
-  connect(&document, &Document::inputChanged, this,
-          [this](const InputRef& input) { forget(input.node); });
-  connect(&library, &ModelLibrary::scanned, this, &ProblemChecker::checkModelsWhenIdle);
+  connect(&services.models, &ModelLibrary::scanned, this, &ProblemChecker::refresh);
+  connect(&services.images, &InputImages::scanned, this, &ProblemChecker::refresh);
+  afterEdits_.start(0);
 }
 
 void ProblemChecker::setRunProblems(Problems problems) {
+  // The engine checks the graph too, and what it repeats must go when its cause does.
+  std::erase_if(problems, [&](const Problem& problem) {
+    return problem.severity == Severity::Warning &&
+           std::ranges::find(ofGraph_, problem) != ofGraph_.end();
+  });
+  if (problems == ofRun_) return;
   ofRun_ = std::move(problems);
   publish();
 }
 
-void ProblemChecker::check(const std::function<void(const Problems&)>& done) {
-  ++checksUnderWay_;
+void ProblemChecker::setForecastProblems(Problems problems) {
+  if (problems == ofForecast_) return;
+  ofForecast_ = std::move(problems);
+  publish();
+}
+
+void ProblemChecker::check(const std::vector<NodeId>& targets,
+                           const std::function<void(const Problems&)>& done) {
   background_.run(
-      [graph = document_.graph(), &nodes = document_.catalogue(), folders = library_.folders(),
-       downloads = library_.downloads()]() -> Problems {
+      [graph = document_.root(), targets, &nodes = services_.catalogue,
+       folders = services_.models.folders(), downloads = services_.models.downloads(),
+       images = services_.images.folder()]() -> Problems {
         try {
-          return checkGraph(graph, nodes, folders, downloads);
+          return checkGraph(graph, nodes, folders, downloads, targets, images);
         } catch (const std::exception& error) {
           return {{.message = error.what()}};
         }
       },
-      [this, done, revision = revision_](const Problems& found) {
-        --checksUnderWay_;
-        if (revision == revision_) {
-          ofGraph_ = validate(document_.graph(), document_.catalogue());
-          std::set<Identity> known;
-          for (const Problem& problem : ofGraph_) known.insert(identityOf(problem));
-          ofModels_ = found;
-          std::erase_if(ofModels_, [&](const Problem& p) { return known.contains(identityOf(p)); });
-          publish();
-        }
-        if (std::exchange(checkWanted_, false)) checkModelsWhenIdle();
-        if (done) done(found);
-      });
+      done);
 }
 
-void ProblemChecker::revalidate() {
-  ofGraph_ = validate(document_.graph(), document_.catalogue());
-  publish();
-  checkModelsWhenIdle();
-}
-
-void ProblemChecker::checkModelsWhenIdle() {
-  if (checksUnderWay_ > 0) {
-    checkWanted_ = true;
-  } else {
-    check();
-  }
-}
-
-void ProblemChecker::forget(const NodeId& id) {
-  for (Problems* problems : {&ofModels_, &ofRun_}) {
-    std::erase_if(*problems, [&](const Problem& problem) { return problem.node == id; });
-  }
+void ProblemChecker::refresh() {
+  checkWanted_ = std::exchange(isChecking_, true);
+  if (checkWanted_) return;
+  check({}, [this, revision = revision_](const Problems& found) {
+    isChecking_ = false;
+    if (revision == revision_) {
+      checkedRevision_ = revision;
+      ofGraph_ = found;
+      publish();
+      emit checked();
+    }
+    if (checkWanted_) refresh();
+  });
 }
 
 void ProblemChecker::publish() {
-  all_.clear();
-  std::set<Identity> seen;
-  for (const Problems* problems : {&ofModels_, &ofGraph_, &ofRun_}) {
+  Problems all;
+  std::set<std::tuple<NodeId, std::string, std::string>> seen;
+  for (const Problems* problems : {&ofRun_, &ofGraph_, &ofForecast_}) {
     for (const Problem& problem : *problems) {
-      if (seen.insert(identityOf(problem)).second) all_.push_back(problem);
+      const bool isStale =
+          !problem.node.empty() && findFlat(document_.root(), problem.node).node == nullptr;
+      if (!isStale && seen.emplace(problem.node, problem.input, problem.message).second)
+        all.push_back(advised(document_, problem));
     }
   }
+  std::ranges::stable_sort(all, {}, &Problem::severity);
+  if (all == all_) return;
+  all_ = std::move(all);
   emit changed();
 }
 

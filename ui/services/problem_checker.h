@@ -7,43 +7,48 @@
 #include "engine/graph/problem.h"
 #include "ui/document/document.h"
 #include "ui/services/background.h"
-#include "ui/services/model_library.h"
+#include "ui/services/services.h"
 
 namespace gesso::ui {
 
-// Keeps the document's problems up to date: the graph's own at once, its models' from another
-// thread, and the last run's until their node is edited.
+// Keeps a document's problems up to date: the graph's and its files', found on another thread, the
+// forecast's, and the last run's until their node is edited. They name the nodes of a run.
 class ProblemChecker : public QObject {
   Q_OBJECT
 
  public:
   using Problems = std::vector<Problem>;
 
-  ProblemChecker(const Document& document, const ModelLibrary& library);
+  ProblemChecker(const Document& document, const Services& services);
 
+  // Errors first.
   const Problems& problems() const { return all_; }
+  // Whether the graph, as it is now, is known to have no error of its own.
+  bool isSound() const { return checkedRevision_ == revision_ && !hasErrors(ofGraph_); }
   void setRunProblems(Problems problems);
+  void setForecastProblems(Problems problems);
 
-  // Checks the graph as it is now, models included. `done` gets that graph's problems.
-  void check(const std::function<void(const Problems&)>& done = {});
+  // Checks the graph as it is now, for a run up to `targets`.
+  void check(const std::vector<NodeId>& targets, const std::function<void(const Problems&)>& done);
 
  signals:
   void changed();
+  // The graph as it is now has been checked.
+  void checked();
 
  private:
-  void revalidate();
-  void checkModelsWhenIdle();
-  void forget(const NodeId& id);
+  void refresh();
   void publish();
 
   const Document& document_;
-  const ModelLibrary& library_;
+  const Services& services_;
   Problems ofGraph_;
-  Problems ofModels_;
+  Problems ofForecast_;
   Problems ofRun_;
   Problems all_;
-  std::uint64_t revision_ = 0;
-  int checksUnderWay_ = 0;
+  std::uint64_t revision_ = 1;
+  std::uint64_t checkedRevision_ = 0;
+  bool isChecking_ = false;
   bool checkWanted_ = false;
   QTimer afterEdits_;
   Background background_;

@@ -1,29 +1,26 @@
 #pragma once
 
+#include <QImage>
 #include <QObject>
-#include <set>
 
-#include "engine/client/client.h"
-#include "ui/document/document.h"
-#include "ui/services/node_run.h"
+#include "engine/graph/node_spec.h"
+#include "ui/services/job_queue.h"
 
 namespace gesso::ui {
 
-// Sends jobs to the engine, and turns its events into signals on the GUI thread.
+// Null if the event has no pixels.
+QImage imageOf(const Picture& picture);
+
+// Turns what the engine and the queue report into what the window shows, whichever tab is open.
 class Runner : public QObject {
   Q_OBJECT
 
  public:
-  Runner(const Document& document, ClientOptions options);
+  Runner(JobQueue& queue, const NodeCatalogue& catalogue);
 
-  void submit(Job job);
-  // The running job, and those that wait.
-  void cancelAll();
-  // Frees all of the engine's memory. A run goes on from its last step afterwards.
-  void setPaused(bool paused);
-
-  int unfinishedJobs() const { return static_cast<int>(jobs_.size()); }
-  int workerProcessId() const { return client_.workerProcessId(); }
+  QueueId submit(Job job, const QString& name);
+  // The running job, or with none the next.
+  void cancelCurrent();
 
  signals:
   void engineReady(const gesso::EngineReady& engine);
@@ -31,44 +28,22 @@ class Runner : public QObject {
   void memoryMeasured(const gesso::MemoryUse& memory);
   // One line on what the engine is doing, and how far it is from 0 to 1.
   void activityChanged(const QString& activity, double share);
-  void jobsChanged();
-  void pausedChanged(bool paused);
   void jobStarted();
-  void nodeChanged(const gesso::NodeId& id, const gesso::ui::NodeRun& run);
   void previewArrived(const QImage& preview);
   void resultArrived(const QImage& picture, const QString& path);
-  // A problem names a node only if the document still has that node.
   void jobFinished(const gesso::JobFinished& result);
 
  private:
-  void handle(const EngineReady& event);
-  void handle(const EngineStopped& event);
-  void handle(const MemoryUse& event);
-  void handle(const JobStarted& event);
-  void handle(const NodeStarted& event);
-  void handle(const Progress& event);
-  void handle(const Picture& event);
-  void handle(const NodeFinished& event);
-  void handle(const Forecast& /*event*/) {}
-  void handle(JobFinished event);
-  // The client keeps these two to itself.
-  void handle(const ResumePoint& /*event*/) {}
-  void handle(const Heartbeat& /*event*/) {}
+  void followEngine(const Event& event);
+  void followJob(QueueId id, const Event& event);
+  void showNode(QueueId id, const NodeId& node);
+  void showSteps(const Progress& progress);
+  QString outcome(const JobFinished& result) const;
 
-  bool isInDocument(JobId job, const NodeId& id) const;
-  void change(JobId job, const NodeId& id, const std::function<void(NodeRun&)>& edit);
-  QString outcome(const JobFinished& event) const;
-
-  const Document& document_;
-  // For each unfinished job, its nodes that are still in the document: editing goes on during a
-  // run, and an id may come to mean another node.
-  std::map<JobId, std::set<NodeId>> jobs_;
-  std::map<NodeId, NodeRun> nodes_;
+  JobQueue& queue_;
+  const NodeCatalogue& catalogue_;
   bool engineIsReady_ = false;
-  bool paused_ = false;
   bool computedSomething_ = false;
-  double share_ = 0;
-  Client client_;  // Last: its thread posts to this object.
 };
 
 }  // namespace gesso::ui

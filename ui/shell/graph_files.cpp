@@ -4,9 +4,9 @@
 #include <QMessageBox>
 
 #include "engine/formats/graph_file.h"
-#include "ui/canvas/auto_layout.h"
 #include "ui/document/graph_source.h"
 #include "ui/document/qt_text.h"
+#include "ui/shell/settings.h"
 
 namespace gesso::ui {
 namespace {
@@ -31,25 +31,87 @@ int ask(QWidget& window, const QString& question, QMessageBox::StandardButtons b
 
 }  // namespace
 
-bool GraphFiles::startNew() {
-  if (!mayDiscard()) return false;
-  document_.reset({}, {});
+void GraphFiles::begin(const Path& file) {
+  QStringList faults;
+  std::vector<Recovered> drafts = recoverDrafts(faults);
+  const bool hasDrafts = !drafts.empty();
+  const auto restore = [&](Recovered& draft) {
+    tabs_.add(new GraphTab(services_, std::move(draft.source), std::move(draft.file)), false);
+  };
+  for (const Path& path : file.empty() ? settings::openFiles() : std::vector<Path>()) {
+    const auto draft = std::ranges::find_if(
+        drafts, [&](const Recovered& one) { return one.source.origin.path == path; });
+    std::error_code unreadable;
+    if (draft != drafts.end()) {
+      restore(*draft);
+      drafts.erase(draft);
+    } else if (std::filesystem::exists(path, unreadable)) {
+      load(path, faults);
+    }
+  }
+  std::ranges::for_each(drafts, restore);
+  if (!file.empty()) load(file, faults);
+  if (file.empty() && tabs_.count() == 0)
+    load(starterFolder() / "text-to-image.gesso.json", faults);
+  if (tabs_.count() == 0) startNew();
+  connect(&tabs_, &GraphTabs::changed, this, &GraphFiles::rememberTabs);
+  rememberTabs();
+  if (hasDrafts) emit noted(tr("Gesso did not close last time. Your unsaved work is restored."));
+  if (!faults.isEmpty()) emit failed(faults.join('\n'));
+}
+
+// Not starter graphs, or one self-test would replace the first graph, and its offer, for good.
+void GraphFiles::rememberTabs() {
+  std::vector<Path> paths;
+  std::vector<GraphTab*> tabs = tabs_.all();
+  tabs.push_back(&tabs_.current());  // Opening it again brings it forward.
+  for (GraphTab* tab : tabs) {
+    const Path& path = tab->document().origin().path;
+    if (!path.empty() && !isStarter(path)) paths.push_back(path);
+  }
+  settings::setOpenFiles(paths);
+}
+
+void GraphFiles::startNew() {
+  tabs_.add(new GraphTab(services_, {}), false);
   emit succeeded();
-  return true;
+}
+
+bool GraphFiles::load(const Path& path, QStringList& faults) {
+  for (GraphTab* tab : tabs_.all()) {
+    // A starter, a prompt or a picture that has been edited is no longer what its file holds.
+    const Document& document = tab->document();
+    std::error_code missing;
+    if (std::filesystem::equivalent(document.origin().path, path, missing) &&
+        (document.origin().writable || !document.isModified())) {
+      tabs_.bringForward(*tab);
+      return true;
+    }
+  }
+  try {
+    GraphSource source = readGraphSource(path);
+    if (!isStarter(source.origin.path)) settings::noteRecentFile(source.origin.path);
+    tabs_.add(new GraphTab(services_, std::move(source)), true);
+    return true;
+  } catch (const std::exception& error) {
+    faults << error.what();
+    return false;
+  }
 }
 
 bool GraphFiles::open(const Path& path) {
-  if (!mayDiscard()) return false;
-  try {
-    GraphSource source = readGraphSource(path);
-    placeNodes(source.graph, document_.catalogue());
-    document_.reset(std::move(source.graph), std::move(source.origin));
-  } catch (const std::exception& error) {
-    emit failed(error.what());
-    return false;
+  QStringList faults;
+  if (load(path, faults)) {
+    emit succeeded();
+  } else {
+    emit failed(faults.front());
   }
-  emit succeeded();
-  return true;
+  return faults.isEmpty();
+}
+
+void GraphFiles::openGraph(const Graph& graph) {
+  tabs_.add(new GraphTab(services_, {graph}), true);
+  window_.activateWindow();
 }
 
 bool GraphFiles::chooseAndOpen() {
@@ -59,12 +121,13 @@ bool GraphFiles::chooseAndOpen() {
   return !path.isEmpty() && open(pathFromQt(path));
 }
 
-bool GraphFiles::save() {
-  return document_.origin().writable ? write(document_.origin().path) : saveAs();
+bool GraphFiles::save(GraphTab& tab) {
+  const Origin& origin = tab.document().origin();
+  return origin.writable ? write(tab, Path(origin.path)) : saveAs(tab);
 }
 
-bool GraphFiles::saveAs() {
-  const Path& from = document_.origin().path;
+bool GraphFiles::saveAs(GraphTab& tab) {
+  const Path& from = tab.document().origin().path;
   const QString name = withNativeSuffix(from.empty() ? tr("untitled") : pathToQt(from.filename()));
   // The name that is written may differ from the one typed, so the dialog cannot ask about it.
   const QString typed = QFileDialog::getSaveFileName(
@@ -77,39 +140,51 @@ bool GraphFiles::saveAs() {
           QMessageBox::Yes | QMessageBox::Cancel, QMessageBox::Cancel) != QMessageBox::Yes) {
     return false;
   }
-  return write(pathFromQt(target.absoluteFilePath()));
+  return write(tab, pathFromQt(target.absoluteFilePath()));
 }
 
-bool GraphFiles::mayDiscard() {
-  if (!document_.isModified()) return true;
+bool GraphFiles::mayDiscard(GraphTab& tab) {
+  tab.view().editors().finish();
+  if (!tab.document().isModified()) return true;
+  tabs_.bringForward(tab);
   const int answer =
-      ask(window_, tr("Save the changes to “%1”?").arg(displayName()),
+      ask(window_, tr("Save the changes to “%1”?").arg(tab.displayName()),
           QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
-  return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
+  return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save(tab));
 }
 
-QString GraphFiles::displayName() const {
-  const Path& path = document_.origin().path;
-  if (path.empty()) return tr("Untitled");
-  const std::string& title = document_.graph().title;
-  return isStarter(path) && !title.empty() ? toQt(title) : pathToQt(path.filename());
+bool GraphFiles::close(GraphTab& tab) {
+  if (!mayDiscard(tab)) return false;
+  if (tabs_.count() == 1) startNew();
+  tabs_.remove(tab);
+  return true;
 }
 
-bool GraphFiles::write(const Path& path) {
+bool GraphFiles::mayQuit() {
+  const std::vector<GraphTab*> tabs = tabs_.all();
+  if (!std::ranges::all_of(tabs, [this](GraphTab* tab) { return mayDiscard(*tab); })) return false;
+  for (GraphTab* tab : tabs) tab->autosave().discard();
+  return true;
+}
+
+bool GraphFiles::write(GraphTab& tab, const Path& path) {
   try {
-    saveGraph(document_.graph(), path);
+    saveGraph(tab.document().root(), path);
   } catch (const std::exception& error) {
     emit failed(error.what());
     return false;
   }
-  document_.markSaved(Path(path));
+  settings::noteRecentFile(path);
+  tab.document().markSaved(path);
   emit succeeded();
   return true;
 }
 
 QString GraphFiles::startFolder() const {
-  const Path& path = document_.origin().path;
-  return path.empty() || isStarter(path) ? QDir::homePath() : pathToQt(path.parent_path());
+  const Path& path = tabs_.current().document().origin().path;
+  if (!path.empty() && !isStarter(path)) return pathToQt(path.parent_path());
+  const std::vector<Path> recent = settings::recentFiles();
+  return recent.empty() ? QDir::homePath() : pathToQt(recent.front().parent_path());
 }
 
 }  // namespace gesso::ui

@@ -2,39 +2,47 @@
 
 #include <QObject>
 
-#include "ui/document/document.h"
+#include "ui/shell/graph_tabs.h"
 
 namespace gesso::ui {
 
-// New, Open and Save. None loses work: each returns false, having changed nothing, if it fails or
-// the user backs out.
+// New, Open, Save and Close. None loses work: each returns false, having changed nothing, if it
+// fails or the user backs out.
 class GraphFiles : public QObject {
   Q_OBJECT
 
  public:
-  GraphFiles(QWidget& window, Document& document) : window_(window), document_(document) {}
+  GraphFiles(QWidget& window, GraphTabs& tabs, Services& services)
+      : window_(window), tabs_(tabs), services_(services) {}
 
-  bool startNew();
+  // Restores unsaved work, and opens `file`, or else the last window's tabs or the starter graph.
+  void begin(const Path& file);
+  void startNew();
   bool open(const Path& path);
+  // One from the gallery or the queue, which has no file.
+  void openGraph(const Graph& graph);
   bool chooseAndOpen();
-  bool save();
-  bool saveAs();
-  // Asks what to do with unsaved changes, if there are any.
-  bool mayDiscard();
-
-  // The file's name, or for a starter graph its title.
-  QString displayName() const;
+  bool save(GraphTab& tab);
+  bool saveAs(GraphTab& tab);
+  bool close(GraphTab& tab);
+  // Asks about all unsaved work.
+  bool mayQuit();
 
  signals:
   void failed(const QString& message);
+  void noted(const QString& message);
   void succeeded();
 
  private:
-  bool write(const Path& path);
+  bool load(const Path& path, QStringList& faults);
+  bool mayDiscard(GraphTab& tab);
+  bool write(GraphTab& tab, const Path& path);
+  void rememberTabs();
   QString startFolder() const;
 
   QWidget& window_;
-  Document& document_;
+  GraphTabs& tabs_;
+  Services& services_;
 };
 
 }  // namespace gesso::ui

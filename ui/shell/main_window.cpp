@@ -3,258 +3,229 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QFileDialog>
-#include <QLabel>
+#include <QImageReader>
+#include <QMenuBar>
 #include <QMimeData>
 #include <QScreen>
-#include <QSettings>
-#include <QSplitter>
-#include <QStandardPaths>
-#include <QStatusBar>
+#include <QToolBar>
+#include <QToolButton>
 
-#include "engine/core/locations.h"
-#include "ui/canvas/graph_view.h"
-#include "ui/document/graph_source.h"
+#include "engine/formats/graph_file.h"
+#include "ui/canvas/file_inputs.h"
+#include "ui/canvas/row_actions.h"
+#include "ui/canvas/selection_actions.h"
 #include "ui/document/qt_text.h"
-#include "ui/panels/engine_meter.h"
+#include "ui/panels/gallery_panel.h"
+#include "ui/panels/library_panel.h"
+#include "ui/panels/memory_panel.h"
 #include "ui/panels/model_offer.h"
 #include "ui/panels/notice_bar.h"
 #include "ui/panels/picture_panel.h"
+#include "ui/panels/problems_panel.h"
+#include "ui/panels/queue_panel.h"
 #include "ui/panels/run_bar.h"
+#include "ui/panels/start_panel.h"
+#include "ui/services/advice.h"
 #include "ui/shell/menus.h"
-#include "ui/theme/theme.h"
+#include "ui/shell/settings.h"
+#include "ui/shell/status_bar.h"
+#include "ui/theme/icons.h"
 
 namespace gesso::ui {
 namespace {
 
-QSettings settings() { return {pathToQt(configFolder() / "studio.ini"), QSettings::IniFormat}; }
-
-Path outputFolderOf(const StudioOptions& options) {
-  if (!options.outputFolder.empty()) return std::filesystem::absolute(options.outputFolder);
-  if (environmentValue("GESSO_HOME")) return dataFolder() / "output";
-  return pathFromQt(QStandardPaths::writableLocation(QStandardPaths::PicturesLocation)) / "Gesso";
-}
-
-QString droppedFile(const QDropEvent& event) {
-  const QList<QUrl> urls = event.mimeData()->urls();
-  return urls.isEmpty() ? QString() : urls.first().toLocalFile();
-}
-
-std::string wantedDownload(const std::vector<Problem>& problems) {
-  for (const Problem& problem : problems) {
-    if (problem.severity == Severity::Error && !problem.download.empty()) return problem.download;
+bool isImageWithoutGraph(const Path& path) {
+  if (QImageReader::imageFormat(pathToQt(path)).isEmpty()) return false;
+  try {
+    loadGraph(path);
+    return false;
+  } catch (const Error&) {
+    return true;
   }
-  return {};
-}
-
-// The engine's remedies name the command line, where the studio has a banner or a menu item.
-std::string studioWording(const Problem& problem) {
-  if (problem.severity == Severity::Error && !problem.download.empty()) {
-    return "Not downloaded yet. Download it above, or choose another.";
-  }
-  constexpr std::string_view option = "--models DIR.";
-  const std::string& message = problem.message;
-  if (!message.ends_with(option)) return message;
-  return message.substr(0, message.size() - option.size()) + "File → Add Models Folder.";
 }
 
 }  // namespace
 
 MainWindow::MainWindow(const StudioOptions& options, NodeCatalogue catalogue)
-    : outputFolder_(outputFolderOf(options)),
-      document_(std::move(catalogue)),
-      library_(options.modelFolders, document_.catalogue()),
-      checker_(document_, library_),
-      runner_(document_, options.engine),
-      files_(*this, document_),
-      view_(new GraphView(document_, library_)),
+    : services_(options, std::move(catalogue)),
+      tabs_(new GraphTabs),
       notice_(new NoticeBar),
-      offer_(new ModelOffer(library_)),
+      offer_(new ModelOffer(services_.models)),
       runBar_(new RunBar),
-      pictures_(new PicturePanel),
-      meter_(new EngineMeter),
-      splitter_(new QSplitter) {
-  arrangePanels();
+      problems_(new ProblemsPanel),
+      status_(new StatusBar(services_)),
+      files_(*this, *tabs_, services_),
+      runControl_(services_, *tabs_, *runBar_, *notice_, *offer_),
+      docks_(*this) {
+  arrangeCentre();
+  addPanels();
   addMenus(*this);
-  connectDocument();
-  connectRunner();
+  connectNotices();
+  connect(tabs_, &GraphTabs::added, this, &MainWindow::adopt);
+  connect(tabs_, &GraphTabs::changed, this, &MainWindow::showTitle);
+  connect(tabs_, &GraphTabs::switched, this, &MainWindow::showProblems);
+  connect(tabs_, &GraphTabs::closeWanted, this, [this](GraphTab* tab) { files_.close(*tab); });
   setAcceptDrops(true);
-  showTitle();
-  openFirstGraph(options.file);
-  for (const QString& fault : library_.faults()) notice_->addError(fault);
-  view_->setFocus();
-}
+  setContextMenuPolicy(Qt::NoContextMenu);
 
-// The widgets refer to the members, so they go first.
-MainWindow::~MainWindow() {
-  view_->editors().finish();
-  document_.undoStack().disconnect();
-  view_->graphScene().disconnect();
-  delete takeCentralWidget();
-}
-
-void MainWindow::arrangePanels() {
-  auto* side = new QWidget;
-  auto* sideLayout = new QVBoxLayout(side);
-  sideLayout->setContentsMargins(14, 12, 14, 12);
-  sideLayout->setSpacing(12);
-  sideLayout->addWidget(runBar_);
-  sideLayout->addWidget(pictures_, 1);
-  splitter_->addWidget(view_);
-  splitter_->addWidget(side);
-  splitter_->setChildrenCollapsible(false);
-  splitter_->setHandleWidth(1);
-  splitter_->setSizes({7000, 3000});  // Proportions.
-
-  setCentralWidget(new QWidget);
-  auto* layout = new QVBoxLayout(centralWidget());
-  layout->setContentsMargins({});
-  layout->setSpacing(0);
-  layout->addWidget(notice_);
-  layout->addWidget(offer_);
-  layout->addWidget(splitter_, 1);
-
-  QLabel* hints = theme::plainLabel(this, "quiet");
-  hints->setText(
-      tr("Double-click to add a node  ·  Drag to pan  ·  Ctrl+drag to select  ·  "
-         "Wheel to zoom  ·  Period to fit"));
-  hints->setIndent(10);
-  hints->setMinimumWidth(1);
-  statusBar()->setSizeGripEnabled(false);
-  statusBar()->addWidget(hints, 1);
-  statusBar()->addPermanentWidget(meter_);
-
-  if (!restoreGeometry(settings().value("geometry").toByteArray())) {
+  if (!restoreGeometry(settings::open().value("geometry").toByteArray())) {
     constexpr QSize roomy(1560, 860);
     resize(roomy.boundedTo(screen()->availableSize()));
     if (size() != roomy) setWindowState(Qt::WindowMaximized);
   }
-  splitter_->restoreState(settings().value("splitter").toByteArray());
+  files_.begin(options.file);
+  if (!docks_.restore() && options.file.empty()) docks_.reveal(docks_.named("start"), false);
+  connect(&services_.forecaster, &Forecaster::changed, this, &MainWindow::showForecast);
+  connect(&docks_, &Docks::changed, this, &MainWindow::showForecast);
+  for (const QString& fault : services_.models.faults()) notice_->addError(fault);
+  view().setFocus();
 }
 
-void MainWindow::connectDocument() {
-  connect(&document_.undoStack(), &QUndoStack::cleanChanged, this, &MainWindow::showTitle);
-  connect(&document_, &Document::originChanged, this, [this] {
-    showTitle();
-    const Path& path = document_.origin().path;
-    // Or one self-test would replace the starter graph, and its offer, at every later launch.
-    if (!path.empty() && !isStarter(path)) settings().setValue("lastFile", pathToQt(path));
-  });
-  connect(&document_, &Document::wasReset, this, [this] {
-    ++runEpoch_;
-    runBar_->withdrawRefusal();
-    view_->setFocus();
-  });
-  connect(&files_, &GraphFiles::failed, notice_, &NoticeBar::showError);
-  connect(&files_, &GraphFiles::succeeded, notice_, &QWidget::hide);
-  connect(&checker_, &ProblemChecker::changed, this, &MainWindow::showProblems);
-  connect(&view_->editors(), &Editors::modelsFolderWanted, this, &MainWindow::addModelsFolder);
-  connect(offer_, &ModelOffer::downloaded, this, &MainWindow::run);
-  connect(offer_, &ModelOffer::neededChanged, runBar_,
-          [this](bool needed) { runBar_->setPrimary(!needed); });
+// The widgets refer to the members, so they go first.
+MainWindow::~MainWindow() {
+  view().editors().finish();
+  for (const QObject* listener : findChildren<QObject*>(Qt::FindDirectChildrenOnly))
+    tabs_->disconnect(listener);
+  for (const QObject* listener : std::initializer_list<const QObject*>{this, &files_, &runControl_})
+    tabs_->disconnect(listener);
+  tabs_->bar().disconnect(tabs_);
+  for (QDockWidget* dock : docks_.all()) dock->disconnect(&docks_);
+  for (QDockWidget* dock : docks_.all()) delete dock->widget();
+  delete takeCentralWidget();
+  delete status_;
+}
+
+void MainWindow::arrangeCentre() {
+  QToolBar* top = addToolBar(tr("Tabs and Run"));
+  top->setObjectName("top");
+  top->setMovable(false);
+  auto* row = new QWidget;
+  QToolButton* add = theme::iconButton(row, theme::Icon::Plus, tr("New graph"));
+  connect(add, &QToolButton::clicked, &files_, &GraphFiles::startNew);
+  auto* across = new QHBoxLayout(row);
+  across->setContentsMargins(4, 0, 0, 0);
+  across->setSpacing(2);
+  across->addWidget(&tabs_->bar(), 0, Qt::AlignBottom);
+  across->addWidget(add);
+  across->addWidget(runBar_, 1);
+  row->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+  top->addWidget(row);
+
+  setCentralWidget(new QWidget);
+  auto* down = new QVBoxLayout(centralWidget());
+  down->setContentsMargins({});
+  down->setSpacing(0);
+  down->addWidget(notice_);
+  down->addWidget(offer_);
+  down->addWidget(tabs_, 1);
+  setStatusBar(status_);
   connect(offer_, &ModelOffer::selfTestChosen, this, [this] {
-    if (files_.open(starterFolder() / "hello.gesso.json")) run();
+    if (files_.open(starterFolder() / "hello.gesso.json")) runControl_.run();
   });
 }
 
-void MainWindow::connectRunner() {
-  connect(runBar_, &RunBar::runClicked, this, &MainWindow::run);
-  connect(runBar_, &RunBar::cancelClicked, this, &MainWindow::cancel);
-  connect(&runner_, &Runner::activityChanged, runBar_, &RunBar::showActivity);
-  connect(&runner_, &Runner::jobsChanged, this,
-          [this] { runBar_->showJobs(runner_.unfinishedJobs()); });
-  connect(&runner_, &Runner::nodeChanged, &view_->graphScene(), &GraphScene::showRun);
-  connect(&runner_, &Runner::jobStarted, pictures_, &PicturePanel::beginRun);
-  connect(&runner_, &Runner::previewArrived, pictures_, &PicturePanel::showPreview);
-  connect(&runner_, &Runner::resultArrived, pictures_, &PicturePanel::addResult);
-  connect(&runner_, &Runner::memoryMeasured, meter_, &EngineMeter::showMemory);
-  connect(&runner_, &Runner::engineReady, this, [this](const EngineReady& engine) {
-    meter_->showEngine(engine);
+void MainWindow::addPanels() {
+  auto* pictures = new PicturePanel;
+  docks_.add("picture", tr("Picture"), pictures);
+  const Runner* runner = &services_.runner;
+  connect(runner, &Runner::jobStarted, pictures, &PicturePanel::beginRun);
+  connect(runner, &Runner::previewArrived, pictures, &PicturePanel::showPreview);
+  connect(runner, &Runner::resultArrived, pictures, &PicturePanel::addResult);
+  connect(runner, &Runner::jobFinished, pictures, &PicturePanel::endRun);
+  connect(&runControl_, &RunControl::submitted, this, [this] {
+    if (docks_.isShowing("start")) docks_.named("picture").raise();
+  });
+
+  auto* gallery = new GalleryPanel(services_.queue);
+  docks_.add("gallery", tr("Gallery"), gallery);
+  connect(gallery, &GalleryPanel::graphWanted, &files_, &GraphFiles::openGraph);
+  connect(gallery, &GalleryPanel::imageInputWanted, this, [this](const Path& path) {
+    takeImage(path, obviousImageInput(view()), view().rect().center());
+  });
+
+  auto* queue = new QueuePanel(services_.queue);
+  docks_.add("queue", tr("Queue"), queue);
+  connect(queue, &QueuePanel::graphWanted, &files_, &GraphFiles::openGraph);
+  connect(&services_.queue, &JobQueue::changed, this, [this, announced = false]() mutable {
+    if (services_.queue.restoredJobs() > 0 && !std::exchange(announced, true))
+      docks_.reveal(docks_.named("queue"), false);
+  });
+
+  auto* memory = new MemoryPanel(services_.engine, services_.forecaster);
+  docks_.add("memory", tr("Memory"), memory);
+  connect(memory, &MemoryPanel::nodeChosen, this, [this](const NodeId& id) { goTo(view(), id); });
+  connect(status_, &StatusBar::forecastClicked, this,
+          [this] { docks_.reveal(docks_.named("memory"), false); });
+
+  auto* library = new LibraryPanel(services_.models);
+  docks_.add("models", tr("Models"), library);
+  connect(
+      library, &LibraryPanel::modelChosen, this,
+      [this](const std::string& kind, const std::string& name) { useModel(view(), kind, name); });
+
+  auto* start = new StartPanel;
+  const QDockWidget* startDock = docks_.add("start", tr("Start"), start);
+  connect(startDock, &QDockWidget::visibilityChanged, start, [start](bool visible) {
+    if (visible) start->showFiles(settings::recentFiles());
+  });
+  connect(start, &StartPanel::fileChosen, &files_, &GraphFiles::open);
+  connect(start, &StartPanel::openWanted, &files_, &GraphFiles::chooseAndOpen);
+  connect(start, &StartPanel::modelsFolderWanted, this, &MainWindow::addModelsFolder);
+
+  QDockWidget* list = docks_.add("problems", tr("Problems"), problems_, Qt::BottomDockWidgetArea);
+  connect(status_, &StatusBar::problemsClicked, this, [this, list] {
+    if (docks_.isShowing("problems")) return list->hide();
+    docks_.reveal(*list, false);
+  });
+  connect(problems_, &ProblemsPanel::chosen, this,
+          [this](const Problem& problem) { goTo(view(), problem.node); });
+  connect(problems_, &ProblemsPanel::remedyChosen, this,
+          [this](const Problem& problem) { mend(view(), inOpenGraph(document(), problem)); });
+}
+
+void MainWindow::connectNotices() {
+  connect(&files_, &GraphFiles::failed, notice_, &NoticeBar::showError);
+  connect(&files_, &GraphFiles::noted, notice_, &NoticeBar::showNote);
+  connect(&files_, &GraphFiles::succeeded, notice_, &QWidget::hide);
+  connect(&services_.queue, &JobQueue::failed, notice_, &NoticeBar::addError);
+  connect(&services_.runner, &Runner::engineStopped, notice_, &NoticeBar::addError);
+  connect(&services_.runner, &Runner::engineReady, this, [this](const EngineReady& engine) {
     if (!engine.note.empty() && notice_->isHidden()) notice_->showNote(toQt(engine.note));
   });
-  connect(&runner_, &Runner::engineStopped, this, [this](const QString& message) {
-    meter_->showStopped();
-    notice_->addError(message);
-  });
-  connect(&runner_, &Runner::jobFinished, this, [this](const JobFinished& result) {
-    pictures_->endRun();
-    if (result.status == JobStatus::Cancelled) return;
-    checker_.setRunProblems(result.problems);
-    pointAtErrors(result.problems);
-  });
 }
 
-void MainWindow::openFirstGraph(const Path& file) {
-  const Path last = pathFromQt(settings().value("lastFile").toString());
-  std::error_code unreadable;
-  const Path wanted = file.empty() && std::filesystem::exists(last, unreadable) ? last : file;
-  if (!wanted.empty() && files_.open(wanted)) return;
-  if (!file.empty()) return;
-  const QString whyNotLast = notice_->message();
-  if (files_.open(starterFolder() / "text-to-image.gesso.json") && !whyNotLast.isEmpty()) {
-    notice_->showError(whyNotLast);
-  }
+void MainWindow::adopt(GraphTab* tab) {
+  connect(&tab->checker(), &ProblemChecker::changed, this, &MainWindow::showProblems);
+  connect(&tab->autosave(), &Autosave::failed, notice_, &NoticeBar::addError);
+  const Editors* editors = &tab->view().editors();
+  connect(editors, &Editors::modelsFolderWanted, this, &MainWindow::addModelsFolder);
+  connect(editors, &Editors::imageFileWanted, this, [this](const InputRef& input) {
+    const QString file = QFileDialog::getOpenFileName(
+        this, tr("Choose an Image"), QDir::homePath(),
+        tr("Images (*.png *.jpg *.jpeg *.webp *.tif *.tiff *.bmp);;All files (*)"));
+    if (!file.isEmpty()) takeImage(pathFromQt(file), input, {});
+  });
 }
 
 void MainWindow::showTitle() {
   // Qt reads [*] as the place of the modified mark, and two of them as the text itself.
-  setWindowTitle(files_.displayName().replace("[*]", "[*][*]") + "[*] — Gesso");
-  setWindowModified(document_.isModified());
+  setWindowTitle(tabs_->current().displayName().replace("[*]", "[*][*]") + "[*] — Gesso");
+  setWindowModified(document().isModified());
 }
 
 void MainWindow::showProblems() {
-  std::vector<Problem> problems = checker_.problems();
-  for (Problem& problem : problems) problem.message = studioWording(problem);
-  view_->graphScene().showProblems(problems);
-  offer_->setNeeded(wantedDownload(problems));
-  if (!hasErrors(problems)) runBar_->withdrawRefusal();
+  const std::vector<Problem>& problems = tabs_->current().checker().problems();
+  problems_->showProblems(document(), problems);
+  status_->showProblems(problems);
 }
 
-void MainWindow::run() {
-  if (!view_->editors().apply()) return;
-  notice_->hide();
-  checker_.setRunProblems({});
-  checker_.check(
-      [this, graph = document_.graph(), epoch = runEpoch_](const std::vector<Problem>& problems) {
-        if (epoch == runEpoch_) submitIfSound(graph, problems);
-      });
-}
-
-void MainWindow::submitIfSound(const Graph& graph, const std::vector<Problem>& problems) {
-  if (!hasErrors(problems)) {
-    const std::vector<Path>& roots = library_.folders().roots();
-    runner_.submit({.graph = graph,
-                    .modelFolders = {roots.begin(), roots.end()},
-                    .outputFolder = outputFolder_.string()});
-    return;
-  }
-  const std::string download = wantedDownload(problems);
-  if (download.empty()) {
-    pointAtErrors(problems);
-  } else {
-    offer_->setNeeded(download);
-    // If the focus left a prompt, the next space that is typed would start the download.
-    offer_->insist(!view_->editors().isOpen());
-  }
-  if (runner_.unfinishedJobs() > 0) return;
-  runBar_->showRefusal(download.empty() ? tr("Not run: fix what is marked in red")
-                                        : tr("Not run: the model is missing"));
-}
-
-void MainWindow::pointAtErrors(const std::vector<Problem>& problems) {
-  QStringList general;
-  NodeId first;
-  for (const Problem& problem : problems) {
-    if (problem.severity != Severity::Error) continue;
-    if (problem.node.empty()) general << toQt(problem.message);
-    if (first.empty()) first = problem.node;
-  }
-  if (!general.isEmpty()) notice_->showError(general.join('\n'));
-  view_->reveal(first);
-}
-
-void MainWindow::cancel() {
-  ++runEpoch_;
-  runner_.cancelAll();
+void MainWindow::showForecast() {
+  const Forecaster& forecaster = services_.forecaster;
+  const bool isWanted = forecaster.forecast() && docks_.isShowing("memory");
+  GraphTab& tab = tabs_->current();
+  tab.showForecast(isWanted ? forecaster.forecast()->nodes : std::vector<NodeForecast>());
+  tab.checker().setForecastProblems(forecaster.isCurrent() ? forecaster.problems()
+                                                           : std::vector<Problem>());
 }
 
 void MainWindow::addModelsFolder() {
@@ -262,39 +233,76 @@ void MainWindow::addModelsFolder() {
       QFileDialog::getExistingDirectory(this, tr("Add a Models Folder"), QDir::homePath());
   if (folder.isEmpty()) return;
   try {
-    library_.addFolder(pathFromQt(folder));
+    services_.models.addFolder(pathFromQt(folder));
     notice_->showNote(tr("The models in %1 are now in the loaders' lists.").arg(folder));
   } catch (const Error& error) {
     notice_->showError(error.what());
   }
 }
 
+void MainWindow::takeImage(const Path& path, const std::optional<InputRef>& input, QPoint point) {
+  try {
+    useImage(view(), services_.images.importFile(path), input, point);
+  } catch (const Error& error) {
+    notice_->showError(error.what());
+  }
+}
+
+void MainWindow::takeFile(const Path& path, QPoint point) {
+  const std::optional<InputRef> input = imageInputAt(view(), point);
+  if (input || isImageWithoutGraph(path)) {
+    takeImage(path, input, point);
+  } else {
+    files_.open(path);
+  }
+}
+
 void MainWindow::closeEvent(QCloseEvent* event) {
-  view_->editors().finish();
-  event->setAccepted(files_.mayDiscard());
+  event->setAccepted(files_.mayQuit());
   if (!event->isAccepted()) return;
-  settings().setValue("geometry", saveGeometry());
-  settings().setValue("splitter", splitter_->saveState());
+  settings::open().setValue("geometry", saveGeometry());
+  docks_.save();
 }
 
 void MainWindow::changeEvent(QEvent* event) {
-  // The user may have been away putting a model in its folder.
-  if (event->type() == QEvent::ActivationChange && isActiveWindow()) library_.rescan();
+  // The user may have been away putting a model or an image in its folder.
+  if (event->type() == QEvent::ActivationChange && isActiveWindow()) {
+    services_.models.rescan();
+    services_.images.rescan();
+  }
   QMainWindow::changeEvent(event);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
   event->setDropAction(Qt::CopyAction);
-  event->setAccepted(!droppedFile(*event).isEmpty());
+  event->setAccepted(event->mimeData()->urls().value(0).isLocalFile() ||
+                     event->mimeData()->hasImage());
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
   event->setDropAction(Qt::CopyAction);
   event->accept();
-  // Later: a question about unsaved work would freeze the program that the file came from.
-  QTimer::singleShot(0, this, [this, path = pathFromQt(droppedFile(*event))] {
-    view_->editors().finish();
-    files_.open(path);
+  QPoint point = view().mapFrom(this, event->position().toPoint());
+  const bool isOnCanvas = view().rect().contains(point);
+  // A picture that is dragged out of the gallery and let go there is no request.
+  if (!isOnCanvas && event->source() != nullptr) return;
+  if (!isOnCanvas) point = view().rect().center();
+  const QList<QUrl> urls = event->mimeData()->urls();
+  const QImage picture = urls.value(0).isLocalFile()
+                             ? QImage()
+                             : qvariant_cast<QImage>(event->mimeData()->imageData());
+  // Later: a large file would freeze the program that it came from.
+  QTimer::singleShot(0, this, [this, urls, picture, point] {
+    try {
+      if (!picture.isNull())
+        useImage(view(), services_.images.importPicture(picture), imageInputAt(view(), point),
+                 point);
+    } catch (const Error& error) {
+      notice_->showError(error.what());
+    }
+    for (const QUrl& url : urls) {
+      if (url.isLocalFile()) takeFile(pathFromQt(url.toLocalFile()), point);
+    }
   });
 }
 

@@ -2,25 +2,16 @@
 
 #include <QMainWindow>
 
-#include "ui/document/document.h"
-#include "ui/services/model_library.h"
-#include "ui/services/problem_checker.h"
-#include "ui/services/runner.h"
+#include "ui/shell/docks.h"
 #include "ui/shell/graph_files.h"
-#include "ui/shell/studio_options.h"
-
-class QSplitter;
+#include "ui/shell/run_control.h"
 
 namespace gesso::ui {
 
-class EngineMeter;
-class GraphView;
-class ModelOffer;
-class NoticeBar;
-class PicturePanel;
-class RunBar;
+class ProblemsPanel;
+class StatusBar;
 
-// Owns the document and the services, and connects them to the canvas and the panels.
+// Owns the services, and connects them to the tabs and the panels.
 class MainWindow : public QMainWindow {
   Q_OBJECT
 
@@ -28,14 +19,15 @@ class MainWindow : public QMainWindow {
   MainWindow(const StudioOptions& options, NodeCatalogue catalogue);
   ~MainWindow() override;
 
-  Document& document() { return document_; }
-  GraphView& view() { return *view_; }
+  Services& services() { return services_; }
+  GraphTabs& tabs() { return *tabs_; }
   GraphFiles& files() { return files_; }
-  Runner& runner() { return runner_; }
+  RunControl& runControl() { return runControl_; }
+  Docks& docks() { return docks_; }
+  // Of the tab in front.
+  Document& document() { return tabs_->current().document(); }
+  GraphView& view() { return tabs_->current().view(); }
 
-  // Checks the graph, and queues it if nothing is wrong.
-  void run();
-  void cancel();
   void addModelsFolder();
 
  protected:
@@ -45,29 +37,26 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  void arrangePanels();
-  void connectDocument();
-  void connectRunner();
-  void openFirstGraph(const Path& file);
+  void arrangeCentre();
+  void addPanels();
+  void connectNotices();
+  void adopt(GraphTab* tab);
   void showTitle();
   void showProblems();
-  void submitIfSound(const Graph& graph, const std::vector<Problem>& problems);
-  void pointAtErrors(const std::vector<Problem>& problems);
+  void showForecast();
+  void takeFile(const Path& path, QPoint point);
+  void takeImage(const Path& path, const std::optional<InputRef>& input, QPoint point);
 
-  Path outputFolder_;
-  Document document_;
-  ModelLibrary library_;
-  ProblemChecker checker_;
-  Runner runner_;
-  GraphFiles files_;
-  std::uint64_t runEpoch_ = 0;  // Changes to call off runs that are still being checked.
-  GraphView* view_;
+  Services services_;
+  GraphTabs* tabs_;
   NoticeBar* notice_;
   ModelOffer* offer_;
   RunBar* runBar_;
-  PicturePanel* pictures_;
-  EngineMeter* meter_;
-  QSplitter* splitter_;
+  ProblemsPanel* problems_;
+  StatusBar* status_;
+  GraphFiles files_;
+  RunControl runControl_;
+  Docks docks_;
 };
 
 }  // namespace gesso::ui

@@ -30,6 +30,9 @@ QString styleSheet() {
     QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
     QTabBar::tab:focus { background: $calm; }
     QLabel[role=quiet] { color: $quiet; }
+    QLabel[role=tag] { color: $quiet; background: $panel; border: 1px solid $outline;
+                       border-radius: 5px; padding: 2px 4px; font-size: 12px; }
+    QToolBar { border: none; border-bottom: 1px solid $grid; padding: 0; spacing: 0; }
     QLabel[role=fault] { color: $error; }
     QLabel[role=heading] { font-size: 14px; font-weight: 500; }
     QLabel[role=title] { font-size: 22px; font-weight: 500; }

@@ -1,0 +1,171 @@
+// Drives the real window through a short day's work and saves a picture of each panel, in both
+// themes. Usage: studio_screenshots FOLDER. tools/screenshot runs it.
+
+#include <QApplication>
+
+#include "engine/formats/graph_file.h"
+#include "tests/ui/studio.h"
+#include "ui/canvas/selection_actions.h"
+#include "ui/commands/seeds.h"
+#include "ui/document/qt_text.h"
+
+namespace gesso::test {
+namespace {
+
+class Tour {
+ public:
+  explicit Tour(QString folder) : folder_(std::move(folder)) {}
+
+  void take() {
+    shoot("start");
+    studio_.window().files().open(helloGraph());
+    makePictures();
+    shoot("studio");
+    studio_.press(Qt::Key_2, Qt::ControlModifier);
+    shoot("gallery");
+    compare();
+    studio_.press(Qt::Key_5, Qt::ControlModifier);
+    shoot("models");
+    squeezeMemory();
+    fillQueue();
+    organise();
+    breakThings();
+  }
+
+ private:
+  ui::Document& document() { return studio_.window().document(); }
+
+  void shoot(const char* name, QWidget* window = nullptr) {
+    for (const auto look : {ui::theme::Look::Light, ui::theme::Look::Dark}) {
+      ui::theme::apply(look);
+      QTest::qWait(500);
+      const QString file =
+          folder_ + '/' + name + (look == ui::theme::Look::Light ? "-light.png" : ".png");
+      if (!(window != nullptr ? window : &studio_.window())->grab().save(file))
+        throw runFailed("Cannot write {}.", file.toStdString());
+    }
+  }
+
+  void makePictures() {
+    ui::setSeedControl(document(), {"5", "seed"}, SeedControl::Increment);
+    for (const char* prompt :
+         {"a yellow triangle on purple", "a green square on white", "a white circle on black",
+          "a blue square on yellow", "a red triangle on blue", "a red circle on blue"}) {
+      ui::setInput(document(), {"2", "text"}, prompt);
+      studio_.run();
+    }
+  }
+
+  void compare() {
+    studio_.press(Qt::Key_Home);
+    studio_.press(Qt::Key_Right, Qt::ShiftModifier);
+    studio_.press(Qt::Key_C);
+    QTest::qWait(500);
+    for (QWidget* window : QApplication::topLevelWidgets()) {
+      if (!window->isVisible() || window == &studio_.window()) continue;
+      shoot("compare", window);
+      window->close();
+    }
+  }
+
+  void squeezeMemory() {
+    studio_.press(Qt::Key_4, Qt::ControlModifier);
+    studio_.services().forecaster.setCaps({.vram = 44 << 20});
+    studio_.run();
+    ui::setInput(document(), {"2", "text"}, "a red circle on green");
+    QTest::qWait(1500);
+    shoot("memory");
+    studio_.services().forecaster.setCaps({});
+  }
+
+  void fillQueue() {
+    studio_.press(Qt::Key_3, Qt::ControlModifier);
+    ui::setInput(document(), {"5", "steps"}, 400);
+    for (const char* prompt :
+         {"a purple circle on white", "an orange square on black", "a cyan triangle on red"}) {
+      ui::setInput(document(), {"2", "text"}, prompt);
+      studio_.press(Qt::Key_Return, Qt::ControlModifier);
+    }
+    AWAIT(studio_.item("5").run().step > 40);
+    shoot("queue");
+    studio_.window().runControl().cancelAll();
+    AWAIT(studio_.services().queue.unfinishedJobs() == 0);
+    ui::setInput(document(), {"5", "steps"}, 20);
+  }
+
+  void organise() {
+    ui::GraphView& view = studio_.view();
+    studio_.press(Qt::Key_1, Qt::ControlModifier);
+    studio_.press(Qt::Key_0, Qt::ControlModifier);
+    studio_.select({"2", "3", "5"});
+    studio_.press(Qt::Key_E, Qt::ControlModifier | Qt::ShiftModifier);
+    studio_.type("Paint");
+    studio_.press(Qt::Key_Return);
+    studio_.press(Qt::Key_Down, Qt::ControlModifier);
+    shoot("subgraph");
+    studio_.press(Qt::Key_Up, Qt::ControlModifier);
+    const auto place = [&](const NodeId& id, QPointF to, bool collapsed = false) {
+      Placement moved = document().placement(id);
+      moved.x = to.x();
+      moved.y = to.y();
+      moved.collapsed = collapsed;
+      ui::pushPatch(document(), {}, {.placements = {{id, moved}}});
+    };
+    place("4", {0, 330});
+    place("8", {330, 60});
+    place("6", {630, 60}, true);
+    place("7", {830, 60});
+    ui::addReroute(document(), {"6", "vae"}, {520, 10});
+    const NodeId size = ui::driveByPrimitive(document(), {"4", "width"}, {0, 210});
+    ui::setInput(document(), {"4", "height"}, Link{size, 0});
+    ui::renameNode(document(), size, "Size");
+    view.addNode({.type = "Note",
+                  .inputs = {{"text",
+                              "Size drives both sides. Paint is a subgraph: open it with the "
+                              "button in its title."}}},
+                 {620, 400});
+    view.addNode(
+        {.type = "PreviewImage", .inputs = {{"images", Link{"6", 0}}}, .mode = NodeMode::Bypassed},
+        {900, 400});
+    ui::toggleCollapsed(document(), view.selection().nodes);
+    view.graphScene().select({.nodes = {size, "4"}});
+    ui::groupSelection(view);
+    ui::colorSelectedGroups(view, ui::theme::seriesColor(2));
+    ui::changeGroup(document(), {}, 0, [](Group& group) { group.title = "Canvas"; });
+    view.graphScene().select({});
+    view.fit();
+    studio_.run();
+    shoot("canvas");
+    studio_.click(studio_.input("8", "prompt"));
+    studio_.press(Qt::Key_Up, Qt::ControlModifier);
+    shoot("prompt");
+    studio_.press(Qt::Key_Escape);
+    studio_.press(Qt::Key_K, Qt::ControlModifier);
+    studio_.type("sub");
+    shoot("commands");
+    studio_.press(Qt::Key_Escape);
+  }
+
+  void breakThings() {
+    studio_.window().files().open(helloGraph());
+    ui::setInput(document(), {"1", "ckpt_name"}, "dreamshaper_8.safetensors");
+    ui::setInput(document(), {"5", "sampler_name"}, "eulr");
+    ui::unlink(document(), {"6", "vae"});
+    studio_.press(Qt::Key_7, Qt::ControlModifier);
+    QTest::qWait(500);
+    studio_.view().fit();
+    shoot("problems");
+  }
+
+  QString folder_;
+  Studio studio_{ui::StudioOptions{.engine = {.device = "sim"}}};
+};
+
+}  // namespace
+}  // namespace gesso::test
+
+int main(int argc, char** argv) {
+  const QApplication application(argc, argv);
+  gesso::ui::theme::apply();
+  gesso::test::Tour(QApplication::arguments().value(1, ".")).take();
+}

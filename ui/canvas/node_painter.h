@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QImage>
+#include <QPainter>
+
+#include "ui/canvas/problem_card.h"
+
+namespace gesso::ui {
+
+inline constexpr qreal nodeCornerRadius = 8;
+// How far the name of an exposed socket may stand out from its node.
+inline constexpr qreal exposedNameReach = 140;
+
+// The part of a node that changes seldom, and so is kept as a picture.
+struct NodeFace {
+  NodeShape shape;
+  std::vector<Problem> problems;
+  QImage picture;
+  QRectF body;  // The shape, and a preview below it.
+  QRectF pictureRect;
+  ProblemCard card;
+
+  QColor headerColor() const;
+  QColor problemColor() const;
+};
+
+void drawFace(QPainter& painter, const NodeFace& face);
+
+}  // namespace gesso::ui

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/graph/subgraphs.h"
+
+namespace gesso::ui {
+
+// An input as the user sees it: on a node of the graph at the end of `trail`.
+struct PlacedInput {
+  NodePath trail;
+  InputRef input;
+};
+
+// Where the value that a run gives `flatInput` is written: there, on the subgraph's node that
+// exposes it, or on a primitive that drives it.
+std::optional<PlacedInput> holderOfValue(const Graph& root, const InputRef& flatInput);
+
+// The name under which `graph` exposes `input`. Empty if it does not.
+std::string exposedName(const Graph& graph, const InputRef& input);
+
+}  // namespace gesso::ui

@@ -1,0 +1,122 @@
+#include "ui/services/node_runs.h"
+
+#include <algorithm>
+
+#include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
+#include "ui/services/runner.h"
+
+namespace gesso::ui {
+
+NodeRuns::NodeRuns(const Document& document, const JobQueue& queue) : document_(document) {
+  connect(&queue, &JobQueue::received, this, &NodeRuns::receive);
+  connect(&document, &Document::rebuilt, this, &NodeRuns::forgetRemovedNodes);
+  connect(&document, &Document::patched, this, [this](const Patch& patch) {
+    if (std::ranges::any_of(patch.nodes, [](const auto& entry) { return !entry.second; }))
+      forgetRemovedNodes();
+  });
+}
+
+void NodeRuns::follow(QueueId id, const Job& job) {
+  const NodeCatalogue& catalogue = document_.catalogue();
+  FlatGraph flat = flatten(job.graph, catalogue, job.targets);
+  if (flat.targets.empty()) flat.targets = outputNodes(flat.graph, catalogue);
+  const std::vector<NodeId> needed = traverse(flat.graph, flat.targets).order;
+  jobs_[id] = {needed.begin(), needed.end()};
+  forgetRemovedNodes();
+  if (!running_) markQueued(id);
+}
+
+NodeRun NodeRuns::of(const NodeId& id) const {
+  const NodeId flatId = document_.flatId(id);
+  if (const auto own = nodes_.find(flatId); own != nodes_.end()) return own->second;
+  NodeRun sum;
+  const NodeId prefix = flatId + ":";
+  for (auto inner = nodes_.lower_bound(prefix);
+       inner != nodes_.end() && inner->first.starts_with(prefix); ++inner) {
+    const NodeRun& run = inner->second;
+    if (!run.picture.isNull() && (sum.picture.isNull() || run.phase == NodePhase::Running))
+      sum.picture = run.picture;
+    sum.phase = std::max(sum.phase, run.phase);
+    sum.step += run.step;
+    sum.steps += run.steps;
+    sum.seconds += run.seconds;
+    sum.peakBytes = std::max(sum.peakBytes, run.peakBytes);
+  }
+  return sum;
+}
+
+void NodeRuns::receive(QueueId id, const Event& event) {
+  if (!jobs_.contains(id)) return;
+  if (std::holds_alternative<JobStarted>(event)) {
+    running_ = id;
+    markQueued(id);
+  } else if (const auto* started = std::get_if<NodeStarted>(&event)) {
+    change(id, started->node, [](NodeRun& run) { run.phase = NodePhase::Running; });
+  } else if (const auto* progress = std::get_if<Progress>(&event)) {
+    change(id, progress->node, [&](NodeRun& run) {
+      run.step = progress->step;
+      run.steps = progress->steps;
+    });
+  } else if (const auto* picture = std::get_if<Picture>(&event); picture && picture->index == 0) {
+    if (const QImage image = imageOf(*picture); !image.isNull())
+      change(id, picture->node, [&](NodeRun& run) { run.picture = image; });
+  } else if (const auto* done = std::get_if<NodeFinished>(&event)) {
+    change(id, done->node, [&](NodeRun& run) {
+      run = {.phase = done->cached ? NodePhase::Cached : NodePhase::Done,
+             .seconds = done->seconds,
+             .peakBytes = done->peakBytes,
+             .picture = run.steps > 0 ? QImage() : run.picture};
+    });
+  } else if (const auto* result = std::get_if<JobFinished>(&event)) {
+    finish(id, *result);
+  }
+}
+
+void NodeRuns::markQueued(QueueId id) {
+  const std::set<NodeId>& needed = jobs_.at(id);
+  for (const NodeId& flatId : needed) nodes_.try_emplace(flatId);
+  for (auto& [flatId, run] : nodes_) {
+    run = {.phase = needed.contains(flatId) ? NodePhase::Queued : NodePhase::Idle,
+           .picture = run.picture};
+    announce(flatId);
+  }
+}
+
+void NodeRuns::finish(QueueId id, JobFinished result) {
+  if (running_ == id) running_.reset();
+  for (auto& [flatId, run] : nodes_) {
+    if (running_ || (run.phase != NodePhase::Running && run.phase != NodePhase::Queued)) continue;
+    run = {.picture = run.phase == NodePhase::Queued ? run.picture : QImage()};
+    announce(flatId);
+  }
+  for (Problem& problem : result.problems) {
+    if (problem.severity == Severity::Error && !jobs_.at(id).contains(problem.node))
+      problem.node.clear();
+    if (problem.severity == Severity::Error)
+      change(id, problem.node, [](NodeRun& run) { run = {.phase = NodePhase::Failed}; });
+  }
+  jobs_.erase(id);
+  emit finished(result);
+}
+
+void NodeRuns::forgetRemovedNodes() {
+  const auto isGone = [&](const NodeId& id) {
+    return findFlat(document_.root(), id).node == nullptr;
+  };
+  std::erase_if(nodes_, [&](const auto& entry) { return isGone(entry.first); });
+  for (auto& [job, ids] : jobs_) std::erase_if(ids, isGone);
+}
+
+void NodeRuns::change(QueueId job, const NodeId& flatId,
+                      const std::function<void(NodeRun&)>& edit) {
+  if (!jobs_.at(job).contains(flatId)) return;
+  edit(nodes_[flatId]);
+  announce(flatId);
+}
+
+void NodeRuns::announce(const NodeId& flatId) {
+  if (const NodeId holder = document_.holderOf(flatId); !holder.empty()) emit changed(holder);
+}
+
+}  // namespace gesso::ui

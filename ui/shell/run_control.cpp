@@ -1,0 +1,148 @@
+#include "ui/shell/run_control.h"
+
+#include "ui/canvas/selection_actions.h"
+#include "ui/document/qt_text.h"
+#include "ui/panels/model_offer.h"
+#include "ui/panels/notice_bar.h"
+#include "ui/panels/run_bar.h"
+#include "ui/services/advice.h"
+
+namespace gesso::ui {
+namespace {
+
+std::string wantedDownload(const std::vector<Problem>& problems) {
+  for (const Problem& problem : problems) {
+    if (problem.severity == Severity::Error && !problem.download.empty()) return problem.download;
+  }
+  return {};
+}
+
+}  // namespace
+
+RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeBar& notice,
+                       ModelOffer& offer)
+    : services_(services), tabs_(tabs), bar_(bar), notice_(notice), offer_(offer) {
+  connect(&bar, &RunBar::runClicked, this, [this] { run(); });
+  connect(&bar, &RunBar::cancelClicked, this, &RunControl::cancel);
+  connect(&offer, &ModelOffer::downloaded, this, [this] { run(); });
+  connect(&offer, &ModelOffer::neededChanged, &bar,
+          [&bar](bool needed) { bar.setPrimary(!needed); });
+  connect(&services.runner, &Runner::activityChanged, &bar, &RunBar::showActivity);
+  connect(&services.queue, &JobQueue::changed, this,
+          [this] { bar_.showJobs(services_.queue.activeJobs()); });
+  connect(&tabs, &GraphTabs::added, this, &RunControl::adopt);
+  connect(&tabs, &GraphTabs::switched, this, [this] {
+    bar_.withdrawRefusal();
+    services_.forecaster.setJob(std::nullopt);
+    followProblems();
+    forecast();
+  });
+}
+
+void RunControl::adopt(GraphTab* tab) {
+  const auto ifInFront = [this, tab](void (RunControl::*follow)()) {
+    return [this, tab, follow] {
+      if (tab == &tabs_.current()) (this->*follow)();
+    };
+  };
+  connect(&tab->checker(), &ProblemChecker::changed, this, ifInFront(&RunControl::followProblems));
+  connect(&tab->checker(), &ProblemChecker::checked, this, ifInFront(&RunControl::forecast));
+  connect(&tab->runs(), &NodeRuns::finished, this, [this, tab](const JobFinished& result) {
+    if (result.status == JobStatus::Cancelled) return;
+    tab->checker().setRunProblems(result.problems);
+    pointAtErrors(*tab, result.problems);
+  });
+}
+
+void RunControl::followProblems() {
+  const std::vector<Problem>& problems = tabs_.current().checker().problems();
+  offer_.setNeeded(wantedDownload(problems));
+  if (!hasErrors(problems)) bar_.withdrawRefusal();
+}
+
+void RunControl::forecast() {
+  GraphTab& tab = tabs_.current();
+  services_.forecaster.setJob(tab.checker().isSound()
+                                  ? std::optional(services_.jobFor(tab.document().root()))
+                                  : std::nullopt);
+}
+
+void RunControl::run(const std::vector<NodeId>& targets) {
+  GraphTab& tab = tabs_.current();
+  if (!tab.view().editors().apply()) return;
+  notice_.hide();
+  tab.checker().setRunProblems({});
+  tab.seeds().advance(tab.document());
+  // At once, so that two quick runs get two seeds. It is taken back if this one does not start.
+  const SeedStepper before = tab.seeds();
+  tab.seeds().noteUsed(tab.document().root());
+  tab.checker().check(targets, [this, &tab, before, epoch = epoch_,
+                                job = services_.jobFor(tab.document().root(), targets)](
+                                   const std::vector<Problem>& problems) {
+    if (epoch != epoch_ || hasErrors(problems)) {
+      tab.seeds() = before;
+      if (epoch == epoch_) refuse(tab, problems);
+      return;
+    }
+    tab.runs().follow(services_.runner.submit(job, tab.displayName()), job);
+    emit submitted();
+  });
+}
+
+void RunControl::runSelection() {
+  GraphTab& tab = tabs_.current();
+  std::vector<NodeId> targets;
+  for (const NodeId& id : affectedNodes(tab.view())) {
+    const NodeSpec* spec = tab.document().spec(id);
+    const bool isIdle =
+        spec != nullptr && (spec->category == "notes" || spec->category == "utils/primitive");
+    if (!isIdle && tab.document().node(id).mode != NodeMode::Muted)
+      targets.push_back(tab.document().flatId(id));
+  }
+  if (targets.empty()) return tab.view().refuse(tr("Select a node that computes something first."));
+  run(targets);
+}
+
+void RunControl::refuse(GraphTab& tab, const std::vector<Problem>& problems) {
+  const std::string download = wantedDownload(problems);
+  if (download.empty()) {
+    pointAtErrors(tab, problems);
+  } else {
+    offer_.setNeeded(download);
+    // If the focus left a prompt, the next space that is typed would start the download.
+    offer_.insist(!tab.view().editors().isOpen());
+  }
+  if (services_.queue.activeJobs() > 0) return;
+  bar_.showRefusal(download.empty() ? tr("Not run: fix the marked problems")
+                                    : tr("Not run: the model is missing"));
+}
+
+void RunControl::pointAtErrors(GraphTab& tab, const std::vector<Problem>& problems) {
+  QStringList general;
+  NodeId first;
+  for (const Problem& problem : problems) {
+    if (problem.severity != Severity::Error) continue;
+    const NodeId holder =
+        &tab == &tabs_.current() ? tab.document().holderOf(problem.node) : NodeId();
+    if (first.empty()) first = holder;
+    constexpr int mostMessages = 3;
+    if (!holder.empty() || general.size() >= mostMessages) continue;
+    const QString where = titleOf(tab.document(), problem.node);
+    general << (where.isEmpty() ? where : where + ": ") +
+                   toQt(advised(tab.document(), problem).message);
+  }
+  if (!general.isEmpty()) notice_.showError(general.join('\n'));
+  if (!tab.view().editors().isOpen()) tab.view().reveal(first);
+}
+
+void RunControl::cancel() {
+  ++epoch_;
+  services_.runner.cancelCurrent();
+}
+
+void RunControl::cancelAll() {
+  ++epoch_;
+  services_.queue.cancelAll();
+}
+
+}  // namespace gesso::ui
