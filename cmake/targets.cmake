@@ -20,13 +20,25 @@ function(gesso_library name)
   target_link_libraries(gesso_${name} PUBLIC gesso_options ${arg_LINK})
 endfunction()
 
+# Turns on moc for a target. CMake would not run it again for a file that a glob has newly found,
+# so its timestamp goes whenever the sources differ.
+function(gesso_moc target)
+  set_target_properties(${target} PROPERTIES AUTOMOC ON)
+  get_target_property(sources ${target} SOURCES)
+  string(SHA1 digest "${sources}")
+  if(NOT digest STREQUAL "${GESSO_MOC_OF_${target}}")
+    file(REMOVE "${CMAKE_CURRENT_BINARY_DIR}/${target}_autogen/timestamp")
+    set(GESSO_MOC_OF_${target} "${digest}" CACHE INTERNAL "")
+  endif()
+endfunction()
+
 # gesso_test(NAME SOURCES glob... [LINK library...]) makes one Qt Test program, NAME_tests, from
 # every suite in the sources (see tests/support/suite.h), and gives it to ctest.
 function(gesso_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
   add_executable(${name}_tests ${sources})
-  set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
+  gesso_moc(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE gesso_test_suite ${arg_LINK})
   add_test(NAME ${name} COMMAND ${name}_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen)

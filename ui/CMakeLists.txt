@@ -1,5 +1,5 @@
 gesso_library(ui SOURCES */*.cpp LINK gesso_check gesso_client gesso_hub gesso_tokenizers Qt6::Widgets)
-set_target_properties(gesso_ui PROPERTIES AUTOMOC ON)
+gesso_moc(gesso_ui)
 
 # Most of the time to compile a file of the studio is in these.
 set(GESSO_UI_HEADERS <QApplication> <QBoxLayout> <QLabel> <QPainter> <QPushButton> <QTimer>

@@ -1,7 +1,9 @@
 #include "engine/graph/subgraphs.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <tuple>
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
@@ -27,6 +29,22 @@ InputSpec exposedInput(const Graph& body, const NodeCatalogue& catalogue, const 
   return {.name = name, .type = anyType};
 }
 
+// As the nodes inside have them, which puts a prompt before its negative.
+std::vector<std::string> exposedInOrder(const Graph& body, const NodeCatalogue& catalogue) {
+  std::multimap<std::tuple<std::size_t, NodeId, std::ptrdiff_t>, std::string> ordered;
+  for (const auto& [name, parameter] : body.parameters) {
+    const InputRef first = parameter.targets.empty() ? InputRef() : parameter.targets.front();
+    const Node* node = body.find(first.node);
+    const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
+    const InputSpec* input = spec != nullptr ? spec->input(first.input) : nullptr;
+    ordered.emplace(std::tuple(first.node.size(), first.node,
+                               input != nullptr ? input - spec->inputs.data() : 0),
+                    name);
+  }
+  const auto names = std::views::values(ordered);
+  return {names.begin(), names.end()};
+}
+
 // Declares those that `body` uses first, since its sockets are theirs.
 void declare(const Graph& root, const Graph& body, NodeCatalogue& catalogue,
              std::set<const Graph*>& begun, int depth) {
@@ -39,8 +57,8 @@ void declare(const Graph& root, const Graph& body, NodeCatalogue& catalogue,
                 .title = body.title,
                 .category = "subgraphs",
                 .summary = formatted("A subgraph of {} nodes.", body.nodes.size())};
-  for (const auto& [name, parameter] : body.parameters)
-    spec.inputs.push_back(exposedInput(body, catalogue, name, parameter));
+  for (const std::string& name : exposedInOrder(body, catalogue))
+    spec.inputs.push_back(exposedInput(body, catalogue, name, body.parameters.at(name)));
   for (const Outlet& outlet : body.outlets)
     spec.outputs.push_back({outlet.name, carriedType(body, catalogue, outlet.source), ""});
   catalogue.add(std::move(spec));

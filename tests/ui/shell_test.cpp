@@ -1,4 +1,4 @@
-#include <QAbstractButton>
+#include <QAbstractItemView>
 #include <QAccessible>
 #include <QProcess>
 #include <csignal>
@@ -7,6 +7,7 @@
 #include "engine/formats/graph_file.h"
 #include "tests/ui/studio.h"
 #include "ui/document/qt_text.h"
+#include "ui/panels/gallery_panel.h"
 #include "ui/shell/settings.h"
 
 // In the self-test graph: 1 loader, 2 prompt, 3 negative, 4 latent, 5 sampler, 6 decode, 7 save.
@@ -131,6 +132,43 @@ class ShellTest : public QObject {
     QCOMPARE(studio.window().tabs().count(), 1);
     QCOMPARE(studio.run().status, JobStatus::Done);
     QVERIFY(studio.window().docks().isShowing("picture"));
+  }
+
+  void aGalleryPictureGivesItsGraphOrBecomesAnInput() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "1");
+    const Path saved = studio.run().outputs.at(0);
+    const std::string asRun = studio.bytes();
+    studio.enter("5", "seed", "99");
+    studio.press(Qt::Key_2, Qt::ControlModifier);
+    auto& grid = *studio.find<ui::GalleryPanel>().findChild<QAbstractItemView*>();
+    AWAIT(grid.model()->rowCount() == 1);
+    const auto onPicture = [&](Qt::Key key) {
+      studio.press(Qt::Key_2, Qt::ControlModifier);
+      studio.press(Qt::Key_Home);
+      studio.press(key);
+    };
+    onPicture(Qt::Key_I);
+    AWAIT(studio.graph().nodes.contains("8"));
+    QCOMPARE(readFile(home / "data/input" / studio.value("8", "image"), 1 << 24),
+             readFile(saved, 1 << 24));
+    onPicture(Qt::Key_G);
+    AWAIT(studio.window().tabs().count() == 2);
+    QCOMPARE(studio.bytes(), asRun);
+  }
+
+  void aModelFromTheLibraryTakesTheLoadersPlace() {
+    const Home home;
+    Studio studio{Path()};
+    QCOMPARE(studio.graph().nodes.at("1").type, "DiffusersLoader");
+    AWAIT(!studio.services().models.describe("checkpoints", selfTestModelName).isEmpty());
+    studio.press(Qt::Key_5, Qt::ControlModifier);
+    studio.type("self-test");
+    studio.press(Qt::Key_Down);
+    studio.press(Qt::Key_Return);
+    QCOMPARE(studio.value("1", "ckpt_name"), selfTestModelName);
+    AWAIT(studio.window().tabs().current().checker().isSound());
   }
 
   void aGraphIsWiredAndSetWithKeysAlone() {

@@ -113,6 +113,9 @@ class ValuesTest : public QObject {
     QCOMPARE(seedOf(studio.awaitJob()), "9007199254740993");
     QCOMPARE(seedOf(studio.awaitJob()), "9007199254740994");
     QCOMPARE(studio.value("5", "seed"), "9007199254740994");
+    const ui::Forecaster& forecaster = studio.services().forecaster;
+    AWAIT(forecaster.isCurrent() && forecaster.forecast());
+    QVERIFY(!std::ranges::find(forecaster.forecast()->nodes, "5", &NodeForecast::node)->cached);
     control("random");
     const std::string random = seedOf(studio.run());
     QVERIFY(random != "9007199254740994");

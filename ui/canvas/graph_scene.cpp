@@ -204,6 +204,9 @@ void GraphScene::rebuild() {
 }
 
 void GraphScene::follow(const Patch& patch) {
+  // Then the scene need not work out what each change uncovers.
+  constexpr std::size_t crowd = 30;
+  if (patch.placements.size() + patch.nodes.size() > crowd) update();
   NodeSet stale;
   for (const auto& [id, node] : patch.nodes) {
     dropWiresInto(id);
@@ -223,7 +226,11 @@ void GraphScene::follow(const Patch& patch) {
   }
   for (const NodeId& id : stale) reshapeNode(id);
   reshapeReroutesAfter(stale);
-  for (const auto& [id, place] : patch.placements) routeWiresOf(id);
+  if (patch.placements.size() * 4 > nodes_.size()) {
+    for (auto& entry : wires_) route(entry);
+  } else {
+    for (const auto& [id, place] : patch.placements) routeWiresOf(id);
+  }
   for (const NodeId& id : stale) routeWiresOf(id);
   // The empty canvas's advice and the groups are part of the background.
   if (patch.groups || nodes_.size() <= patch.nodes.size()) update();

@@ -119,10 +119,10 @@ void NodeItem::arrange() {
                                [&](const Row& row) {
                                  return row.isOutput() == ofOutputs && !row.exposedAs.isEmpty();
                                })
-               ? exposedNameReach
+               ? exposedReach
                : 8;
   };
-  bounds_ = extent().adjusted(-reach(false), -2 * badgeHeight, reach(true), 6);
+  bounds_ = extent().adjusted(-reach(false), -badgeHeight - 2, reach(true), 6);
   cache_.invalidate();
   restack();
   update();
@@ -139,7 +139,7 @@ void NodeItem::restack() {
 void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
                      QWidget* /*widget*/) {
   const bool isNear = painter->worldTransform().m11() >= smallestZoomWithRows;
-  const QRectF faceArea = bounds_.adjusted(0, (2 * badgeHeight) - 2, 0, 0);
+  const QRectF faceArea = bounds_.adjusted(0, badgeHeight, 0, 0);
   if (isNear && cache_.paint(*painter, faceArea, budget_,
                              [this](QPainter& fresh) { drawFace(fresh, face_); })) {
     paintStatus(*painter);
@@ -183,16 +183,20 @@ void NodeItem::paintStatus(QPainter& painter) const {
   }
   constexpr qreal smallestZoomWithBadges = 0.45;
   if (zoom < smallestZoomWithBadges) return;
-  QRectF line(4, -badgeHeight - 1, body.width() - 8, badgeHeight);
-  const auto write = [&](const QString& text, const QColor& color) {
-    if (text.isEmpty()) return;
-    painter.setFont(theme::canvasFont(12));
-    painter.setPen(color);
-    drawElided(painter, line, text, Qt::AlignRight);
-    line.translate(0, 3 - badgeHeight);
-  };
-  write(badge(), face_.shape.mode == NodeMode::Normal ? colorOf(run_.phase) : is.quietText);
-  write(forecastBadge(), forecast_ && !forecast_->measures.empty() ? is.warning : is.accent);
+  // The forecast takes the place of what an earlier run did.
+  const bool showsForecast = run_.phase <= NodePhase::Done && !forecastBadge().isEmpty();
+  const QString text = showsForecast ? forecastBadge() : badge();
+  if (text.isEmpty()) return;
+  painter.setFont(theme::canvasFont(12));
+  const qreal width =
+      std::min(QFontMetricsF(painter.font()).horizontalAdvance(text) + 9, body.width());
+  const QRectF line(body.width() - width, -badgeHeight - 1, width, badgeHeight - 1);
+  QColor backing = is.canvas;  // Or a wire would strike it through.
+  backing.setAlpha(215);
+  painter.fillRect(line, backing);
+  painter.setPen(face_.shape.mode == NodeMode::Normal ? colorOf(run_.phase) : is.quietText);
+  if (showsForecast) painter.setPen(forecast_->measures.empty() ? is.accent : is.warning);
+  drawElided(painter, line.adjusted(4, 0, -4, 0), text, Qt::AlignRight);
 }
 
 }  // namespace gesso::ui

@@ -88,7 +88,7 @@ class FacePainter {
   void drawSocket(const Row& row) {
     const QColor color = theme::typeColor(row.type);
     const bool filled = row.isOutput() || row.linked || !row.exposedAs.isEmpty();
-    if (!row.exposedAs.isEmpty() && shape_.form != NodeForm::Collapsed) drawExposedName(row);
+    if (!row.exposedAs.isEmpty()) drawExposedName(row);
     // A value's socket is there for the asking, and should not look like something missing.
     const bool isSpare = row.kind == RowKind::Value && !filled;
     const QColor ring = isSpare ? theme::mixed(is_.node, color, 0.55F) : color;
@@ -99,23 +99,25 @@ class FacePainter {
     painter_.drawEllipse(*row.socket, radius, radius);
   }
 
+  // An arrow into the socket or out of it, and the socket's name on the subgraph.
   void drawExposedName(const Row& row) {
     const QColor color = theme::typeColor(row.type);
-    const qreal width =
-        std::min(QFontMetricsF(painter_.font()).horizontalAdvance(row.exposedAs) + 17,
-                 exposedNameReach - 20);
-    const QRectF tag(row.socket->x() + (row.isOutput() ? 16 : -16 - width), row.socket->y() - 9.5,
+    const QPointF tip = *row.socket + QPointF(row.isOutput() ? exposedReach - 3 : -8, 0);
+    painter_.setPen(QPen(color, 2, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter_.drawLine(tip - QPointF(14, 0), tip);
+    painter_.drawPolyline(QPolygonF{tip + QPointF(-4, -4), tip, tip + QPointF(-4, 4)});
+    if (shape_.form != NodeForm::Open) return;
+    const qreal width = std::min(
+        QFontMetricsF(painter_.font()).horizontalAdvance(row.exposedAs) + 15, row.rect.width() + 2);
+    const QRectF tag(row.socket->x() + (row.isOutput() ? -9 - width : 9), row.socket->y() - 9.5,
                      width, 19);
-    painter_.setPen(QPen(color, 2));
-    painter_.drawLine(*row.socket, *row.socket + QPointF(row.isOutput() ? 16 : -16, 0));
-    painter_.setPen(QPen(color, 1));
-    painter_.setBrush(theme::mixed(is_.canvas, color, 0.18F));
-    painter_.drawRoundedRect(tag, 9, 9);
+    fillRounded(painter_, tag, theme::mixed(is_.node, color, 0.25F), 9);
     painter_.setPen(is_.text);
-    drawElided(painter_, tag.adjusted(7, 0, -7, 0), row.exposedAs, Qt::AlignHCenter);
+    drawElided(painter_, tag.adjusted(6, 0, -6, 0), row.exposedAs, Qt::AlignHCenter);
   }
 
   void drawRow(const Row& row) {
+    if (!row.exposedAs.isEmpty()) return;
     const QColor mark = markOf(row);
     if (!row.isEditable() && row.kind != RowKind::Unknown) {
       painter_.setPen(mark.isValid() ? mark : is_.quietText);
@@ -147,10 +149,17 @@ class FacePainter {
   void drawPrompt(const Row& row) {
     const auto room =
         static_cast<int>(row.rect.width() * row.rect.height() / leastAreaPerCharacter);
-    const QString advice = shape_.isSubgraph ? toQt(row.name) : tr("Click to type");
+    const QString advice = tr("Click to type");
+    QRectF inner = row.rect.adjusted(8, 7, -8, -5);
+    // A subgraph may have several, so its title does not say which this is.
+    if (shape_.isSubgraph) {
+      painter_.setPen(is_.quietText);
+      drawElided(painter_, {inner.left(), inner.top() - 3, inner.width(), 18}, toQt(row.name),
+                 Qt::AlignLeft);
+      inner.adjust(0, 17, 0, 0);
+    }
     painter_.setPen(row.text.isEmpty() ? is_.faintText : is_.text);
-    drawWrapped(painter_, row.rect.adjusted(8, 7, -8, -5),
-                row.text.isEmpty() ? advice : row.text.left(room));
+    drawWrapped(painter_, inner, row.text.isEmpty() ? advice : row.text.left(room));
   }
 
   void drawValue(const Row& row) {
@@ -228,7 +237,7 @@ QColor NodeFace::headerColor() const {
   if (shape.form == NodeForm::Reroute)
     return theme::mixed(is.node, theme::typeColor(shape.rows.front().type), 0.45F);
   const QColor tint = theme::categoryColor(shape.spec != nullptr ? shape.spec->category : "");
-  return theme::mixed(is.node, tint, theme::look() == theme::Look::Dark ? 0.22F : 0.32F);
+  return theme::mixed(is.node, tint, theme::look() == theme::Look::Dark ? 0.22F : 0.24F);
 }
 
 // A model that only awaits its download is no mistake, and is not shown as one.

@@ -8,8 +8,8 @@
 namespace gesso::ui {
 
 inline constexpr qreal nodeCornerRadius = 8;
-// How far the name of an exposed socket may stand out from its node.
-inline constexpr qreal exposedNameReach = 140;
+// How far the arrow of an exposed socket stands out from its node.
+inline constexpr qreal exposedReach = 25;
 
 // The part of a node that changes seldom, and so is kept as a picture.
 struct NodeFace {

@@ -13,7 +13,7 @@ constexpr int segments = 24;
 
 // How many pixels of wire one frame can afford with each kind of line.
 constexpr qreal mostWidePixels = 12'000;
-constexpr qreal mostSmoothPixels = 150'000;
+constexpr qreal mostSmoothPixels = 100'000;
 
 // From afar, every few points are enough.
 void drawThin(QPainter& painter, const Wire& wire, qreal zoom) {

@@ -43,20 +43,22 @@ void setSeedControl(Document& document, const InputRef& input, SeedControl contr
 }
 
 void SeedStepper::advance(Document& document) const {
-  if (used_.empty()) return;
-  edit(document, Document::tr("Next Seed"), [&](Draft& draft) {
-    forEachMovingSeed(draft.root, [&](const auto& key, Binding& seed, SeedControl control) {
-      const auto used = used_.find(key);
-      const auto* value = std::get_if<Value>(&seed);
-      if (value == nullptr || used == used_.end() || used->second != seed) return;
-      try {
-        seed = Value(control == SeedControl::Random
-                         ? randomSeed()
-                         : coerce({.kind = InputKind::Seed}, *value).asSeed() + 1);
-      } catch (const Error&) {
-        // It is not a seed, which the node says.
-      }
-    });
+  if (!used_.empty())
+    edit(document, Document::tr("Next Seed"), [&](Draft& draft) { advance(draft.root); });
+}
+
+void SeedStepper::advance(Graph& root) const {
+  forEachMovingSeed(root, [&](const auto& key, Binding& seed, SeedControl control) {
+    const auto used = used_.find(key);
+    const auto* value = std::get_if<Value>(&seed);
+    if (value == nullptr || used == used_.end() || used->second != seed) return;
+    try {
+      seed = Value(control == SeedControl::Random
+                       ? randomSeed()
+                       : coerce({.kind = InputKind::Seed}, *value).asSeed() + 1);
+    } catch (const Error&) {
+      // It is not a seed, which the node says.
+    }
   });
 }
 

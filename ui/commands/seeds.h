@@ -14,6 +14,7 @@ void setSeedControl(Document& document, const InputRef& input, SeedControl contr
 class SeedStepper {
  public:
   void advance(Document& document) const;
+  void advance(Graph& root) const;
   void noteUsed(const Graph& root);
 
  private:

@@ -62,7 +62,6 @@ class Editors : public QObject {
   void pickSeedControl(const InputRef& input, const QString& current, QRect place);
   void pickModel(const InputRef& input, const InputSpec& spec, QRect place);
   void pickImage(const InputRef& input, const InputSpec& spec, QRect place);
-  void refill(SearchOverlay& list, std::vector<SearchEntry> entries);
   SearchEntry entryFor(const InputRef& input, const InputSpec& spec, const std::string& value);
   std::vector<SearchEntry> modelEntries(const InputRef& input, const InputSpec& spec);
   std::vector<SearchEntry> imageEntries(const InputRef& input, const InputSpec& spec);

@@ -15,11 +15,6 @@ SearchEntry Editors::entryFor(const InputRef& input, const InputSpec& spec,
           .choose = [this, input, value] { setInput(document_, input, value); }};
 }
 
-void Editors::refill(SearchOverlay& list, std::vector<SearchEntry> entries) {
-  list.setEntries(std::move(entries));
-  list.setGeometry(keptInside({list.pos(), QSize(list.width(), list.fittingHeight())}, canvas_));
-}
-
 void Editors::pickSeedControl(const InputRef& input, const QString& current, QRect place) {
   std::vector<SearchEntry> entries;
   for (const SeedControl control :
@@ -37,7 +32,7 @@ void Editors::pickModel(const InputRef& input, const InputSpec& spec, QRect plac
   SearchOverlay* list = openList(tr("Search models"), modelEntries(input, spec), place);
   for (const auto signal : {&ModelLibrary::scanned, &ModelLibrary::indexed}) {
     connect(&sources_.models, signal, list, [this, list, input, &spec] {
-      if (!list->isClosed()) refill(*list, modelEntries(input, spec));
+      if (!list->isClosed()) list->setEntries(modelEntries(input, spec));
     });
   }
   sources_.models.rescan();
@@ -68,7 +63,7 @@ void Editors::pickImage(const InputRef& input, const InputSpec& spec, QRect plac
   place.setWidth(std::max(place.width(), 320));
   SearchOverlay* list = openList(tr("Search images"), imageEntries(input, spec), place);
   connect(&sources_.images, &InputImages::scanned, list, [this, list, input, &spec] {
-    if (!list->isClosed()) refill(*list, imageEntries(input, spec));
+    if (!list->isClosed()) list->setEntries(imageEntries(input, spec));
   });
   connect(&sources_.images, &InputImages::thumbnailReady, list, &SearchOverlay::repaintEntries);
   sources_.images.rescan();

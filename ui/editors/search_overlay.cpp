@@ -129,7 +129,7 @@ void SearchOverlay::setEntries(std::vector<SearchEntry> entries) {
 
 int SearchOverlay::fittingHeight() const {
   const int each = rowHeightOf(entries_);
-  const int rows = std::clamp(static_cast<int>(entries_.size()), 1, 12 * rowHeight / each);
+  const int rows = std::clamp(list_->count(), 1, 12 * rowHeight / each);
   return (rows * each) + rowHeight + (3 * margin) + 4;
 }
 
@@ -152,6 +152,8 @@ void SearchOverlay::refill() {
     item->setToolTip(plainToolTip(entry.toolTip));
     if (list_->count() == 1 || (query.isEmpty() && entry.current)) list_->setCurrentItem(item);
   }
+  if (isVisible())
+    setGeometry(keptInside({pos(), QSize(width(), fittingHeight())}, *parentWidget()));
 }
 
 bool SearchOverlay::handleKey(const QKeyEvent& key) {

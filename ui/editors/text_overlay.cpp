@@ -31,7 +31,7 @@ TextOverlay::TextOverlay(QWidget* canvas, const QString& name, const QString& te
   setInput(input);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
-  layout->setSpacing(2);
+  layout->setSpacing(0);
   layout->addWidget(input, 1);
 }
 

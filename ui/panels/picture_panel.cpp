@@ -14,6 +14,8 @@
 namespace gesso::ui {
 namespace {
 
+constexpr int sideMargin = 14;
+
 QString withTilde(const QString& path) {
   const QString home = QDir::homePath() + '/';
   return path.startsWith(home) ? "~/" + path.mid(home.size()) : path;
@@ -43,7 +45,7 @@ PicturePanel::PicturePanel(QWidget* parent)
     footer->addWidget(button);
   }
   auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins(14, 12, 14, 12);
+  layout->setContentsMargins(sideMargin, 12, sideMargin, 12);
   layout->setSpacing(8);
   layout->addWidget(stage_, 1);
   layout->addWidget(pathLine_);
@@ -121,7 +123,7 @@ void PicturePanel::refresh() {
 void PicturePanel::fitStage() {
   const QSize shape = picture().isNull() ? QSize(1, 1) : picture().size();
   const int height =
-      std::min(layout()->contentsRect().width() * shape.height() / shape.width(), QWIDGETSIZE_MAX);
+      std::min((width() - (2 * sideMargin)) * shape.height() / shape.width(), QWIDGETSIZE_MAX);
   stage_->setMaximumHeight(std::max(height, stage_->minimumHeight()));
 }
 

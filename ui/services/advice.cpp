@@ -1,5 +1,6 @@
 #include "ui/services/advice.h"
 
+#include <QDir>
 #include <algorithm>
 #include <array>
 
@@ -24,7 +25,7 @@ std::string studioWording(const Problem& problem) {
        {"M --ram ", "M, host: "}});
   std::string message = problem.message;
   for (const auto& [from, to] : phrases) message = replaceAll(std::move(message), from, to);
-  return message;
+  return replaceAll(std::move(message), " " + QDir::homePath().toStdString() + "/", " ~/");
 }
 
 std::string pickerFor(const Document& document, const Problem& problem) {

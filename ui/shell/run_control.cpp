@@ -62,9 +62,10 @@ void RunControl::followProblems() {
 
 void RunControl::forecast() {
   GraphTab& tab = tabs_.current();
-  services_.forecaster.setJob(tab.checker().isSound()
-                                  ? std::optional(services_.jobFor(tab.document().root()))
-                                  : std::nullopt);
+  if (!tab.checker().isSound()) return services_.forecaster.setJob(std::nullopt);
+  Graph next = tab.document().root();
+  tab.seeds().advance(next);
+  services_.forecaster.setJob(services_.jobFor(std::move(next)));
 }
 
 void RunControl::run(const std::vector<NodeId>& targets) {
@@ -86,6 +87,7 @@ void RunControl::run(const std::vector<NodeId>& targets) {
     }
     tab.runs().follow(services_.runner.submit(job, tab.displayName()), job);
     emit submitted();
+    if (tabs_.current().checker().isSound()) forecast();  // The next run may have other seeds.
   });
 }
 

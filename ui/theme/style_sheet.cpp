@@ -26,6 +26,7 @@ QString styleSheet() {
     QTabBar { qproperty-drawBase: 0; outline: none; }
     QTabBar::tab { color: $quiet; background: transparent; border: none; padding: 7px 10px 5px;
                    border-bottom: 2px solid transparent; }
+    QToolBar QTabBar::tab { padding: 12px 6px 10px 12px; }
     QTabBar::tab:hover { color: $text; }
     QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
     QTabBar::tab:focus { background: $calm; }

@@ -89,7 +89,7 @@ class Tour {
     AWAIT(studio_.item("5").run().step > 40);
     shoot("queue");
     studio_.window().runControl().cancelAll();
-    AWAIT(studio_.services().queue.unfinishedJobs() == 0);
+    for (int job = 0; job < 3; ++job) studio_.awaitJob();
     ui::setInput(document(), {"5", "steps"}, 20);
   }
 
@@ -111,23 +111,25 @@ class Tour {
       moved.collapsed = collapsed;
       ui::pushPatch(document(), {}, {.placements = {{id, moved}}});
     };
-    place("4", {0, 330});
-    place("8", {330, 60});
-    place("6", {630, 60}, true);
-    place("7", {830, 60});
-    ui::addReroute(document(), {"6", "vae"}, {520, 10});
-    const NodeId size = ui::driveByPrimitive(document(), {"4", "width"}, {0, 210});
+    place("4", {50, 290});
+    place("8", {360, 60});
+    place("6", {650, 94}, true);
+    place("7", {850, 60});
+    ui::addReroute(document(), {"6", "vae"}, {540, 0});
+    const NodeId size = ui::driveByPrimitive(document(), {"4", "width"}, {-170, 330});
     ui::setInput(document(), {"4", "height"}, Link{size, 0});
     ui::renameNode(document(), size, "Size");
+    place(size, {-100, 370}, true);
     view.addNode({.type = "Note",
                   .inputs = {{"text",
                               "Size drives both sides. Paint is a subgraph: open it with the "
                               "button in its title."}}},
-                 {620, 400});
+                 {620, 450});
     view.addNode(
         {.type = "PreviewImage", .inputs = {{"images", Link{"6", 0}}}, .mode = NodeMode::Bypassed},
-        {900, 400});
+        {900, 420});
     ui::toggleCollapsed(document(), view.selection().nodes);
+    place("1", {50, 0});
     view.graphScene().select({.nodes = {size, "4"}});
     ui::groupSelection(view);
     ui::colorSelectedGroups(view, ui::theme::seriesColor(2));
