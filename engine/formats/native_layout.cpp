@@ -1,5 +1,7 @@
 #include "engine/formats/native_layout.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "engine/core/error.h"
@@ -9,6 +11,9 @@ namespace gesso {
 namespace {
 
 using Type = Json::value_t;
+
+// In the order of SeedControl.
+constexpr std::array seedWords{"fixed", "increment", "decrement", "random"};
 
 double readLength(const Json& json, const char* key, std::string_view where) {
   const Json& number = optionalMember(json, key, Type::number_float, where);
@@ -25,11 +30,13 @@ Placement readPlacement(const Json& json, const std::string& where) {
       .collapsed = optionalMember(json, "collapsed", Type::boolean, where) == true,
       .unknown = unknownFields(json, {"x", "y", "width", "height", "collapsed", "seeds"})};
   for (const auto& [input, word] : optionalMember(json, "seeds", Type::object, where).items()) {
-    if (word == "increment" || word == "random") {
-      place.seeds[input] = word == "random" ? SeedControl::Random : SeedControl::Increment;
-    } else if (word != "fixed") {
-      throw badInput(R"(each of `seeds` of {} must be "fixed", "increment" or "random")", where);
+    const auto* found = std::find(seedWords.begin(), seedWords.end(), word);
+    if (found == seedWords.end()) {
+      throw badInput(
+          R"(each of `seeds` of {} must be "fixed", "increment", "decrement" or "random")", where);
     }
+    if (found != seedWords.begin())
+      place.seeds[input] = static_cast<SeedControl>(found - seedWords.begin());
   }
   return place;
 }
@@ -58,7 +65,7 @@ OrderedJson writePlacement(const Placement& place) {
   if (place.collapsed) json["collapsed"] = true;
   for (const auto& [input, control] : place.seeds) {
     if (control != SeedControl::Fixed)
-      json["seeds"][input] = control == SeedControl::Random ? "random" : "increment";
+      json["seeds"][input] = seedWords.at(static_cast<std::size_t>(control));
   }
   return withUnknown(std::move(json), place.unknown);
 }

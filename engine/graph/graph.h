@@ -64,7 +64,7 @@ struct Parameter {
 };
 
 // What the editor does to a seed that a run has used, before the next run.
-enum class SeedControl : std::uint8_t { Fixed, Increment, Random };
+enum class SeedControl : std::uint8_t { Fixed, Increment, Decrement, Random };
 
 struct Placement {
   double x = 0;

@@ -91,6 +91,18 @@ class CanvasTest : public QObject {
     QCOMPARE(studio.bytes(), before);
   }
 
+  void undoingDuringADragLeavesNoWireToGoInto() {
+    const Home home;
+    Studio studio;
+    const NodeId id = studio.addNode(studio.emptySpot() + QPoint(500, -200), "KSampler");
+    studio.drag(studio.input("6", "samples"), studio.emptySpot());
+    studio.drag(studio.output("5", 0), studio.socket("6", "samples"));
+    studio.drag(studio.header(id), studio.onWire({"6", "samples"}), {}, [&] {
+      for (int step = 0; step < 2; ++step) studio.window().document().undoStack().undo();
+    });
+    QVERIFY(studio.graph().nodes.at("6").link("samples") == nullptr);
+  }
+
   void aRerouteKeepsItsTypeAndClosesUpWhenDeleted() {
     const Home home;
     Studio studio;

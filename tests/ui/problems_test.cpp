@@ -72,6 +72,18 @@ class ProblemsTest : public QObject {
     AWAIT(studio.services().forecaster.forecast().has_value() && problems.empty());
   }
 
+  void aRunsProblemGoesWhenItsRemedysValueChanges() {
+    const Home home;
+    Studio studio;
+    studio.choose(studio.input("4", "batch_size"), "Drive from a New Node");
+    ui::ProblemChecker& checker = studio.window().tabs().current().checker();
+    checker.setRunProblems(
+        {{.node = "5", .message = "Too many.", .remedy = {"Lower", {{{"4", "batch_size"}, "2"}}}}});
+    clickRemedy(studio, "5", "Lower");
+    QCOMPARE(studio.value("8", "value"), "2");
+    AWAIT(checker.problems().empty());
+  }
+
   void theBudgetRedrawsEachNodesForecast() {
     const Home home;
     Studio studio({.file = helloGraph(), .engine = {.device = "sim"}});

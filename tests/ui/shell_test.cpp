@@ -84,6 +84,21 @@ class ShellTest : public QObject {
     QCOMPARE(drafts(), "");
   }
 
+  void aRestoredDraftOfAPictureStaysInFront() {
+    const Home home;
+    Path picture;
+    {
+      Studio studio;
+      studio.enter("5", "steps", "1");
+      picture = studio.run().outputs.at(0);
+      studio.press(Qt::Key_Z, Qt::ControlModifier);
+    }
+    Studio(picture).enter("5", "steps", "9");
+    Studio studio{Path()};
+    QCOMPARE(studio.window().tabs().count(), 1);
+    QCOMPARE(studio.value("5", "steps"), "9");
+  }
+
   void aDamagedDraftIsKeptAndReported() {
     const Home home;
     writeFileAtomically(home / "data/autosave/a.gesso.json", "{");
@@ -193,6 +208,9 @@ class ShellTest : public QObject {
     const qreal x = studio.item("8").x();
     studio.press(Qt::Key_Left, Qt::AltModifier);
     QVERIFY(studio.item("8").x() < x);
+    const qreal width = studio.item("8").frame().width();
+    studio.press(Qt::Key_Right, Qt::AltModifier | Qt::ShiftModifier);
+    QCOMPARE(studio.item("8").frame().width(), width + 16);
   }
 
   void everyControlHasAName() {

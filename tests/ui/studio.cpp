@@ -104,10 +104,12 @@ void Studio::doubleClick(QPoint point) {
   QTest::mouseDClick(window_.windowHandle(), Qt::LeftButton, {}, inWindow(point));
 }
 
-void Studio::drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers) {
+void Studio::drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers,
+                  const std::function<void()>& beforeRelease) {
   QWindow* handle = window_.windowHandle();
   QTest::mousePress(handle, Qt::LeftButton, modifiers, inWindow(from));
   for (const QPoint point : {(from + to) / 2, to}) QTest::mouseMove(handle, inWindow(point));
+  if (beforeRelease) beforeRelease();
   QTest::mouseRelease(handle, Qt::LeftButton, modifiers, inWindow(to));
 }
 
@@ -116,6 +118,12 @@ void Studio::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
   window_.activateWindow();
   QVERIFY(QTest::qWaitForWindowActive(&window_));
   QTest::keyClick(window_.windowHandle(), key, modifiers);
+}
+
+void Studio::setSeedControl(const NodeId& id, const std::string& name, std::string_view control) {
+  click(at(id, item(id).nodeShape().seedControl(name)->rect));
+  type(control);
+  press(Qt::Key_Return);
 }
 
 void Studio::type(std::string_view text) {

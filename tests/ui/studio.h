@@ -72,11 +72,13 @@ class Studio {
   void click(QPoint point, Qt::MouseButton button = Qt::LeftButton);
   void clickButton(const QString& name);
   void doubleClick(QPoint point);
-  void drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {});
+  void drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {},
+            const std::function<void()>& beforeRelease = {});
   void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
   void type(std::string_view text);
   // Clicks a field, types over it or searches its list, and presses Enter.
   void enter(const NodeId& id, const std::string& name, std::string_view text);
+  void setSeedControl(const NodeId& id, const std::string& name, std::string_view control);
   // Through the command palette.
   void command(std::string_view search);
   // Right-clicks, and picks from the menu.

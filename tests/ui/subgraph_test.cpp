@@ -64,6 +64,74 @@ class SubgraphTest : public QObject {
     QVERIFY(!studio.graph().parameters.contains("cfg"));
   }
 
+  void aSeedKeepsItsValueAndControlAcrossTheBorder() {
+    const Home home;
+    Studio studio;
+    pack(studio);
+    studio.enter("8", "seed", "321");
+    studio.setSeedControl("8", "seed", "increment");
+    studio.press(Qt::Key_Down, Qt::ControlModifier);
+    studio.select({"5"});
+    studio.press(Qt::Key_D, Qt::ControlModifier);
+    QCOMPARE(studio.value(*studio.selected().begin(), "seed"), "321");
+    studio.press(Qt::Key_Z, Qt::ControlModifier);
+
+    studio.choose(studio.input("5", "seed"), "Stop Exposing");
+    QCOMPARE(studio.value("5", "seed"), "321");
+    QCOMPARE(studio.item("5").nodeShape().seedControl("seed")->text, "increment");
+    studio.choose(studio.input("5", "seed"), "Expose on the Subgraph");
+    QVERIFY(studio.graph().layout.nodes.at("5").seeds.empty());
+
+    // From inside, with a prompt's editor open: the seed moves on outside, and typing goes on.
+    studio.choose(studio.input("2", "text"), "Stop Exposing");
+    studio.run();
+    studio.click(studio.input("2", "text"));
+    studio.run();
+    QVERIFY(studio.view().editors().isOpen());
+    QVERIFY(studio.root().nodes.at("8").inputs.at("seed") == Binding(Value(322)));
+  }
+
+  void anExposedInputTakesNoWireFromInside() {
+    const Home home;
+    Studio studio;
+    pack(studio);
+    studio.press(Qt::Key_Down, Qt::ControlModifier);
+    const NodeId source = studio.addNode(studio.emptySpot(), "EmptyLatentImage");
+    studio.drag(studio.output(source, 0), studio.socket("5", "latent_image"));
+    VERIFY_CONTAINS(studio.hint(), "is exposed");
+    studio.drag(studio.output(source, 0), studio.header("5"));
+    QVERIFY(studio.graph().nodes.at("5").link("latent_image") == nullptr);
+  }
+
+  void theListMendsAnExposedInputOutside() {
+    const Home home;
+    Studio studio;
+    pack(studio);
+    const std::string before = studio.bytes();
+    studio.drag(studio.socket("8", "model"), studio.emptySpot());
+    AWAIT(studio.problems("8").starts_with("model: Nothing is connected"));
+    for (const Qt::Key key : {Qt::Key_7, Qt::Key_Down, Qt::Key_Space, Qt::Key_Return})
+      studio.press(key, key == Qt::Key_7 ? Qt::ControlModifier : Qt::NoModifier);
+    QCOMPARE(studio.bytes(), before);
+  }
+
+  void aSubgraphInsideItselfCanBeMended() {
+    const Home home;
+    const Node use{.type = "subgraph:Loop"};
+    const Graph loop{
+        .title = "Loop", .nodes = {{"1", use}}, .outlets = {{"a", {"1", 1}}, {"b", {"1", 0}}}};
+    saveGraph({.nodes = {{"1", use}}, .subgraphs = {loop}}, home / "loop.gesso.json");
+    Studio studio(home / "loop.gesso.json");
+    for (int depth = 0; depth < 2; ++depth) {
+      studio.select({"1"});
+      studio.press(Qt::Key_Down, Qt::ControlModifier);
+    }
+    VERIFY_CONTAINS(studio.hint(), "inside itself");
+    QCOMPARE(studio.window().document().trail(), NodePath{"1"});
+    studio.press(Qt::Key_Delete);
+    QVERIFY(studio.graph().nodes.empty() && studio.graph().outlets.empty());
+  }
+
   void deletingInsideMendsTheNodeOutside() {
     const Home home;
     Studio studio;

@@ -94,20 +94,44 @@ class ValuesTest : public QObject {
     QCOMPARE(seeds.size(), 3);
   }
 
+  void aSeedThatNoRunNeededStaysAsTyped() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "1");
+    studio.setSeedControl("5", "seed", "decrement");
+    studio.enter("5", "seed", "77");
+    const NodeId loose = studio.addNode(studio.emptySpot(), "reroute");
+    studio.select({"2", loose});
+    studio.press(Qt::Key_Return, Qt::AltModifier);
+    QCOMPARE(studio.awaitJob().status, JobStatus::Done);
+    for (const char* seed : {"77", "76"}) {
+      studio.run();
+      QCOMPARE(studio.value("5", "seed"), seed);
+    }
+  }
+
+  void aNewSeedNodeTakesOverTheControl() {
+    const Home home;
+    Studio studio;
+    studio.setSeedControl("5", "seed", "random");
+    const std::string before = studio.bytes();
+    studio.drag(studio.socket("5", "seed"), studio.emptySpot());
+    studio.type("PrimitiveSeed");
+    studio.press(Qt::Key_Return);
+    QCOMPARE(studio.item("8").nodeShape().seedControl("value")->text, "random");
+    studio.press(Qt::Key_Z, Qt::ControlModifier);
+    QCOMPARE(studio.bytes(), before);
+  }
+
   void theSeedShownIsTheSeedUsed() {
     const Home home;
     Studio studio;
     studio.enter("5", "steps", "1");
-    const auto control = [&](std::string_view name) {
-      studio.click(studio.at("5", studio.item("5").nodeShape().seedControl("seed")->rect));
-      studio.type(name);
-      studio.press(Qt::Key_Return);
-    };
     const auto seedOf = [](const JobFinished& result) {
       return std::get<Value>(loadGraph(result.outputs.at(0)).nodes.at("5").inputs.at("seed"))
           .toString();
     };
-    control("increment");
+    studio.setSeedControl("5", "seed", "increment");
     studio.enter("5", "seed", "9007199254740993");
     for (int run = 0; run < 2; ++run) studio.press(Qt::Key_Return, Qt::ControlModifier);
     QCOMPARE(seedOf(studio.awaitJob()), "9007199254740993");
@@ -116,11 +140,11 @@ class ValuesTest : public QObject {
     const ui::Forecaster& forecaster = studio.services().forecaster;
     AWAIT(forecaster.isCurrent() && forecaster.forecast());
     QVERIFY(!std::ranges::find(forecaster.forecast()->nodes, "5", &NodeForecast::node)->cached);
-    control("random");
+    studio.setSeedControl("5", "seed", "random");
     const std::string random = seedOf(studio.run());
     QVERIFY(random != "9007199254740994");
     QCOMPARE(studio.value("5", "seed"), random);
-    control("fixed");
+    studio.setSeedControl("5", "seed", "fixed");
     QCOMPARE(seedOf(studio.run()), random);
   }
 

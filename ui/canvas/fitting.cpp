@@ -9,6 +9,7 @@ const Row* fittingRow(const NodeShape& shape, const Row& other) {
   const Row* found = nullptr;
   for (const Row& row : shape.rows) {
     if (!row.socket || row.isOutput() == other.isOutput()) continue;
+    if (!row.isOutput() && !row.exposedAs.isEmpty()) continue;
     if (!(row.isOutput() ? typeFits(row.type, other.type) : typeFits(other.type, row.type)))
       continue;
     if (found == nullptr || merit(row) > merit(*found)) found = &row;

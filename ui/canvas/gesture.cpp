@@ -83,18 +83,9 @@ class Resize final : public Gesture {
 
   void drag(QPoint point) override {
     const QPoint offset = (view_.mapToScene(point) - start_).toPoint();
-    const QSizeF size = (from_.size() + QSizeF(offset.x(), offset.y())).expandedTo({120, 80});
-    Document& document = view_.document();
-    if (group_ >= 0) {
-      changeGroup(
-          document, GraphView::tr("Resize"), group_,
-          [&](Group& group) { setFrame(group, {from_.topLeft(), size}); }, gesture_);
-      return;
-    }
-    Placement place = document.placement(node_);
-    place.width = size.width();
-    place.height = size.height();
-    pushPatch(document, GraphView::tr("Resize"), {.placements = {{node_, place}}}, gesture_);
+    const QSizeF size = from_.size() + QSizeF(offset.x(), offset.y());
+    if (group_ >= 0) return resizeGroup(view_.document(), group_, size, gesture_);
+    resizeNode(view_.document(), node_, size, gesture_);
   }
 
  private:

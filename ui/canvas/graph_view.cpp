@@ -40,11 +40,14 @@ GraphView::GraphView(Document& document, Sources sources, QWidget* parent)
   connect(scene_, &GraphScene::picked, this,
           [this] { setAccessibleDescription(describeSelection(*this)); });
   connect(scene_, &GraphScene::reshaped, this, &GraphView::showInputImage);
-  const auto showInputImages = [this] {
-    for (const auto& [id, item] : scene_->nodes()) showInputImage(item);
-  };
-  connect(&images_, &InputImages::thumbnailReady, this, showInputImages);
-  showInputImages();
+  // Only those that show it: asking for the rest could push it out of the cache, for ever.
+  connect(&images_, &InputImages::thumbnailReady, this, [this](const std::string& name) {
+    for (const auto& [id, item] : scene_->nodes()) {
+      const Row* row = item->nodeShape().imageRow();
+      if (row != nullptr && row->text == toQt(name)) showInputImage(item);
+    }
+  });
+  for (const auto& [id, item] : scene_->nodes()) showInputImage(item);
 
   QPixmapCache::setCacheLimit(faceCacheKilobytes);
   constexpr qreal reach = canvasReach * 1.1;

@@ -49,6 +49,19 @@ void step(GraphView& view, QPoint direction, bool extends) {
   view.reveal(shown);
 }
 
+void grow(GraphView& view, QSizeF by) {
+  Document& document = view.document();
+  const Selection selection = view.selection();
+  const GestureId gesture = view.newGestureId();
+  for (const auto& [id, frame] : view.graphScene().framesOf(selection.nodes)) {
+    if (view.graphScene().node(id)->nodeShape().form == NodeForm::Open)
+      resizeNode(document, id, frame.size() + by, gesture);
+  }
+  for (const int index : selection.groups)
+    resizeGroup(document, index, frameOf(document.graph().layout.groups.at(index)).size() + by,
+                gesture);
+}
+
 QString valueOf(GraphView& view, const NodeId& id, const Row& row) {
   if (!row.exposedAs.isEmpty()) return GraphView::tr("exposed as %1").arg(row.exposedAs);
   const Link* link = row.linked ? view.document().node(id).link(row.name) : nullptr;
@@ -99,6 +112,8 @@ bool handleCanvasKey(GraphView& view, const QKeyEvent& key) {
       step(view, direction, key.modifiers().testFlag(Qt::ShiftModifier));
     } else if (selection.isEmpty()) {
       view.panBy(-direction * 4 * nudge);
+    } else if (key.modifiers().testFlag(Qt::ShiftModifier)) {
+      grow(view, QSizeF(direction.x(), direction.y()) * nudge);
     } else {
       pushPatch(
           view.document(), GraphView::tr("Move"),

@@ -53,6 +53,7 @@ class Move final : public Gesture {
     const NodeId& id = *moving_.nodes.begin();
     Node node = document.node(id);
     Node reader = document.node(splice_->wire.node);
+    if (reader.link(splice_->wire.input) == nullptr) return;  // Undone during the drag.
     node.inputs[splice_->input] =
         std::exchange(reader.inputs.at(splice_->wire.input), Link{id, splice_->output});
     pushPatch(document, GraphView::tr("Insert Node"),

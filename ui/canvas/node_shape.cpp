@@ -216,6 +216,7 @@ NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place
 
 QString describe(SeedControl control) {
   if (control == SeedControl::Fixed) return QCoreApplication::translate("Node", "fixed");
+  if (control == SeedControl::Decrement) return QCoreApplication::translate("Node", "decrement");
   return control == SeedControl::Random ? QCoreApplication::translate("Node", "random")
                                         : QCoreApplication::translate("Node", "increment");
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/graph/validate.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/commands/seeds.h"
 #include "ui/commands/subgraph_edits.h"
@@ -103,8 +102,7 @@ void pickSource(GraphView& view, const InputRef& input) {
   const Row& row = *reader.nodeShape().input(input.input);
   const auto connectTo = [&view, input](const Link& link) {
     Document& document = view.document();
-    if (const auto refusal = linkRefusal(document.graph(), document.catalogue(), link, input))
-      return view.refuse(toQt(*refusal));
+    if (const auto refusal = whyNotLink(document, link, input)) return view.refuse(*refusal);
     setInput(document, input, link);
   };
   std::multimap<qreal, SearchEntry> nearestFirst;

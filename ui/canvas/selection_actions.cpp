@@ -24,6 +24,17 @@ bool isSubgraph(GraphView& view, const NodeId& id) {
   return subgraphOf(view.document().root(), view.document().node(id)) != nullptr;
 }
 
+// How far `trail` goes before it would open a subgraph for the second time.
+std::size_t openableLength(const Graph& root, const NodePath& trail) {
+  std::set<const Graph*> opened;
+  const Graph* graph = &root;
+  for (const NodeId& id : trail) {
+    graph = subgraphOf(root, graph->nodes.at(id));
+    if (!opened.insert(graph).second) break;
+  }
+  return opened.size();
+}
+
 void pasteGraph(GraphView& view, const std::string& text, bool keepsLinks) {
   Document& document = view.document();
   Graph clipping = parseGraph(text, "the clipboard");
@@ -170,7 +181,10 @@ void unpackSelection(GraphView& view) {
 void enterSubgraph(GraphView& view, const NodeId& id) {
   NodePath trail = view.document().trail();
   trail.push_back(id);
-  if (isSubgraph(view, id)) view.document().open(trail);
+  if (!isSubgraph(view, id)) return;
+  if (openableLength(view.document().root(), trail) < trail.size())
+    return view.refuse(GraphView::tr("This subgraph is inside itself. Delete this node."));
+  view.document().open(trail);
 }
 
 void leaveSubgraph(GraphView& view) {
@@ -180,8 +194,10 @@ void leaveSubgraph(GraphView& view) {
 void goTo(GraphView& view, const NodeId& flatId) {
   NodePath trail = findFlat(view.document().root(), flatId).path;
   if (trail.empty()) return;
-  const NodeId id = trail.back();
-  trail.pop_back();
+  const std::size_t length =
+      openableLength(view.document().root(), {trail.begin(), trail.end() - 1});
+  const NodeId id = trail[length];
+  trail.resize(length);
   view.editors().finish();
   view.document().open(trail);
   view.graphScene().selectOnly(id);

@@ -1,8 +1,8 @@
-#include "engine/graph/validate.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/canvas/fitting.h"
 #include "ui/canvas/gesture.h"
 #include "ui/canvas/graph_view.h"
+#include "ui/commands/seeds.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
 
@@ -106,9 +106,7 @@ class Wiring final : public Gesture {
           .arg(toQt(anchor_.row.type));
     }
     const auto [link, input] = connectionOf(anchor_, target.node->id(), *target.row);
-    const Document& document = view_.document();
-    const auto reason = linkRefusal(document.graph(), document.catalogue(), link, input);
-    return reason ? std::optional(toQt(*reason)) : std::nullopt;
+    return whyNotLink(view_.document(), link, input);
   }
 
   void link(const Connection& connection) {
@@ -118,6 +116,8 @@ class Wiring final : public Gesture {
   }
 
   void offerFittingNodes(QPoint point) {
+    if (!anchor_.isOutput() && !anchor_.row.exposedAs.isEmpty())
+      return view_.refuse(*whyNotLink(view_.document(), {}, {anchor_.node, anchor_.row.name}));
     const auto fits = [anchor = anchor_](const NodeSpec& spec) {
       return fittingRow(shapeOf(freshNode(spec), &spec), anchor.row) != nullptr;
     };
@@ -125,8 +125,9 @@ class Wiring final : public Gesture {
                       at = view_.mapToScene(point)](const NodeSpec& spec) {
       Node node = freshNode(spec);
       // A primitive takes over the value that it is to drive.
-      if (isPrimitive(spec.id) && anchor.row.kind == RowKind::Value &&
-          spec.inputs.front().kind == anchor.row.input->kind)
+      const bool takesOver = isPrimitive(spec.id) && anchor.row.kind == RowKind::Value &&
+                             spec.inputs.front().kind == anchor.row.input->kind;
+      if (takesOver)
         node.inputs[valueInput] = view.document().node(anchor.node).value(*anchor.row.input);
       const NodeShape shape = shapeOf(node, &spec);
       const Row& row = *fittingRow(shape, anchor.row);
@@ -134,6 +135,7 @@ class Wiring final : public Gesture {
       const auto [link, input] =
           connectionOf(anchor, view.addNode(std::move(node), at - *row.socket, gesture), row);
       setInput(view.document(), input, link, gesture);
+      if (takesOver) moveSeedControl(view.document(), input, {link.node, valueInput}, gesture);
     };
     view_.editors().pickNode(point, fits, add);
   }

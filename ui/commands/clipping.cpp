@@ -56,6 +56,11 @@ Graph clip(const Document& document, const Selection& selection) {
     clipping.nodes[id] = document.node(id);
     clipping.layout.nodes[id] = document.placement(id);
   }
+  for (const auto& [name, parameter] : document.graph().parameters) {
+    for (const InputRef& target : parameter.targets) {
+      if (selection.nodes.contains(target.node)) keepExposedValue(document, target, clipping);
+    }
+  }
   for (const int group : selection.groups)
     clipping.layout.groups.push_back(document.graph().layout.groups.at(group));
   for (const std::string& title : subgraphsUsedBy(document.root(), clipping))

@@ -51,6 +51,19 @@ class ApplyPatch final : public QUndoCommand {
   Patch after_;
 };
 
+class SetValues final : public QUndoCommand {
+ public:
+  SetValues(Document& document, const QString& text, std::vector<ValueChange> changes)
+      : QUndoCommand(text), document_(document), others_(std::move(changes)) {}
+
+  void redo() override { others_ = document_.exchange(others_); }
+  void undo() override { redo(); }
+
+ private:
+  Document& document_;
+  std::vector<ValueChange> others_;
+};
+
 class ReplaceGraph final : public QUndoCommand {
  public:
   ReplaceGraph(Document& document, const QString& text, Draft after)
@@ -105,6 +118,11 @@ void pushPatch(Document& document, const QString& text, Patch patch, GestureId g
   if (before == patch) return;
   document.undoStack().push(
       new ApplyPatch(document, text, std::move(before), std::move(patch), gesture));
+}
+
+void setValues(Document& document, const QString& text, std::vector<ValueChange> changes) {
+  if (!changes.empty())
+    document.undoStack().push(new SetValues(document, text, std::move(changes)));
 }
 
 void edit(Document& document, const QString& text, const std::function<void(Draft&)>& change) {

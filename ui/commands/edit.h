@@ -17,6 +17,9 @@ using NodeSet = std::set<NodeId>;
 // Costs only as much as the patch is large. Does nothing if it would change nothing.
 void pushPatch(Document& document, const QString& text, Patch patch, GestureId gesture = noGesture);
 
+// For values that may be in any of the graphs. None of them may be exposed.
+void setValues(Document& document, const QString& text, std::vector<ValueChange> changes);
+
 // A copy of the whole graph, to change at will.
 struct Draft {
   Graph root;

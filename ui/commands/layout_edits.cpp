@@ -52,6 +52,22 @@ Patch moved(const Document& document, const Selection& selection, QPoint offset)
   return patch;
 }
 
+constexpr QSizeF smallestSize(120, 80);
+
+void resizeNode(Document& document, const NodeId& id, QSizeF size, GestureId gesture) {
+  Placement place = document.placement(id);
+  place.width = std::max(size.width(), smallestSize.width());
+  place.height = std::max(size.height(), smallestSize.height());
+  pushPatch(document, Document::tr("Resize"), {.placements = {{id, place}}}, gesture);
+}
+
+void resizeGroup(Document& document, int index, QSizeF size, GestureId gesture) {
+  const auto resize = [&](Group& group) {
+    setFrame(group, {frameOf(group).topLeft(), size.expandedTo(smallestSize)});
+  };
+  changeGroup(document, Document::tr("Resize"), index, resize, gesture);
+}
+
 void align(Document& document, const Frames& nodes, Qt::AlignmentFlag edge) {
   const QRectF all = unionOf(nodes);
   Patch patch;

@@ -19,6 +19,9 @@ QRectF frameAround(const QRectF& contents);
 // The selection as it is now, moved by `offset`.
 Patch moved(const Document& document, const Selection& selection, QPoint offset);
 
+void resizeNode(Document& document, const NodeId& id, QSizeF size, GestureId gesture);
+void resizeGroup(Document& document, int index, QSizeF size, GestureId gesture);
+
 void align(Document& document, const Frames& nodes, Qt::AlignmentFlag edge);
 // Makes the gaps equal, and leaves the outermost two where they are.
 void distribute(Document& document, const Frames& nodes, Qt::Orientation direction);

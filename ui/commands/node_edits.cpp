@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/graph/coerce.h"
+#include "engine/graph/validate.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/commands/subgraph_edits.h"
 #include "ui/document/qt_text.h"
@@ -26,11 +27,8 @@ std::optional<Binding> withoutLink(const Document& document, const InputRef& inp
   const InputSpec* declared = spec != nullptr ? spec->input(input.input) : nullptr;
   if (declared == nullptr || declared->kind == InputKind::Socket) return std::nullopt;
   const auto holder = holderOfValue(document.root(), {document.flatId(input.node), input.input});
-  if (!holder) return declared->initial;
-  const Node& node = graphAt(document.root(), holder->trail).nodes.at(holder->input.node);
-  const auto held = node.inputs.find(holder->input.input);
-  if (held == node.inputs.end()) return declared->initial;
-  return validOr(*declared, std::get<Value>(held->second), declared->initial);
+  const auto held = holder ? valueAt(document.root(), *holder) : std::nullopt;
+  return held ? validOr(*declared, *held, declared->initial) : declared->initial;
 }
 
 void rebind(Node& node, const std::string& input, const std::optional<Binding>& binding) {
@@ -95,6 +93,8 @@ void remove(Document& document, const Selection& selection) {
       }
     }
     for (int index = static_cast<int>(before.outlets.size()) - 1; index >= 0; --index) {
+      // In a subgraph that holds itself, one withdrawal may take others with it.
+      if (index >= std::ssize(graph.outlets)) continue;
       if (const Link* kept = pastReroutes(before, &before.outlets[index].source, ids)) {
         graph.outlets[index].source = *kept;
       } else {
@@ -108,6 +108,17 @@ void remove(Document& document, const Selection& selection) {
     for (const int group : std::views::reverse(selection.groups))
       graph.layout.groups.erase(graph.layout.groups.begin() + group);
   });
+}
+
+std::optional<QString> whyNotLink(const Document& document, const Link& link,
+                                  const InputRef& input) {
+  if (!document.trail().empty() && !exposedName(document.graph(), input).empty()) {
+    return Document::tr(
+        "This input is exposed, so it is set from outside. Right-click it and stop exposing it "
+        "first.");
+  }
+  const auto reason = linkRefusal(document.graph(), document.catalogue(), link, input);
+  return reason ? std::optional(toQt(*reason)) : std::nullopt;
 }
 
 void setInput(Document& document, const InputRef& input, const Binding& binding,
@@ -181,17 +192,19 @@ void toggleCollapsed(Document& document, const NodeSet& ids) {
 }
 
 void applyRemedy(Document& document, const Remedy& remedy) {
-  edit(document, toQt(remedy.label), [&](Draft& draft) {
-    for (const Setting& setting : remedy.settings) {
-      const auto holder = holderOfValue(draft.root, setting.input);
-      if (!holder) continue;
-      Node& node = graphAt(draft.root, holder->trail).nodes.at(holder->input.node);
-      const NodeSpec* spec = document.catalogue().find(node.type);
-      const InputSpec* input = spec != nullptr ? spec->input(holder->input.input) : nullptr;
-      if (input != nullptr)
-        node.inputs[input->name] = validOr(*input, setting.value, setting.value);
-    }
-  });
+  const Graph& root = document.root();
+  std::vector<ValueChange> changes;
+  for (const Setting& setting : remedy.settings) {
+    const auto holder = holderOfValue(root, setting.input);
+    if (!holder) continue;
+    const Node& node = graphAt(root, holder->trail).nodes.at(holder->input.node);
+    const NodeSpec* spec = document.catalogue().find(node.type);
+    const InputSpec* input = spec != nullptr ? spec->input(holder->input.input) : nullptr;
+    if (input == nullptr) continue;
+    changes.push_back(
+        {subgraphAt(root, *holder), holder->input, validOr(*input, setting.value, setting.value)});
+  }
+  setValues(document, toQt(remedy.label), std::move(changes));
 }
 
 }  // namespace gesso::ui

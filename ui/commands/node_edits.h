@@ -22,6 +22,8 @@ NodeId addNode(Document& document, Node node, QPointF position, GestureId gestur
 // closes up.
 void remove(Document& document, const Selection& selection);
 
+std::optional<QString> whyNotLink(const Document& document, const Link& link,
+                                  const InputRef& input);
 void setInput(Document& document, const InputRef& input, const Binding& binding,
               GestureId gesture = noGesture);
 // A value keeps what its link gave it.

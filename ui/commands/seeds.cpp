@@ -3,24 +3,21 @@
 #include <QRandomGenerator>
 
 #include "engine/graph/coerce.h"
+#include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
+#include "ui/document/value_holder.h"
 
 namespace gesso::ui {
 namespace {
 
-// Calls visit(key, binding, control) for each seed that is not fixed.
-template <typename AnyGraph, typename Visitor>
-void forEachMovingSeed(AnyGraph& root, const Visitor& visit) {
-  const auto search = [&](AnyGraph& graph, const std::string& name) {
-    for (const auto& [id, place] : graph.layout.nodes) {
-      for (const auto& [input, control] : place.seeds) {
-        auto& inputs = graph.nodes.at(id).inputs;
-        const auto seed = inputs.find(input);
-        if (seed != inputs.end()) visit(std::tuple(name, id, input), seed->second, control);
-      }
-    }
-  };
-  search(root, "");
-  for (AnyGraph& subgraph : root.subgraphs) search(subgraph, subgraph.title);
+std::optional<std::uint64_t> seedAfter(const Value& seed, SeedControl control) {
+  if (control == SeedControl::Random) return randomSeed();
+  try {
+    const std::uint64_t last = coerce({.kind = InputKind::Seed}, seed).asSeed();
+    return control == SeedControl::Increment ? last + 1 : last - 1;
+  } catch (const Error&) {
+    return std::nullopt;  // It is not a seed, which the node says.
+  }
 }
 
 }  // namespace
@@ -42,40 +39,61 @@ void setSeedControl(Document& document, const InputRef& input, SeedControl contr
       {.nodes = {{input.node, std::move(node)}}, .placements = {{input.node, std::move(place)}}});
 }
 
+void moveSeedControl(Document& document, const InputRef& from, const InputRef& to,
+                     GestureId gesture) {
+  Placement giver = document.placement(from.node);
+  Placement taker = document.placement(to.node);
+  if (const auto control = giver.seeds.extract(from.input))
+    taker.seeds[to.input] = control.mapped();
+  pushPatch(document, Document::tr("Connect"),
+            {.placements = {{from.node, std::move(giver)}, {to.node, std::move(taker)}}}, gesture);
+}
+
 void SeedStepper::advance(Document& document) const {
-  if (!used_.empty())
-    edit(document, Document::tr("Next Seed"), [&](Draft& draft) { advance(draft.root); });
+  setValues(document, Document::tr("Next Seed"), nextSeeds(document.root()));
 }
 
 void SeedStepper::advance(Graph& root) const {
-  forEachMovingSeed(root, [&](const auto& key, Binding& seed, SeedControl control) {
-    const auto used = used_.find(key);
-    const auto* value = std::get_if<Value>(&seed);
-    if (value == nullptr || used == used_.end() || used->second != seed) return;
-    try {
-      seed = Value(control == SeedControl::Random
-                       ? randomSeed()
-                       : coerce({.kind = InputKind::Seed}, *value).asSeed() + 1);
-    } catch (const Error&) {
-      // It is not a seed, which the node says.
-    }
-  });
+  for (const auto& [title, input, seed] : nextSeeds(root))
+    (title.empty() ? root : *root.subgraph(title)).nodes.at(input.node).inputs[input.input] = *seed;
 }
 
-void SeedStepper::noteUsed(const Graph& root) {
-  const auto note = [&](const Graph& graph, const std::string& name) {
-    for (const auto& [id, node] : graph.nodes) {
-      for (const auto& [input, binding] : node.inputs) {
-        // Every whole number, since the user may make a fixed seed random before the next run.
-        const auto* value = std::get_if<Value>(&binding);
-        if (value != nullptr &&
-            (value->getIf<std::int64_t>() != nullptr || value->getIf<std::uint64_t>() != nullptr))
-          used_.insert_or_assign({name, id, input}, binding);
+std::vector<ValueChange> SeedStepper::nextSeeds(const Graph& root) const {
+  std::vector<ValueChange> changes;
+  const auto search = [&](const Graph& graph, const std::string& title) {
+    for (const auto& [id, place] : graph.layout.nodes) {
+      for (const auto& [input, control] : place.seeds) {
+        const auto& inputs = graph.nodes.at(id).inputs;
+        const auto used = used_.find({title, id, input});
+        if (used == used_.end() || !inputs.contains(input) ||
+            inputs.at(input) != Binding(used->second))
+          continue;
+        if (const auto next = seedAfter(used->second, control))
+          changes.push_back({title, {id, input}, Value(*next)});
       }
     }
   };
-  note(root, "");
-  for (const Graph& subgraph : root.subgraphs) note(subgraph, subgraph.title);
+  search(root, "");
+  for (const Graph& subgraph : root.subgraphs) search(subgraph, subgraph.title);
+  return changes;
+}
+
+void SeedStepper::noteUsed(const Document& document, std::span<const NodeId> targets) {
+  const Graph& root = document.root();
+  FlatGraph flat = flatten(root, document.catalogue(), targets);
+  if (targets.empty()) flat.targets = outputNodes(flat.graph, document.catalogue());
+  for (const NodeId& id : traverse(flat.graph, flat.targets).order) {
+    for (const auto& [input, binding] : flat.graph.nodes.at(id).inputs) {
+      // Every whole number, since the user may make a fixed seed random before the next run.
+      const auto* value = std::get_if<Value>(&binding);
+      if (value == nullptr ||
+          (value->getIf<std::int64_t>() == nullptr && value->getIf<std::uint64_t>() == nullptr))
+        continue;
+      if (const auto holder = holderOfValue(root, {id, input}))
+        used_.insert_or_assign({subgraphAt(root, *holder), holder->input.node, holder->input.input},
+                               *value);
+    }
+  }
 }
 
 }  // namespace gesso::ui

@@ -68,6 +68,23 @@ void renameInput(Graph& root, Graph& graph, const std::string& from, const std::
   });
 }
 
+std::string plainName(const Graph& graph, const InputRef& input) {
+  const std::string& title = graph.nodes.at(input.node).title;
+  const bool isVague = input.input == "text" || input.input == "value";
+  return isVague && !title.empty() ? replaceAll(lowerAscii(title), " ", "_") : input.input;
+}
+
+// A seed that moves must do so where it can be seen: on each node that stands for the subgraph.
+void handOutSeedControl(Graph& root, Graph& graph, const InputRef& input, const std::string& name) {
+  const auto control = graph.layout.nodes.at(input.node).seeds.extract(input.input);
+  const auto& inputs = graph.nodes.at(input.node).inputs;
+  if (!control || !inputs.contains(input.input) || graph.parameters.contains(name)) return;
+  forEachUse(root, graph.title, [&](Graph& user, const NodeId& id) {
+    user.nodes.at(id).inputs[name] = inputs.at(input.input);
+    user.layout.nodes.at(id).seeds[name] = control.mapped();
+  });
+}
+
 // Moves nodes out of a graph into a new subgraph, and wires up the node that stands for it.
 class Packer {
  public:
@@ -103,20 +120,33 @@ class Packer {
 
  private:
   std::string expose(const InputRef& input) {
-    std::string name = exposedName(body_, input);
-    if (!name.empty()) return name;
+    const auto [known, isNew] = nameOfInput_.try_emplace({input.node, input.input});
+    std::string& name = known->second;
+    if (!isNew) return name;
     auto& inputs = body_.nodes.at(input.node).inputs;
     const Link* link = body_.nodes.at(input.node).link(input.input);
-    const auto shared = std::ranges::find_if(node_.inputs, [&](const auto& entry) {
-      return link != nullptr && entry.second == Binding(*link);
-    });
-    name = shared != node_.inputs.end() ? shared->first : suggestedName(body_, input);
+    if (link == nullptr || ids_.contains(link->node)) {
+      name = freshName(input);
+    } else {
+      std::string& shared = nameOfSource_[{link->node, link->output}];
+      if (shared.empty()) shared = freshName(input);
+      name = shared;
+    }
     body_.parameters[name].targets.push_back(input);
     if (link != nullptr && ids_.contains(link->node)) return name;
     if (inputs.contains(input.input)) node_.inputs[name] = inputs.at(input.input);
     if (link != nullptr) inputs.erase(input.input);
     if (const auto control = body_.layout.nodes.at(input.node).seeds.extract(input.input))
       place_.seeds[name] = control.mapped();
+    return name;
+  }
+
+  std::string freshName(const InputRef& input) {
+    const std::string wanted = plainName(body_, input);
+    std::string name = wanted;
+    for (int& number = lastNumber_.try_emplace(wanted, 1).first->second;
+         body_.parameters.contains(name);)
+      name = formatted("{}_{}", wanted, ++number);
     return name;
   }
 
@@ -150,6 +180,9 @@ class Packer {
   Graph body_;
   Node node_;
   Placement place_;
+  std::map<std::pair<NodeId, std::string>, std::string> nameOfInput_;
+  std::map<std::pair<NodeId, int>, std::string> nameOfSource_;
+  std::map<std::string, int> lastNumber_;
 };
 
 }  // namespace
@@ -162,11 +195,7 @@ std::string freeName(const std::string& wanted, const char* separator,
 }
 
 std::string suggestedName(const Graph& graph, const InputRef& input) {
-  const std::string& title = graph.nodes.at(input.node).title;
-  const bool isVague = input.input == "text" || input.input == "value";
-  const std::string wanted =
-      isVague && !title.empty() ? replaceAll(lowerAscii(title), " ", "_") : input.input;
-  return freeName(wanted, "_",
+  return freeName(plainName(graph, input), "_",
                   [&](const std::string& name) { return graph.parameters.contains(name); });
 }
 
@@ -262,8 +291,11 @@ void exposeInput(Document& document, const InputRef& input, const std::string& n
            renameInput(draft.root, graph, old, name);
            return;
          }
+         if (!old.empty()) keepExposedValue(document, input, graph);
          withdrawInput(draft, input);
-         if (!name.empty()) graph.parameters[name].targets.push_back(input);
+         if (name.empty()) return;
+         if (!draft.trail.empty()) handOutSeedControl(draft.root, graph, input, name);
+         graph.parameters[name].targets.push_back(input);
        });
 }
 
@@ -280,6 +312,18 @@ void exposeOutput(Document& document, const Link& output, const std::string& nam
            outlet->name = name;
          }
        });
+}
+
+void keepExposedValue(const Document& document, const InputRef& input, Graph& into) {
+  if (document.trail().empty()) return;
+  const auto holder = holderOfValue(document.root(), {document.flatId(input.node), input.input});
+  if (!holder) return;
+  if (const auto value = valueAt(document.root(), *holder))
+    into.nodes.at(input.node).inputs[input.input] = *value;
+  const auto& controls =
+      graphAt(document.root(), holder->trail).layout.nodes.at(holder->input.node).seeds;
+  if (const auto control = controls.find(holder->input.input); control != controls.end())
+    into.layout.nodes.at(input.node).seeds[input.input] = control->second;
 }
 
 void withdrawInput(Draft& draft, const InputRef& input) {

@@ -20,6 +20,9 @@ void exposeOutput(Document& document, const Link& output, const std::string& nam
 // A name for exposeInput that is not taken.
 std::string suggestedName(const Graph& graph, const InputRef& input);
 
+// Writes on an exposed input, in a copy of the open graph's nodes, what it gets from outside.
+void keepExposedValue(const Document& document, const InputRef& input, Graph& into);
+
 // Each also mends the nodes that stand for the open graph.
 void withdrawInput(Draft& draft, const InputRef& input);
 void withdrawOutlet(Draft& draft, int index);

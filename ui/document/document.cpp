@@ -98,6 +98,25 @@ void Document::apply(const Patch& patch) {
   if (!patch.nodes.empty() || patch.parameters) emit meaningChanged();
 }
 
+std::vector<ValueChange> Document::exchange(const std::vector<ValueChange>& changes) {
+  std::vector<ValueChange> before;
+  Patch visible;
+  for (const ValueChange& change : changes) {
+    Graph& graph = change.subgraph.empty() ? root_ : *root_.subgraph(change.subgraph);
+    Node& node = graph.nodes.at(change.input.node);
+    const auto old = node.inputs.extract(change.input.input);
+    before.push_back(
+        {change.subgraph, change.input, old ? std::optional(old.mapped()) : std::nullopt});
+    if (change.binding) node.inputs[change.input.input] = *change.binding;
+    if (&graph == open_) visible.nodes[change.input.node] = node;
+  }
+  std::ranges::reverse(before);
+  emit patched(visible);
+  emit edited();
+  emit meaningChanged();
+  return before;
+}
+
 void Document::replace(Graph root, NodePath trail) {
   emit aboutToRemove();
   const bool moved = trail != trail_;

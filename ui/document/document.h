@@ -25,6 +25,13 @@ struct Patch {
   bool operator==(const Patch&) const = default;
 };
 
+// A new value for an input of the root, or of the subgraph with this title.
+struct ValueChange {
+  std::string subgraph;
+  InputRef input;
+  std::optional<Binding> binding;  // Nothing: its default.
+};
+
 // The graph being edited, in which every node has a placement. Only commands change it.
 class Document : public QObject {
   Q_OBJECT
@@ -59,6 +66,8 @@ class Document : public QObject {
   // The patch that would undo `patch`.
   Patch inverse(const Patch& patch) const;
   void apply(const Patch& patch);
+  // Gives what was there. Unlike replace(), it leaves the open editor and gesture alone.
+  std::vector<ValueChange> exchange(const std::vector<ValueChange>& changes);
   void replace(Graph root, NodePath trail);
 
  signals:

@@ -14,6 +14,25 @@ std::string exposedName(const Graph& graph, const InputRef& input) {
   return {};
 }
 
+NodeId nodeThatShows(const Graph& root, const InputRef& flatInput) {
+  NodePath path = findFlat(root, flatInput.node).path;
+  for (std::string name = flatInput.input; path.size() > 1; path.pop_back()) {
+    name = exposedName(graphAt(root, std::span(path).first(path.size() - 1)), {path.back(), name});
+    if (name.empty()) break;
+  }
+  return flatId(path);
+}
+
+std::optional<Value> valueAt(const Graph& root, const PlacedInput& holder) {
+  const auto& inputs = graphAt(root, holder.trail).nodes.at(holder.input.node).inputs;
+  const auto held = inputs.find(holder.input.input);
+  return held != inputs.end() ? std::optional(std::get<Value>(held->second)) : std::nullopt;
+}
+
+std::string subgraphAt(const Graph& root, const PlacedInput& holder) {
+  return holder.trail.empty() ? "" : graphAt(root, holder.trail).title;
+}
+
 std::optional<PlacedInput> holderOfValue(const Graph& root, const InputRef& flatInput) {
   NodePath trail = findFlat(root, flatInput.node).path;
   if (trail.empty()) return std::nullopt;

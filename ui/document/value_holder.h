@@ -16,6 +16,14 @@ struct PlacedInput {
 // exposes it, or on a primitive that drives it.
 std::optional<PlacedInput> holderOfValue(const Graph& root, const InputRef& flatInput);
 
+// The outermost node that shows `flatInput`: its own, or one that stands for its subgraph.
+NodeId nodeThatShows(const Graph& root, const InputRef& flatInput);
+
+// What is written at a holder. Nothing if it has its default.
+std::optional<Value> valueAt(const Graph& root, const PlacedInput& holder);
+// The title of the subgraph that it is in. Empty in the root.
+std::string subgraphAt(const Graph& root, const PlacedInput& holder);
+
 // The name under which `graph` exposes `input`. Empty if it does not.
 std::string exposedName(const Graph& graph, const InputRef& input);
 

@@ -18,7 +18,7 @@ SearchEntry Editors::entryFor(const InputRef& input, const InputSpec& spec,
 void Editors::pickSeedControl(const InputRef& input, const QString& current, QRect place) {
   std::vector<SearchEntry> entries;
   for (const SeedControl control :
-       {SeedControl::Fixed, SeedControl::Increment, SeedControl::Random}) {
+       {SeedControl::Fixed, SeedControl::Increment, SeedControl::Decrement, SeedControl::Random}) {
     entries.push_back(
         {.label = describe(control),
          .current = describe(control) == current,

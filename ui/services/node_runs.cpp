@@ -76,20 +76,24 @@ void NodeRuns::receive(QueueId id, const Event& event) {
 void NodeRuns::markQueued(QueueId id) {
   const std::set<NodeId>& needed = jobs_.at(id);
   for (const NodeId& flatId : needed) nodes_.try_emplace(flatId);
+  std::set<NodeId> holders;
   for (auto& [flatId, run] : nodes_) {
     run = {.phase = needed.contains(flatId) ? NodePhase::Queued : NodePhase::Idle,
            .picture = run.picture};
-    announce(flatId);
+    holders.insert(document_.holderOf(flatId));
   }
+  announce(holders);
 }
 
 void NodeRuns::finish(QueueId id, JobFinished result) {
   if (running_ == id) running_.reset();
+  std::set<NodeId> holders;
   for (auto& [flatId, run] : nodes_) {
     if (running_ || (run.phase != NodePhase::Running && run.phase != NodePhase::Queued)) continue;
     run = {.picture = run.phase == NodePhase::Queued ? run.picture : QImage()};
-    announce(flatId);
+    holders.insert(document_.holderOf(flatId));
   }
+  announce(holders);
   for (Problem& problem : result.problems) {
     if (problem.severity == Severity::Error && !jobs_.at(id).contains(problem.node))
       problem.node.clear();
@@ -112,11 +116,13 @@ void NodeRuns::change(QueueId job, const NodeId& flatId,
                       const std::function<void(NodeRun&)>& edit) {
   if (!jobs_.at(job).contains(flatId)) return;
   edit(nodes_[flatId]);
-  announce(flatId);
+  announce({document_.holderOf(flatId)});
 }
 
-void NodeRuns::announce(const NodeId& flatId) {
-  if (const NodeId holder = document_.holderOf(flatId); !holder.empty()) emit changed(holder);
+void NodeRuns::announce(const std::set<NodeId>& holders) {
+  for (const NodeId& holder : holders) {
+    if (!holder.empty()) emit changed(holder);
+  }
 }
 
 }  // namespace gesso::ui

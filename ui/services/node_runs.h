@@ -32,7 +32,7 @@ class NodeRuns : public QObject {
   void finish(QueueId id, JobFinished result);
   void forgetRemovedNodes();
   void change(QueueId job, const NodeId& flatId, const std::function<void(NodeRun&)>& edit);
-  void announce(const NodeId& flatId);
+  void announce(const std::set<NodeId>& holders);
 
   const Document& document_;
   // For each unfinished job, the nodes that it needs and that are still in the document: editing

@@ -5,9 +5,24 @@
 #include <tuple>
 
 #include "engine/check/check.h"
+#include "ui/document/value_holder.h"
 #include "ui/services/advice.h"
 
 namespace gesso::ui {
+namespace {
+
+using Identity = std::tuple<NodeId, std::string, std::string>;
+
+Identity identityOf(const Problem& problem) {
+  return {problem.node, problem.input, problem.message};
+}
+
+std::optional<Value> valueOf(const Graph& root, const InputRef& flatInput) {
+  const auto holder = holderOfValue(root, flatInput);
+  return holder ? valueAt(root, *holder) : std::nullopt;
+}
+
+}  // namespace
 
 ProblemChecker::ProblemChecker(const Document& document, const Services& services)
     : document_(document), services_(services) {
@@ -16,17 +31,13 @@ ProblemChecker::ProblemChecker(const Document& document, const Services& service
   connect(&afterEdits_, &QTimer::timeout, this, &ProblemChecker::refresh);
   connect(&document, &Document::meaningChanged, this, [this] {
     ++revision_;
+    std::erase_if(ofRun_, [&](const Problem& problem) { return isMended(problem); });
     afterEdits_.start(0);
   });
   connect(&document, &Document::patched, this, [this](const Patch& patch) {
-    const auto isTouched = [&](const NodeId& id) {
-      return patch.nodes.contains(document_.holderOf(id));
-    };
     std::erase_if(ofRun_, [&](const Problem& problem) {
-      return isTouched(problem.node) || (problem.node.empty() && !patch.nodes.empty()) ||
-             std::ranges::any_of(problem.remedy.settings, [&](const Setting& setting) {
-               return isTouched(setting.input.node);
-             });
+      return problem.node.empty() ? !patch.nodes.empty()
+                                  : patch.nodes.contains(document_.holderOf(problem.node));
     });
   });
   connect(&services.models, &ModelLibrary::scanned, this, &ProblemChecker::refresh);
@@ -36,13 +47,26 @@ ProblemChecker::ProblemChecker(const Document& document, const Services& service
 
 void ProblemChecker::setRunProblems(Problems problems) {
   // The engine checks the graph too, and what it repeats must go when its cause does.
+  std::set<Identity> known;
+  for (const Problem& problem : ofGraph_) known.insert(identityOf(problem));
   std::erase_if(problems, [&](const Problem& problem) {
-    return problem.severity == Severity::Warning &&
-           std::ranges::find(ofGraph_, problem) != ofGraph_.end();
+    return problem.severity == Severity::Warning && known.contains(identityOf(problem));
   });
   if (problems == ofRun_) return;
   ofRun_ = std::move(problems);
+  blamed_.clear();
+  for (const Problem& problem : ofRun_) {
+    for (const Setting& setting : problem.remedy.settings)
+      blamed_[{setting.input.node, setting.input.input}] = valueOf(document_.root(), setting.input);
+  }
   publish();
+}
+
+bool ProblemChecker::isMended(const Problem& problem) const {
+  return std::ranges::any_of(problem.remedy.settings, [&](const Setting& setting) {
+    return valueOf(document_.root(), setting.input) !=
+           blamed_.at({setting.input.node, setting.input.input});
+  });
 }
 
 void ProblemChecker::setForecastProblems(Problems problems) {
@@ -83,12 +107,12 @@ void ProblemChecker::refresh() {
 
 void ProblemChecker::publish() {
   Problems all;
-  std::set<std::tuple<NodeId, std::string, std::string>> seen;
+  std::set<Identity> seen;
   for (const Problems* problems : {&ofRun_, &ofGraph_, &ofForecast_}) {
     for (const Problem& problem : *problems) {
       const bool isStale =
           !problem.node.empty() && findFlat(document_.root(), problem.node).node == nullptr;
-      if (!isStale && seen.emplace(problem.node, problem.input, problem.message).second)
+      if (!isStale && seen.insert(identityOf(problem)).second)
         all.push_back(advised(document_, problem));
     }
   }

@@ -39,12 +39,15 @@ class ProblemChecker : public QObject {
  private:
   void refresh();
   void publish();
+  bool isMended(const Problem& problem) const;
 
   const Document& document_;
   const Services& services_;
   Problems ofGraph_;
   Problems ofForecast_;
   Problems ofRun_;
+  // The values that their remedies would change, as they were.
+  std::map<std::pair<NodeId, std::string>, std::optional<Value>> blamed_;
   Problems all_;
   std::uint64_t revision_ = 1;
   std::uint64_t checkedRevision_ = 0;

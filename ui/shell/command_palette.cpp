@@ -1,6 +1,7 @@
 #include "ui/shell/command_palette.h"
 
 #include <QMenuBar>
+#include <QPointer>
 #include <QRegularExpression>
 
 #include "ui/canvas/selection_actions.h"
@@ -23,7 +24,9 @@ void addCommands(std::vector<SearchEntry>& entries, QMenu& menu, const QString& 
       addCommands(entries, *action->menu(), label + ": ");
     } else if (!action->isSeparator() && action->isEnabled()) {
       // Later, since the command may close the tab that the list is on.
-      const auto choose = [action] { QTimer::singleShot(0, action, &QAction::trigger); };
+      const auto choose = [action = QPointer(action)] {
+        if (action) QTimer::singleShot(0, action, &QAction::trigger);
+      };
       entries.push_back({.label = label,
                          .detail = action->shortcut().toString(QKeySequence::NativeText),
                          .alias = withoutMnemonic(menu.title()),

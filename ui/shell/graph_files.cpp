@@ -41,10 +41,15 @@ void GraphFiles::begin(const Path& file) {
   for (const Path& path : file.empty() ? settings::openFiles() : std::vector<Path>()) {
     const auto draft = std::ranges::find_if(
         drafts, [&](const Recovered& one) { return one.source.origin.path == path; });
+    const std::vector<GraphTab*> tabs = tabs_.all();
+    const auto open = std::ranges::find_if(
+        tabs, [&](GraphTab* tab) { return tab->document().origin().path == path; });
     std::error_code unreadable;
     if (draft != drafts.end()) {
       restore(*draft);
       drafts.erase(draft);
+    } else if (open != tabs.end()) {
+      tabs_.bringForward(**open);
     } else if (std::filesystem::exists(path, unreadable)) {
       load(path, faults);
     }

@@ -15,6 +15,7 @@
 #include "ui/canvas/row_actions.h"
 #include "ui/canvas/selection_actions.h"
 #include "ui/document/qt_text.h"
+#include "ui/document/value_holder.h"
 #include "ui/panels/gallery_panel.h"
 #include "ui/panels/library_panel.h"
 #include "ui/panels/memory_panel.h"
@@ -179,8 +180,10 @@ void MainWindow::addPanels() {
   });
   connect(problems_, &ProblemsPanel::chosen, this,
           [this](const Problem& problem) { goTo(view(), problem.node); });
-  connect(problems_, &ProblemsPanel::remedyChosen, this,
-          [this](const Problem& problem) { mend(view(), inOpenGraph(document(), problem)); });
+  connect(problems_, &ProblemsPanel::remedyChosen, this, [this](const Problem& problem) {
+    goTo(view(), nodeThatShows(document().root(), {problem.node, problem.input}));
+    mend(view(), inOpenGraph(document(), problem));
+  });
 }
 
 void MainWindow::connectNotices() {

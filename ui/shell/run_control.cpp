@@ -76,7 +76,7 @@ void RunControl::run(const std::vector<NodeId>& targets) {
   tab.seeds().advance(tab.document());
   // At once, so that two quick runs get two seeds. It is taken back if this one does not start.
   const SeedStepper before = tab.seeds();
-  tab.seeds().noteUsed(tab.document().root());
+  tab.seeds().noteUsed(tab.document(), targets);
   tab.checker().check(targets, [this, &tab, before, epoch = epoch_,
                                 job = services_.jobFor(tab.document().root(), targets)](
                                    const std::vector<Problem>& problems) {
