@@ -8,16 +8,23 @@ target_compile_options(gesso_options INTERFACE
 # std::filesystem functions.
 target_link_options(gesso_options INTERFACE LINKER:--no-as-needed,-lstdc++,--as-needed)
 
-# gesso_library(NAME SOURCES glob... [EXCEPT regex] [LINK library...]) makes the static library
-# gesso_NAME.
+# Most of the time to compile a small file is in these.
+set(GESSO_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <format> <functional> <map>
+  <memory> <optional> <ranges> <set> <span> <stop_token> <string> <variant> <vector>)
+
+# gesso_library(NAME [PRECOMPILE] SOURCES glob... [EXCEPT regex] [LINK library...]) makes the static
+# library gesso_NAME. PRECOMPILE pays from about six files on.
 function(gesso_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PRECOMPILE" "EXCEPT" "SOURCES;LINK")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
   if(arg_EXCEPT)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
   endif()
   add_library(gesso_${name} STATIC ${sources})
   target_link_libraries(gesso_${name} PUBLIC gesso_options ${arg_LINK})
+  if(arg_PRECOMPILE)
+    target_precompile_headers(gesso_${name} PRIVATE ${GESSO_COMMON_HEADERS})
+  endif()
 endfunction()
 
 # Turns on moc for a target. CMake would not run it again for a file that a glob has newly found,
@@ -40,6 +47,9 @@ function(gesso_test name)
   add_executable(${name}_tests ${sources})
   gesso_moc(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE gesso_test_suite ${arg_LINK})
+  target_precompile_headers(${name}_tests PRIVATE ${GESSO_COMMON_HEADERS} <QTest>)
+  # Optimising a test takes far longer than running it.
+  target_compile_options(${name}_tests PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endfunction()

@@ -1,9 +1,9 @@
 # Without LibTorch: all that the studio and the command line link.
 gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
-gesso_library(graph SOURCES graph/*.cpp LINK gesso_core)
-gesso_library(formats SOURCES formats/*.cpp LINK gesso_graph)
-gesso_library(library SOURCES library/*.cpp
+gesso_library(graph PRECOMPILE SOURCES graph/*.cpp LINK gesso_core)
+gesso_library(formats PRECOMPILE SOURCES formats/*.cpp LINK gesso_graph)
+gesso_library(library PRECOMPILE SOURCES library/*.cpp
   EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_core)
 # Compiled in every build, so that it cannot rot unnoticed.
 add_library(gesso_without_yaml OBJECT library/without_yaml.cpp)
@@ -33,17 +33,17 @@ endif()
 
 # With LibTorch, though only ops, sim and cuda see its headers.
 add_subdirectory(ops)
-gesso_library(weights SOURCES weights/*.cpp LINK gesso_ops gesso_formats)
-gesso_library(memory SOURCES memory/*.cpp LINK gesso_weights gesso_planning)
+gesso_library(weights PRECOMPILE SOURCES weights/*.cpp LINK gesso_ops gesso_formats)
+gesso_library(memory PRECOMPILE SOURCES memory/*.cpp LINK gesso_weights gesso_planning)
 gesso_library(sim SOURCES sim/*.cpp LINK gesso_memory)
 target_link_libraries(gesso_sim PRIVATE torch)
 add_subdirectory(cuda)
 gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
-gesso_library(sampling SOURCES sampling/*.cpp LINK gesso_memory)
-gesso_library(models SOURCES models/*.cpp models/*/*.cpp
+gesso_library(sampling PRECOMPILE SOURCES sampling/*.cpp LINK gesso_memory)
+gesso_library(models PRECOMPILE SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition)
-gesso_library(execution SOURCES execution/*.cpp
+gesso_library(execution PRECOMPILE SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)

@@ -14,6 +14,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -77,8 +78,51 @@ def nearest_source(header: str, commands: dict[str, Command]) -> str:
     return max(sorted(sources), key=lambda source: len(os.path.commonprefix([source, header])))
 
 
+def included_files(report: str, folder: str) -> set[str]:
+    """-H lists every included file on standard error."""
+    found = (INCLUDE_LINE.fullmatch(line) for line in report.splitlines())
+    return {portable(Path(folder, line[1])) for line in found if line}
+
+
+class Preambles:
+    """Clang's own copies of the build's precompiled headers, which halve the time of a check."""
+
+    def __init__(self, compiler: Path, folder: Path) -> None:
+        self.compiler = compiler
+        self.folder = folder
+        self.made: dict[Path, set[str]] = {}
+        self.lock = threading.Lock()
+
+    def applied(self, command: Command) -> tuple[list[str], set[str]]:
+        """The command's arguments with its preamble, and the files that went into that."""
+        words = [word for word in command.arguments if word != "-Winvalid-pch"]
+        if "-include" not in words:
+            return words, set()
+        at = words.index("-include")
+        header, others = words[at + 1], words[:at] + words[at + 2 :]
+        output = self.folder / f"{digest(words)}.pch"
+        with self.lock:
+            if output not in self.made:
+                # As clang-tidy does, it takes the C++ library from beside GCC.
+                options = ["-ccc-install-dir", str(Path(others[0]).parent), "-H"]
+                options += ["-fpch-instantiate-templates", "-xc++-header", header]
+                result = subprocess.run(
+                    [str(self.compiler), *others[1:], *options, "-o", str(output)],
+                    cwd=command.folder,
+                    capture_output=True,
+                    text=True,
+                )
+                self.made[output] = included_files(result.stderr, command.folder)
+        if not output.exists():
+            return others, set()
+        return [*others, "-include-pch", str(output)], self.made[output]
+
+
 class Tidy:
     def __init__(self, program: Path, cache_folder: Path) -> None:
+        self.scratch = tempfile.TemporaryDirectory()
+        compiler = next(program.parent.glob("clang++-*"), program.with_name("clang++"))
+        self.preambles = Preambles(compiler, Path(self.scratch.name))
         self.program = program
         self.cache_folder = cache_folder
         version = subprocess.check_output([program, "--version"], text=True)
@@ -103,8 +147,8 @@ class Tidy:
     def run(self, name: str, command: Command, *options: str) -> tuple[Verdict, str]:
         file = str(ROOT / name)
         language = ["-xc++-header"] if name.endswith(".h") else []
-        # -H lists every included file on standard error.
-        arguments = [*command.arguments, "-H", *language, "-c", file]
+        flags, files_read = self.preambles.applied(command)
+        arguments = [*flags, "-H", *language, "-c", file]
         entry = {"directory": command.folder, "file": file, "arguments": arguments}
         with tempfile.TemporaryDirectory() as database:
             Path(database, "compile_commands.json").write_text(json.dumps([entry]))
@@ -114,12 +158,12 @@ class Tidy:
                 encoding="utf-8",
                 errors="replace",
             )
-        files_read, report = {name}, result.stdout.splitlines()
-        for line in result.stderr.splitlines():
-            if included := INCLUDE_LINE.fullmatch(line):
-                files_read.add(portable(Path(command.folder, included[1])))
-            elif not COUNT_LINE.fullmatch(line):
-                report.append(line)
+        files_read = files_read | {name} | included_files(result.stderr, command.folder)
+        report = result.stdout.splitlines() + [
+            line
+            for line in result.stderr.splitlines()
+            if not INCLUDE_LINE.fullmatch(line) and not COUNT_LINE.fullmatch(line)
+        ]
         return Verdict(result.returncode == 0, frozenset(files_read)), "\n".join(report)
 
     @staticmethod

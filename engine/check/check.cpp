@@ -24,7 +24,7 @@ class ModelCheck {
     const Finding& finding = known->second;
     if (finding.summary) {
       loaded_[id] = {name, &*finding.summary};
-    } else {
+    } else if (!finding.fault.empty()) {
       problems_.push_back({.node = id,
                            .input = input.name,
                            .message = finding.fault,
@@ -63,7 +63,10 @@ class ModelCheck {
               .download = offer->name};
     }
     try {
-      return {.summary = inspectModel(folders_.require(kind, name))};
+      const Path path = folders_.require(kind, name);
+      if (kind == "checkpoints" || kind == "diffusers") return {.summary = inspectModel(path)};
+      readSafetensorsHeader(path);
+      return {};
     } catch (const Error& error) {
       return {.fault = error.what()};
     }

@@ -2,41 +2,66 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <vector>
 
+#include "engine/graph/value.h"
 #include "engine/ops/tensor.h"
-#include "engine/sampling/denoiser.h"
 
 // What travels along links. Tensors there are fp32 on the host, so a result never holds device
-// memory.
+// memory. A type that holds tensors lists them in tensors(), the chief one first.
 namespace gesso {
 
-class TextEncoder;
+struct Conditioning;
+struct DiffusionModel;
+struct TextModel;
 class Vae;
 
 struct Latent {
-  Tensor samples;  // [batch, channels, height, width], at the VAE's scale.
+  std::vector<Tensor> tensors() const { return {samples, noiseMask}; }
+
+  Tensor samples;    // [batch, channels, height, width], at the VAE's scale.
+  Tensor noiseMask;  // Where a sampler may repaint: [batch, 1, height, width] at any size, if any.
+  std::vector<std::int64_t> batchIndices;  // Which draws of noise its pictures get, if not 0, 1…
 };
 
 struct Image {
+  std::vector<Tensor> tensors() const { return {pixels}; }
+  Tensor rgb() const { return ops::slice(pixels, 3, 0, 3); }
   // [height, width, 3]
   Tensor picture(std::int64_t index) const {
-    return ops::reshape(ops::slice(pixels, 0, index, 1), {pixels.size(1), pixels.size(2), 3});
+    return ops::reshape(ops::slice(rgb(), 0, index, 1), {pixels.size(1), pixels.size(2), 3});
   }
 
-  Tensor pixels;  // [batch, height, width, 3], from 0 to 1.
+  Tensor pixels;  // [batch, height, width, 3], or 4 with alpha, from 0 to 1.
 };
 
 struct ImageMask {
+  std::vector<Tensor> tensors() const { return {values}; }
+
   Tensor values;  // [batch, height, width], from 0 to 1, where 1 means repaint.
 };
 
-// The socket type that carries a T, in ComfyUI's words.
+// One output of a node. Validation has already matched its type to every input that reads it.
+struct Datum {
+  std::uint64_t bytes() const {
+    std::uint64_t total = 0;
+    for (const Tensor& tensor : tensors) total += tensor.bytes();
+    return total;
+  }
+
+  std::shared_ptr<const void> value;
+  std::vector<Tensor> tensors;   // Those in `value`. A model is only handles, and has none.
+  std::optional<Value> literal;  // A number, a flag or a text, in place of `value`.
+};
+
+// The socket type that carries a T, in ComfyUI's words. Other headers add theirs.
 template <typename T>
 inline constexpr const char* socketType = nullptr;
 template <>
-inline constexpr const char* socketType<Denoiser> = "MODEL";
+inline constexpr const char* socketType<DiffusionModel> = "MODEL";
 template <>
-inline constexpr const char* socketType<TextEncoder> = "CLIP";
+inline constexpr const char* socketType<TextModel> = "CLIP";
 template <>
 inline constexpr const char* socketType<Vae> = "VAE";
 template <>
@@ -47,16 +72,7 @@ template <>
 inline constexpr const char* socketType<Image> = "IMAGE";
 template <>
 inline constexpr const char* socketType<ImageMask> = "MASK";
-
-inline const Tensor& tensorOf(const Conditioning& conditioning) { return conditioning.hidden; }
-inline const Tensor& tensorOf(const Latent& latent) { return latent.samples; }
-inline const Tensor& tensorOf(const Image& image) { return image.pixels; }
-inline const Tensor& tensorOf(const ImageMask& mask) { return mask.values; }
-
-// One output of a node. Validation has already matched its type to every input that reads it.
-struct Datum {
-  std::shared_ptr<const void> value;
-  std::uint64_t bytes = 0;  // Of its tensors. A model is only handles, and has none.
-};
+template <>
+inline constexpr const char* socketType<Datum> = "*";
 
 }  // namespace gesso

@@ -18,12 +18,17 @@ void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
   ResultKeyBuilder key;
   key.add(node.type);
   for (const InputSpec& input : step.spec->inputs) {
+    if (input.kind == InputKind::Text && !input.modelFolder.empty()) {
+      for (const Path& file : folders.list(input.modelFolder).paths) key.add(fileStamp(file));
+    }
     if (const Link* link = node.link(input.name)) {
       const std::size_t source = stepOf.at(link->node);
       step.sources[input.name] = {source, link->output};
+      key.add(input.name);
       key.add(steps[source].key, link->output);
       continue;
     }
+    if (input.kind == InputKind::Socket) continue;
     const Value& value = step.inputs.values[input.name] = coerce(input, node.value(input));
     key.add(value.toString());
     if (input.kind == InputKind::ModelName) {
@@ -76,7 +81,7 @@ std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& ste
   for (const auto& [input, datum] : inputsOf(step, steps).data) {
     if (!step.spec->isOutput || step.spec->input(input)->type != socketType<Image>) continue;
     const auto* image = static_cast<const Image*>(datum.value.get());
-    if (image != nullptr) bytes = std::max(bytes, datum.bytes / image->pixels.size(0));
+    if (image != nullptr) bytes = std::max(bytes, datum.bytes() / image->pixels.size(0));
   }
   return bytes;
 }

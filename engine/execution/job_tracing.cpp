@@ -92,7 +92,7 @@ class JobTracer {
     constexpr double bytesPerSecond = 6e7;
     double seconds = 0;
     for (const auto& [input, datum] : inputsOf(step, steps_).data)
-      seconds += static_cast<double>(datum.bytes) / bytesPerSecond;
+      seconds += static_cast<double>(datum.bytes()) / bytesPerSecond;
     return seconds;
   }
 

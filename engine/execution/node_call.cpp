@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/coerce.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
 
@@ -15,6 +16,15 @@ NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs 
       inputs_(std::move(inputs)),
       stateKey_(std::move(stateKey)) {
   result_.outputs.resize(spec.outputs.size());
+  for (const InputSpec& input : spec.inputs) {
+    const auto linked = inputs_.data.find(input.name);
+    if (input.kind == InputKind::Socket || linked == inputs_.data.end()) continue;
+    try {
+      inputs_.values[input.name] = coerce(input, linked->second.literal.value_or(Value()));
+    } catch (const Error& error) {
+      throw InputError(input.name, error);
+    }
+  }
 }
 
 double NodeCall::secondsSinceStart() const {
@@ -73,15 +83,14 @@ const void* NodeCall::datum(const std::string& input, const char* type) const {
   throw InputError(input, badInput("The linked node gave no {}. Connect one that does.", type));
 }
 
-void NodeCall::requireFinite(const char* output, const Tensor& values) {
-  if (ops::allFinite(values)) return;
-  throw runFailed(
-      "Its {} has NaN or infinite values. Check its inputs for extreme numbers, and that the model "
-      "is not damaged.",
-      output);
-}
-
 void NodeCall::store(std::string_view output, Datum datum) {
+  std::erase_if(datum.tensors, [](const Tensor& tensor) { return !tensor.defined(); });
+  if (!std::ranges::all_of(datum.tensors, ops::allFinite)) {
+    throw runFailed(
+        "Its {} has NaN or infinite values. Check its inputs for extreme numbers, and that the "
+        "model is not damaged.",
+        output);
+  }
   const auto declared = std::ranges::find(spec_.outputs, output, &OutputSpec::name);
   result_.outputs.at(declared - spec_.outputs.begin()) = std::move(datum);
 }

@@ -43,7 +43,7 @@ struct NodeResult {
 
   std::uint64_t bytes() const {
     std::uint64_t total = 0;
-    for (const Datum& output : outputs) total += output.bytes;
+    for (const Datum& output : outputs) total += output.bytes();
     return total;
   }
 };
@@ -79,6 +79,12 @@ class NodeCall {
   const T& get(const Input<T>& input) const {
     return *static_cast<const T*>(datum(input.name, socketType<T>));
   }
+  // Null if nothing is connected to an optional input.
+  template <typename T>
+  const T* find(const Input<T>& input) const {
+    return inputs_.data.contains(input.name) ? &get(input) : nullptr;
+  }
+  const Datum& get(const Input<Datum>& input) const { return inputs_.data.at(input.name); }
   // For a result that refers to its input.
   template <typename T>
   std::shared_ptr<const T> share(const Input<T>& input) const {
@@ -87,6 +93,7 @@ class NodeCall {
   int get(const Input<int>& input) const {
     return static_cast<int>(inputs_.values.at(input.name).asInteger());
   }
+  bool get(const Input<bool>& input) const { return inputs_.values.at(input.name).asBool(); }
   double get(const Input<double>& input) const { return inputs_.values.at(input.name).asReal(); }
   std::uint64_t get(const Input<Seed>& input) const {
     return inputs_.values.at(input.name).asSeed();
@@ -101,11 +108,21 @@ class NodeCall {
   const Path& get(const Input<ImageName>& input) const { return inputs_.images.at(input.name); }
 
   template <typename T>
+    requires std::is_class_v<T>
   void set(const Output<T>& output, T value) {
-    requireFinite(output.name, tensorOf(value));
-    const std::uint64_t bytes = tensorOf(value).bytes();
-    store(output.name, {std::make_shared<const T>(std::move(value)), bytes});
+    std::vector<Tensor> tensors;
+    if constexpr (requires { value.tensors(); }) tensors = value.tensors();
+    store(output.name, {std::make_shared<const T>(std::move(value)), std::move(tensors)});
   }
+  // A text, a number or a flag. A dry run must give the same one.
+  void set(const Output<Text>& output, std::string text) {
+    store(output.name, {.literal = Value(std::move(text))});
+  }
+  void set(const Output<int>& output, std::int64_t number) {
+    store(output.name, {.literal = number});
+  }
+  void set(const Output<double>& output, double number) { store(output.name, {.literal = number}); }
+  void set(const Output<bool>& output, bool flag) { store(output.name, {.literal = flag}); }
   // A model, which is only handles. It may be null where the file lacks that part.
   template <typename T>
   void set(const Output<T>& output, const std::shared_ptr<const T>& model) {
@@ -132,7 +149,6 @@ class NodeCall {
 
  private:
   const void* datum(const std::string& input, const char* type) const;
-  static void requireFinite(const char* output, const Tensor& values);
   void store(std::string_view output, Datum datum);
   Picture pictureOf(const Tensor& pixels) const;
 

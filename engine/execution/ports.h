@@ -21,13 +21,40 @@ struct Range {
   double maximum = 0;
 };
 
+template <>
+inline constexpr const char* socketType<int> = "INT";
+template <>
+inline constexpr const char* socketType<double> = "FLOAT";
+template <>
+inline constexpr const char* socketType<bool> = "BOOLEAN";
+template <>
+inline constexpr const char* socketType<Text> = "STRING";
+
 // An input that takes a link.
 template <typename T>
 struct Input {
   const char* name;
   const char* tooltip;
+  bool optional = false;
 
-  operator InputSpec() const { return {.name = name, .type = socketType<T>, .tooltip = tooltip}; }
+  operator InputSpec() const {
+    return {.name = name, .type = socketType<T>, .tooltip = tooltip, .optional = optional};
+  }
+};
+
+template <>
+struct Input<bool> {
+  const char* name;
+  const char* tooltip;
+  bool initial = false;
+
+  operator InputSpec() const {
+    return {.name = name,
+            .kind = InputKind::Boolean,
+            .type = "BOOLEAN",
+            .tooltip = tooltip,
+            .initial = initial};
+  }
 };
 
 template <typename T>
@@ -71,6 +98,7 @@ struct Input<Text> {
   const char* initial = "";
   bool multiline = false;
   bool outputName = false;
+  const char* folder = "";  // A kind of model that the text may name, such as embeddings.
 
   operator InputSpec() const {
     return {.name = name,
@@ -79,7 +107,8 @@ struct Input<Text> {
             .tooltip = tooltip,
             .initial = initial,
             .multiline = multiline,
-            .outputName = outputName};
+            .outputName = outputName,
+            .modelFolder = folder};
   }
 };
 
@@ -87,16 +116,11 @@ template <>
 struct Input<Choice> {
   const char* name;
   const char* tooltip;
-  std::vector<std::string> (*choices)();  // The first is the default.
+  std::vector<std::string> (*choices)() = nullptr;  // Or
+  const char* among = "";                           // the choices with a | between them.
+  const char* initial = nullptr;                    // The first, if none is named.
 
-  operator InputSpec() const {
-    return {.name = name,
-            .kind = InputKind::Choice,
-            .type = "COMBO",
-            .tooltip = tooltip,
-            .initial = choices().front(),
-            .choices = choices()};
-  }
+  operator InputSpec() const;
 };
 
 template <>

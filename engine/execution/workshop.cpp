@@ -43,7 +43,7 @@ std::vector<JobStep> Workshop::loadedSteps(JobContext& context, const Job& job) 
   const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
   std::vector<JobStep> steps = stepsOf(job, registry.catalogue(), folders, results);
   for (JobStep& step : steps) {
-    if (!step.runs || step.inputs.models.empty()) continue;
+    if (!step.runs || step.inputs.models.empty() || !step.sources.empty()) continue;
     const auto start = std::chrono::steady_clock::now();
     step.result = std::make_shared<const NodeResult>(
         call(context, step, steps, residency, {backend.compute()}));

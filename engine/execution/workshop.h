@@ -21,7 +21,7 @@ struct Workshop {
   // Names all that the step's saved state depends on.
   std::string stateKey(const JobStep& step) const;
 
-  // The job's steps. Loaders have run already: they read only headers, and dry runs need them.
+  // The job's steps. Loaders with no links have run already: they read only headers.
   std::vector<JobStep> loadedSteps(JobContext& context, const Job& job);
 
   const NodeRegistry& registry;

@@ -29,6 +29,7 @@ Json writeInput(const InputSpec& input) {
   }
   if (!input.unit.empty()) json["unit"] = input.unit;
   if (!input.choices.empty()) json["choices"] = input.choices;
+  if (input.optional) json["optional"] = true;
   if (input.multiline) json["multiline"] = true;
   if (input.outputName) json["output_name"] = true;
   if (!input.modelFolder.empty()) json["folder"] = input.modelFolder;
@@ -48,7 +49,8 @@ InputSpec readInput(const Json& json) {
           .choices = json.value("choices", std::vector<std::string>()),
           .multiline = json.value("multiline", false),
           .outputName = json.value("output_name", false),
-          .modelFolder = json.value("folder", "")};
+          .modelFolder = json.value("folder", ""),
+          .optional = json.value("optional", false)};
 }
 
 Json writeSpec(const NodeSpec& spec) {

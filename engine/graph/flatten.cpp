@@ -44,7 +44,12 @@ class Flattener {
     }
     if (isTooLarge_) return {.problems = {limit_}};
     dropMuted();
-    for (const NodeId& target : targets) addTarget(target);
+    std::vector<Problem> idle;
+    for (const NodeId& target : targets) addTarget(target, idle);
+    for (Problem& problem : idle) {
+      if (!flat_.targets.empty()) problem.severity = Severity::Warning;
+      flat_.problems.push_back(std::move(problem));
+    }
     return std::move(flat_);
   }
 
@@ -112,6 +117,12 @@ class Flattener {
            node.type != noteType && !isPrimitive(node.type) && !expanded_.contains(id);
   }
 
+  bool isOptional(const Node& node, const std::string& name) const {
+    const NodeSpec* spec = catalogue_.find(node.type);
+    const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
+    return input != nullptr && input->optional;
+  }
+
   Node wired(const NodeId& id, const Node& node) {
     Node result = node;
     const NodeSpec* spec = catalogue_.find(node.type);
@@ -125,7 +136,7 @@ class Flattener {
         continue;
       }
       result.inputs.erase(name);
-      if (!supply.mutedBy.empty()) mutedBy_.emplace(id, supply.mutedBy);
+      if (!supply.mutedBy.empty() && !isOptional(node, name)) mutedBy_.emplace(id, supply.mutedBy);
       if (supply.loops) {
         report(id, "This link goes round in a cycle. Remove one of its links.", name);
       } else if (supply.mutedBy.empty() && input != nullptr && input->kind != InputKind::Socket) {
@@ -208,11 +219,14 @@ class Flattener {
   void dropMuted() {
     if (mutedBy_.empty()) return;
     for (const NodeId& id : traverse(flat_.graph).order) {
-      for (const auto& [name, binding] : flat_.graph.nodes.at(id).inputs) {
-        const auto* link = std::get_if<Link>(&binding);
+      Node& node = flat_.graph.nodes.at(id);
+      std::erase_if(node.inputs, [&](const auto& input) {
+        const auto* link = std::get_if<Link>(&input.second);
         const auto cause = link != nullptr ? mutedBy_.find(link->node) : mutedBy_.end();
-        if (cause != mutedBy_.end()) mutedBy_.emplace(id, cause->second);
-      }
+        if (cause == mutedBy_.end()) return false;
+        if (!isOptional(node, input.first)) mutedBy_.emplace(id, cause->second);
+        return true;
+      });
     }
     for (const auto& [id, cause] : mutedBy_) {
       flat_.graph.nodes.erase(id);
@@ -220,7 +234,7 @@ class Flattener {
     }
   }
 
-  void addTarget(const NodeId& target) {
+  void addTarget(const NodeId& target, std::vector<Problem>& idle) {
     const std::size_t before = flat_.targets.size();
     const auto add = [&](const NodeId& id) {
       if (flat_.graph.nodes.contains(id)) flat_.targets.push_back(id);
@@ -235,11 +249,12 @@ class Flattener {
       if (const auto* link = std::get_if<Link>(&*given)) add(link->node);
     }
     if (flat_.targets.size() > before) return;
-    report({}, wide_.find(target) == nullptr
-                   ? formatted("There is no node {} to run.", target)
-                   : formatted("There is nothing to run in {}: it is muted, needs a muted node or "
-                               "computes nothing.",
-                               describeNode(wide_, target)));
+    if (wide_.find(target) == nullptr)
+      return report({}, formatted("There is no node {} to run.", target));
+    idle.push_back(
+        {.message = formatted("There is nothing to run in {}: it is muted, needs a muted node or "
+                              "computes nothing.",
+                              describeNode(wide_, target))});
   }
 
   void report(const NodeId& id, std::string message, const std::string& input = {}) {

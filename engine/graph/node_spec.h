@@ -34,7 +34,8 @@ struct InputSpec {
   std::vector<std::string> choices;
   bool multiline = false;
   bool outputName = false;  // The text is a path under the output folder.
-  std::string modelFolder;
+  std::string modelFolder;  // For a text: the kind of file that it may name, such as embeddings.
+  bool optional = false;    // A socket that may be left unconnected.
 
   bool operator==(const InputSpec&) const = default;
 };

@@ -38,8 +38,14 @@ std::optional<std::string> typeRefusal(const Graph& graph, const NodeCatalogue& 
 
 std::optional<std::string> inputFault(const Graph& graph, const NodeCatalogue& catalogue,
                                       const Node& node, const InputSpec& input) {
-  if (const Link* link = node.link(input.name)) return typeRefusal(graph, catalogue, *link, input);
+  if (const Link* link = node.link(input.name)) {
+    auto refusal = typeRefusal(graph, catalogue, *link, input);
+    if (refusal || (input.kind != InputKind::ModelName && input.kind != InputKind::ImageName))
+      return refusal;
+    return "A file must be known before the run. Choose it here, or link a String node to it.";
+  }
   if (input.kind == InputKind::Socket && !node.inputs.contains(input.name)) {
+    if (input.optional) return std::nullopt;
     return formatted("Nothing is connected. Connect a {} output to it.", input.type);
   }
   try {

@@ -45,7 +45,7 @@ Linear Linear::joined(const WeightSource& source, const std::vector<std::string>
 
 Tensor Linear::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
   Tensor y = ops::linear(x, lease.packedFor(weight_, x), lease[bias_], residual);
-  for (const AppliedAdapter& applied : lease.run().adapters())
+  for (const AppliedAdapter& applied : lease.run().patches())
     y = withAdapter(lease.run(), applied, *weight_, x, y);
   return y;
 }

@@ -47,10 +47,10 @@ void RunContext::throwIfCancelled() const {
   if (settings_.stop.stop_requested()) throw Cancelled();
 }
 
-RunContext RunContext::with(AppliedAdapter adapter) const {
-  RunContext adapted = *this;
-  adapted.adapters_.push_back(std::move(adapter));
-  return adapted;
+RunContext RunContext::with(const WeightPatches& patches) const {
+  RunContext patched(weights_, settings_);
+  patched.patches_ = patches;
+  return patched;
 }
 
 std::int64_t RunContext::parts(Split split, std::int64_t most) {

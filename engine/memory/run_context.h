@@ -72,9 +72,9 @@ class RunContext {
     return ops::transfer(x, device(), dtype(precision));
   }
 
-  // The same run, in which linear layers also apply `adapter`.
-  RunContext with(AppliedAdapter adapter) const;
-  const std::vector<AppliedAdapter>& adapters() const { return adapters_; }
+  // The same run, in which layers see their weights with these patches and no others.
+  RunContext with(const WeightPatches& patches) const;
+  const WeightPatches& patches() const { return patches_; }
 
   // How many parts the plan cuts some work into, given that the code can make at most `most`.
   std::int64_t parts(Split split, std::int64_t most);
@@ -91,7 +91,7 @@ class RunContext {
 
   WeightSupply& weights_;
   RunSettings settings_;
-  std::vector<AppliedAdapter> adapters_;
+  WeightPatches patches_;
 };
 
 }  // namespace gesso

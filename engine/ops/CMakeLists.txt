@@ -2,6 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial witho
 
 gesso_library(ops SOURCES *.cpp cpu/choose_kernels.cpp)
 target_link_libraries(gesso_ops PRIVATE torch OpenMP::OpenMP_CXX)
+target_precompile_headers(gesso_ops PRIVATE <ATen/core/Tensor.h>)
 # Compiled in every build, so that it cannot rot unnoticed.
 add_library(gesso_without_onednn OBJECT cpu/without_onednn.cpp)
 target_link_libraries(gesso_without_onednn PRIVATE gesso_options)

@@ -17,6 +17,7 @@ namespace gesso {
 Tensor operator+(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).add(unwrap(b))); }
 Tensor operator-(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).sub(unwrap(b))); }
 Tensor operator*(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).mul(unwrap(b))); }
+Tensor operator/(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).div(unwrap(b))); }
 Tensor operator+(const Tensor& x, double offset) { return wrap(unwrap(x).add(offset)); }
 Tensor operator*(const Tensor& x, double factor) { return wrap(unwrap(x).mul(factor)); }
 Tensor operator/(const Tensor& x, double divisor) { return wrap(unwrap(x).div(divisor)); }
@@ -30,6 +31,10 @@ Tensor addScaled(const Tensor& a, const Tensor& b, double factor) {
 Tensor clamp(const Tensor& x, double lowest, double highest) {
   return wrap(unwrap(x).clamp(lowest, highest));
 }
+
+Tensor power(const Tensor& x, double exponent) { return wrap(unwrap(x).pow(exponent)); }
+Tensor round(const Tensor& x) { return wrap(unwrap(x).round()); }
+Tensor complement(const Tensor& x) { return wrap(unwrap(x).neg().add_(1)); }
 
 Tensor activate(const Tensor& x, Activation activation) {
   const at::Tensor input = unwrap(x);

@@ -8,6 +8,7 @@ namespace gesso {
 Tensor operator+(const Tensor& a, const Tensor& b);
 Tensor operator-(const Tensor& a, const Tensor& b);
 Tensor operator*(const Tensor& a, const Tensor& b);
+Tensor operator/(const Tensor& a, const Tensor& b);
 Tensor operator+(const Tensor& x, double offset);
 Tensor operator*(const Tensor& x, double factor);
 Tensor operator/(const Tensor& x, double divisor);
@@ -19,6 +20,11 @@ namespace ops {
 // a + factor · b
 Tensor addScaled(const Tensor& a, const Tensor& b, double factor);
 Tensor clamp(const Tensor& x, double lowest, double highest);
+Tensor power(const Tensor& x, double exponent);
+// Halves go to the even number.
+Tensor round(const Tensor& x);
+// 1 − x
+Tensor complement(const Tensor& x);
 Tensor activate(const Tensor& x, Activation activation);
 
 // The first half of the last dimension times the GELU of the second.

@@ -20,6 +20,19 @@ class DryRun {
     ~Scope();
   };
 
+  // While it lives, operators compute for real and count for nothing. For the few numbers that
+  // decide what a dry run does: a file's scalars, a schedule.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    std::shared_ptr<Ledger> paused_;
+  };
+
   DryRun();
 
   static bool isActive();

@@ -72,6 +72,9 @@ DryRun::DryRun() : ledger_(std::make_shared<Ledger>()) {
 DryRun::Scope::Scope(const DryRun& run) { activeLedger = run.ledger_; }
 DryRun::Scope::~Scope() { activeLedger = nullptr; }
 
+DryRun::Pause::Pause() : paused_(std::exchange(activeLedger, nullptr)) {}
+DryRun::Pause::~Pause() { activeLedger = std::move(paused_); }
+
 bool DryRun::isActive() { return activeLedger != nullptr; }
 Footprint DryRun::live() const { return ledger_->live; }
 Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }

@@ -136,6 +136,20 @@ Tensor repeat(const Tensor& x, int dimension, std::int64_t times) {
   return concat(std::vector<Tensor>(times, x), dimension);
 }
 
+Tensor cycle(const Tensor& x, int dimension, std::int64_t length) {
+  const std::int64_t size = x.size(dimension);
+  return slice(repeat(x, dimension, (length + size - 1) / size), dimension, 0, length);
+}
+
+Tensor permute(const Tensor& x, const Shape& order) {
+  return wrap(unwrap(x).permute(order).contiguous());
+}
+
+Tensor copy(const Tensor& x) {
+  const at::Tensor source = unwrap(x);
+  return wrap(at::empty(source.sizes(), source.options()).copy_(source));
+}
+
 void Assembly::add(const Tensor& part, const Shape& corner) {
   if (!whole_.defined()) {
     whole_ = part.shape() == shape_ ? part : zeros(shape_, part.dtype(), part.device());

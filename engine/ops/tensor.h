@@ -93,6 +93,12 @@ Tensor concat(std::span<const Tensor> parts, int dimension);
 Tensor concat(const Tensor& a, const Tensor& b, int dimension);
 // `x` that many times over along `dimension`.
 Tensor repeat(const Tensor& x, int dimension, std::int64_t times);
+// `x` cut short, or gone through again and again, to have `length` along `dimension`.
+Tensor cycle(const Tensor& x, int dimension, std::int64_t length);
+// Dimension i of the result is dimension order[i] of `x`.
+Tensor permute(const Tensor& x, const Shape& order);
+// A tensor of its own, which does not keep alive all that `x` may be a slice of.
+Tensor copy(const Tensor& x);
 
 // A tensor that is built from parts, each of which can be freed before the next is made.
 class Assembly {

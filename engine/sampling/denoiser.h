@@ -1,31 +1,52 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "engine/memory/run_context.h"
-#include "engine/sampling/noise_schedule.h"
+#include "engine/sampling/conditioning.h"
 
 namespace gesso {
 
-// An encoded prompt, on the host.
-struct Conditioning {
-  Tensor hidden;  // [1, tokens, width]
+struct DiffusionModel;
+
+// A rectangle of latent cells.
+struct Window {
+  std::int64_t top = 0;
+  std::int64_t left = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  bool operator==(const Window&) const = default;
 };
 
-struct LatentFormat {
-  std::int64_t channels = 4;
-  double scale = 1;  // From a VAE's latent to the model's.
-  // A convolution from the model's latent to rough RGB, for previews: [3, channels, side, side].
-  std::vector<float> previewKernel;
-  std::int64_t previewSide = 1;
-  std::vector<float> previewOffset{0, 0, 0};
+// Prompts that go through the network together. They have the same window and the same controls.
+struct PassSetup {
+  struct Entry {
+    Prompt prompt;
+    bool isNegative = false;
+  };
+
+  const DiffusionModel& model;  // It outlives the Pass.
+  std::vector<Entry> entries;
+  Window window;
+  Tensor start;        // The whole starting latent: on the host, at the model's scale.
+  Tensor repaintMask;  // On the host: [1 or batch, 1, height, width] as `start`, or undefined.
+  std::uint64_t seed = 0;
 };
 
-// For each prompt, the clean latent that the model sees in `x` at noise level `sigma`.
-// All are [batch, channels, height, width], in fp32 on the compute device.
-using Predictor = std::function<std::vector<Tensor>(RunContext& run, const Tensor& x, float sigma)>;
+struct PassInput {
+  // The window of some of the batch, scaled for the network: [pictures, channels, height, width]
+  // in fp32 on the compute device.
+  Tensor x;
+  std::int64_t firstPicture = 0;
+  float sigma = 0;
+  double timestep = 0;
+  bool isPerturbed = false;  // For perturbed-attention guidance: self-attention gives its values.
+};
+
+// The network's own output for each entry, shaped and placed as `x`. The run that it is given, like
+// the one that prepared it, has the model's patches.
+using Pass = std::function<std::vector<Tensor>(RunContext& run, const PassInput& input)>;
 
 // What a model family gives the samplers.
 class Denoiser {
@@ -35,12 +56,13 @@ class Denoiser {
   Denoiser& operator=(const Denoiser&) = delete;
   virtual ~Denoiser() = default;
 
-  virtual const NoiseSchedule& schedule() const = 0;
-  virtual const LatentFormat& latentFormat() const = 0;
+  virtual const WeightGroup& weights() const = 0;
 
-  // Does the work that depends on the prompts alone, once for all steps. Throws an Error if they
-  // were encoded for another model.
-  virtual Predictor prepare(RunContext& run, std::span<const Conditioning> prompts) const = 0;
+  // Whether these texts are worth one pass.
+  virtual bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const = 0;
+
+  // Does the work that no step changes. Throws an Error if a prompt was made for another model.
+  virtual Pass prepare(RunContext& run, const PassSetup& setup) const = 0;
 };
 
 }  // namespace gesso

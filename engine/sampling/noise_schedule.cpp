@@ -1,7 +1,9 @@
 #include "engine/sampling/noise_schedule.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 
 #include "engine/ops/tensor.h"
 
@@ -31,6 +33,13 @@ std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) con
     logs.push_back(below + above);
   }
   return ops::exponentials(logs);
+}
+
+double NoiseSchedule::sigmaAtFraction(double fraction) const {
+  if (fraction <= 0) return std::numeric_limits<double>::infinity();
+  if (fraction >= 1) return 0;
+  const auto last = static_cast<double>(sigmas_.size() - 1);
+  return sigmasAt(std::array{static_cast<float>((1 - fraction) * last)}).front();
 }
 
 int NoiseSchedule::nearestTimestep(float sigma) const {

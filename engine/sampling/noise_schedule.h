@@ -10,6 +10,13 @@ struct Betas {
   double first = 0;
   double last = 0;
   bool linearInRoot = true;  // Otherwise they are themselves linear.
+  bool zeroTerminalSnr = false;
+};
+
+// A stretch of a model's whole range of noise, not of a run's steps: 0 is the noisiest.
+struct NoiseRange {
+  double start = 0;
+  double end = 1;
 };
 
 // The noise levels that a model was trained at, and the map between them and its timesteps.
@@ -27,6 +34,11 @@ class NoiseSchedule {
   // Interpolated in log σ.
   std::vector<float> sigmasAt(std::span<const float> timesteps) const;
   int nearestTimestep(float sigma) const;
+
+  double sigmaAtFraction(double fraction) const;
+  bool isWithin(float sigma, const NoiseRange& range) const {
+    return sigma <= sigmaAtFraction(range.start) && sigma >= sigmaAtFraction(range.end);
+  }
 
  private:
   std::vector<float> sigmas_;

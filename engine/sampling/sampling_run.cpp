@@ -25,38 +25,54 @@ std::uint64_t seedOfLaterNoise(std::uint64_t seed, Device device) {
 
 }  // namespace
 
-SamplingRun::SamplingRun(RunContext& run, const Denoiser& model, const Conditioning& positive,
+SamplingRun::SamplingRun(RunContext& run, const DiffusionModel& model, const Conditioning& positive,
                          const Conditioning& negative, const Tensor& latent,
                          const SamplingSettings& settings)
-    : run_(run),
-      format_(model.latentFormat()),
+    : run_(run.with(model.patches)),
+      model_(model),
+      format_(model.format),
       guidance_(settings.guidance),
       sampler_(findSampler(settings.sampler)),
-      sigmas_(
-          scheduleSigmas(model.schedule(), settings.scheduler, settings.steps, settings.denoise)),
+      sigmas_(scheduleSigmas(model.schedule, settings.scheduler, settings.steps, settings.denoise)),
       state_{.x = latent, .noise = {seedOfLaterNoise(settings.seed, run.device()), run.device()}} {
   if (finished()) return;
   // Two latents, three times: the last state, the new one, and its message.
   roomForStates_ = ops::buffer(6 * latent.bytes(), {});
   // The first noise comes from the CPU on every device, as in ComfyUI.
   const Tensor noise = NoiseGenerator(settings.seed, {}).normal(latent.shape());
-  state_.x = run.place(ops::addScaled(latent * format_.scale, noise,
-                                      startingNoise(model.schedule(), sigmas_.front())),
-                       Precision::Full);
-  std::vector<Conditioning> prompts{positive};
-  if (guidance_ != 1) prompts.push_back(negative);
-  if (run.parts(Split::Guidance, std::ssize(prompts)) == 1) {
-    predictors_ = {model.prepare(run, prompts)};
+  state_.x = run.place(
+      ops::addScaled(latent * format_.scale, noise, startingNoise(model.schedule, sigmas_.front())),
+      Precision::Full);
+  std::vector<PassSetup::Entry> entries{{positive.prompts.front()}};
+  if (guidance_ != 1) entries.push_back({negative.prompts.front(), true});
+  const auto prepare = [&](std::vector<PassSetup::Entry> together) {
+    passes_.push_back(model.denoiser->prepare(run_, {model,
+                                                     std::move(together),
+                                                     {0, 0, latent.size(2), latent.size(3)},
+                                                     latent * format_.scale,
+                                                     {},
+                                                     settings.seed}));
+  };
+  if (run.parts(Split::Guidance, std::ssize(entries)) == 1 &&
+      model.denoiser->canShareAPass(entries)) {
+    prepare(entries);
     return;
   }
-  for (const Conditioning& prompt : prompts)
-    predictors_.push_back(model.prepare(run, {&prompt, 1}));
+  for (const PassSetup::Entry& entry : entries) prepare({entry});
 }
 
-Tensor SamplingRun::guidedEstimate(const Tensor& x, float sigma) const {
+Tensor SamplingRun::guidedEstimate(const Tensor& x, std::int64_t firstPicture, float sigma) {
+  const double variance = static_cast<double>(sigma) * sigma + 1;
+  const PassInput input{x / std::sqrt(variance), firstPicture, sigma,
+                        static_cast<double>(model_.schedule.nearestTimestep(sigma))};
+  const bool velocity = model_.prediction == Prediction::Velocity;
+  const Tensor base = velocity ? x / variance : x;
+  const double outputFactor = velocity ? -sigma / std::sqrt(variance) : -sigma;
   std::vector<Tensor> clean;
-  for (const Predictor& predict : predictors_)
-    std::ranges::move(predict(run_, x, sigma), std::back_inserter(clean));
+  for (const Pass& pass : passes_) {
+    for (const Tensor& output : pass(run_, input))
+      clean.push_back(ops::addScaled(base, output, outputFactor));
+  }
   return clean.size() == 1 ? clean[0] : ops::addScaled(clean[1], clean[0] - clean[1], guidance_);
 }
 
@@ -65,7 +81,8 @@ void SamplingRun::step() {
     ops::Assembly estimate(x.shape());
     run_.inPieces(x.size(0), run_.parts(Split::Batch, x.size(0)),
                   [&](std::int64_t start, std::int64_t length) {
-                    estimate.add(guidedEstimate(ops::slice(x, 0, start, length), sigma), {start});
+                    estimate.add(guidedEstimate(ops::slice(x, 0, start, length), start, sigma),
+                                 {start});
                   });
     return estimate.whole();
   });

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/sampling/denoiser.h"
+#include "engine/sampling/diffusion_model.h"
 #include "engine/sampling/samplers.h"
 
 namespace gesso {
@@ -20,7 +20,7 @@ struct SamplingSettings {
 class SamplingRun {
  public:
   // `latent` is as a VAE gives it: [batch, channels, height, width].
-  SamplingRun(RunContext& run, const Denoiser& model, const Conditioning& positive,
+  SamplingRun(RunContext& run, const DiffusionModel& model, const Conditioning& positive,
               const Conditioning& negative, const Tensor& latent, const SamplingSettings& settings);
 
   int stepCount() const { return sigmas_.empty() ? 0 : static_cast<int>(sigmas_.size()) - 1; }
@@ -45,14 +45,15 @@ class SamplingRun {
   Tensor result() const;
 
  private:
-  Tensor guidedEstimate(const Tensor& x, float sigma) const;
+  Tensor guidedEstimate(const Tensor& x, std::int64_t firstPicture, float sigma);
 
-  RunContext& run_;
+  RunContext run_;
+  const DiffusionModel& model_;
   const LatentFormat& format_;
   double guidance_;
   SamplerStep sampler_;
   std::vector<float> sigmas_;
-  std::vector<Predictor> predictors_;  // One for both prompts, or one for each.
+  std::vector<Pass> passes_;  // One for both prompts, or one for each.
   SamplerState state_;
   Tensor roomForStates_;  // Never touched. Saved states are strings, and this is their budget.
 };

@@ -25,6 +25,9 @@ struct AppliedAdapter {
   double strength = 1;
 };
 
+// All that has been done to a model's weights, in order. The weights themselves never change.
+using WeightPatches = std::vector<AppliedAdapter>;
+
 // Takes `LAYER.lora_down.weight`, `LAYER.lora_up.weight` and `LAYER.alpha` for each linear
 // `LAYER.weight` of `model` that the file has them for.
 Adapter loadAdapter(const Path& path, const WeightGroup& model);

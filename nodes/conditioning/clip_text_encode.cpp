@@ -1,5 +1,5 @@
 #include "engine/core/text.h"
-#include "engine/models/model.h"
+#include "engine/models/text_encoder.h"
 #include "nodes/conditioning/conditioning_nodes.h"
 
 namespace gesso::nodes {
@@ -9,8 +9,8 @@ constexpr Input<Text> text{
     .name = "text",
     .tooltip = "The prompt, of any length. (word) stresses a word, and (word:1.3) sets its weight.",
     .multiline = true};
-constexpr Input<TextEncoder> clip{.name = "clip",
-                                  .tooltip = "The text encoder of the model that will sample."};
+constexpr Input<TextModel> clip{.name = "clip",
+                                .tooltip = "The text encoder of the model that will sample."};
 constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
                                             .tooltip = "The prompt as the model reads it."};
 
@@ -22,7 +22,8 @@ void execute(RunContext& run, NodeCall& call) {
               formatted("Gesso does not load embeddings, so {} is left out of the prompt.",
                         inQuotes(name)));
   }
-  call.set(conditioning, call.get(clip).encode(run, tokenizers, call.get(text)));
+  RunContext patched = run.with(call.get(clip).patches);
+  call.set(conditioning, {{call.get(clip).encoder->encode(patched, tokenizers, call.get(text))}});
 }
 
 }  // namespace

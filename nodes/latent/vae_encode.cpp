@@ -20,7 +20,7 @@ Tensor encoded(RunContext& run, const Vae& encoder, const Tensor& picture) {
 }
 
 void execute(RunContext& run, NodeCall& call) {
-  const Tensor& pictures = call.get(pixels).pixels;
+  const Tensor pictures = call.get(pixels).rgb();
   const Vae& encoder = call.get(vae);
   const std::int64_t scale = encoder.scale();
   const std::int64_t height = pictures.size(1) / scale;

@@ -7,16 +7,16 @@
 // The outputs of every node that loads a whole model.
 namespace gesso::nodes {
 
-inline constexpr Output<Denoiser> modelOutput{
+inline constexpr Output<DiffusionModel> modelOutput{
     .name = "MODEL", .tooltip = "The model that removes noise from a latent."};
-inline constexpr Output<TextEncoder> clipOutput{.name = "CLIP",
-                                                .tooltip = "The text encoder, for prompts."};
+inline constexpr Output<TextModel> clipOutput{.name = "CLIP",
+                                              .tooltip = "The text encoder, for prompts."};
 inline constexpr Output<Vae> vaeOutput{.name = "VAE", .tooltip = "Turns latents into pictures."};
 
 inline void loadWholeModel(NodeCall& call, const Input<ModelName>& input) {
   const Model model = blaming(input, [&] { return loadModel(call.get(input)); });
-  call.set(modelOutput, model.denoiser);
-  call.set(clipOutput, model.textEncoder);
+  call.set(modelOutput, model.diffusion);
+  call.set(clipOutput, model.text);
   call.set(vaeOutput, model.vae);
 }
 

@@ -6,7 +6,8 @@
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<Denoiser> model{.name = "model", .tooltip = "The model that removes the noise."};
+constexpr Input<DiffusionModel> model{.name = "model",
+                                      .tooltip = "The model that removes the noise."};
 constexpr Input<Seed> seed{.name = "seed",
                            .tooltip = "Chooses the noise. The same seed gives the same picture."};
 constexpr Input<int> steps{.name = "steps",
@@ -39,7 +40,7 @@ constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "The finished laten
 
 void execute(RunContext& run, NodeCall& call) {
   const Tensor& samples = call.get(start).samples;
-  const std::int64_t channels = call.get(model).latentFormat().channels;
+  const std::int64_t channels = call.get(model).format.channels;
   if (samples.size(1) != channels) {
     throw InputError(
         start.name,

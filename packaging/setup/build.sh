@@ -15,6 +15,7 @@ enter_environment() {
   # With relative paths in its keys, the compiler cache serves clones in any folder.
   export CCACHE_DIR=$toolchain/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros
+  export CCACHE_DEPEND=1 # A miss then costs no extra run of the preprocessor.
 }
 
 configure() {

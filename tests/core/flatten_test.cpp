@@ -37,6 +37,20 @@ class FlattenTest : public QObject {
     QCOMPARE(graph.layout.nodes.at("4").seeds.at("value"), SeedControl::Increment);
   }
 
+  void anOptionalInputDoesWithoutAMutedNode() {
+    NodeCatalogue catalogue = catalogue_;
+    catalogue.add({.id = "Show",
+                   .inputs = {{.name = "extra", .type = "IMAGE", .optional = true}},
+                   .isOutput = true});
+    for (const char* muted : {"5", "6"}) {
+      Graph graph = helloGraph();
+      graph.nodes["7"] = {.type = "Show", .inputs = {{"extra", Link{"6", 0}}}};
+      graph.nodes.at(muted).mode = NodeMode::Muted;
+      QVERIFY(flatten(graph, catalogue).graph.nodes.at("7").inputs.empty());
+      QVERIFY(validate(graph, catalogue).empty());
+    }
+  }
+
   void onlyNodesThatComputeAreLeft() {
     Graph graph = loadGraph(wiredFile());
     QCOMPARE(problemsOf(graph), "");

@@ -21,7 +21,9 @@ template <typename T>
 NodeType catcher() {
   static constexpr Input<T> input{.name = "in", .tooltip = ""};
   return {{.id = socketType<T>, .inputs = {input}, .isOutput = true},
-          [](RunContext&, NodeCall& call) { wires()[socketType<T>] = tensorOf(call.get(input)); }};
+          [](RunContext&, NodeCall& call) {
+            wires()[socketType<T>] = call.get(input).tensors().front();
+          }};
 }
 
 NodeRegistry imageRegistry() {

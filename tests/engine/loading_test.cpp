@@ -52,12 +52,18 @@ bool isKnownSpare(const std::string& name) {
          name.starts_with("model_ema.") || (!inAPart && name.find('.') == std::string::npos);
 }
 
+Tensor passOver(RunContext& run, const Model& model, const Prompt& prompt, const Tensor& latent) {
+  const Pass pass = model.diffusion->denoiser->prepare(
+      run,
+      {*model.diffusion, {{prompt}, {prompt}}, {0, 0, latent.size(2), latent.size(3)}, latent});
+  return pass(run, {.x = run.place(latent, Precision::Full), .sigma = 2, .timestep = 500}).at(1);
+}
+
 Tensor predict(const Model& model, const std::unique_ptr<Backend>& backend = openCpuBackend()) {
   Residency weights(*backend);
   RunContext run(weights, {backend->compute()});
-  const std::vector prompts{model.textEncoder->encode(run, *builtinTokenizers(), "a fox")};
-  const Tensor x = run.place(NoiseGenerator(1, {}).normal({1, 4, 8, 8}), Precision::Full);
-  return ops::toHost(model.denoiser->prepare(run, prompts)(run, x, 2).front());
+  const Prompt prompt = model.text->encoder->encode(run, *builtinTokenizers(), "a fox");
+  return ops::toHost(passOver(run, model, prompt, NoiseGenerator(1, {}).normal({1, 4, 8, 8})));
 }
 
 }  // namespace
@@ -101,13 +107,12 @@ class LoadingTest : public QObject {
     const DryRun::Scope dry(dryRun);
     Tracer tracer(dryRun);
     RunContext run(tracer, {cuda::typicalCompute});
-    const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.textEncoder).clip();
+    const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.text->encoder).clip();
     QCOMPARE(clip.padToken(), padToken);
-    const std::vector<Conditioning> prompts(
-        2, {ops::toHost(clip.forward(run, ops::zeros({1, 77}, DType::Int64)))});
-    QVERIFY(prompts[0].hidden.shape() == (Shape{1, 77, promptWidth}));
-    const Tensor latent = ops::zeros({3, 4, 65, 96}, DType::Float32, run.device());
-    QVERIFY(model.denoiser->prepare(run, prompts)(run, latent, 1).at(1).shape() == latent.shape());
+    const Prompt prompt{ops::toHost(clip.forward(run, ops::zeros({1, 77}, DType::Int64)))};
+    QVERIFY(prompt.hidden.shape() == (Shape{1, 77, promptWidth}));
+    const Tensor latent = ops::zeros({3, 4, 65, 96});
+    QVERIFY(passOver(run, model, prompt, latent).shape() == latent.shape());
     const Tensor pixels = model.vae->decode(run, latent);
     QVERIFY(pixels.shape() == (Shape{3, 520, 768, 3}));
     QVERIFY(model.vae->encode(run, pixels).shape() == latent.shape());
@@ -144,23 +149,22 @@ class LoadingTest : public QObject {
   void vPredictionIsFoundWithoutMetadata() {
     const ScratchFolder models;
     const Path path = writeSeededModel("tiny-sd2", models.path());
-    const Tensor velocity = predict(loadModel(path));
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Velocity);
     editHeader(path,
                [](Json& header) { header["__metadata__"]["modelspec.prediction_type"] = ""; });
-    QVERIFY(relativeError(predict(loadModel(path)), velocity) > 0.1);
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Noise);
     editHeader(path, [](Json& header) {
       header["v_pred"] = {{"dtype", "F32"}, {"shape", {0}}, {"data_offsets", {0, 0}}};
     });
-    VERIFY_CLOSE(predict(loadModel(path)), velocity, 0);
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Velocity);
   }
 
   void aFolderFollowsItsSchedulerConfig() {
     const ScratchFolder models;
     const Path path = writeSeededModel("tiny-diffusers", models.path());
-    const Tensor x = NoiseGenerator(1, {}).normal({1, 4, 8, 8});
-    const Tensor output = (x - predict(loadModel(path))) / 2;  // clean = x − σ·output, at σ = 2
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Noise);
     editConfig(path / "scheduler/scheduler_config.json", {{"prediction_type", "v_prediction"}});
-    VERIFY_CLOSE(predict(loadModel(path)), x / 5 - output * (2 / std::sqrt(5)), 1e-5);
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Velocity);
   }
 
   void linearBetasGiveDdpmsNoiseLevels() {
@@ -169,7 +173,7 @@ class LoadingTest : public QObject {
     editConfig(path / "scheduler/scheduler_config.json",
                {{"beta_schedule", "linear"}, {"beta_start", 0.0001}, {"beta_end", 0.02}});
     // The largest sigma of diffusers' EulerDiscreteScheduler with those settings.
-    QVERIFY(std::abs(loadModel(path).denoiser->schedule().highestSigma() - 157.4073) < 1e-3);
+    QVERIFY(std::abs(loadModel(path).diffusion->schedule.highestSigma() - 157.4073) < 1e-3);
   }
 
   void aWrongTensorIsNamed() {

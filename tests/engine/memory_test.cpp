@@ -56,8 +56,9 @@ class MemoryTest : public QObject {
 
   void resultsAreKeptByRecentUseWithinTheLimit() {
     ResultCache cache(250);
-    const auto result = [](std::uint64_t bytes) {
-      return std::make_shared<const NodeResult>(NodeResult{.outputs = {{.bytes = bytes}}});
+    const auto result = [](std::int64_t bytes) {
+      return std::make_shared<const NodeResult>(
+          NodeResult{.outputs = {{.tensors = {ops::zeros({bytes}, DType::UInt8)}}}});
     };
     cache.insert({1}, result(100));
     cache.insert({2}, result(100));

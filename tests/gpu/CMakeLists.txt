@@ -1,6 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpu_tests ${sources})
 target_link_libraries(gpu_tests PRIVATE gesso_parity gesso_client torch)
+target_precompile_headers(gpu_tests PRIVATE ${GESSO_COMMON_HEADERS})
+target_compile_options(gpu_tests PRIVATE -O0)
 if(TARGET c10_cuda)
   target_link_libraries(gpu_tests PRIVATE c10_cuda)
   set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)

@@ -14,9 +14,9 @@ void stepsNeverWait(const Rig& rig, const WorkflowCase& sample) {
   const Model model = loadModel(seededModel(rig, sample.model));
   Residency weights(rig.backend);
   RunContext run(weights, {rig.backend.compute()});
-  const Conditioning prompt{sample.conditioning.begin()->second};
+  const Conditioning prompt{{Prompt{sample.conditioning.begin()->second}}};
   for (const std::string& sampler : samplerNames()) {
-    SamplingRun sampling(run, *model.denoiser, prompt, prompt, ops::zeros({1, 4, 8, 8}),
+    SamplingRun sampling(run, *model.diffusion, prompt, prompt, ops::zeros({1, 4, 8, 8}),
                          {.steps = 4, .sampler = sampler});
     sampling.step();  // Loads the weights.
     const bool stepsWait = waitsForGpu([&] {

@@ -15,10 +15,10 @@ std::vector<ComponentResult> runComponents(const std::string& manifest, const Mo
     results.push_back(
         {name, precision, output, golden[name + ".output"], golden[name + ".control"]});
   };
-  const auto& text = dynamic_cast<const sd::SdTextEncoder&>(*model.textEncoder).clip();
+  const auto& text = dynamic_cast<const sd::SdTextEncoder&>(*model.text->encoder).clip();
   add("text", ClipTextModel::precision, text.forward(run, golden["text.ids"]));
 
-  const auto& unet = dynamic_cast<const sd::SdDenoiser&>(*model.denoiser).unet();
+  const auto& unet = dynamic_cast<const sd::SdDenoiser&>(*model.diffusion->denoiser).unet();
   for (const std::string name : {"unet", "unet_odd"}) {
     add(name, sd::UNet::precision,
         unet.forward(run, golden[name + ".latent"],

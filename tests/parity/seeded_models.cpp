@@ -81,6 +81,13 @@ void writeSafetensors(const Path& path, const Json& description, Contents conten
 
 Path referenceFolder() { return GESSO_REFERENCE_DIR; }
 
+std::vector<float> seededValues(const std::string& name, std::size_t count) {
+  const std::uint64_t seed = fnv1a(name);
+  std::vector<float> values(count);
+  for (std::size_t i = 0; i < count; ++i) values[i] = uniformAt(seed, i);
+  return values;
+}
+
 Path writeSeededModel(const std::string& manifest, const Path& modelsFolder, Contents contents) {
   const Path source = referenceFolder() / "manifests" / (manifest + ".json");
   const Json files = parseJson(readFile(source, 16 << 20), source.string()).at("files");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "engine/core/files.h"
 
@@ -14,6 +15,9 @@ enum class Contents : std::uint8_t {
   Seeded,
   HeadersOnly,  // Sparse files of zeros, which cost nothing at full size.
 };
+
+// The values of a tensor of this name, from −1 to 1.
+std::vector<float> seededValues(const std::string& name, std::size_t count);
 
 // Writes the manifest's files under a models folder, and gives the path that a loader takes.
 Path writeSeededModel(const std::string& manifest, const Path& modelsFolder,

@@ -5,7 +5,7 @@
 #include "engine/core/json.h"
 #include "engine/layers/layers.h"
 #include "engine/ops/noise.h"
-#include "engine/sampling/adapted_denoiser.h"
+#include "engine/sampling/diffusion_model.h"
 #include "tests/support/safetensors_bytes.h"
 
 namespace gesso::test {
@@ -38,13 +38,14 @@ void runBlocks(RunContext& run, NodeCall& call) {
   call.set(result, {ops::toHost(ops::slice(x, 0, 0, 1))});
 }
 
-constexpr Input<Denoiser> model{.name = "model", .tooltip = ""};
+constexpr Input<DiffusionModel> model{.name = "model", .tooltip = ""};
 constexpr Input<double> strength{.name = "strength", .tooltip = "", .initial = 1, .range = {-9, 9}};
-constexpr Output<Denoiser> adapted{.name = "MODEL", .tooltip = ""};
+constexpr Output<DiffusionModel> adapted{.name = "MODEL", .tooltip = ""};
 
 void adapt(RunContext& /*run*/, NodeCall& call) {
-  call.set(adapted, std::shared_ptr<const Denoiser>(std::make_shared<AdaptedDenoiser>(
-                        call.share(model), AppliedAdapter{testAdapter(), call.get(strength)})));
+  DiffusionModel patched = call.get(model);
+  patched.patches.push_back({testAdapter(), call.get(strength)});
+  call.set(adapted, std::move(patched));
 }
 
 }  // namespace

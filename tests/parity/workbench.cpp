@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/sampling/conditioning.h"
 #include "nodes/conditioning/conditioning_nodes.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
@@ -17,11 +18,11 @@ const std::string probePrefix = "probe ";
 // A node is a plain function, so this is how a probe hands its tensor to the Workbench.
 thread_local Tensor lastProbed;
 
-template <typename T, Tensor T::* member>
+template <typename T>
 NodeType probe() {
   static constexpr Input<T> input{.name = "in", .tooltip = "The wire to read."};
   return {{.id = probePrefix + socketType<T>, .inputs = {input}, .isOutput = true},
-          [](RunContext&, NodeCall& call) { lastProbed = call.get(input).*member; }};
+          [](RunContext&, NodeCall& call) { lastProbed = call.get(input).tensors().front(); }};
 }
 
 }  // namespace
@@ -33,8 +34,8 @@ NodeRegistry probedRegistry() {
     registry.add("built-in", types);
   }
   registry.add("tests", {blockStack(), applyAdapter()});
-  registry.add("outputs", {nodes::previewImage(), probe<Conditioning, &Conditioning::hidden>(),
-                           probe<Latent, &Latent::samples>(), probe<Image, &Image::pixels>()});
+  registry.add("outputs",
+               {nodes::previewImage(), probe<Conditioning>(), probe<Latent>(), probe<Image>()});
   return registry;
 }
 

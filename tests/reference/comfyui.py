@@ -1,9 +1,11 @@
 """Makes a ComfyUI folder importable. Its modules can be imported only after `activate`."""
 
 import argparse
+import asyncio
 import importlib.util
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -45,6 +47,14 @@ def activate(folder: Path, *, cuda: bool = False) -> None:
     comfy.utils.set_progress_bar_enabled(False)
     if not cuda:
         _offset_ancestral_seed()
+
+
+def node_classes(module: ModuleType) -> dict[str, Any]:
+    """The nodes of one module of comfy_extras, by type, in either of its two styles."""
+    if hasattr(module, "NODE_CLASS_MAPPINGS"):
+        return dict(module.NODE_CLASS_MAPPINGS)
+    extension = asyncio.run(module.comfy_entrypoint())
+    return {each.GET_SCHEMA().node_id: each for each in asyncio.run(extension.get_node_list())}
 
 
 def _offset_ancestral_seed() -> None:

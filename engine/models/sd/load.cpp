@@ -66,7 +66,8 @@ LatentFormat latentFormat(double scale, const std::optional<WeightSource>& previ
   return {.scale = scale,
           .previewKernel = {0.3512F, 0.3250F, -0.2829F, -0.2120F,  // Red
                             0.2297F, 0.4974F, 0.1762F, -0.2616F,   // Green
-                            0.3227F, 0.2350F, 0.2721F, -0.7177F}};
+                            0.3227F, 0.2350F, 0.2721F, -0.7177F},
+          .previewDecoder = "taesd"};
 }
 
 }  // namespace
@@ -77,12 +78,18 @@ Model load(const ModelFiles& files) {
   const Sources sources =
       files.checkpoint ? checkpointSources(files.checkpoint) : folderSources(files);
   Model model;
-  model.denoiser = std::make_shared<SdDenoiser>(
-      UNet(sources.unet, settings.unet),
+  const auto denoiser = std::make_shared<const SdDenoiser>(sources.unet, settings.unet);
+  LatentFormat format = latentFormat(settings.latentScale, sources.preview);
+  format.channels = denoiser->unet().latentChannels();
+  format.previewKernel.resize(3 * format.channels * format.previewSide * format.previewSide);
+  model.diffusion = std::make_shared<const DiffusionModel>(DiffusionModel{
+      denoiser, NoiseSchedule(settings.betas),
       settings.prediction ? *settings.prediction : predictionFromWeights(sources.unet.file()),
-      NoiseSchedule(settings.betas), latentFormat(settings.latentScale, sources.preview));
-  if (sources.text)
-    model.textEncoder = std::make_shared<SdTextEncoder>(*sources.text, settings.clip);
+      std::move(format)});
+  if (sources.text) {
+    model.text = std::make_shared<const TextModel>(
+        TextModel{std::make_shared<const SdTextEncoder>(*sources.text, settings.clip)});
+  }
   if (sources.vae) model.vae = std::make_shared<Vae>(*sources.vae, settings.vaeGroups);
   for (const auto& source : {std::optional(sources.unet), sources.text, sources.vae}) {
     if (source) std::ranges::copy(source->group(), std::back_inserter(model.weights));

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ops/tensor.h"
+#include "engine/sampling/noise_schedule.h"
+
+// What steers a model. Every tensor here is fp32 on the host.
+namespace gesso {
+
+class ControlModel;
+
+// A ControlNet or an adapter, with the picture that it follows.
+struct Control {
+  std::shared_ptr<const ControlModel> model;
+  Tensor hint;  // [batch, height, width, 3], from 0 to 1.
+  double strength = 1;
+  NoiseRange range;
+};
+
+// In latent cells, or in fractions of the latent's size.
+struct Area {
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+  bool isFraction = false;
+};
+
+// A picture as a prompt.
+struct ImagePrompt {
+  Tensor embeddings;  // [pictures, width]
+  double strength = 1;
+  double noiseAugmentation = 0;
+};
+
+// One encoded text, and all that was attached to it.
+struct Prompt {
+  Tensor hidden;  // [1, tokens, width]
+  Tensor pooled;  // [1, width], or undefined.
+
+  // For the model's family. The numbers have ComfyUI's names: width, crop_w, aesthetic_score…
+  std::map<std::string, double> numbers;
+  Tensor sourceLatent;  // What an inpainting or editing model sees, at the VAE's scale,
+  Tensor sourceMask;    // and where it repaints: [batch, 1, height, width] at any size.
+  std::vector<ImagePrompt> images;
+  std::vector<std::shared_ptr<const Control>> controls;
+  bool lendsControls = false;  // To the negative prompts, as ControlNetApply does.
+
+  // For the sampler: where, when and how much this prompt counts among the others.
+  double strength = 1;
+  std::optional<Area> area;
+  Tensor mask;  // [batch, height, width] at any size, or undefined.
+  double maskStrength = 1;
+  bool areaFollowsMask = false;
+  NoiseRange range;
+};
+
+struct Conditioning {
+  std::vector<Prompt> prompts;  // At least one.
+
+  std::vector<Tensor> tensors() const;
+};
+
+}  // namespace gesso

@@ -1,0 +1,100 @@
+#include "engine/sim/sim_backend.h"
+#include "tests/engine/comparison.h"
+#include "tests/engine/node_cases.h"
+#include "tests/parity/seeded_models.h"
+
+namespace gesso::test {
+namespace {
+
+// A control must be far outside the tolerance, or the test could pass with its input ignored.
+constexpr double farOff = 1e-2;
+
+std::vector<Shape> shapesOf(const Datum& datum) {
+  std::vector<Shape> shapes;
+  shapes.reserve(datum.tensors.size());
+  for (const Tensor& tensor : datum.tensors) shapes.push_back(tensor.shape());
+  return shapes;
+}
+
+// Empty if every wire has what ComfyUI gave, in the shapes that the dry run foresaw.
+std::string faultOf(const NodeCase& expected, const Testimony& seen) {
+  if (seen.outcome.report.status != JobStatus::Done) return seen.outcome.messages();
+  if (seen.outcome.all<Forecast>().size() != 1) return "planned again: " + seen.outcome.messages();
+  if (seen.outcome.report.peakBytes > seen.outcome.all<Forecast>().front().peakBytes)
+    return "the peak is over its forecast";
+  for (std::size_t i = 0; i < expected.wires.size(); ++i) {
+    const NodeCase::Wire& wire = expected.wires[i];
+    const Datum& real = seen.real[i];
+    const std::string where =
+        formatted("output {} of node {}", wire.source.output, wire.source.node);
+    if (real.literal != wire.expected.literal)
+      return formatted("{} is {}", where, real.literal.value_or(Value()).toString());
+    if (shapesOf(real) != seen.dryShapes[i]) return where + " has other shapes in the dry run";
+    if (real.literal || seen.outcome.measures().contains("tile")) continue;
+    const double error = relativeError(real.tensors.at(0), wire.expected.tensors.front());
+    if (!(error <= expected.tolerance)) return formatted("{} is off by {}", where, error);
+    if (wire.control.defined() && relativeError(real.tensors.front(), wire.control) <= farOff)
+      return where + " matches its control too";
+  }
+  return "";
+}
+
+}  // namespace
+
+// GESSO_CASES=TEXT keeps only the cases that have TEXT in their names.
+class NodeParityTest : public QObject {
+  Q_OBJECT
+  ScratchFolder models_;
+  std::set<std::string> written_;
+  std::vector<NodeCase> cases_;
+
+  void addRows() {
+    QTest::addColumn<int>("index");
+    for (int i = 0; i < std::ssize(cases_); ++i) {
+      if (QByteArray(cases_[i].name).contains(qgetenv("GESSO_CASES")))
+        QTest::newRow(cases_[i].name.c_str()) << i;
+    }
+  }
+
+  Testimony run(const NodeCase& sample, Backend& backend, MemoryCaps caps = {}) {
+    for (const std::string& manifest : sample.manifests) {
+      if (written_.insert(manifest).second) writeSeededModel(manifest, models_.path());
+    }
+    std::vector<Link> wires;
+    wires.reserve(sample.wires.size());
+    for (const NodeCase::Wire& wire : sample.wires) wires.push_back(wire.source);
+    return witness(backend, models_.path(), sample.graph, wires, caps);
+  }
+
+ private slots:
+  void initTestCase() { cases_ = nodeCases(); }
+
+  void matchesComfyUi_data() { addRows(); }
+  void matchesComfyUi() {
+    QFETCH(const int, index);
+    const std::string fault = faultOf(cases_[index], run(cases_[index], *openCpuBackend()));
+    QVERIFY2(fault.empty(), fault.c_str());
+  }
+
+  // A refusal says the least that the graph needs, and half as much again must do.
+  void runsOnATightBudget_data() { addRows(); }
+  void runsOnATightBudget() {
+    QFETCH(const int, index);
+    const std::unique_ptr<Backend> device = sim::openBackend();
+    MemoryCaps caps{.vram = 1};
+    Testimony seen = run(cases_[index], *device, caps);
+    if (seen.outcome.report.status == JobStatus::DoesNotFit) {
+      caps.vram = seen.outcome.report.neededBytes / 2 * 3;
+      seen = run(cases_[index], *device, caps);
+    }
+    const std::string fault = faultOf(cases_[index], seen);
+    QVERIFY2(fault.empty(), fault.c_str());
+    QVERIFY(seen.outcome.report.peakBytes <= caps.vram);
+  }
+};
+
+const Suite<NodeParityTest> suite;
+
+}  // namespace gesso::test
+
+#include "node_parity_test.moc"
