@@ -18,7 +18,9 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
   for (const std::string& source : options.operands) {
     GraphInput& input = inputs.emplace_back(GraphInput{.source = source});
     try {
-      input.graph = loadGraph(source);
+      OpenedGraph opened = openGraphFile(source, nodes);
+      input.graph = std::move(opened.graph);
+      input.notes = std::move(opened.notes);
     } catch (const Error& error) {
       input.problems.push_back({.message = error.what()});
       continue;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "app/cli/options.h"
+#include "engine/formats/import_note.h"
 #include "engine/graph/problem.h"
 
 namespace gesso::cli {
@@ -13,6 +14,7 @@ class Report;
 struct GraphInput {
   std::string source;
   Graph graph;
+  std::vector<ImportNote> notes;
   std::vector<Problem> problems;
 };
 

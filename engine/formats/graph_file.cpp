@@ -3,6 +3,7 @@
 #include "engine/core/json.h"
 #include "engine/formats/comfy_prompt.h"
 #include "engine/formats/native_graph.h"
+#include "engine/formats/node_catalogue_file.h"
 #include "engine/formats/png_text.h"
 
 namespace gesso {
@@ -10,12 +11,21 @@ namespace {
 
 constexpr auto replaceBadBytes = Json::error_handler_t::replace;
 
-Graph readAnyGraph(const Json& json) {
-  if (isNativeGraph(json)) return readNativeGraph(json);
-  if (isComfyPrompt(json)) return readComfyPrompt(json);
+// Asked only when it is needed: a Gesso graph mostly opens without one.
+using CatalogueSource = std::function<const NodeCatalogue&()>;
+
+const NodeCatalogue& builtinNodes() {
+  static const NodeCatalogue catalogue = builtinNodeCatalogue();
+  return catalogue;
+}
+
+OpenedGraph readAnyGraph(const Json& json, const CatalogueSource& /*catalogue*/) {
+  if (isNativeGraph(json)) return {.graph = readNativeGraph(json)};
+  if (isComfyPrompt(json))
+    return {.graph = readComfyPrompt(json), .format = GraphFormat::ComfyPrompt};
   // The body of a request to ComfyUI's server, which scripts often keep whole.
   if (json.contains("prompt") && isComfyPrompt(json["prompt"]))
-    return readComfyPrompt(json["prompt"]);
+    return {.graph = readComfyPrompt(json["prompt"]), .format = GraphFormat::ComfyPrompt};
   if (json.contains("nodes") && json.contains("links")) {
     throw badInput(
         "it is in ComfyUI's editor format. In ComfyUI, choose Export (API) and open that file.");
@@ -24,10 +34,11 @@ Graph readAnyGraph(const Json& json) {
       "it is neither a Gesso graph nor a ComfyUI prompt. Choose a file saved by one of them.");
 }
 
-Graph parseGraphText(std::string_view bytes, std::string_view source) {
+OpenedGraph openJson(std::string_view bytes, std::string_view source,
+                     const CatalogueSource& catalogue) {
   const Json json = parseJson(bytes, source);
   try {
-    return readAnyGraph(json);
+    return readAnyGraph(json, catalogue);
   } catch (const Error& error) {
     const std::string_view reason = error.what();
     throw badInput("Cannot open {}: {}{}", source, reason,
@@ -35,20 +46,37 @@ Graph parseGraphText(std::string_view bytes, std::string_view source) {
   }
 }
 
-}  // namespace
-
-Graph parseGraph(std::string_view bytes, std::string_view source) {
-  if (!isPng(bytes)) return parseGraphText(bytes, source);
-  const auto texts = readPngText(bytes);
+OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::string_view source,
+                        const CatalogueSource& catalogue) {
   for (const char* key : {"gesso", "prompt"}) {
-    if (const auto found = texts.find(key); found != texts.end()) {
-      return parseGraphText(found->second, source);
-    }
+    if (const auto found = texts.find(key); found != texts.end())
+      return openJson(found->second, source, catalogue);
   }
   throw badInput(
       "{} carries no graph. Use the picture as Gesso or ComfyUI saved it: editors and sharing "
       "sites often strip the graph.",
       source);
+}
+
+OpenedGraph openAny(std::string_view bytes, std::string_view source,
+                    const CatalogueSource& catalogue) {
+  if (isPng(bytes)) return openPicture(readPngText(bytes), source, catalogue);
+  return openJson(bytes, source, catalogue);
+}
+
+}  // namespace
+
+OpenedGraph openGraph(std::string_view bytes, std::string_view source,
+                      const NodeCatalogue& catalogue) {
+  return openAny(bytes, source, [&]() -> const NodeCatalogue& { return catalogue; });
+}
+
+OpenedGraph openGraphFile(const Path& path, const NodeCatalogue& catalogue) {
+  return openGraph(readFile(path, largestGraphFileBytes), path.string(), catalogue);
+}
+
+Graph parseGraph(std::string_view bytes, std::string_view source) {
+  return openAny(bytes, source, builtinNodes).graph;
 }
 
 Graph loadGraph(const Path& path) {

@@ -3,16 +3,35 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/core/files.h"
+#include "engine/formats/import_note.h"
 #include "engine/graph/graph.h"
 
 namespace gesso {
 
 inline constexpr std::uint64_t largestGraphFileBytes = 256ULL << 20;
 
-// Reads a Gesso graph, a ComfyUI prompt, or a PNG that carries either. Throws an Error that names
-// `source`.
+enum class GraphFormat : std::uint8_t {
+  Gesso,
+  ComfyWorkflow,  // The editor's, with a layout.
+  ComfyPrompt,    // The API's.
+  Parameters,     // A1111's and Forge's text, which is only read.
+};
+
+struct OpenedGraph {
+  Graph graph;
+  std::vector<ImportNote> notes;
+  GraphFormat format = GraphFormat::Gesso;  // Of a picture, that of the text which it carries.
+};
+
+// Reads a graph in any format, or a picture that carries one. Throws an Error that names `source`.
+OpenedGraph openGraph(std::string_view bytes, std::string_view source,
+                      const NodeCatalogue& catalogue);
+OpenedGraph openGraphFile(const Path& path, const NodeCatalogue& catalogue);
+
+// The same with the built-in nodes, and without the notes.
 Graph parseGraph(std::string_view bytes, std::string_view source);
 Graph loadGraph(const Path& path);
 
