@@ -14,13 +14,17 @@ Vae::Vae(const WeightSource& source, std::int64_t groups)
     afterEncoder_.emplace(source / "quant_conv", 2 * channels, 2 * channels);
 }
 
+void Vae::requireEncoder() const {
+  if (!encoder_) throw badInput("This VAE has only a decoder. Use a complete one.");
+}
+
 Tensor Vae::decode(RunContext& run, const Tensor& latent) const {
   const Tensor x = ops::toChannelsLast(run.place(latent, precision));
   return decoder_.forward(run, beforeDecoder_ ? beforeDecoder_->forward(run, x) : x);
 }
 
 Tensor Vae::encode(RunContext& run, const Tensor& pixels) const {
-  if (!encoder_) throw badInput("This VAE has only a decoder. Use a complete one.");
+  requireEncoder();
   Tensor moments = encoder_->forward(run, run.place(pixels, precision));
   if (afterEncoder_) moments = afterEncoder_->forward(run, moments);
   return ops::toChannelsFirst(ops::slice(moments, 3, 0, latentChannels()));

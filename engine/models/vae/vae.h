@@ -14,6 +14,8 @@ class Vae {
 
   std::int64_t latentChannels() const { return decoder_.inChannels(); }
   std::int64_t scale() const { return decoder_.scale(); }
+  // Throws an Error if the file has only a decoder.
+  void requireEncoder() const;
 
   // Latents are [batch, channels, height, width] and pixels [batch, height, width, 3], from about
   // −1 to 1. Results are on the compute device.
