@@ -2,15 +2,21 @@
 gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
 gesso_library(graph PRECOMPILE SOURCES graph/*.cpp LINK gesso_core)
-gesso_library(formats PRECOMPILE SOURCES formats/*.cpp LINK gesso_graph)
+gesso_library(formats PRECOMPILE SOURCES formats/*.cpp
+  EXCEPT "/(deflate|without_zlib)\\.cpp$" LINK gesso_graph)
 gesso_library(library PRECOMPILE SOURCES library/*.cpp
   EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_core)
-# Compiled in every build, so that it cannot rot unnoticed.
+# Compiled in every build, so that they cannot rot unnoticed.
+add_library(gesso_without_zlib OBJECT formats/without_zlib.cpp)
+target_link_libraries(gesso_without_zlib PRIVATE gesso_options)
 add_library(gesso_without_yaml OBJECT library/without_yaml.cpp)
 target_link_libraries(gesso_without_yaml PRIVATE gesso_options)
 if(GESSO_ENGINE_ONLY)
+  target_sources(gesso_formats PRIVATE $<TARGET_OBJECTS:gesso_without_zlib>)
   target_sources(gesso_library PRIVATE $<TARGET_OBJECTS:gesso_without_yaml>)
 else()
+  target_sources(gesso_formats PRIVATE formats/deflate.cpp)
+  target_link_libraries(gesso_formats PRIVATE ZLIB::ZLIB)
   target_sources(gesso_library PRIVATE library/extra_model_paths.cpp)
   target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
 endif()

@@ -1,7 +1,7 @@
 #include "nodes/registry.h"
 
 #include "nodes/conditioning/conditioning_nodes.h"
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
@@ -14,7 +14,7 @@ NodeRegistry builtinRegistry() {
   registry.add("conditioning", conditioningNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
-  registry.add("image", imageNodes());
+  registry.add("image", fileNodes());
   return registry;
 }
 

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/formats/byte_order.h"
+#include "engine/formats/exif.h"
+#include "engine/formats/png_text.h"
+
 namespace gesso {
 namespace {
 
@@ -18,39 +22,40 @@ std::string bytesAt(const Descriptor& file, std::uint64_t offset, std::size_t co
   return bytes;
 }
 
-// 0 past the end.
-std::uint64_t numberAt(std::string_view bytes, std::uint64_t offset, int width, bool bigEndian) {
-  if (offset + width > bytes.size()) return 0;
-  std::uint64_t number = 0;
-  for (int i = 0; i < width; ++i)
-    number =
-        number << 8 | static_cast<std::uint8_t>(bytes[offset + (bigEndian ? i : width - 1 - i)]);
-  return number;
-}
-
 std::optional<int> orientationIn(std::string_view exif) {
   constexpr std::uint64_t orientationTag = 0x0112;
-  if (exif.starts_with("Exif\0\0"sv)) exif.remove_prefix(6);
-  const bool bigEndian = exif.starts_with("MM");
-  const std::uint64_t directory = numberAt(exif, 4, 4, bigEndian);
-  for (std::uint64_t i = 0; i < numberAt(exif, directory, 2, bigEndian); ++i) {
+  if (exif.starts_with(exifMark)) exif.remove_prefix(exifMark.size());
+  const Endian order = exif.starts_with("MM") ? Endian::Big : Endian::Little;
+  const std::uint64_t directory = numberAt(exif, 4, 4, order);
+  for (std::uint64_t i = 0; i < numberAt(exif, directory, 2, order); ++i) {
     const std::uint64_t entry = directory + 2 + i * entryBytes;
-    if (numberAt(exif, entry, 2, bigEndian) != orientationTag) continue;
-    const std::uint64_t value = numberAt(exif, entry + 8, 2, bigEndian);
+    if (numberAt(exif, entry, 2, order) != orientationTag) continue;
+    const std::uint64_t value = numberAt(exif, entry + 8, 2, order);
     if (value >= 1 && value <= 8) return static_cast<int>(value);
   }
   return std::nullopt;
 }
 
-std::string formatOf(const Descriptor& file) {
-  const std::string start = bytesAt(file, 0, 12);
-  if (start.starts_with("\x89PNG\r\n\x1a\n")) return "png";
-  if (start.starts_with("\xff\xd8\xff")) return "jpeg";
-  if (start.starts_with("RIFF") && start.ends_with("WEBP")) return "webp";
-  for (const std::string_view mark : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (start.starts_with(mark)) return "tiff";
+std::string formatOf(const Descriptor& file) { return imageFormatOfBytes(bytesAt(file, 0, 12)); }
+
+// Of a PNG or a WebP.
+std::string chunkOf(const Path& path, std::string_view pngType, std::string_view webpType) {
+  constexpr std::uint64_t longestChunk = 1 << 20;
+  const Descriptor file = openForReading(path);
+  const std::string format = formatOf(file);
+  if (format != "png" && format != "webp") return "";
+  // PNG: length, type, data, checksum. WebP: type, length, data padded to an even length.
+  const bool inPng = format == "png";
+  for (std::uint64_t offset = inPng ? 8 : 12;;) {
+    const std::string head = bytesAt(file, offset, 8);
+    if (head.size() < 8) return "";
+    const std::uint64_t length =
+        numberAt(head, inPng ? 0 : 4, 4, inPng ? Endian::Big : Endian::Little);
+    if (head.substr(inPng ? 4 : 0, 4) == (inPng ? pngType : webpType))
+      return bytesAt(file, offset + 8, std::min(length, longestChunk));
+    if (length == 0) return "";
+    offset += 8 + length + (inPng ? 4 : length % 2);
   }
-  return "";
 }
 
 // Such a TIFF has one bit a pixel, and OpenImageIO 2 would read it as eight.
@@ -58,17 +63,28 @@ bool omitsBitDepth(const Descriptor& tiff) {
   constexpr std::uint64_t bitDepthTag = 0x0102;
   constexpr std::uint64_t classicTiff = 42;
   const std::string start = bytesAt(tiff, 0, 8);
-  const bool bigEndian = start.starts_with("MM");
-  if (numberAt(start, 2, 2, bigEndian) != classicTiff) return false;
-  const std::string directory = bytesAt(tiff, numberAt(start, 4, 4, bigEndian), 4096);
-  const std::uint64_t entries = numberAt(directory, 0, 2, bigEndian);
+  const Endian order = start.starts_with("MM") ? Endian::Big : Endian::Little;
+  if (numberAt(start, 2, 2, order) != classicTiff) return false;
+  const std::string directory = bytesAt(tiff, numberAt(start, 4, 4, order), 4096);
+  const std::uint64_t entries = numberAt(directory, 0, 2, order);
   for (std::uint64_t i = 0; i < entries; ++i) {
-    if (numberAt(directory, 2 + i * entryBytes, 2, bigEndian) == bitDepthTag) return false;
+    if (numberAt(directory, 2 + i * entryBytes, 2, order) == bitDepthTag) return false;
   }
   return entries > 0 && 2 + entries * entryBytes <= directory.size();
 }
 
 }  // namespace
+
+std::string imageFormatOfBytes(std::string_view start) {
+  if (isPng(start)) return "png";
+  if (start.starts_with("\xff\xd8\xff")) return "jpeg";
+  if (start.starts_with("RIFF") && fieldAt(start, 8, 4) == "WEBP") return "webp";
+  if (start.starts_with("v/1\x01")) return "exr";
+  for (const std::string_view mark : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (start.starts_with(mark)) return "tiff";
+  }
+  return "";
+}
 
 std::string imageFormatOf(const Path& path) {
   const Descriptor file = openForReading(path);
@@ -81,23 +97,10 @@ std::string imageFormatOf(const Path& path) {
                  path.string());
 }
 
+bool declaresSixteenBits(const Path& png) { return chunkOf(png, "sBIT", "").starts_with('\x10'); }
+
 std::optional<int> chunkOrientation(const Path& path) {
-  constexpr std::uint64_t longestExif = 1 << 20;
-  const Descriptor file = openForReading(path);
-  const std::string format = formatOf(file);
-  if (format != "png" && format != "webp") return std::nullopt;
-  // PNG: length, type, data, checksum. WebP: type, length, data padded to an even length.
-  const bool isPng = format == "png";
-  for (std::uint64_t offset = isPng ? 8 : 12;;) {
-    const std::string head = bytesAt(file, offset, 8);
-    if (head.size() < 8) return std::nullopt;
-    const std::string type = head.substr(isPng ? 4 : 0, 4);
-    const std::uint64_t length = numberAt(head, isPng ? 0 : 4, 4, isPng);
-    if (type == "eXIf" || type == "EXIF")
-      return orientationIn(bytesAt(file, offset + 8, std::min(length, longestExif)));
-    if (length == 0) return std::nullopt;
-    offset += 8 + length + (isPng ? 4 : length % 2);
-  }
+  return orientationIn(chunkOf(path, "eXIf", "EXIF"));
 }
 
 }  // namespace gesso

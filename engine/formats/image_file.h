@@ -12,9 +12,14 @@ namespace gesso {
 // Of one file, all its frames together.
 inline constexpr std::int64_t mostImagePixels = 150'000'000;
 
-// "png", "jpeg", "webp" or "tiff", by the first bytes: names often lie. Throws an Error for any
-// other file.
+// "png", "jpeg", "webp", "tiff" or "exr", by the first bytes: names often lie. Empty for others.
+std::string imageFormatOfBytes(std::string_view start);
+
+// The same, but throws an Error for any other file.
 std::string imageFormatOf(const Path& path);
+
+// Whether a PNG says, in an `sBIT` chunk, that all 16 bits of its colours matter.
+bool declaresSixteenBits(const Path& png);
 
 // The EXIF orientation, from 1 to 8, in a PNG's or a WebP's chunks, where decoders do not look.
 std::optional<int> chunkOrientation(const Path& path);

@@ -1,32 +1,90 @@
 #include "engine/formats/png_text.h"
 
-#include <cstdint>
+#include <algorithm>
+
+#include "engine/core/text.h"
+#include "engine/formats/byte_order.h"
+#include "engine/formats/deflate.h"
+#include "engine/formats/image_texts.h"
 
 namespace gesso {
 namespace {
 
-constexpr std::string_view signature = "\x89PNG\r\n\x1a\n";
+constexpr std::uint64_t largestInflatedBytes = 32 << 20;
+
+std::string unpacked(std::string_view stream) {
+  return inflated(stream, Deflation::Zlib, largestInflatedBytes).value_or("");
+}
+
+// The format asks for Latin-1, but many programs write UTF-8.
+std::string asUtf8(std::string_view text) {
+  if (isValidUtf8(text)) return std::string(text);
+  std::string result;
+  for (const char c : text) {
+    const auto code = static_cast<std::uint8_t>(c);
+    if (code >= 0x80) result += static_cast<char>(0xc0 | code >> 6);
+    result += static_cast<char>(code >= 0x80 ? code & 0xbf : code);
+  }
+  return result;
+}
+
+// `rest` follows the key and its zero.
+std::string textOf(std::string_view type, std::string_view rest) {
+  if (type == "zTXt") return asUtf8(unpacked(fieldAt(rest, 1, rest.size())));
+  if (type != "iTXt") return asUtf8(rest);
+  // A compression flag and method, then a language and a translated key that end in zeros.
+  const std::size_t languageEnd = rest.find('\0', 2);
+  if (languageEnd == std::string_view::npos) return "";
+  const std::size_t keyEnd = rest.find('\0', languageEnd + 1);
+  if (keyEnd == std::string_view::npos) return "";
+  const std::string_view text = rest.substr(keyEnd + 1);
+  return rest[0] == '\0' ? std::string(text) : unpacked(text);
+}
 
 }  // namespace
 
-bool isPng(std::string_view bytes) { return bytes.starts_with(signature); }
+bool isPng(std::string_view bytes) { return bytes.starts_with(pngSignature); }
 
-std::map<std::string, std::string> readPngText(std::string_view bytes) {
+void forEachPngChunk(std::string_view bytes,
+                     const std::function<void(std::string_view, std::string_view)>& visit) {
   constexpr std::size_t framing = 12;  // Length and type before the data, checksum after it.
-  std::map<std::string, std::string> texts;
-  for (std::size_t at = signature.size(); at + framing <= bytes.size();) {
-    std::size_t length = 0;
-    for (const char byte : bytes.substr(at, 4))
-      length = length << 8 | static_cast<std::uint8_t>(byte);
+  for (std::size_t at = pngSignature.size(); at + framing <= bytes.size();) {
+    const std::uint64_t length = numberAt(bytes, at, 4, Endian::Big);
     if (length > bytes.size() - at - framing) break;
-    const std::string_view data = bytes.substr(at + 8, length);
-    const std::size_t keyEnd = data.find('\0');
-    if (bytes.substr(at + 4, 4) == "tEXt" && keyEnd != std::string_view::npos) {
-      texts.emplace(data.substr(0, keyEnd), data.substr(keyEnd + 1));
-    }
+    visit(bytes.substr(at + 4, 4), bytes.substr(at + 8, length));
     at += framing + length;
   }
+}
+
+std::string pngChunk(std::string_view type, std::string_view data) {
+  std::string chunk = numberBytes(data.size(), 4, Endian::Big).append(type).append(data);
+  chunk += numberBytes(crc32Of(std::string_view(chunk).substr(4)), 4, Endian::Big);
+  return chunk;
+}
+
+std::map<std::string, std::string> readPngText(std::string_view bytes) {
+  constexpr std::size_t longestKey = 80;
+  std::map<std::string, std::string> texts;
+  forEachPngChunk(bytes, [&](std::string_view type, std::string_view data) {
+    if (type != "tEXt" && type != "iTXt" && type != "zTXt" && type != "comf") return;
+    const std::size_t keyEnd = data.substr(0, longestKey).find('\0');
+    if (keyEnd == std::string_view::npos) return;
+    const std::string key = lowerAscii(data.substr(0, keyEnd));
+    // Only the first of each key is unpacked, which bounds the work.
+    if (std::ranges::find(imageTextKeys, key) != imageTextKeys.end() && !texts.contains(key))
+      texts[key] = textOf(type, data.substr(keyEnd + 1));
+  });
+  std::erase_if(texts, [](const auto& entry) { return entry.second.empty(); });
   return texts;
+}
+
+std::string pngTextChunks(const std::map<std::string, std::string>& texts) {
+  std::string chunks;
+  for (const auto& [key, text] : texts) {
+    const bool isAscii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+    chunks += pngChunk(isAscii ? "tEXt" : "iTXt", key + std::string(isAscii ? 1 : 5, '\0') + text);
+  }
+  return chunks;
 }
 
 }  // namespace gesso

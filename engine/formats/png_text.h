@@ -1,15 +1,28 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 
 namespace gesso {
 
+inline constexpr std::string_view pngSignature = "\x89PNG\r\n\x1a\n";
+
 bool isPng(std::string_view bytes);
 
-// A PNG's `tEXt` chunks by key. Here and not in imageio, whose library takes too long to load for
-// a command that only wants the graph.
+// As far as the chunks are whole.
+void forEachPngChunk(
+    std::string_view bytes,
+    const std::function<void(std::string_view type, std::string_view data)>& visit);
+
+// With its length and its checksum.
+std::string pngChunk(std::string_view type, std::string_view data);
+
+// Those of imageTextKeys, from `tEXt`, `iTXt`, `zTXt` and ComfyUI's `comf` chunks.
 std::map<std::string, std::string> readPngText(std::string_view bytes);
+
+// Uncompressed, since ComfyUI's editor reads no others: `tEXt` for ASCII, else `iTXt`.
+std::string pngTextChunks(const std::map<std::string, std::string>& texts);
 
 }  // namespace gesso

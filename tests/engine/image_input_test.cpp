@@ -3,7 +3,7 @@
 #include "engine/core/locations.h"
 #include "engine/imageio/png_writer.h"
 #include "engine/ops/arithmetic.h"
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 #include "tests/engine/comparison.h"
 #include "tests/parity/seeded_models.h"
 #include "tests/parity/workbench.h"

@@ -4,7 +4,7 @@
 
 #include "engine/sampling/conditioning.h"
 #include "nodes/conditioning/conditioning_nodes.h"
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"

@@ -1,4 +1,4 @@
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 
 namespace gesso::nodes {
 namespace {

@@ -4,7 +4,7 @@
 #include "engine/imageio/output_names.h"
 #include "engine/imageio/png_writer.h"
 #include "engine/models/model_files.h"
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 
 namespace gesso::nodes {
 namespace {

@@ -10,6 +10,6 @@ NodeType loadImage();
 NodeType saveImage();
 NodeType previewImage();
 
-inline std::vector<NodeType> imageNodes() { return {loadImage(), saveImage(), previewImage()}; }
+inline std::vector<NodeType> fileNodes() { return {loadImage(), saveImage(), previewImage()}; }
 
 }  // namespace gesso::nodes

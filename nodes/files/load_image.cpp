@@ -2,7 +2,7 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/host_allocator.h"
-#include "nodes/image/image_nodes.h"
+#include "nodes/files/file_nodes.h"
 
 namespace gesso::nodes {
 namespace {

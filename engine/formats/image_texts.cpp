@@ -1,0 +1,148 @@
+#include "engine/formats/image_texts.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "engine/core/text.h"
+#include "engine/formats/byte_order.h"
+#include "engine/formats/exif.h"
+#include "engine/formats/image_file.h"
+#include "engine/formats/png_text.h"
+
+namespace gesso {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t mostSegmentBytes = 65533;
+constexpr char exifMarker = '\xe1';
+// APP15: this mark, a key, a zero, then a piece of that key's text. An empty piece ends the text.
+constexpr char ourMarker = '\xef';
+constexpr std::string_view ourMark = "Gesso\0"sv;
+
+bool isTextKey(std::string_view key) {
+  return std::ranges::find(imageTextKeys, key) != imageTextKeys.end();
+}
+
+ImageTexts textsOfPng(std::string_view bytes) {
+  ImageTexts texts = readPngText(bytes);
+  forEachPngChunk(bytes, [&, isFirst = true](std::string_view type, std::string_view data) mutable {
+    if (type == "eXIf" && std::exchange(isFirst, false)) texts.merge(readExifTexts(data));
+  });
+  return texts;
+}
+
+ImageTexts textsOfWebp(std::string_view bytes) {
+  for (std::uint64_t at = 12; at + 8 <= bytes.size();) {
+    const std::uint64_t length = numberAt(bytes, at + 4, 4, Endian::Little);
+    if (bytes.substr(at, 4) == "EXIF") return readExifTexts(bytes.substr(at + 8, length));
+    at += 8 + length + length % 2;
+  }
+  return {};
+}
+
+ImageTexts textsOfJpeg(std::string_view bytes) {
+  constexpr char startOfScan = '\xda';
+  constexpr char commentMarker = '\xfe';
+  ImageTexts texts;
+  ImageTexts unfinished;
+  std::string_view exif;
+  std::string_view comment;
+  for (std::uint64_t at = 2; at + 4 <= bytes.size() && bytes[at] == '\xff';) {
+    const char marker = bytes[at + 1];
+    if (marker == '\xff') {  // Padding.
+      ++at;
+      continue;
+    }
+    const std::uint64_t length = numberAt(bytes, at + 2, 2, Endian::Big);
+    if (marker == startOfScan || length < 2 || at + 2 + length > bytes.size()) break;
+    std::string_view data = bytes.substr(at + 4, length - 2);
+    at += 2 + length;
+    if (marker == exifMarker && data.starts_with(exifMark) && exif.empty()) exif = data;
+    if (marker == commentMarker && data.find("Steps: ") != std::string_view::npos) comment = data;
+    if (marker != ourMarker || !data.starts_with(ourMark)) continue;
+    data.remove_prefix(ourMark.size());
+    const std::string key(data.substr(0, data.find('\0')));
+    if (key.size() == data.size() || !isTextKey(key)) continue;
+    unfinished[key] += data.substr(key.size() + 1);
+    if (data.size() == key.size() + 1) texts.insert(unfinished.extract(key));
+  }
+  texts.merge(readExifTexts(exif));
+  if (!comment.empty()) texts.emplace("parameters", comment.substr(0, comment.find('\0')));
+  return texts;
+}
+
+// After 8 bytes, each attribute is a name and a type that end in zeros, a length, and a value.
+ImageTexts textsOfExr(std::string_view bytes) {
+  ImageTexts texts;
+  for (std::uint64_t at = 8; at < bytes.size() && bytes[at] != '\0';) {
+    const std::size_t nameEnd = bytes.find('\0', at);
+    if (nameEnd == std::string_view::npos) break;
+    const std::size_t typeEnd = bytes.find('\0', nameEnd + 1);
+    if (typeEnd == std::string_view::npos) break;
+    const std::string_view name = bytes.substr(at, nameEnd - at);
+    const std::uint64_t length = numberAt(bytes, typeEnd + 1, 4, Endian::Little);
+    at = typeEnd + 5 + length;
+    if (at <= bytes.size() && isTextKey(name))
+      texts.emplace(name, bytes.substr(at - length, length));
+  }
+  return texts;
+}
+
+std::string segment(char marker, std::string_view data) {
+  return std::string{'\xff', marker}
+      .append(numberBytes(data.size() + 2, 2, Endian::Big))
+      .append(data);
+}
+
+}  // namespace
+
+bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty(); }
+
+std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
+  const std::string format = imageFormatOfBytes(bytes);
+  ImageTexts texts;
+  if (format == "png") texts = textsOfPng(bytes);
+  if (format == "jpeg") texts = textsOfJpeg(bytes);
+  if (format == "webp") texts = textsOfWebp(bytes);
+  if (format == "tiff") texts = readExifTexts(bytes);
+  if (format == "exr") texts = textsOfExr(bytes);
+  for (std::string& text : std::views::values(texts)) {
+    if (!isValidUtf8(text)) text = decodeText(text);
+  }
+  std::erase_if(texts, [](const auto& entry) {
+    return trimmed(entry.second).empty() || !isValidUtf8(entry.second);
+  });
+  return texts;
+}
+
+std::string withJpegTexts(std::string_view jpeg, const ImageTexts& texts) {
+  ImageTexts inExif;
+  std::string overflow;
+  for (const std::string_view key : imageTextKeys) {
+    const auto found = texts.find(std::string(key));
+    if (found == texts.end()) continue;
+    inExif.insert(*found);
+    if (exifMark.size() + exifWith(inExif).size() <= mostSegmentBytes) continue;
+    inExif.erase(found->first);
+    const std::string start = std::string(ourMark).append(key) + '\0';
+    const std::size_t room = mostSegmentBytes - start.size();
+    for (std::size_t at = 0; at < found->second.size(); at += room)
+      overflow += segment(ourMarker, start + found->second.substr(at, room));
+    overflow += segment(ourMarker, start);
+  }
+  // A JFIF segment has to stay first, and of two EXIF segments most readers take the last.
+  std::size_t at = 2;
+  const auto isAt = [&](char marker) {
+    return fieldAt(jpeg, at, 2) == std::string{'\xff', marker};
+  };
+  const auto pass = [&] { at += 2 + numberAt(jpeg, at + 2, 2, Endian::Big); };
+  if (isAt('\xe0')) pass();
+  std::string result(jpeg.substr(0, at));
+  while (isAt(exifMarker)) pass();
+  if (!inExif.empty()) result += segment(exifMarker, std::string(exifMark) + exifWith(inExif));
+  return result.append(overflow).append(fieldAt(jpeg, at, jpeg.size()));
+}
+
+}  // namespace gesso

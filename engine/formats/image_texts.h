@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+
+// The texts by which a picture carries its graph. They are here and not in imageio, whose library
+// takes too long to load for a command that only wants the graph.
+namespace gesso {
+
+// In the order in which they get room, where it is short.
+inline constexpr std::array<std::string_view, 5> imageTextKeys{"parameters", "gesso_models",
+                                                               "gesso", "prompt", "workflow"};
+
+// By those keys, in UTF-8.
+using ImageTexts = std::map<std::string, std::string>;
+
+// Whether `bytes` start as a PNG, JPEG, WebP, TIFF or EXR file does.
+bool isImage(std::string_view bytes);
+
+// Of a damaged file, those that are whole. It never throws.
+std::map<std::string, std::string> readImageTexts(std::string_view bytes);
+
+// `jpeg` with `texts`: in its EXIF segment as far as they fit, and the rest in segments of ours.
+std::string withJpegTexts(std::string_view jpeg, const ImageTexts& texts);
+
+}  // namespace gesso

@@ -1,0 +1,16 @@
+#include "engine/core/error.h"
+#include "engine/formats/deflate.h"
+
+// For GESSO_ENGINE_ONLY, which opens no pictures or bundles.
+namespace gesso {
+
+std::optional<std::string> inflated(std::string_view /*stream*/, Deflation /*kind*/,
+                                    std::uint64_t /*limitBytes*/) {
+  throw runFailed("This build has no zlib. Build without GESSO_ENGINE_ONLY.");
+}
+
+std::uint32_t crc32Of(std::string_view /*bytes*/) {
+  throw runFailed("This build has no zlib. Build without GESSO_ENGINE_ONLY.");
+}
+
+}  // namespace gesso
