@@ -5,12 +5,14 @@
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
+#include "nodes/text/text_nodes.h"
 
 namespace gesso::nodes {
 
 NodeRegistry builtinRegistry() {
   NodeRegistry registry;
   registry.add("loaders", loaderNodes());
+  registry.add("conditioning", textNodes());
   registry.add("conditioning", conditioningNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());

@@ -83,7 +83,8 @@ ModelFacts readModelFacts(const Path& path) {
     for (const auto& [name, header] : files.components) headers.push_back(header);
     facts.precision = precisionOf(headers);
     const ModelSummary summary = recogniseModel(files);
-    facts.family = replaceAll(summary.architecture, "Stable Diffusion", "SD");
+    facts.family =
+        replaceAll(replaceAll(summary.architecture, "Stable Diffusion", "SD"), "SD XL", "SDXL");
     facts.hasTextEncoder = summary.hasTextEncoder;
     facts.hasVae = summary.hasVae;
   } catch (const std::exception& failure) {

@@ -18,6 +18,13 @@ class SelfAttention {
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual,
                  Mask mask = Mask::None) const;
 
+  // The same, with each token attending only to itself.
+  Tensor forwardValues(const Lease& lease, const Tensor& x, const Tensor& residual) const {
+    const Tensor joined = input_.forward(lease, x);
+    const std::int64_t width = joined.size(2) / 3;
+    return output_.forward(lease, ops::slice(joined, 2, 2 * width, width), residual);
+  }
+
  private:
   Linear input_;
   Linear output_;

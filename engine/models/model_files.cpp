@@ -35,7 +35,8 @@ std::vector<Path> componentWeights(const Path& folder) {
   for (const Path& component : entriesOf(folder)) {
     // Others, such as a safety checker, have no part in making a picture.
     const std::string name = component.filename().string();
-    if (name != "unet" && name != "vae" && name != "text_encoder") continue;
+    if (name != "unet" && name != "vae" && name != "text_encoder" && name != "text_encoder_2")
+      continue;
     if (const auto weights = weightsIn(component)) files.push_back(*weights);
   }
   return files;

@@ -50,7 +50,7 @@ ModelSummary recogniseModel(const ModelFiles& files) {
   }
   throw badInput(
       "{} holds no diffusion model that Gesso can run; it may be a LoRA, a VAE or another family. "
-      "Choose a Stable Diffusion 1.x or 2.x model.",
+      "Choose a Stable Diffusion 1.x, 2.x or XL model.",
       files.path.string());
 }
 

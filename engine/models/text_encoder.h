@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string_view>
 
@@ -8,6 +10,14 @@
 #include "engine/text/tokenizers.h"
 
 namespace gesso {
+
+struct TextOptions {
+  PromptSyntax syntax = PromptSyntax::Comfy;
+  std::optional<int> lastLayer;
+  std::optional<std::string> smallerText;  // For the smaller of two encoders, if it has its own.
+  std::map<std::string, Path> embeddings;  // Every file, by its path under the embeddings folder.
+  std::function<void(const std::string& message)> warn = [](const std::string&) {};
+};
 
 class TextEncoder {
  public:
@@ -18,8 +28,8 @@ class TextEncoder {
 
   virtual const WeightGroup& weights() const = 0;
 
-  virtual Prompt encode(RunContext& run, const Tokenizers& tokenizers,
-                        std::string_view prompt) const = 0;
+  virtual Prompt encode(RunContext& run, const Tokenizers& tokenizers, std::string_view prompt,
+                        const TextOptions& options = {}) const = 0;
 };
 
 // What a CLIP wire carries. It is only handles and settings, so a node changes a copy.
@@ -27,6 +37,8 @@ struct TextModel {
   std::shared_ptr<const TextEncoder> encoder;
 
   WeightPatches patches;
+
+  std::optional<int> lastLayer;  // Counted from the end: −1 is the last. Else the family's own.
 };
 
 }  // namespace gesso

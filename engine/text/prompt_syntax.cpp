@@ -12,31 +12,10 @@
 namespace gesso {
 namespace {
 
-constexpr int deepestBrackets = 100;
+constexpr std::size_t deepestBrackets = 100;
 constexpr std::string_view embeddingMark = "embedding:";
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
-
-// As Python's float(): digits of any script, underscores between digits, spaces around.
-std::optional<double> parseWeight(std::string_view text) {
-  const std::string ascii(trimmed(withAsciiDigitsAndSpaces(text)));
-  std::string number;
-  for (std::size_t i = 0; i < ascii.size(); ++i) {
-    const bool joinsDigits = i > 0 && isDigit(ascii[i - 1]) && isDigit(ascii[i + 1]);
-    if (ascii[i] != '_' || !joinsDigits) number += ascii[i];
-  }
-  if (number.starts_with('+') && !number.starts_with("+-")) number.erase(0, 1);
-  double weight = 0;
-  const char* last = number.data() + number.size();
-  const auto [end, failure] = std::from_chars(number.data(), last, weight);
-  if (failure == std::errc::invalid_argument || end != last) return std::nullopt;
-  if (failure != std::errc() || !std::isfinite(weight)) {
-    throw badInput(
-        "{} cannot be a weight. Use a number such as 1.2, or write the brackets as \\( and \\).",
-        inQuotes(text));
-  }
-  return weight;
-}
 
 // Splits at the outermost brackets. A stray `)` takes the depth below zero, and no bracket then
 // counts until it is back.
@@ -58,12 +37,13 @@ std::vector<std::string_view> outermostParts(std::string_view text) {
 }
 
 // Takes `embedding:name` off the front of `text`, and keeps the name's trailing commas as text.
-void takeEmbedding(std::string_view& text, ParsedPrompt& prompt) {
+std::string_view takeEmbedding(std::string_view& text, ParsedPrompt& prompt) {
   text = trimmed(text.substr(embeddingMark.size()));
   std::string_view name = text.substr(0, text.find_first_of(" \t\r\n"));
   while (name.ends_with(',')) name.remove_suffix(1);
   if (!name.empty()) prompt.embeddings.emplace_back(name);
   text.remove_prefix(name.size());
+  return name;
 }
 
 void addText(std::string_view escaped, double weight, ParsedPrompt& prompt) {
@@ -80,17 +60,15 @@ void addText(std::string_view escaped, double weight, ParsedPrompt& prompt) {
       end = whole.find(embeddingMark, end + 1);
     }
     std::string_view text = std::string_view(whole).substr(start, end - start);
-    if (text.starts_with(embeddingMark)) takeEmbedding(text, prompt);
-    prompt.segments.push_back({std::string(text), weight});
+    const std::string_view name =
+        text.starts_with(embeddingMark) ? takeEmbedding(text, prompt) : "";
+    prompt.segments.push_back({std::string(text), weight, std::string(name)});
     start = end;
   }
 }
 
 void addWeighted(std::string_view text, double weight, int depth, ParsedPrompt& prompt) {
-  if (depth > deepestBrackets) {
-    throw badInput("The prompt nests brackets more than {} deep. Use a weight, as in (fox:1.3).",
-                   deepestBrackets);
-  }
+  checkBracketDepth(depth);
   for (const std::string_view part : outermostParts(text)) {
     if (!part.starts_with('(') || !part.ends_with(')') || part.ends_with("\\)")) {
       addText(part, weight, prompt);
@@ -107,6 +85,33 @@ void addWeighted(std::string_view text, double weight, int depth, ParsedPrompt& 
 }
 
 }  // namespace
+
+// Digits of any script, underscores between digits, spaces around.
+std::optional<double> parseWeight(std::string_view text) {
+  const std::string ascii(trimmed(withAsciiDigitsAndSpaces(text)));
+  std::string number;
+  for (std::size_t i = 0; i < ascii.size(); ++i) {
+    const bool joinsDigits = i > 0 && isDigit(ascii[i - 1]) && isDigit(ascii[i + 1]);
+    if (ascii[i] != '_' || !joinsDigits) number += ascii[i];
+  }
+  if (number.starts_with('+') && !number.starts_with("+-")) number.erase(0, 1);
+  double weight = 0;
+  const char* last = number.data() + number.size();
+  const auto [end, failure] = std::from_chars(number.data(), last, weight);
+  if (failure == std::errc::invalid_argument || end != last) return std::nullopt;
+  if (failure != std::errc() || !std::isfinite(weight)) {
+    throw badInput(
+        "{} cannot be a weight. Use a number such as 1.2, or write the brackets as \\( and \\).",
+        inQuotes(text));
+  }
+  return weight;
+}
+
+void checkBracketDepth(std::size_t depth) {
+  if (depth <= deepestBrackets) return;
+  throw badInput("The prompt nests brackets more than {} deep. Use a weight, as in (fox:1.3).",
+                 deepestBrackets);
+}
 
 ParsedPrompt parsePrompt(std::string_view prompt) {
   ParsedPrompt parsed;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,6 +19,15 @@ struct TokenChunk {
   std::vector<float> weights;
 };
 
+enum class PromptSyntax : std::uint8_t { Comfy, A1111 };
+
+struct PromptReading {
+  PromptSyntax syntax = PromptSyntax::Comfy;
+  // The ids that stand for an embedding's vectors, all negative. None if it cannot be used.
+  std::function<std::vector<std::int64_t>(const std::string& name)> embeddingIds;
+  std::vector<std::string> bareNames;  // Of the embeddings that A1111's syntax finds in the text.
+};
+
 // An interface, so that models build and run with no tokenizer library.
 class Tokenizers {
  public:
@@ -26,11 +36,11 @@ class Tokenizers {
   Tokenizers& operator=(const Tokenizers&) = delete;
   virtual ~Tokenizers() = default;
 
-  // A prompt in ComfyUI's syntax, as at least one chunk.
-  virtual std::vector<TokenChunk> clipChunks(std::string_view prompt,
-                                             std::int64_t padToken) const = 0;
+  // At least one chunk.
+  virtual std::vector<TokenChunk> clipChunks(std::string_view prompt, std::int64_t padToken,
+                                             const PromptReading& reading = {}) const = 0;
 
-  // The names after `embedding:` in the prompt, which the chunks leave out.
+  // The names after `embedding:` in the prompt.
   virtual std::vector<std::string> embeddingNames(std::string_view prompt) const = 0;
 };
 

@@ -6,8 +6,6 @@
 
 namespace gesso::nodes {
 
-NodeType clipTextEncode();
-
-inline std::vector<NodeType> conditioningNodes() { return {clipTextEncode()}; }
+inline std::vector<NodeType> conditioningNodes() { return {}; }
 
 }  // namespace gesso::nodes

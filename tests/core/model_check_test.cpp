@@ -63,9 +63,9 @@ class ModelCheckTest : public QObject {
         safetensorsBytes(R"({"a": {"dtype": "F32", "shape": [1], "data_offsets": [-4, 0]}})", ""),
         "is malformed");
     row("LoRA", safetensorsBytes("{}", ""), "holds no diffusion model");
-    row("SDXL", bareUNet("label_emb.0.0.bias"), "SDXL");
-    row("zero terminal SNR", bareUNet("ztsnr"), "zero-terminal-SNR");
-    row("inpainting", bareUNet("other", 9), "inpainting");
+    row("unCLIP", bareUNet("label_emb.0.0.bias"), "unCLIP");
+    row("Playground", bareUNet("edm_mean"), "Playground 2.5");
+    row("depth", bareUNet("other", 5), "a depth, upscaling or other model");
   }
 
   void saysWhatABadFileIs() {

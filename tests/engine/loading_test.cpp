@@ -46,10 +46,10 @@ void editConfig(const Path& path, const Json& changes) {
 bool isKnownSpare(const std::string& name) {
   const bool inAPart = name.starts_with("model.diffusion_model.") ||
                        name.starts_with("first_stage_model.") ||
-                       name.starts_with("cond_stage_model.");
+                       name.starts_with("cond_stage_model.") || name.starts_with("conditioner.");
   return name.ends_with("position_ids") || name.ends_with("logit_scale") ||
-         name.ends_with("text_projection") || name.find("resblocks.23.") != std::string::npos ||
-         name.starts_with("model_ema.") || (!inAPart && name.find('.') == std::string::npos);
+         name == "cond_stage_model.model.text_projection" || name.starts_with("model_ema.") ||
+         (!inAPart && name.find('.') == std::string::npos);
 }
 
 Tensor passOver(RunContext& run, const Model& model, const Prompt& prompt, const Tensor& latent) {
@@ -70,26 +70,32 @@ Tensor predict(const Model& model, const std::unique_ptr<Backend>& backend = ope
 
 class LoadingTest : public QObject {
   Q_OBJECT
+  const std::unique_ptr<Tokenizers> tokenizers_ = builtinTokenizers();
 
  private slots:
   void fullSizeLayoutsLoadWholeAndDryRun_data() {
     QTest::addColumn<int>("promptWidth");
     QTest::addColumn<int>("padToken");
+    QTest::addColumn<QByteArray>("version");
+    QTest::addColumn<int>("idleLayers");  // Kept for CLIPSetLastLayer.
     for (const char* manifest : {"sd15", "sd15-diffusers", "tiny-sd-diffusers"})
-      QTest::newRow(manifest) << 768 << 49407;
-    for (const char* manifest : {"sd21", "sd-turbo-diffusers"})
-      QTest::newRow(manifest) << 1024 << 0;
+      QTest::newRow(manifest) << 768 << 49407 << QByteArray("1.x") << 0;
+    QTest::newRow("sd21") << 1024 << 0 << QByteArray("2.x") << 1;
+    QTest::newRow("sd-turbo-diffusers") << 1024 << 0 << QByteArray("2.x") << 0;
+    QTest::newRow("sdxl") << 2048 << 49407 << QByteArray("XL") << 1;
+    QTest::newRow("sdxl-refiner") << 1280 << 0 << QByteArray("XL refiner") << 0;
   }
 
   void fullSizeLayoutsLoadWholeAndDryRun() {
     QFETCH(const int, promptWidth);
     QFETCH(const int, padToken);
+    QFETCH(const QByteArray, version);
+    QFETCH(const int, idleLayers);
     const ScratchFolder models;
     const Path path =
         writeSeededModel(QTest::currentDataTag(), models.path(), Contents::HeadersOnly);
     const Model model = loadModel(path);
-    QCOMPARE(inspectModel(path).architecture,
-             promptWidth == 768 ? "Stable Diffusion 1.x" : "Stable Diffusion 2.x");
+    QCOMPARE(inspectModel(path).architecture, "Stable Diffusion " + version.toStdString());
 
     std::set<std::pair<Path, std::string>> used;
     for (const Weight& weight : model.weights) {
@@ -109,14 +115,16 @@ class LoadingTest : public QObject {
     RunContext run(tracer, {cuda::typicalCompute});
     const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.text->encoder).clip();
     QCOMPARE(clip.padToken(), padToken);
-    const Prompt prompt{ops::toHost(clip.forward(run, ops::zeros({1, 77}, DType::Int64)))};
+    const Prompt prompt = model.text->encoder->encode(run, *tokenizers_, "a fox");
     QVERIFY(prompt.hidden.shape() == (Shape{1, 77, promptWidth}));
     const Tensor latent = ops::zeros({3, 4, 65, 96});
     QVERIFY(passOver(run, model, prompt, latent).shape() == latent.shape());
     const Tensor pixels = model.vae->decode(run, latent);
     QVERIFY(pixels.shape() == (Shape{3, 520, 768, 3}));
     QVERIFY(model.vae->encode(run, pixels).shape() == latent.shape());
-    QCOMPARE(tracer.finish().weights.size(), model.weights.size());
+    // A layer has 12 weights. Where SDXL's CLIP-L stops early, its final norm is idle too.
+    const std::size_t idle = 12 * idleLayers + (version == "XL" ? 2 : 0);
+    QCOMPARE(tracer.finish().weights.size(), model.weights.size() - idle);
   }
 
   void aMisalignedFileGivesTheSameBits() {

@@ -58,6 +58,21 @@ class TokenizerTest : public QObject {
     QVERIFY(idsOf("embedding:") == idsOf(""));
   }
 
+  void nestedWeightsMultiplyOnlyForA1111() {
+    const auto weightOf = [&](const char* prompt, PromptSyntax syntax) {
+      return tokenizers_->clipChunks(prompt, 0, {.syntax = syntax}).front().weights[1];
+    };
+    QCOMPARE(weightOf("((fox:1.2))", PromptSyntax::Comfy), 1.2F);
+    QCOMPARE(weightOf("((fox:1.2):0.5)", PromptSyntax::Comfy), 1.2F);
+    QCOMPARE(weightOf("((fox:1.2))", PromptSyntax::A1111), 1.32F);
+    QCOMPARE(weightOf("((fox:1.2):0.5)", PromptSyntax::A1111), 0.6F);
+    VERIFY_CONTAINS(errorOf([&] { weightOf("(fox:1.2.3)", PromptSyntax::A1111); }),
+                    "\"1.2.3\" cannot be a weight");
+    VERIFY_CONTAINS(
+        errorOf([&] { weightOf(std::string(80'000, '[').c_str(), PromptSyntax::A1111); }),
+        "more than 100 deep");
+  }
+
   void unusableWeightsAndNestingAreRefused() {
     for (const char* prompt : {"(fox:nan)", "(fox:inf)", "(fox:1e999)"}) {
       VERIFY_CONTAINS(errorOf([&] { idsOf(prompt); }), "cannot be a weight");

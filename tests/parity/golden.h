@@ -49,8 +49,8 @@ class RecordedTokenizers final : public Tokenizers {
   explicit RecordedTokenizers(const WorkflowCase& recorded)
       : chunksByPrompt_(recorded.chunksByPrompt) {}
 
-  std::vector<TokenChunk> clipChunks(std::string_view prompt,
-                                     std::int64_t /*padToken*/) const override {
+  std::vector<TokenChunk> clipChunks(std::string_view prompt, std::int64_t /*padToken*/,
+                                     const PromptReading& /*reading*/) const override {
     return chunksByPrompt_.at(std::string(prompt));
   }
   std::vector<std::string> embeddingNames(std::string_view /*prompt*/) const override { return {}; }

@@ -8,6 +8,7 @@
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
+#include "nodes/text/text_nodes.h"
 #include "tests/parity/test_nodes.h"
 
 namespace gesso::test {
@@ -33,6 +34,7 @@ NodeRegistry probedRegistry() {
                             nodes::samplingNodes()}) {
     registry.add("built-in", types);
   }
+  registry.add("built-in", nodes::textNodes());
   registry.add("tests", {blockStack(), applyAdapter()});
   registry.add("outputs",
                {nodes::previewImage(), probe<Conditioning>(), probe<Latent>(), probe<Image>()});

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 from diffusers import AutoencoderKL, UNet2DConditionModel
-from transformers import CLIPTextConfig, CLIPTextModel
+from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection
 
 import architectures
 import comfyui
 import manifest
-from architectures import Model
+from architectures import Clip, Model
 from weight_policy import scale_and_offset
 
 Shapes = dict[str, list[int]]
@@ -49,21 +49,28 @@ def tensor_file(shapes: Shapes, dtype: str, metadata: dict[str, str]) -> dict[st
     return {"metadata": metadata, "tensors": tensors}
 
 
-def clip_state(model: Model) -> dict[str, torch.Tensor]:
-    return CLIPTextModel(CLIPTextConfig(**architectures.clip_config(model))).state_dict()
+def clip_state(model: Model, clip: Clip) -> dict[str, torch.Tensor]:
+    kind = CLIPTextModelWithProjection if clip.projected else CLIPTextModel
+    return kind(CLIPTextConfig(**architectures.clip_config(model, clip))).state_dict()
 
 
-def checkpoint_clip_shapes(model: Model) -> Shapes:
+def checkpoint_clip_shapes(model: Model, index: int) -> Shapes:
     from comfy.diffusers_convert import convert_text_enc_state_dict_v20
 
-    if model.family == "sd1":
-        prefix = "cond_stage_model.transformer."
-        return shapes_of(clip_state(model), prefix) | {prefix + POSITION_IDS: [1, 77]}
-    prefix = "cond_stage_model.model."
-    state = {f"{prefix}transformer.{name}": value for name, value in clip_state(model).items()}
+    clip = model.clips[index]
+    place = f"conditioner.embedders.{index}." if model.is_xl else "cond_stage_model."
+    if model.family != "sd2" and not clip.projected:
+        prefix = place + "transformer."
+        return shapes_of(clip_state(model, clip), prefix) | {prefix + POSITION_IDS: [1, 77]}
+    prefix = place + "model."
+    state = {
+        f"{prefix}transformer.{name}": value
+        for name, value in clip_state(model, clip).items()
+        if name.startswith("text_model.")
+    }
     return shapes_of(convert_text_enc_state_dict_v20(state)) | {
         prefix + "logit_scale": [],
-        prefix + "text_projection": [model.clip.width] * 2,
+        prefix + "text_projection": [clip.width] * 2,
     }
 
 
@@ -74,20 +81,25 @@ def checkpoint_files(name: str, model: Model) -> manifest.Files:
     with torch.device("meta"):
         unet = UNetModel(**architectures.comfy_unet_config(model))
         vae = ComfyVae(**architectures.comfy_vae_config(model))
-        shapes = checkpoint_clip_shapes(model)
+        shapes: Shapes = {}
+        for index in range(len(model.clips)):
+            shapes |= checkpoint_clip_shapes(model, index)
     shapes |= shapes_of(unet.state_dict(), "model.diffusion_model.")
     shapes |= shapes_of(vae.state_dict(), "first_stage_model.")
-    if name not in architectures.TINY:
+    if name in ("sd15", "sd21"):
         shapes |= {buffer: [1000] for buffer in SCHEDULE_BUFFERS}
         shapes |= {"model_ema.decay": [], "model_ema.num_updates": []}
-    return {f"checkpoints/{name}.safetensors": tensor_file(shapes, model.dtype, model.metadata)}
+    file = tensor_file(shapes, model.dtype, model.metadata)
+    for marker, value in model.markers.items():
+        file["tensors"][marker] = ["F32", [0] if value is None else [], 0.0, value or 0.0]
+    return {f"checkpoints/{name}.safetensors": file}
 
 
 def old_attention_name(name: str) -> str:
     return re.sub(r"to_[qkv]|to_out\.0", lambda match: OLD_ATTENTION_NAMES[match[0]], name)
 
 
-def special_tokens(model: Model) -> dict[str, Any]:
+def special_tokens(model: Model, clip: Clip) -> dict[str, Any]:
     def added(content: str) -> dict[str, Any]:
         flags = {"lstrip": False, "normalized": True, "rstrip": False, "single_word": False}
         return {"content": content, **flags}
@@ -95,7 +107,7 @@ def special_tokens(model: Model) -> dict[str, Any]:
     return {
         "bos_token": added("<|startoftext|>"),
         "eos_token": added("<|endoftext|>"),
-        "pad_token": "<|endoftext|>" if model.family == "sd1" else "!",
+        "pad_token": "!" if model.family == "sd2" or clip.projected else "<|endoftext|>",
         "unk_token": added("<|endoftext|>"),
     }
 
@@ -106,15 +118,17 @@ def folder_files(name: str, model: Model) -> manifest.Files:
     with torch.device("meta"):
         unet = shapes_of(UNet2DConditionModel.from_config(unet_config).state_dict())
         vae = shapes_of(AutoencoderKL.from_config(vae_config).state_dict())
-        clip = shapes_of(clip_state(model))
+        clips = [shapes_of(clip_state(model, clip)) for clip in model.clips]
     if model.vae.old_attention_names:
         vae = {old_attention_name(key): shape for key, shape in vae.items()}
     if model.family == "sd1":
-        clip[POSITION_IDS] = [1, 77]
+        clips[0][POSITION_IDS] = [1, 77]
 
-    configs = {
+    configs: dict[str, dict[str, Any]] = {
         "model_index.json": {
-            "_class_name": "StableDiffusionPipeline",
+            "_class_name": "StableDiffusionXLPipeline"
+            if model.is_xl
+            else "StableDiffusionPipeline",
             "feature_extractor": [None, None],
             "safety_checker": [None, None],
             "scheduler": ["diffusers", model.scheduler],
@@ -124,16 +138,20 @@ def folder_files(name: str, model: Model) -> manifest.Files:
             "vae": ["diffusers", "AutoencoderKL"],
         },
         "scheduler/scheduler_config.json": architectures.diffusers_scheduler_config(model),
-        "tokenizer/special_tokens_map.json": special_tokens(model),
+        "tokenizer/special_tokens_map.json": special_tokens(model, model.clip),
         "text_encoder/config.json": architectures.clip_config(model),
         "unet/config.json": unet_config,
         "vae/config.json": vae_config,
     }
     weights = {
-        "text_encoder/model": clip,
+        "text_encoder/model": clips[0],
         "unet/diffusion_pytorch_model": unet,
         "vae/diffusion_pytorch_model": vae,
     }
+    if second := model.second_clip:
+        configs["tokenizer_2/special_tokens_map.json"] = special_tokens(model, second)
+        configs["text_encoder_2/config.json"] = architectures.clip_config(model, second)
+        weights["text_encoder_2/model"] = clips[1]
     suffix = f".{model.variant}.safetensors" if model.variant else ".safetensors"
     files: manifest.Files = {path: {"json": config} for path, config in configs.items()}
     for stem, shapes in weights.items():

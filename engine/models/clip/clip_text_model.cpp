@@ -2,137 +2,154 @@
 
 #include <algorithm>
 
+#include "engine/ops/reduction.h"
+
 namespace gesso {
 namespace {
 
 struct Names {
   const char* tokens;
   const char* positions;
-  const char* layers;
-  const char* norm1;
-  const char* norm2;
-  const char* expand;
-  const char* contract;
   const char* finalNorm;
 };
 
-const Names& namesOf(const ClipConfig& config) {
+const Names& namesOf(ClipNaming naming) {
   static constexpr Names transformers{"embeddings.token_embedding.weight",
-                                      "embeddings.position_embedding.weight",
-                                      "encoder.layers",
-                                      "layer_norm1",
-                                      "layer_norm2",
-                                      "mlp.fc1",
-                                      "mlp.fc2",
-                                      "final_layer_norm"};
-  static constexpr Names openClip{"token_embedding.weight",
-                                  "positional_embedding",
-                                  "transformer.resblocks",
-                                  "ln_1",
-                                  "ln_2",
-                                  "mlp.c_fc",
-                                  "mlp.c_proj",
-                                  "ln_final"};
-  return config.naming == ClipNaming::OpenClip ? openClip : transformers;
-}
-
-SelfAttention attentionOf(const WeightSource& block, std::int64_t width, const ClipConfig& config) {
-  const std::int64_t heads =
-      checkedHeads(block, width, config.heads > 0 ? config.heads : width / 64);
-  if (config.naming == ClipNaming::OpenClip) {
-    const WeightSource source = block / "attn";
-    return {Linear(source.require("in_proj_weight", {3 * width, width}, WeightForm::Linear),
-                   source.require("in_proj_bias", {3 * width})),
-            Linear(source / "out_proj", width, width), heads};
-  }
-  const WeightSource source = block / "self_attn";
-  return {Linear::joined(source, {"q_proj", "k_proj", "v_proj"}, width, width, Bias::Present),
-          Linear(source / "out_proj", width, width), heads};
-}
-
-std::int64_t hiddenWidth(const WeightSource& block, const ClipConfig& config) {
-  return (block / namesOf(config).expand).size("weight", 0);
+                                      "embeddings.position_embedding.weight", "final_layer_norm"};
+  static constexpr Names openClip{"token_embedding.weight", "positional_embedding", "ln_final"};
+  return naming == ClipNaming::OpenClip ? openClip : transformers;
 }
 
 bool isWeighted(const TokenChunk& chunk) {
   return std::ranges::any_of(chunk.weights, [](float weight) { return weight != 1; });
 }
 
+// ComfyUI: a weight w moves a token's output z to e + w(z − e), where e is the empty prompt's. It
+// is written as z + (w − 1)(z − e), which leaves a token of weight 1 exactly as it is.
+Tensor movedFromEmpty(const Tensor& hiddenThenEmpty, const Tensor& weights) {
+  const std::int64_t chunks = weights.size(0);
+  const Tensor hidden = ops::slice(hiddenThenEmpty, 0, 0, chunks);
+  return hidden + (hidden - ops::slice(hiddenThenEmpty, 0, chunks, 1)) * (weights + -1.0);
+}
+
+// A1111: a weight scales the token's output, and each chunk is then scaled back to its old mean.
+Tensor scaledToSameMean(const Tensor& hidden, const Tensor& weights) {
+  const Tensor scaled = hidden * weights;
+  return scaled * (ops::sum(hidden, {1, 2}) / ops::sum(scaled, {1, 2}));
+}
+
 }  // namespace
 
-ClipTextModel::Block::Block(const WeightSource& source, std::int64_t width,
-                            const ClipConfig& config)
-    : norm1_(source / namesOf(config).norm1, width, config.epsilon),
-      attention_(attentionOf(source, width, config)),
-      norm2_(source / namesOf(config).norm2, width, config.epsilon),
-      expand_(source / namesOf(config).expand, width, hiddenWidth(source, config)),
-      contract_(source / namesOf(config).contract, hiddenWidth(source, config), width),
-      activation_(config.activation),
-      weights_(source.group()) {}
-
-Tensor ClipTextModel::Block::forward(RunContext& run, const Tensor& x) const {
-  const Lease lease = run.lease(weights_);
-  const Tensor h = attention_.forward(lease, norm1_.forward(lease, x), x, Mask::Causal);
-  return contract_.forward(
-      lease, ops::activate(expand_.forward(lease, norm2_.forward(lease, h)), activation_), h);
-}
-
 ClipTextModel::ClipTextModel(const WeightSource& source, const ClipConfig& config)
-    : width_(source.size(namesOf(config).tokens, 1)),
-      padToken_(config.padToken),
+    : ClipTextModel(
+          source,
+          source.has("text_model.embeddings.token_embedding") ? source / "text_model" : source,
+          config) {}
+
+ClipTextModel::ClipTextModel(const WeightSource& root, const WeightSource& body,
+                             const ClipConfig& config)
+    : config_(config),
+      naming_(body.has("token_embedding") ? ClipNaming::OpenClip : ClipNaming::Transformers),
+      width_(body.size(namesOf(naming_).tokens, 1)),
       // Fine-tuning may have added rows after the standard vocabulary.
-      tokens_(source.require(
-          namesOf(config).tokens,
-          {std::max(source.size(namesOf(config).tokens, 0), clipEndToken + 1), width_},
-          WeightForm::Table)),
-      positions_(source.require(namesOf(config).positions, {clipChunkLength, width_})),
-      embeddings_{tokens_, positions_},
-      finalNorm_(source / namesOf(config).finalNorm, width_, config.epsilon) {
-  const char* layers = namesOf(config).layers;
-  const std::int64_t used = std::max<std::int64_t>(source.count(layers) - config.skippedLayers, 1);
-  for (std::int64_t i = 0; i < used; ++i) blocks_.emplace_back(source / layers / i, width_, config);
+      tokens_{
+          body.require(namesOf(naming_).tokens,
+                       {std::max(body.size(namesOf(naming_).tokens, 0), clipEndToken + 1), width_},
+                       WeightForm::Table)},
+      positions_{body.require(namesOf(naming_).positions, {clipChunkLength, width_})},
+      blocks_(ClipBlock::allOf(body, naming_, width_, config.blocks)),
+      finalNorm_(body / namesOf(naming_).finalNorm, width_, config.blocks.epsilon) {
+  if (config.isPooled) projection_.emplace(root, "text_projection", width_);
 }
 
-Tensor ClipTextModel::embed(RunContext& run, const Tensor& ids) const {
-  const Lease lease = run.lease(embeddings_);
-  return ops::lookUp(lease[tokens_], ops::transfer(ids, run.device(), DType::Int64),
-                     run.dtype(precision)) +
-         lease[positions_];
+Tensor ClipTextModel::lookUp(RunContext& run, const Tensor& ids) const {
+  const Lease lease = run.lease(tokens_);
+  return ops::lookUp(lease[tokens_.front()], ops::transfer(ids, run.device(), DType::Int64),
+                     run.dtype(precision));
+}
+
+Tensor ClipTextModel::embed(RunContext& run, std::vector<std::int64_t> ids,
+                            const WeightGroup& embeddings) const {
+  if (embeddings.empty()) return lookUp(run, ops::fromValues(ids, {-1, clipChunkLength}));
+  // A second look-up, in the tokens' vectors followed by the embeddings'.
+  std::vector<std::int64_t> order(ids.size());
+  for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
+    order[i] = ids[i] < 0 ? std::ssize(ids) - ids[i] - 1 : i;
+    ids[i] = std::max<std::int64_t>(ids[i], 0);
+  }
+  std::vector<Tensor> rows{lookUp(run, ops::fromValues(ids, {-1}))};
+  const Lease lease = run.lease(embeddings);
+  for (const Weight& vectors : embeddings)
+    rows.push_back(ops::copy(ops::reshape(lease[vectors], {-1, width_})));
+  return ops::lookUp(
+      ops::concat(rows, 0),
+      ops::transfer(ops::fromValues(order, {-1, clipChunkLength}), run.device(), DType::Int64),
+      run.dtype(precision));
+}
+
+ClipTextModel::Output ClipTextModel::transform(RunContext& run, Tensor x, int lastLayer,
+                                               std::optional<std::int64_t> pooledToken) const {
+  const std::int64_t all = std::ssize(blocks_);
+  const std::int64_t asked = all + config_.missingLayers + lastLayer + 1;
+  // For a layer before the first, ComfyUI gives the model's final output.
+  const std::int64_t used = asked < 1 ? all : std::min(asked, all);
+  x = x + run.lease(positions_)[positions_.front()];
+  for (std::int64_t i = 0; i < used; ++i) x = blocks_[i].forward(run, x, Mask::Causal);
+  Output output{config_.normsHidden || asked < 1 ? finalNorm_.forward(run, x) : x};
+  if (!pooledToken) return output;
+  x = ops::slice(x, 0, 0, 1);
+  for (std::int64_t i = used; i < all; ++i) x = blocks_[i].forward(run, x, Mask::Causal);
+  x = ops::reshape(ops::slice(x, 1, *pooledToken, 1), {1, width_});
+  output.pooled = projection_->forward(run, finalNorm_.forward(run, x));
+  return output;
 }
 
 Tensor ClipTextModel::forward(RunContext& run, const Tensor& ids) const {
-  Tensor x = embed(run, ids);
-  for (const Block& block : blocks_) x = block.forward(run, x);
-  return finalNorm_.forward(run, x);
+  return transform(run, lookUp(run, ids), config_.lastLayer, std::nullopt).hidden;
 }
 
-Tensor ClipTextModel::encodeChunks(RunContext& run, std::span<const TokenChunk> chunks) const {
+ClipTextModel::Output ClipTextModel::encodeChunks(RunContext& run,
+                                                  std::span<const TokenChunk> chunks,
+                                                  const ClipReading& reading) const {
   constexpr std::size_t chunksAtOnce = 8;
-  std::vector<Tensor> outputs;
+  std::vector<Tensor> hidden;
+  Tensor pooled;
   for (std::size_t first = 0; first < chunks.size(); first += chunksAtOnce) {
     std::vector<std::int64_t> ids;
     for (const TokenChunk& chunk :
          chunks.subspan(first, std::min(chunksAtOnce, chunks.size() - first))) {
       ids.insert(ids.end(), chunk.ids.begin(), chunk.ids.end());
     }
-    outputs.push_back(ops::toHost(forward(run, ops::fromValues(ids, {-1, clipChunkLength}))));
+    std::optional<std::int64_t> pooledToken;
+    if (first == 0 && projection_) pooledToken = std::ranges::find(ids, clipEndToken) - ids.begin();
+    const Output output = transform(run, embed(run, std::move(ids), reading.embeddings),
+                                    reading.lastLayer.value_or(config_.lastLayer), pooledToken);
+    hidden.push_back(ops::toHost(output.hidden));
+    if (output.pooled.defined()) pooled = ops::toHost(output.pooled);
   }
-  return ops::concat(outputs, 0);
+  return {ops::concat(hidden, 0), pooled};
 }
 
-Tensor ClipTextModel::encodeWeighted(RunContext& run, std::span<const TokenChunk> chunks) const {
-  Tensor hidden = encodeChunks(run, chunks);
-  if (std::ranges::any_of(chunks, isWeighted)) {
-    TokenChunk empty{.ids = {clipStartToken, clipEndToken}};
-    empty.ids.resize(clipChunkLength, padToken_);
-    std::vector<float> weights;
-    for (const TokenChunk& chunk : chunks)
-      weights.insert(weights.end(), chunk.weights.begin(), chunk.weights.end());
-    // Written as z + (w − 1)(z − e), which leaves a token of weight 1 exactly as it is.
-    const Tensor excess = ops::fromValues(weights, {-1, clipChunkLength, 1}) + -1.0;
-    hidden = hidden + (hidden - encodeChunks(run, {&empty, 1})) * excess;
+ClipTextModel::Output ClipTextModel::encode(RunContext& run, std::vector<TokenChunk> chunks,
+                                            const ClipReading& reading) const {
+  const bool weighted = std::ranges::any_of(chunks, isWeighted);
+  const bool needsEmpty = weighted && reading.syntax == PromptSyntax::Comfy;
+  std::vector<float> weights;
+  for (const TokenChunk& chunk : chunks)
+    weights.insert(weights.end(), chunk.weights.begin(), chunk.weights.end());
+  if (needsEmpty) chunks.push_back({.ids = {clipStartToken, clipEndToken}});
+  for (TokenChunk& chunk : chunks) {
+    // As in ComfyUI, the tokens close up and the weights stay where they were.
+    std::erase(chunk.ids, unusableVector);
+    chunk.ids.resize(clipChunkLength, config_.padToken);
   }
-  return ops::reshape(hidden, {1, -1, width_});
+  Output output = encodeChunks(run, chunks, reading);
+  if (weighted) {
+    const auto weigh = needsEmpty ? movedFromEmpty : scaledToSameMean;
+    output.hidden = weigh(output.hidden, ops::fromValues(weights, {-1, clipChunkLength, 1}));
+  }
+  output.hidden = ops::reshape(output.hidden, {1, -1, width_});
+  return output;
 }
 
 }  // namespace gesso

@@ -3,63 +3,72 @@
 #include <span>
 #include <vector>
 
-#include "engine/layers/self_attention.h"
+#include "engine/models/clip/clip_layers.h"
 #include "engine/text/tokenizers.h"
 
 namespace gesso {
 
-enum class ClipNaming : std::uint8_t { Transformers, OpenClip };
-
 struct ClipConfig {
-  ClipNaming naming = ClipNaming::Transformers;
-  std::int64_t heads = 0;  // 0: one for every 64 channels.
-  Activation activation = Activation::QuickGelu;
-  double epsilon = 1e-5;
-  std::int64_t skippedLayers = 0;  // At the end. The final norm still applies.
+  ClipBlockConfig blocks;
   std::int64_t padToken = clipEndToken;
+  int lastLayer = -1;
+  int missingLayers = 0;  // Cut from the end of the file. They still count towards `lastLayer`.
+  bool normsHidden = true;
+  bool isPooled = false;
+  const char* name = "CLIP-L";
+  const char* embeddingKey = "clip_l";  // Its vectors' name in an embedding for several encoders.
 };
+
+// How one prompt is to be encoded.
+struct ClipReading {
+  PromptSyntax syntax = PromptSyntax::Comfy;
+  std::optional<int> lastLayer;
+  WeightGroup embeddings;  // Their rows have the ids −1, −2…
+};
+
+// Takes up room in a chunk, and is then left out.
+inline constexpr std::int64_t unusableVector = INT64_MIN;
 
 class ClipTextModel {
  public:
   static constexpr Precision precision = Precision::Full;  // As in ComfyUI, on every device.
 
+  struct Output {
+    Tensor hidden;
+    Tensor pooled;  // [1, width] for the first chunk, if the model is pooled.
+  };
+
+  // In either naming, with or without transformers' `text_model`.
   ClipTextModel(const WeightSource& source, const ClipConfig& config);
 
-  std::int64_t padToken() const { return padToken_; }
+  const ClipConfig& config() const { return config_; }
+  std::int64_t width() const { return width_; }
+  std::int64_t padToken() const { return config_.padToken; }
 
   // ids: [batch, 77] on the host. Result: [batch, 77, width] on the compute device.
   Tensor forward(RunContext& run, const Tensor& ids) const;
 
-  // [1, 77 · chunks, width] on the host. A weight w moves a token's output z to e + w(z − e), where
-  // e is the empty prompt's output at that position.
-  Tensor encodeWeighted(RunContext& run, std::span<const TokenChunk> chunks) const;
+  // On the host. The hidden state is [1, 77 · chunks, width], with the tokens' weights applied.
+  Output encode(RunContext& run, std::vector<TokenChunk> chunks, const ClipReading& reading) const;
 
  private:
-  class Block {
-   public:
-    Block(const WeightSource& source, std::int64_t width, const ClipConfig& config);
-    Tensor forward(RunContext& run, const Tensor& x) const;
+  ClipTextModel(const WeightSource& root, const WeightSource& body, const ClipConfig& config);
 
-   private:
-    LayerNorm norm1_;
-    SelfAttention attention_;
-    LayerNorm norm2_;
-    Linear expand_;
-    Linear contract_;
-    Activation activation_;
-    WeightGroup weights_;
-  };
+  Tensor lookUp(RunContext& run, const Tensor& ids) const;
+  Tensor embed(RunContext& run, std::vector<std::int64_t> ids, const WeightGroup& embeddings) const;
+  Output transform(RunContext& run, Tensor x, int lastLayer,
+                   std::optional<std::int64_t> pooledToken) const;
+  Output encodeChunks(RunContext& run, std::span<const TokenChunk> chunks,
+                      const ClipReading& reading) const;
 
-  Tensor embed(RunContext& run, const Tensor& ids) const;
-  Tensor encodeChunks(RunContext& run, std::span<const TokenChunk> chunks) const;
-
+  ClipConfig config_;
+  ClipNaming naming_;
   std::int64_t width_;
-  std::int64_t padToken_;
-  Weight tokens_;
-  Weight positions_;
-  WeightGroup embeddings_;
-  std::vector<Block> blocks_;
+  WeightGroup tokens_;
+  WeightGroup positions_;
+  std::vector<ClipBlock> blocks_;
   Standalone<LayerNorm> finalNorm_;
+  std::optional<ClipProjection> projection_;
 };
 
 }  // namespace gesso

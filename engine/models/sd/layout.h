@@ -2,28 +2,32 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/formats/safetensors.h"
 
-// Where the parts lie in a single-file checkpoint.
+// What a file's header tells of the model in it, and where the parts lie.
 namespace gesso::sd {
+
+enum class Version : std::uint8_t { One, Two, Xl, XlRefiner };
+
+inline bool isXl(Version version) {
+  return version == Version::Xl || version == Version::XlRefiner;
+}
+
+// "Stable Diffusion XL"
+std::string nameOf(Version version);
+
+// How wide each number is in SDXL's vector, after the pooled prompt.
+inline constexpr std::int64_t numberWidth = 256;
+
+// Of the UNet or ControlNet under `prefix`. Nothing if it takes conditioning that Gesso lacks.
+std::optional<Version> versionOf(const SafetensorsHeader& header, const std::string& prefix);
 
 inline constexpr const char* vaePrefix = "first_stage_model.";
 
 inline bool hasVae(const SafetensorsHeader& header) {
   return header.hasPrefix(std::string(vaePrefix) + "decoder.");
-}
-
-// Found by its table of tokens, since merging tools leave stray tensors under the other prefixes.
-inline std::optional<std::string> textEncoderPrefix(const SafetensorsHeader& header) {
-  for (std::string prefix :
-       {"cond_stage_model.transformer.text_model.", "cond_stage_model.transformer.",
-        "cond_stage_model.model.", "conditioner.embedders.0.model."}) {
-    for (const char* table : {"embeddings.token_embedding.weight", "token_embedding.weight"}) {
-      if (header.find(prefix + table) != nullptr) return prefix;
-    }
-  }
-  return std::nullopt;
 }
 
 // A file with only a UNet often has no prefix.
@@ -32,7 +36,15 @@ inline std::string unetPrefix(const SafetensorsHeader& header) {
   return header.hasPrefix(prefix) ? prefix : "";
 }
 
-// Whether the file is SD 2.x rather than 1.x, which differ in their defaults.
-bool isVersion2(const SafetensorsHeader& checkpoint);
+// In a CLIP text model under `prefix`, in any naming: its table of tokens, and whether it has a
+// layer.
+const TensorEntry* tokenTable(const SafetensorsHeader& header, const std::string& prefix);
+bool hasTextLayer(const SafetensorsHeader& header, const std::string& prefix, int layer);
+
+// The prefixes of a checkpoint's text encoders, the smaller first. None unless all are there.
+std::vector<std::string> textEncoderPrefixes(const SafetensorsHeader& header, Version version);
+
+// The same for a diffusers folder's subfolders, whether they are there or not.
+std::vector<std::string> textEncoderFolders(Version version);
 
 }  // namespace gesso::sd

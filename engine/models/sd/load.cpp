@@ -13,33 +13,32 @@ namespace {
 
 struct Sources {
   WeightSource unet;
-  std::optional<WeightSource> text;
+  std::vector<TextSource> text;
   std::optional<WeightSource> vae;
   std::optional<WeightSource> preview;
 };
 
-Sources checkpointSources(const HeaderPtr& header) {
+Sources checkpointSources(const HeaderPtr& header, const Settings& settings) {
   const auto file = std::make_shared<const WeightFile>(header);
-  Sources sources{.unet = {file, unetPrefix(*header), UNet::precision}};
-  if (const auto prefix = textEncoderPrefix(*header))
-    sources.text.emplace(file, *prefix, ClipTextModel::precision);
+  Sources sources{.unet = WeightSource(file, unetPrefix(*header), UNet::precision)};
+  for (const auto& [prefix, config] : settings.text)
+    sources.text.push_back({WeightSource(file, prefix, ClipTextModel::precision), config});
   if (hasVae(*header)) sources.vae.emplace(file, vaePrefix, Vae::precision);
   if (header->hasPrefix("gesso.preview."))
     sources.preview.emplace(file, "gesso.preview.", Precision::Full);
   return sources;
 }
 
-Sources folderSources(const ModelFiles& files) {
-  const auto source = [&](const char* component,
-                          Precision precision) -> std::optional<WeightSource> {
-    if (!files.components.contains(component)) return std::nullopt;
-    const HeaderPtr& header = files.components.at(component);
-    // Only a text encoder has this prefix, and only before transformers 5.
-    return WeightSource(std::make_shared<const WeightFile>(header),
-                        header->hasPrefix("text_model.") ? "text_model." : "", precision);
+Sources folderSources(const ModelFiles& files, const Settings& settings) {
+  const auto source = [&](const std::string& component, Precision precision) {
+    return WeightSource(std::make_shared<const WeightFile>(files.components.at(component)), "",
+                        precision);
   };
-  return {source("unet", UNet::precision).value(), source("text_encoder", ClipTextModel::precision),
-          source("vae", Vae::precision)};
+  Sources sources{.unet = source("unet", UNet::precision)};
+  for (const auto& [component, config] : settings.text)
+    sources.text.push_back({source(component, ClipTextModel::precision), config});
+  if (files.components.contains("vae")) sources.vae = source("vae", Vae::precision);
+  return sources;
 }
 
 Tensor stored(const WeightSource& source, std::string_view name, const Shape& shape) {
@@ -47,21 +46,33 @@ Tensor stored(const WeightSource& source, std::string_view name, const Shape& sh
 }
 
 // SD 2 files have no marker. ComfyUI tells the two kinds apart by the spread of one bias.
-Prediction predictionFromWeights(const WeightFile& file) {
-  const std::string bias =
-      unetPrefix(file.header()) + "output_blocks.11.1.transformer_blocks.0.norm1.bias";
-  const bool velocity =
-      file.header().find(bias) != nullptr && ops::standardDeviation(file.view(bias)) > 0.09;
-  return velocity ? Prediction::Velocity : Prediction::Noise;
+Prediction predictionFromWeights(const WeightFile& file, const UNet& unet) {
+  if (unet.inChannels() != unet.latentChannels()) return Prediction::Noise;
+  for (const char* transformer : {"output_blocks.11.1", "up_blocks.3.attentions.2"}) {
+    const std::string bias =
+        unetPrefix(file.header()) + transformer + ".transformer_blocks.0.norm1.bias";
+    if (file.header().find(bias) != nullptr && ops::standardDeviation(file.view(bias)) > 0.09)
+      return Prediction::Velocity;
+  }
+  return Prediction::Noise;
 }
 
 // A model with a VAE of its own can say how to preview its latents.
-LatentFormat latentFormat(double scale, const std::optional<WeightSource>& preview) {
+LatentFormat latentFormat(Version version, double scale,
+                          const std::optional<WeightSource>& preview) {
   if (preview) {
     return {.scale = scale,
             .previewKernel = ops::toFloats(stored(*preview, "weight", {3, 4, 3, 3})),
             .previewSide = 3,
             .previewOffset = ops::toFloats(stored(*preview, "bias", {3}))};
+  }
+  if (isXl(version)) {
+    return {.scale = scale,
+            .previewKernel = {0.3651F, -0.2533F, 0.1076F, -0.3165F,  // Red
+                              0.4232F, -0.0042F, 0.1111F, -0.2492F,  // Green
+                              0.4341F, 0.1068F, -0.0362F, -0.2188F},
+            .previewOffset = {0.1084F, -0.0175F, -0.0011F},
+            .previewDecoder = "taesdxl"};
   }
   return {.scale = scale,
           .previewKernel = {0.3512F, 0.3250F, -0.2829F, -0.2120F,  // Red
@@ -74,25 +85,32 @@ LatentFormat latentFormat(double scale, const std::optional<WeightSource>& previ
 
 // Declared through families.h.
 Model load(const ModelFiles& files) {
-  const Settings settings = readSettings(files);
-  const Sources sources =
-      files.checkpoint ? checkpointSources(files.checkpoint) : folderSources(files);
+  const SafetensorsHeader& header =
+      files.checkpoint ? *files.checkpoint : *files.components.at("unet");
+  const Version version = versionOf(header, unetPrefix(header)).value();
+  const Settings settings = readSettings(files, version);
+  const Sources sources = files.checkpoint ? checkpointSources(files.checkpoint, settings)
+                                           : folderSources(files, settings);
   Model model;
-  const auto denoiser = std::make_shared<const SdDenoiser>(sources.unet, settings.unet);
-  LatentFormat format = latentFormat(settings.latentScale, sources.preview);
+  const auto denoiser =
+      std::make_shared<const SdDenoiser>(sources.unet, settings.unet, ModelKind{version});
+  LatentFormat format = latentFormat(version, settings.latentScale, sources.preview);
   format.channels = denoiser->unet().latentChannels();
   format.previewKernel.resize(3 * format.channels * format.previewSide * format.previewSide);
   model.diffusion = std::make_shared<const DiffusionModel>(DiffusionModel{
       denoiser, NoiseSchedule(settings.betas),
-      settings.prediction ? *settings.prediction : predictionFromWeights(sources.unet.file()),
+      settings.prediction ? *settings.prediction
+                          : predictionFromWeights(sources.unet.file(), denoiser->unet()),
       std::move(format)});
-  if (sources.text) {
+  model.weights = denoiser->weights();
+  if (!sources.text.empty()) {
     model.text = std::make_shared<const TextModel>(
-        TextModel{std::make_shared<const SdTextEncoder>(*sources.text, settings.clip)});
+        TextModel{std::make_shared<const SdTextEncoder>(sources.text)});
+    std::ranges::copy(model.text->encoder->weights(), std::back_inserter(model.weights));
   }
-  if (sources.vae) model.vae = std::make_shared<Vae>(*sources.vae, settings.vaeGroups);
-  for (const auto& source : {std::optional(sources.unet), sources.text, sources.vae}) {
-    if (source) std::ranges::copy(source->group(), std::back_inserter(model.weights));
+  if (sources.vae) {
+    model.vae = std::make_shared<Vae>(*sources.vae, settings.vaeGroups);
+    std::ranges::copy(sources.vae->group(), std::back_inserter(model.weights));
   }
   return model;
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "engine/models/recognition.h"
@@ -7,76 +9,131 @@
 namespace gesso::sd {
 namespace {
 
-constexpr const char* version1 = "Stable Diffusion 1.x";
-constexpr const char* version2 = "Stable Diffusion 2.x";
+// The first of these that is there. Each pair is the original name and diffusers'.
+const TensorEntry* findEither(const SafetensorsHeader& header, const std::string& prefix,
+                              const char* original, const char* diffusers) {
+  const TensorEntry* entry = header.find(prefix + original);
+  return entry != nullptr ? entry : header.find(prefix + diffusers);
+}
 
-bool hasLinearProjections(const SafetensorsHeader& header) {
+const TensorEntry* findEnding(const SafetensorsHeader& header, const std::string& prefix,
+                              std::string_view ending) {
   for (const auto& [name, entry] : header.tensors) {
-    if (name.ends_with(".proj_in.weight")) return entry.shape.size() == 2;
+    if (name.starts_with(prefix) && name.ends_with(ending)) return &entry;
   }
-  return false;
+  return nullptr;
 }
 
-// UNets that share the layout but take more than a latent and a prompt.
-void refuseRelatives(const Path& path, const TensorEntry& firstConvolution,
-                     const TensorEntry& lastConvolution, bool takesExtraVector) {
-  const char* kind = nullptr;
-  if (takesExtraVector) {
-    kind = "an SDXL, video or other model with extra conditioning";
-  } else if (firstConvolution.shape.size() != 4 || lastConvolution.shape.size() != 4 ||
-             firstConvolution.shape[1] != lastConvolution.shape[0]) {
-    kind = "an inpainting, depth or editing model";
-  }
-  if (kind != nullptr) {
-    throw badInput(
-        "{} is {}, which Gesso cannot run. Choose a Stable Diffusion 1.x or 2.x text-to-image "
-        "model.",
-        path.string(), kind);
-  }
+std::int64_t inputsOf(const TensorEntry* weight) {
+  return weight != nullptr && weight->shape.size() > 1 ? weight->shape[1] : 0;
 }
 
-std::optional<ModelSummary> recogniseCheckpoint(const SafetensorsHeader& header) {
-  const std::string unet = unetPrefix(header);
-  const TensorEntry* first = header.find(unet + "input_blocks.0.0.weight");
-  const TensorEntry* last = header.find(unet + "out.2.weight");
-  if (first == nullptr || last == nullptr) return std::nullopt;
-  refuseRelatives(header.path, *first, *last, header.hasPrefix(unet + "label_emb."));
-  return ModelSummary{.architecture = isVersion2(header) ? version2 : version1,
-                      .hasTextEncoder = textEncoderPrefix(header).has_value(),
-                      .hasVae = hasVae(header)};
+Error cannotRun(const Path& path, std::string_view kind) {
+  return badInput(
+      "{} is {}, which Gesso cannot run. Choose a Stable Diffusion 1.x, 2.x or XL model.",
+      path.string(), kind);
 }
 
-std::optional<ModelSummary> recogniseFolder(const ModelFiles& files) {
-  const auto unet = files.components.find("unet");
-  if (unet == files.components.end()) {
-    if (files.pipeline != "StableDiffusionPipeline") return std::nullopt;
-    throw badInput("{} has no unet/diffusion_pytorch_model.safetensors. Download the folder again.",
-                   files.path.string());
+// From what the UNet takes beside the latent: a mask and a latent, or a latent alone.
+std::string purposeOf(const Path& path, const TensorEntry& first, const TensorEntry& last) {
+  if (first.shape.size() == 4 && last.shape.size() == 4) {
+    const std::int64_t extra = first.shape[1] - last.shape[0];
+    if (extra == 0) return "";
+    if (last.shape[0] == 4 && extra == 5) return " inpainting";
+    if (last.shape[0] == 4 && extra == 4) return " editing";
   }
-  const SafetensorsHeader& header = *unet->second;
-  const TensorEntry* first = header.find("conv_in.weight");
-  const TensorEntry* last = header.find("conv_out.weight");
-  if (first == nullptr || last == nullptr) return std::nullopt;
-  refuseRelatives(files.path, *first, *last,
-                  header.hasPrefix("add_embedding.") || header.hasPrefix("class_embedding.") ||
-                      header.hasPrefix("time_embedding.cond_proj."));
-  return ModelSummary{.architecture = hasLinearProjections(header) ? version2 : version1,
-                      .hasTextEncoder = files.components.contains("text_encoder"),
-                      .hasVae = files.components.contains("vae")};
+  throw cannotRun(path, "a depth, upscaling or other model with extra input channels");
 }
 
 }  // namespace
 
-bool isVersion2(const SafetensorsHeader& checkpoint) {
-  return textEncoderPrefix(checkpoint).value_or("").ends_with(".model.") ||
-         hasLinearProjections(checkpoint);
+std::string nameOf(Version version) {
+  constexpr std::array names{"1.x", "2.x", "XL", "XL refiner"};
+  return formatted("Stable Diffusion {}", names.at(static_cast<std::size_t>(version)));
+}
+
+std::optional<Version> versionOf(const SafetensorsHeader& header, const std::string& prefix) {
+  const auto has = [&](const char* name) { return header.hasPrefix(prefix + name); };
+  if (has("class_embedding.") || has("time_embedding.cond_proj.") || has("encoder_hid_proj."))
+    return std::nullopt;
+  if (!has("label_emb.") && !has("add_embedding.")) {
+    const TensorEntry* projection = findEnding(header, prefix, ".proj_in.weight");
+    return projection != nullptr && projection->shape.size() == 2 ? Version::Two : Version::One;
+  }
+  // The video and unCLIP models take a vector too, and unlike SDXL attend at full resolution.
+  if (has("input_blocks.1.1.") || has("down_blocks.0.attentions.")) return std::nullopt;
+  const std::int64_t vector =
+      inputsOf(findEither(header, prefix, "label_emb.0.0.weight", "add_embedding.linear_1.weight"));
+  // The refiner's prompt is as wide as its pooled form, and five numbers follow, not six.
+  if (vector == inputsOf(findEnding(header, prefix, ".attn2.to_k.weight")) + 5 * numberWidth)
+    return Version::XlRefiner;
+  return vector > 6 * numberWidth ? std::optional(Version::Xl) : std::nullopt;
+}
+
+const TensorEntry* tokenTable(const SafetensorsHeader& header, const std::string& prefix) {
+  for (const char* place : {"text_model.embeddings.", "embeddings.", ""}) {
+    if (const TensorEntry* table = header.find(prefix + place + "token_embedding.weight"))
+      return table;
+  }
+  return nullptr;
+}
+
+bool hasTextLayer(const SafetensorsHeader& header, const std::string& prefix, int layer) {
+  return std::ranges::any_of(
+      std::array{"text_model.encoder.layers", "encoder.layers", "transformer.resblocks"},
+      [&](const char* list) {
+        return header.hasPrefix(formatted("{}{}.{}.", prefix, list, layer));
+      });
+}
+
+// Each is found by its table of tokens, since merging tools leave stray tensors under the others.
+std::vector<std::string> textEncoderPrefixes(const SafetensorsHeader& header, Version version) {
+  const auto isThere = [&](const std::string& at) { return tokenTable(header, at) != nullptr; };
+  if (version == Version::Xl) {
+    std::vector<std::string> both{"conditioner.embedders.0.transformer.",
+                                  "conditioner.embedders.1.model."};
+    if (!std::ranges::all_of(both, isThere)) both.clear();
+    return both;
+  }
+  for (const std::string prefix : {"cond_stage_model.transformer.", "cond_stage_model.model.",
+                                   "conditioner.embedders.0.model."}) {
+    if (isThere(prefix)) return {prefix};
+  }
+  return {};
+}
+
+std::vector<std::string> textEncoderFolders(Version version) {
+  std::vector<std::string> folders;
+  if (version != Version::XlRefiner) folders.emplace_back("text_encoder");
+  if (isXl(version)) folders.emplace_back("text_encoder_2");
+  return folders;
 }
 
 // Declared through families.h.
 std::optional<ModelSummary> recognise(const ModelFiles& files) {
-  auto summary = files.checkpoint ? recogniseCheckpoint(*files.checkpoint) : recogniseFolder(files);
-  if (summary) readSettings(files);
-  return summary;
+  if (!files.checkpoint && !files.components.contains("unet")) {
+    if (files.pipeline != "StableDiffusionPipeline" &&
+        !files.pipeline.starts_with("StableDiffusionXL"))
+      return std::nullopt;
+    throw badInput("{} has no unet/diffusion_pytorch_model.safetensors. Download the folder again.",
+                   files.path.string());
+  }
+  const SafetensorsHeader& header =
+      files.checkpoint ? *files.checkpoint : *files.components.at("unet");
+  const std::string unet = unetPrefix(header);
+  const TensorEntry* first = findEither(header, unet, "input_blocks.0.0.weight", "conv_in.weight");
+  const TensorEntry* last = findEither(header, unet, "out.2.weight", "conv_out.weight");
+  if (first == nullptr || last == nullptr) return std::nullopt;
+  const std::optional<Version> version = versionOf(header, unet);
+  if (!version)
+    throw cannotRun(files.path, "a video, unCLIP or other model with extra conditioning");
+  if (header.find("edm_mean") != nullptr) throw cannotRun(files.path, "Playground 2.5");
+  const std::string purpose = purposeOf(files.path, *first, *last);
+  const Settings settings = readSettings(files, *version);
+  return ModelSummary{
+      .architecture = nameOf(*version) + purpose,
+      .hasTextEncoder = !settings.text.empty(),
+      .hasVae = files.checkpoint ? hasVae(header) : files.components.contains("vae")};
 }
 
 }  // namespace gesso::sd

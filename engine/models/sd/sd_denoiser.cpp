@@ -15,6 +15,12 @@ std::int64_t commonLength(const std::vector<PassSetup::Entry>& entries) {
   return length;
 }
 
+// The pictures that a pass is at, from each entry's whole batch in turn.
+Tensor picturesOf(std::vector<Tensor> batches, const PassInput& input) {
+  for (Tensor& batch : batches) batch = ops::slice(batch, 0, input.firstPicture, input.x.size(0));
+  return ops::concat(batches, 0);
+}
+
 }  // namespace
 
 bool SdDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) const {
@@ -26,23 +32,38 @@ bool SdDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) con
 }
 
 Pass SdDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
+  const UNetEncoder& encoder = unet_.encoder();
   const std::int64_t length = commonLength(setup.entries);
+  const std::int64_t sourceChannels = unet_.inChannels() - unet_.latentChannels();
   std::vector<Tensor> rows;
+  std::vector<Tensor> vectors;
+  std::vector<Tensor> sources;
   for (const PassSetup::Entry& entry : setup.entries) {
-    const Tensor& hidden = entry.prompt.hidden;
-    if (hidden.size(2) != unet_.promptWidth()) {
+    const Tensor hidden = hiddenOf(entry);
+    if (hidden.size(2) != encoder.promptWidth()) {
       throw badInput(
-          "The prompt was encoded {} wide, and this model takes {}. Encode it with the CLIP of the "
-          "same checkpoint.",
-          hidden.size(2), unet_.promptWidth());
+          "The prompt was encoded {} wide, and this model takes {}. Encode it with the CLIP of "
+          "the same checkpoint.",
+          hidden.size(2), encoder.promptWidth());
     }
     rows.push_back(ops::repeat(hidden, 1, length / hidden.size(1)));
+    if (encoder.vectorWidth() > 0)
+      vectors.push_back(vectorOf(setup, entry, kind_.version, encoder.vectorWidth()));
+    if (sourceChannels > 0) {
+      sources.push_back(
+          run.place(sourceOf(setup, entry.prompt, kind_, sourceChannels), Precision::Full));
+    }
   }
-  return [this, keys = unet_.projectPrompt(run, ops::concat(rows, 0)), count = std::ssize(rows)](
-             RunContext& stepRun, const PassInput& input) {
-    const Tensor output =
-        unet_.forward(stepRun, ops::repeat(input.x, 0, count), input.timestep, keys);
+  const Tensor hidden = ops::concat(rows, 0);
+  const Tensor vector = vectors.empty() ? Tensor() : ops::concat(vectors, 0);
+  return [this, prompt = unet_.projectPrompt(run, hidden, vector), sources,
+          freeU = setup.model.freeU,
+          count = std::ssize(rows)](RunContext& stepRun, const PassInput& input) {
     const std::int64_t batch = input.x.size(0);
+    UNetSteering steering{.freeU = freeU, .isPerturbed = input.isPerturbed};
+    Tensor x = ops::repeat(input.x, 0, count);
+    if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
+    const Tensor output = unet_.forward(stepRun, x, input.timestep, prompt, std::move(steering));
     std::vector<Tensor> outputs(count);
     for (std::int64_t i = 0; i < count; ++i) outputs[i] = ops::slice(output, 0, i * batch, batch);
     return outputs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/models/sd/prompt_inputs.h"
 #include "engine/models/sd/unet.h"
 #include "engine/sampling/diffusion_model.h"
 
@@ -7,8 +8,8 @@ namespace gesso::sd {
 
 class SdDenoiser final : public Denoiser {
  public:
-  SdDenoiser(const WeightSource& source, const UNetConfig& config)
-      : unet_(source, config), weights_(source.group()) {}
+  SdDenoiser(const WeightSource& source, const UNetConfig& config, ModelKind kind)
+      : unet_(source, config), kind_(kind), weights_(source.group()) {}
 
   const UNet& unet() const { return unet_; }
   const WeightGroup& weights() const override { return weights_; }
@@ -17,6 +18,7 @@ class SdDenoiser final : public Denoiser {
 
  private:
   UNet unet_;
+  ModelKind kind_;
   WeightGroup weights_;
 };
 

@@ -1,51 +1,52 @@
 #include "engine/models/sd/settings.h"
 
+#include "engine/core/text.h"
 #include "engine/models/model_config.h"
-#include "engine/models/sd/layout.h"
 
 namespace gesso::sd {
 namespace {
 
 constexpr std::int64_t version1Heads = 8;
+constexpr double xlLatentScale = 0.13025;
 
-std::optional<Prediction> checkpointPrediction(const SafetensorsHeader& header,
-                                               const ModelConfig& metadata) {
-  if (header.find("ztsnr") != nullptr) {
-    throw badInput(
-        "{} needs a zero-terminal-SNR schedule, which Gesso lacks. Choose another model.",
-        header.path.string());
-  }
+ClipConfig usualClip(ClipSize size, bool isForXl) {
+  ClipConfig config{.lastLayer = isForXl || size == ClipSize::H ? -2 : -1,
+                    .normsHidden = !isForXl,
+                    .isPooled = size == ClipSize::G};
+  if (size == ClipSize::L) return config;
+  config.blocks.activation = Activation::Gelu;
+  config.padToken = 0;
+  config.name = size == ClipSize::G ? "CLIP-G" : "CLIP-H";
+  config.embeddingKey = size == ClipSize::G ? "clip_g" : "clip_h";
+  return config;
+}
+
+// Of a model's first text encoder or its second.
+ClipSize clipSizeOf(Version version, bool isFirst) {
+  if (version == Version::Two) return ClipSize::H;
+  return version == Version::XlRefiner || !isFirst ? ClipSize::G : ClipSize::L;
+}
+
+std::optional<Prediction> checkpointPrediction(const SafetensorsHeader& header, Version version) {
   if (header.find("v_pred") != nullptr) return Prediction::Velocity;
+  const ModelConfig metadata = ModelConfig::fromMetadata(header);
   if (!metadata.has("modelspec.prediction_type"))
-    return isVersion2(header) ? std::nullopt : std::optional(Prediction::Noise);
+    return version == Version::Two ? std::nullopt : std::optional(Prediction::Noise);
   const std::string type =
       metadata.oneOf("modelspec.prediction_type", {"epsilon", "eps", "v", "v_prediction"});
   return type.starts_with('v') ? Prediction::Velocity : Prediction::Noise;
 }
 
-ClipConfig checkpointClip(const SafetensorsHeader& header, const ModelConfig& metadata) {
-  ClipConfig config{.heads = metadata.count("gesso.clip_heads", 0)};
-  const auto prefix = textEncoderPrefix(header);
-  if (!prefix || !isVersion2(header)) return config;
-  const bool openClip = prefix->ends_with(".model.");
-  config.naming = openClip ? ClipNaming::OpenClip : ClipNaming::Transformers;
-  config.activation = Activation::Gelu;
-  config.padToken = 0;
-  // SD 2 stops a layer short of CLIP-H's 24. Files converted from diffusers have already lost it.
-  const std::string layers = *prefix + (openClip ? "transformer.resblocks." : "encoder.layers.");
-  const bool alreadyCut = header.hasPrefix(layers + "22.") && !header.hasPrefix(layers + "23.");
-  config.skippedLayers = alreadyCut ? 0 : 1;
-  return config;
-}
-
-Settings checkpointSettings(const SafetensorsHeader& header) {
-  const ModelConfig metadata = ModelConfig::fromMetadata(header);
-  // The inner type is named because GCC 13 to 15 destroy a bare {…} twice if a later member throws.
-  Settings settings{.unet = UNetConfig{.heads = metadata.counts("gesso.unet_heads")},
-                    .clip = checkpointClip(header, metadata),
-                    .prediction = checkpointPrediction(header, metadata)};
-  if (settings.unet.heads.empty() && !isVersion2(header)) settings.unet.heads = {version1Heads};
-  return settings;
+void readCheckpoint(const SafetensorsHeader& header, Version version, Settings& settings) {
+  settings.unet = unetConfigOf(header, version);
+  settings.prediction = checkpointPrediction(header, version);
+  settings.betas.zeroTerminalSnr =
+      settings.prediction == Prediction::Velocity && header.find("ztsnr") != nullptr;
+  for (const std::string& prefix : textEncoderPrefixes(header, version)) {
+    const ClipConfig config =
+        clipConfigOf(header, prefix, clipSizeOf(version, settings.text.empty()), isXl(version));
+    settings.text.push_back({prefix, config});
+  }
 }
 
 // Settings that change the arithmetic and no tensor's shape must have Stable Diffusion's values.
@@ -53,7 +54,9 @@ UNetConfig folderUNet(const ModelConfig& config) {
   config.oneOf("act_fn", {"silu", "swish"});
   config.oneOf("down_block_types", {"CrossAttnDownBlock2D", "DownBlock2D"});
   config.oneOf("up_block_types", {"CrossAttnUpBlock2D", "UpBlock2D"});
-  config.oneOf("mid_block_type", {"UNetMidBlock2DCrossAttn"});
+  config.oneOf("mid_block_type", {"UNetMidBlock2DCrossAttn", "UNetMidBlock2D"});
+  config.oneOf("addition_embed_type", {"text_time"});
+  config.oneOf("addition_time_embed_dim", {"256"});
   config.oneOf("time_embedding_type", {"positional"});
   config.oneOf("resnet_time_scale_shift", {"default"});
   config.oneOf("flip_sin_to_cos", {"true"});
@@ -72,27 +75,33 @@ UNetConfig folderUNet(const ModelConfig& config) {
           config.positiveReal("norm_eps", 1e-5)};
 }
 
-ClipConfig folderClip(const Path& folder) {
-  const auto config = ModelConfig::fromFile(folder / "text_encoder/config.json", true);
-  const auto tokens = ModelConfig::fromFile(folder / "tokenizer/special_tokens_map.json", false);
-  const bool quick = config.oneOf("hidden_act", {"quick_gelu", "gelu"}) == "quick_gelu";
+ClipConfig folderClip(const Path& folder, const std::string& component, Version version) {
+  const auto file = ModelConfig::fromFile(folder / component / "config.json", true);
+  const auto tokens = ModelConfig::fromFile(
+      folder / replaceAll(component, "text_encoder", "tokenizer") / "special_tokens_map.json",
+      false);
+  const bool quick = file.oneOf("hidden_act", {"quick_gelu", "gelu"}) == "quick_gelu";
+  ClipConfig config = usualClip(clipSizeOf(version, component == "text_encoder"), isXl(version));
+  config.blocks = {file.count("num_attention_heads", 8),
+                   quick ? Activation::QuickGelu : Activation::Gelu,
+                   file.positiveReal("layer_norm_eps", 1e-5)};
   // The text encoder's own pad_token_id is wrong in the published folders.
   const bool padsWithZero =
       tokens.has("pad_token") ? tokens.oneOf("pad_token", {"<|endoftext|>", "!"}) == "!" : !quick;
-  return {.heads = config.count("num_attention_heads", 8),
-          .activation = quick ? Activation::QuickGelu : Activation::Gelu,
-          .epsilon = config.positiveReal("layer_norm_eps", 1e-5),
-          .padToken = padsWithZero ? 0 : clipEndToken};
+  config.padToken = padsWithZero ? 0 : clipEndToken;
+  config.missingLayers = version == Version::Two ? 1 : 0;
+  return config;
 }
 
 void readScheduler(const ModelConfig& config, Settings& settings) {
   config.oneOf("trained_betas", {"null"});
-  config.oneOf("rescale_betas_zero_snr", {"false"});
+  config.oneOf("sigma_data", {"null"});
   config.oneOf("num_train_timesteps", {"1000"});
   Betas& betas = settings.betas;
   betas = {config.positiveReal("beta_start", betas.first),
            config.positiveReal("beta_end", betas.last),
-           config.oneOf("beta_schedule", {"scaled_linear", "linear"}) == "scaled_linear"};
+           config.oneOf("beta_schedule", {"scaled_linear", "linear"}) == "scaled_linear",
+           config.oneOf("rescale_betas_zero_snr", {"false", "true"}) == "true"};
   if (betas.first >= 1 || betas.last >= 1)
     throw config.unusable(betas.first >= 1 ? "beta_start" : "beta_end", "a number under 1");
   const bool velocity =
@@ -100,25 +109,54 @@ void readScheduler(const ModelConfig& config, Settings& settings) {
   settings.prediction = velocity ? Prediction::Velocity : Prediction::Noise;
 }
 
-Settings folderSettings(const ModelFiles& files) {
-  Settings settings{.unet =
-                        folderUNet(ModelConfig::fromFile(files.path / "unet/config.json", true))};
+void readFolder(const ModelFiles& files, Version version, Settings& settings) {
+  settings.unet = folderUNet(ModelConfig::fromFile(files.path / "unet/config.json", true));
   readScheduler(ModelConfig::fromFile(files.path / "scheduler/scheduler_config.json", true),
                 settings);
-  if (files.components.contains("text_encoder")) settings.clip = folderClip(files.path);
+  for (const std::string& component : textEncoderFolders(version)) {
+    if (!files.components.contains(component)) {
+      settings.text.clear();
+      break;
+    }
+    const ClipConfig config = folderClip(files.path, component, version);
+    settings.text.push_back({component, config});
+  }
   const auto vae =
       ModelConfig::fromFile(files.path / "vae/config.json", files.components.contains("vae"));
   vae.oneOf("_class_name", {"AutoencoderKL"});
+  vae.oneOf("latents_mean", {"null"});
   vae.oneOf("act_fn", {"silu", "swish"});
   settings.latentScale = vae.positiveReal("scaling_factor", settings.latentScale);
   settings.vaeGroups = vae.count("norm_num_groups", settings.vaeGroups);
-  return settings;
 }
 
 }  // namespace
 
-Settings readSettings(const ModelFiles& files) {
-  return files.checkpoint ? checkpointSettings(*files.checkpoint) : folderSettings(files);
+UNetConfig unetConfigOf(const SafetensorsHeader& header, Version version) {
+  std::vector<std::int64_t> heads = ModelConfig::fromMetadata(header).counts("gesso.unet_heads");
+  if (heads.empty() && version == Version::One) heads.push_back(version1Heads);
+  return {heads};
+}
+
+ClipConfig clipConfigOf(const SafetensorsHeader& header, const std::string& prefix, ClipSize size,
+                        bool isForXl) {
+  ClipConfig config = usualClip(size, isForXl);
+  config.blocks.heads = ModelConfig::fromMetadata(header).count("gesso.clip_heads", 0);
+  // SD 2 stops a layer short of CLIP-H's 24. Files converted from diffusers have already lost it.
+  if (size == ClipSize::H && hasTextLayer(header, prefix, 22) && !hasTextLayer(header, prefix, 23))
+    config.missingLayers = 1;
+  return config;
+}
+
+Settings readSettings(const ModelFiles& files, Version version) {
+  Settings settings;
+  if (isXl(version)) settings.latentScale = xlLatentScale;
+  if (files.checkpoint) {
+    readCheckpoint(*files.checkpoint, version, settings);
+  } else {
+    readFolder(files, version, settings);
+  }
+  return settings;
 }
 
 }  // namespace gesso::sd

@@ -4,22 +4,35 @@
 
 #include "engine/models/clip/clip_text_model.h"
 #include "engine/models/model_files.h"
-#include "engine/models/sd/sd_denoiser.h"
+#include "engine/models/sd/layout.h"
+#include "engine/models/sd/unet_encoder.h"
+#include "engine/sampling/diffusion_model.h"
 
 namespace gesso::sd {
 
+enum class ClipSize : std::uint8_t { L, H, G };
+
 // All that tensor shapes cannot tell, from a checkpoint's metadata or a folder's configs.
 struct Settings {
+  struct Text {
+    std::string place;  // A checkpoint's prefix, or a folder's subfolder.
+    ClipConfig config;
+  };
+
   UNetConfig unet;
-  ClipConfig clip;
+  std::vector<Text> text;
   std::optional<Prediction> prediction;  // Nothing if only the weights can tell.
   Betas betas{.first = 0.00085, .last = 0.012};
   double latentScale = 0.18215;
   std::int64_t vaeGroups = 32;
 };
 
-// Throws an Error for a setting that Gesso cannot follow. It needs no LibTorch, so `gesso check`
-// finds those too.
-Settings readSettings(const ModelFiles& files);
+// Each throws an Error for a setting that Gesso cannot follow. They need no LibTorch, so
+// `gesso check` finds those too.
+Settings readSettings(const ModelFiles& files, Version version);
+// Of one part of a single file.
+UNetConfig unetConfigOf(const SafetensorsHeader& header, Version version);
+ClipConfig clipConfigOf(const SafetensorsHeader& header, const std::string& prefix, ClipSize size,
+                        bool isForXl);
 
 }  // namespace gesso::sd

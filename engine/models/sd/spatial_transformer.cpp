@@ -1,7 +1,5 @@
 #include "engine/models/sd/spatial_transformer.h"
 
-#include <algorithm>
-
 namespace gesso::sd {
 
 std::size_t PromptProjections::add(const WeightSource& attention, std::int64_t width) {
@@ -35,10 +33,11 @@ SpatialTransformer::Block::Block(const WeightSource& source, std::int64_t width,
       promptSlot_(promptSlot),
       weights_(source.group()) {}
 
-Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x,
-                                          const PromptKeys& prompt) const {
+Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x, const PromptKeys& prompt,
+                                          bool isPerturbed) const {
   const Lease lease = run.lease(weights_);
-  x = selfAttention_.forward(lease, norm1_.forward(lease, x), x);
+  x = isPerturbed ? selfAttention_.forwardValues(lease, norm1_.forward(lease, x), x)
+                  : selfAttention_.forward(lease, norm1_.forward(lease, x), x);
   run.throwIfCancelled();
 
   // From here on each token stands alone, so all that share a prompt form one row.
@@ -75,16 +74,18 @@ SpatialTransformer::SpatialTransformer(const WeightSource& source, std::int64_t 
       input_(source / "proj_in", channels, width_),
       output_(source / "proj_out", width_, channels) {
   const WeightSource blocks = source / "transformer_blocks";
-  for (std::int64_t i = 0; i < std::max<std::int64_t>(source.count("transformer_blocks"), 1); ++i) {
+  // The smallest ControlNets have none.
+  for (std::int64_t i = 0; i < source.count("transformer_blocks"); ++i) {
     // The prompt's projection is leased once, and so stays out of the block's group.
     blocks_.emplace_back(blocks / i, width_, heads, projections.add(blocks / i / "attn2", width_));
   }
 }
 
-Tensor SpatialTransformer::forward(RunContext& run, const Tensor& x,
-                                   const PromptKeys& prompt) const {
+Tensor SpatialTransformer::forward(RunContext& run, const Tensor& x, const PromptKeys& prompt,
+                                   bool isPerturbed) const {
   Tensor tokens = ops::reshape(input_.forward(run, norm_.forward(run, x)), {x.size(0), -1, width_});
-  for (const Block& block : blocks_) tokens = block.forward(run, std::move(tokens), prompt);
+  for (const Block& block : blocks_)
+    tokens = block.forward(run, std::move(tokens), prompt, isPerturbed);
   return output_.forward(run, ops::reshape(tokens, {x.size(0), x.size(1), x.size(2), width_}), x);
 }
 

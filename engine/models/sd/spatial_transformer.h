@@ -37,15 +37,16 @@ class SpatialTransformer {
   SpatialTransformer(const WeightSource& source, std::int64_t channels, std::int64_t heads,
                      std::int64_t groups, PromptProjections& projections);
 
-  // x and result: [batch, height, width, channels]
-  Tensor forward(RunContext& run, const Tensor& x, const PromptKeys& prompt) const;
+  // x and result: [batch, height, width, channels]. If perturbed, pixels do not see each other.
+  Tensor forward(RunContext& run, const Tensor& x, const PromptKeys& prompt,
+                 bool isPerturbed) const;
 
  private:
   class Block {
    public:
     Block(const WeightSource& source, std::int64_t width, std::int64_t heads,
           std::size_t promptSlot);
-    Tensor forward(RunContext& run, Tensor x, const PromptKeys& prompt) const;
+    Tensor forward(RunContext& run, Tensor x, const PromptKeys& prompt, bool isPerturbed) const;
 
    private:
     Tensor forwardTokens(const Lease& lease, Tensor x, const Tensor& keys) const;

@@ -1,94 +1,79 @@
 #include "engine/models/sd/unet.h"
 
-#include <algorithm>
+#include <limits>
 
+#include "engine/ops/low_frequencies.h"
+#include "engine/ops/reduction.h"
 #include "engine/ops/resample.h"
 
 namespace gesso::sd {
 namespace {
 
-std::int64_t headsAt(const UNetConfig& config, std::size_t level, std::int64_t channels) {
-  return config.heads.empty() ? channels / 64
-                              : config.heads[std::min(level, config.heads.size() - 1)];
+// Adds the residual at `index`, if there is one, and lets go of it.
+void addResidual(Tensor& map, Residuals::ByIndex& residuals, std::size_t index) {
+  if (const auto residual = residuals.extract(index)) map = map + residual.mapped();
+}
+
+// Each pixel's mean over the channels, stretched to run from 0 to 1 in each picture.
+Tensor structureOf(const Tensor& map) {
+  const Tensor mean = ops::convert(ops::mean(map, {3}), DType::Float32);
+  const Tensor excess = mean - ops::smallest(mean, {1, 2});
+  const Tensor range = ops::clamp(ops::largest(excess, {1, 2}), std::numeric_limits<float>::min(),
+                                  std::numeric_limits<float>::max());
+  return ops::convert(excess / range, map.dtype());
+}
+
+// As in ComfyUI, a stage is told by its width: four times the first's, or twice.
+void applyFreeU(const FreeU& gains, std::int64_t firstWidth, Tensor& backbone, Tensor& skip) {
+  const std::int64_t width = backbone.size(3);
+  if (width != 4 * firstWidth && width != 2 * firstWidth) return;
+  const bool isWidest = width == 4 * firstWidth;
+  const double gain = isWidest ? gains.backbone1 : gains.backbone2;
+  const Tensor half = ops::slice(backbone, 3, 0, width / 2);
+  backbone = ops::concat(
+      gains.followsFeatures ? half * (structureOf(backbone) * (gain - 1) + 1.0) : half * gain,
+      ops::slice(backbone, 3, width / 2, width / 2), 3);
+  skip = ops::scaleLowestFrequencies(skip, isWidest ? gains.skip1 : gains.skip2);
 }
 
 }  // namespace
 
 UNet::UNet(const WeightSource& source, const UNetConfig& config, const UNetLayout& layout)
-    : frequencies_((source / layout.time1).size("weight", 1)),
-      timeWidth_((source / layout.time1).size("weight", 0)),
-      time1_(source / layout.time1, frequencies_, timeWidth_),
-      time2_(source / layout.time2, timeWidth_, timeWidth_),
-      input_(source / layout.input, (source / layout.input).size("weight", 1)) {
-  const ResidualConfig residual{layout.residualNames, config.groups, config.epsilon, timeWidth_};
-  const auto build = [&](const UNetLayout::Stage& names, std::int64_t channels,
-                         std::int64_t stride) {
-    Stage stage;
-    if (!names.residual.empty())
-      channels = stage.residual.emplace(source / names.residual, channels, residual).outChannels();
-    if (!names.transformer.empty()) {
-      stage.transformer.emplace(source / names.transformer, channels,
-                                headsAt(config, names.level, channels), config.groups,
-                                projections_);
-    }
-    if (!names.resample.empty()) {
-      stage.resample.emplace(source / names.resample, channels,
-                             ops::ConvolutionGeometry{.stride = stride});
-      channels = stage.resample->layer().outChannels();
-    }
-    stage.outChannels = channels;
-    return stage;
-  };
-
-  std::int64_t channels = input_.layer().outChannels();
-  std::vector<std::int64_t> skips{channels};
-  for (const auto& names : layout.down) {
-    channels = down_.emplace_back(build(names, channels, 2)).outChannels;
-    skips.push_back(channels);
+    : encoder_(source, config, layout) {
+  std::vector<SkipShape> skips = encoder_.skips();
+  if (layout.up.size() != skips.size()) {
+    throw source.error(formatted("the UNet leaves {} skip connections and takes {}", skips.size(),
+                                 layout.up.size()));
   }
-  for (const auto& names : layout.middle)
-    channels = middle_.emplace_back(build(names, channels, 1)).outChannels;
+  std::int64_t channels = encoder_.outChannels();
   for (const auto& names : layout.up) {
-    channels = up_.emplace_back(build(names, channels + skips.back(), 1)).outChannels;
+    up_.push_back(encoder_.makeStage(source, names, channels + skips.back().channels, 1));
+    channels = up_.back().outChannels;
     skips.pop_back();
   }
   if (up_.back().resample) throw source.error("the UNet's last block changes resolution");
-  outputNorm_.emplace(source / layout.outputNorm, channels, residual.normWithSilu());
+  outputNorm_.emplace(source / layout.outputNorm, channels,
+                      encoder_.residualConfig().normWithSilu());
   output_.emplace(source / layout.output, channels);
 }
 
-PromptKeys UNet::projectPrompt(RunContext& run, const Tensor& prompt) const {
-  return projections_.forward(run, run.place(prompt, precision));
-}
-
-Tensor UNet::embedTime(RunContext& run, double timestep) const {
-  Tensor time = run.place(ops::timestepEmbedding(timestep, frequencies_, run.device()), precision);
-  time = ops::activate(time1_.forward(run, time), Activation::Silu);
-  // Every residual block starts with this SiLU, so it is applied once here.
-  return ops::activate(time2_.forward(run, time), Activation::Silu);
-}
-
-Tensor UNet::Stage::forward(RunContext& run, Tensor x, const Tensor& time,
-                            const PromptKeys& prompt) const {
-  if (residual) x = residual->forward(run, x, time);
-  return transformer ? transformer->forward(run, x, prompt) : x;
-}
-
 Tensor UNet::forward(RunContext& run, const Tensor& x, double timestep,
-                     const PromptKeys& prompt) const {
-  const Tensor time = embedTime(run, timestep);
-  Tensor h = input_.forward(run, ops::toChannelsLast(run.place(x, precision)));
-  std::vector<Tensor> skips{h};
-  for (const Stage& stage : down_) {
-    h = stage.forward(run, std::move(h), time, prompt);
-    if (stage.resample) h = stage.resample->forward(run, h);
-    skips.push_back(h);
-  }
-  for (const Stage& stage : middle_) h = stage.forward(run, std::move(h), time, prompt);
-  for (const Stage& stage : up_) {
+                     const ProjectedPrompt& prompt, UNetSteering steering) const {
+  const Tensor time = encoder_.embedTime(run, timestep, prompt, x.size(0));
+  Residuals& residuals = steering.residuals;
+  std::vector<Tensor> skips;
+  const auto leaveSkip = [&](std::size_t index, Tensor& map) {
+    addResidual(map, residuals.onTheWay, index);
+    addResidual(skips.emplace_back(map), residuals.toSkips, index);
+  };
+  Tensor h = encoder_.forward(run, x, time, prompt.keys, leaveSkip, steering.isPerturbed);
+  addResidual(h, residuals.onTheWay, skips.size());
+  for (const UNetStage& stage : up_) {
+    if (steering.freeU)
+      applyFreeU(*steering.freeU, encoder_.skips().front().channels, h, skips.back());
     h = ops::concat(h, skips.back(), 3);
     skips.pop_back();
-    h = stage.forward(run, std::move(h), time, prompt);
+    h = stage.forward(run, std::move(h), time, prompt.keys);
     // To the next skip's size, which is not twice this one's where halving rounded up.
     if (stage.resample)
       h = stage.resample->forward(

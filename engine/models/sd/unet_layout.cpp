@@ -12,6 +12,8 @@ UNetLayout originalLayout(const WeightSource& source) {
                                       "out_layers.3", "skip_connection"},
                     .time1 = "time_embed.0",
                     .time2 = "time_embed.2",
+                    .vector1 = "label_emb.0.0",
+                    .vector2 = "label_emb.0.2",
                     .input = "input_blocks.0.0",
                     .outputNorm = "out.0",
                     .output = "out.2"};
@@ -49,6 +51,8 @@ void addLevel(const WeightSource& source, const std::string& block, std::size_t 
 UNetLayout diffusersLayout(const WeightSource& source) {
   UNetLayout layout{.time1 = "time_embedding.linear_1",
                     .time2 = "time_embedding.linear_2",
+                    .vector1 = "add_embedding.linear_1",
+                    .vector2 = "add_embedding.linear_2",
                     .input = "conv_in",
                     .outputNorm = "conv_norm_out",
                     .output = "conv_out"};
@@ -69,12 +73,7 @@ UNetLayout diffusersLayout(const WeightSource& source) {
 }  // namespace
 
 UNetLayout findUNetLayout(const WeightSource& source) {
-  UNetLayout layout = source.has("input_blocks") ? originalLayout(source) : diffusersLayout(source);
-  if (layout.up.size() != layout.down.size() + 1) {
-    throw source.error(formatted("the UNet leaves {} skip connections and takes {}",
-                                 layout.down.size() + 1, layout.up.size()));
-  }
-  return layout;
+  return source.has("input_blocks") ? originalLayout(source) : diffusersLayout(source);
 }
 
 }  // namespace gesso::sd

@@ -22,6 +22,8 @@ struct UNetLayout {
   ResidualNames residualNames;
   std::string time1;
   std::string time2;
+  std::string vector1;  // These two are there only in SDXL.
+  std::string vector2;
   std::string input;
   std::vector<Stage> down;  // Each leaves a skip connection, as the input does.
   std::vector<Stage> middle;
@@ -30,6 +32,7 @@ struct UNetLayout {
   std::string output;
 };
 
+// Also of a ControlNet, for which only the way down and the middle mean anything.
 UNetLayout findUNetLayout(const WeightSource& source);
 
 }  // namespace gesso::sd

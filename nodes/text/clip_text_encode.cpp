@@ -1,0 +1,126 @@
+#include <set>
+
+#include "engine/library/model_folders.h"
+#include "engine/models/text_encoder.h"
+#include "nodes/text/text_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr const char* embeddingsFolder = "embeddings";
+
+constexpr Input<Text> promptInput(const char* name, const char* tooltip) {
+  return {.name = name, .tooltip = tooltip, .multiline = true, .folder = embeddingsFolder};
+}
+
+constexpr Input<int> pixelsInput(const char* name, const char* tooltip, int initial) {
+  return {.name = name, .tooltip = tooltip, .initial = initial, .range = {0, 16384}, .unit = "px"};
+}
+
+constexpr auto text = promptInput(
+    "text",
+    "The prompt, of any length. (word) stresses a word, (word:1.3) sets its weight, and "
+    "embedding:name adds an embedding.");
+constexpr auto largerText = promptInput("text_g", "The prompt for CLIP-G, the larger encoder.");
+constexpr auto smallerText = promptInput("text_l", "The prompt for CLIP-L, the smaller encoder.");
+constexpr Input<TextModel> clip{.name = "clip",
+                                .tooltip = "The text encoder of the model that will sample."};
+constexpr Input<Choice> syntax{
+    .name = "syntax",
+    .tooltip =
+        "Whose rules to read the prompt by. In A1111's, nested weights multiply, [word] weakens a "
+        "word, BREAK starts a new chunk, and an embedding needs only its name.",
+    .among = "comfy|a1111"};
+constexpr auto width =
+    pixelsInput("width", "The width of the original that the picture should look like.", 1024);
+constexpr auto height =
+    pixelsInput("height", "The height of the original that the picture should look like.", 1024);
+constexpr auto cropLeft = pixelsInput("crop_w", "How much should seem cut from the left.", 0);
+constexpr auto cropTop = pixelsInput("crop_h", "How much should seem cut from the top.", 0);
+constexpr auto targetWidth =
+    pixelsInput("target_width", "The width to compose for, usually the picture's.", 1024);
+constexpr auto targetHeight =
+    pixelsInput("target_height", "The height to compose for, usually the picture's.", 1024);
+constexpr Input<double> score{.name = "ascore",
+                              .tooltip =
+                                  "The aesthetic score to aim at: about 6 for a positive prompt, "
+                                  "and 2.5 for a negative one.",
+                              .initial = 6,
+                              .range = {0, 1000},
+                              .step = 0.01};
+constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
+                                            .tooltip = "The prompt as the model reads it."};
+
+Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, TextOptions options = {}) {
+  const auto& roots = call.context().job.modelFolders;
+  const ModelListing files = ModelFolders({roots.begin(), roots.end()}).list(embeddingsFolder);
+  for (std::size_t i = 0; i < files.names.size(); ++i)
+    options.embeddings[files.names[i]] = files.paths[i];
+  std::set<std::string> warned;
+  options.warn = [&](const std::string& message) {
+    if (warned.insert(message).second) call.warn(input.name, message);
+  };
+  const TextModel& model = call.get(clip);
+  options.lastLayer = model.lastLayer;
+  RunContext patched = run.with(model.patches);
+  return blaming(input, [&] {
+    return model.encoder->encode(patched, call.context().tokenizers, call.get(input), options);
+  });
+}
+
+void execute(RunContext& run, NodeCall& call) {
+  TextOptions options;
+  if (call.get(syntax) == "a1111") options.syntax = PromptSyntax::A1111;
+  call.set(conditioning, {{encode(run, call, text, std::move(options))}});
+}
+
+void executeSdxl(RunContext& run, NodeCall& call) {
+  // A mistake in this text would otherwise be laid on the other.
+  blaming(smallerText,
+          [&] { return call.context().tokenizers.embeddingNames(call.get(smallerText)); });
+  TextOptions options;
+  options.smallerText = call.get(smallerText);
+  Prompt prompt = encode(run, call, largerText, std::move(options));
+  for (const Input<int>& size : {width, height, cropLeft, cropTop, targetWidth, targetHeight})
+    prompt.numbers[size.name] = call.get(size);
+  call.set(conditioning, {{prompt}});
+}
+
+void executeRefiner(RunContext& run, NodeCall& call) {
+  Prompt prompt = encode(run, call, text);
+  for (const Input<int>& size : {width, height}) prompt.numbers[size.name] = call.get(size);
+  prompt.numbers["aesthetic_score"] = call.get(score);
+  call.set(conditioning, {{prompt}});
+}
+
+}  // namespace
+
+NodeType clipTextEncode() {
+  return {{.id = "CLIPTextEncode",
+           .title = "CLIP Text Encode",
+           .summary = "Encodes a prompt for the sampler.",
+           .inputs = {text, clip, syntax},
+           .outputs = {conditioning}},
+          execute};
+}
+
+NodeType clipTextEncodeSdxl() {
+  return {{.id = "CLIPTextEncodeSDXL",
+           .title = "CLIP Text Encode (SDXL)",
+           .summary = "Encodes a prompt for each of SDXL's encoders, with the sizes that it reads.",
+           .inputs = {clip, width, height, cropLeft, cropTop, targetWidth, targetHeight, largerText,
+                      smallerText},
+           .outputs = {conditioning}},
+          executeSdxl};
+}
+
+NodeType clipTextEncodeSdxlRefiner() {
+  return {{.id = "CLIPTextEncodeSDXLRefiner",
+           .title = "CLIP Text Encode (SDXL Refiner)",
+           .summary = "Encodes a prompt for SDXL's refiner, with a size and an aesthetic score.",
+           .inputs = {score, width, height, text, clip},
+           .outputs = {conditioning}},
+          executeRefiner};
+}
+
+}  // namespace gesso::nodes

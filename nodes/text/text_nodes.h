@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+NodeType clipTextEncode();
+NodeType clipTextEncodeSdxl();
+NodeType clipTextEncodeSdxlRefiner();
+NodeType clipSetLastLayer();
+
+inline std::vector<NodeType> textNodes() {
+  return {clipTextEncode(), clipSetLastLayer(), clipTextEncodeSdxl(), clipTextEncodeSdxlRefiner()};
+}
+
+}  // namespace gesso::nodes
