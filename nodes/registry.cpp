@@ -1,6 +1,7 @@
 #include "nodes/registry.h"
 
 #include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
@@ -16,6 +17,7 @@ NodeRegistry builtinRegistry() {
   registry.add("conditioning", conditioningNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
+  registry.add("sampling/custom", customSamplingNodes());
   registry.add("image", fileNodes());
   return registry;
 }

@@ -6,6 +6,7 @@
 #include <ATen/ops/randn.h>
 
 #include "engine/ops/dry_run.h"
+#include "engine/ops/host_allocator.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
@@ -32,12 +33,14 @@ NoiseGenerator::NoiseGenerator(std::uint64_t seed, Device device) {
 NoiseGenerator::~NoiseGenerator() = default;
 
 std::string NoiseGenerator::position() const {
+  const ops::Uncounted likeTheString;
   const at::Tensor bytes = state_->generator.get_state();
   return {static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes()};
 }
 
 void NoiseGenerator::moveTo(std::string_view position) {
   if (DryRun::isActive()) return;
+  const ops::Uncounted likeTheString;
   state_->generator.set_state(
       unwrap(ops::overMemory(position.data(), {std::ssize(position)}, DType::UInt8, nullptr))
           .clone());

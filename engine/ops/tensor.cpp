@@ -11,6 +11,7 @@
 #include <array>
 #include <cstring>
 
+#include "engine/ops/host_allocator.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
@@ -169,10 +170,12 @@ Tensor toChannelsFirst(const Tensor& x) {
 }
 
 std::vector<float> evenSteps(float first, float last, int count) {
+  const Uncounted likeTheVector;
   return elementsOf<float>(at::linspace(first, last, count, at::kFloat));
 }
 
 std::vector<float> exponentials(std::span<const float> values) {
+  const Uncounted likeTheVector;
   return elementsOf<float>(at::tensor(at::ArrayRef(values.data(), values.size())).exp());
 }
 

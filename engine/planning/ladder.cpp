@@ -17,7 +17,7 @@ Measure named(Split split, std::int64_t parts) {
     case Split::Batch:
       return {"split_batch", formatted("Splits the batch into {} parts", parts)};
     case Split::Guidance:
-      return {"split_guidance", "Runs the two prompts one after the other"};
+      return {"split_guidance", "Runs the prompts one after the other"};
     case Split::Tiles:
       break;
   }

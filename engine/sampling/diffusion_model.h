@@ -14,10 +14,35 @@ struct LatentFormat {
   std::int64_t previewSide = 1;
   std::vector<float> previewOffset{0, 0, 0};
   std::string previewDecoder;  // How a tiny decoder's name starts, under vae_approx: "taesd".
+  // By channel, for a model that standardises a VAE's latent before it scales it.
+  std::vector<float> means;
+  std::vector<float> deviations;
+
+  // On the host. An all-zero latent stands for no picture, and stays zero.
+  Tensor toModel(const Tensor& latent) const;
+  Tensor toVae(const Tensor& latent) const;
 };
 
 // What the network was trained to output.
-enum class Prediction : std::uint8_t { Noise, Velocity };
+enum class Prediction : std::uint8_t {
+  Noise,
+  Velocity,
+  Edm,          // Karras et al., 2022: the velocity, negated.
+  Consistency,  // Luo et al., 2023.
+  Clean,
+  CleanFromUnscaled,  // The same, from an input that is not scaled.
+  Flow,
+};
+
+// At one noise level: the clean estimate is skip · x + output · network(input · x).
+struct Scalings {
+  double input = 1;
+  double skip = 1;
+  double output = 1;
+};
+
+// Its result has the shape and the device of its argument, and it does not wait for that device.
+using LatentFunction = std::function<Tensor(const Tensor&)>;
 
 // Si et al., 2023: gains for the backbone and the skip connections of a UNet's two widest stages.
 struct FreeU {
@@ -38,6 +63,17 @@ struct DiffusionModel {
   WeightPatches patches;
 
   std::optional<FreeU> freeU;
+
+  double dataDeviation = 1;                       // Of the latents that it was trained on.
+  std::vector<LatentFunction> guidanceFunctions;  // Applied in turn to positive − negative.
+  std::optional<double> guidanceRescale;          // Lin et al., 2023: φ.
+  double perturbedGuidance = 0;                   // Ahn et al., 2024: s.
+  std::optional<double> differentialStrength;     // Levin and Fried, 2023.
+
+  Scalings scalingsAt(float sigma) const;
 };
+
+// It waits for the device. In a dry run, everything is.
+bool isAllZero(const Tensor& latent);
 
 }  // namespace gesso

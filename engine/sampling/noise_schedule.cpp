@@ -8,45 +8,100 @@
 #include "engine/ops/tensor.h"
 
 namespace gesso {
+namespace {
 
-NoiseSchedule::NoiseSchedule(const Betas& betas) {
-  constexpr int timesteps = 1000;
+constexpr int trainingTimesteps = 1000;
+
+// ᾱ at each timestep.
+std::vector<double> signalsOf(const Betas& betas) {
   const double power = betas.linearInRoot ? 2 : 1;
-  double signal = 1;  // ᾱ
-  for (int t = 0; t < timesteps; ++t) {
-    signal *= 1 - std::pow(std::lerp(std::pow(betas.first, 1 / power),
-                                     std::pow(betas.last, 1 / power), t / (timesteps - 1.0)),
-                           power);
+  std::vector<double> signals(trainingTimesteps);
+  double signal = 1;
+  for (int t = 0; t < trainingTimesteps; ++t) {
+    signal *=
+        1 - std::pow(std::lerp(std::pow(betas.first, 1 / power), std::pow(betas.last, 1 / power),
+                               t / (trainingTimesteps - 1.0)),
+                     power);
+    signals[t] = signal;
+  }
+  if (!betas.zeroTerminalSnr) return signals;
+  // Algorithm 1 of Lin et al., 2023, but for the last signal: ComfyUI's keeps σ finite.
+  const double first = std::sqrt(signals.front());
+  const double last = std::sqrt(signals.back());
+  for (double& each : signals)
+    each = std::pow((std::sqrt(each) - last) * first / (first - last), 2);
+  signals.back() = 4.8973451890853435e-08;
+  return signals;
+}
+
+}  // namespace
+
+NoiseSchedule::NoiseSchedule(const Betas& betas) : betas_(betas) {
+  for (const double signal : signalsOf(betas)) {
     const double sigma = std::sqrt((1 - signal) / signal);
     sigmas_.push_back(static_cast<float>(sigma));
     logSigmas_.push_back(static_cast<float>(std::log(sigma)));
   }
 }
 
+NoiseSchedule NoiseSchedule::distilled() const {
+  const NoiseSchedule whole(betas_);
+  NoiseSchedule sparse = whole;
+  sparse.stride_ = 20;
+  sparse.sigmas_.clear();
+  sparse.logSigmas_.clear();
+  for (int t = sparse.stride_ - 1; t < trainingTimesteps; t += sparse.stride_)
+    sparse.logSigmas_.push_back(ops::logarithm(sparse.sigmas_.emplace_back(whole.sigmas_[t])));
+  return sparse;
+}
+
+NoiseSchedule NoiseSchedule::continuous(double lowest, double highest, Timesteps timesteps) const {
+  NoiseSchedule result(betas_);
+  result.timesteps_ = timesteps;
+  result.logSigmas_ = ops::evenSteps(static_cast<float>(std::log(lowest)),
+                                     static_cast<float>(std::log(highest)), trainingTimesteps);
+  result.sigmas_ = ops::exponentials(result.logSigmas_);
+  return result;
+}
+
+float NoiseSchedule::logSigmaAt(float timestep) const {
+  if (timesteps_ == Timesteps::Logarithmic) return 4 * timestep;
+  const auto stride = static_cast<float>(stride_);
+  const float t =
+      std::clamp((timestep - (stride - 1)) / stride, 0.0F, static_cast<float>(sigmas_.size() - 1));
+  const float fraction = t - std::floor(t);
+  const float below = (1 - fraction) * logSigmas_[static_cast<std::size_t>(std::floor(t))];
+  const float above = fraction * logSigmas_[static_cast<std::size_t>(std::ceil(t))];
+  return below + above;
+}
+
 std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) const {
-  std::vector<float> logs;
-  for (const float timestep : timesteps) {
-    const float t = std::clamp(timestep, 0.0F, static_cast<float>(sigmas_.size() - 1));
-    const float fraction = t - std::floor(t);
-    const float below = (1 - fraction) * logSigmas_[static_cast<std::size_t>(std::floor(t))];
-    const float above = fraction * logSigmas_[static_cast<std::size_t>(std::ceil(t))];
-    logs.push_back(below + above);
+  std::vector<float> values(timesteps.size());
+  if (timesteps_ == Timesteps::Flow) {
+    std::ranges::transform(timesteps, values.begin(), [&](float t) {
+      return t >= timestepAt(highestSigma()) ? highestSigma() : t / (1 - t);
+    });
+    return values;
   }
-  return ops::exponentials(logs);
+  std::ranges::transform(timesteps, values.begin(), [&](float t) { return logSigmaAt(t); });
+  return ops::exponentials(values);
 }
 
 double NoiseSchedule::sigmaAtFraction(double fraction) const {
   if (fraction <= 0) return std::numeric_limits<double>::infinity();
   if (fraction >= 1) return 0;
-  const auto last = static_cast<double>(sigmas_.size() - 1);
-  return sigmasAt(std::array{static_cast<float>((1 - fraction) * last)}).front();
+  if (timesteps_ == Timesteps::Table)
+    return sigmasAt(std::array{static_cast<float>((1 - fraction) * (trainingTimesteps - 1))})[0];
+  return highestSigma() * std::pow(static_cast<double>(lowestSigma()) / highestSigma(), fraction);
 }
 
-int NoiseSchedule::nearestTimestep(float sigma) const {
+float NoiseSchedule::timestepAt(float sigma) const {
+  if (timesteps_ == Timesteps::Flow) return sigma / (sigma + 1);
   const float logSigma = ops::logarithm(sigma);
+  if (timesteps_ == Timesteps::Logarithmic) return logSigma / 4;
   const auto nearest = std::ranges::min_element(
       logSigmas_, {}, [&](float level) { return std::abs(logSigma - level); });
-  return static_cast<int>(nearest - logSigmas_.begin());
+  return static_cast<float>((nearest - logSigmas_.begin() + 1) * stride_ - 1);
 }
 
 }  // namespace gesso

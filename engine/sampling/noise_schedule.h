@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Betas {
 struct NoiseRange {
   double start = 0;
   double end = 1;
+  bool operator==(const NoiseRange&) const = default;
 };
 
 // The noise levels that a model was trained at, and the map between them and its timesteps.
@@ -24,16 +26,31 @@ struct NoiseRange {
 // the same one.
 class NoiseSchedule {
  public:
+  // What the network is told of the noise level.
+  enum class Timesteps : std::uint8_t {
+    Table,        // The nearest training timestep.
+    Logarithmic,  // ¼ ln σ
+    Flow,         // σ / (σ + 1)
+  };
+
   explicit NoiseSchedule(const Betas& betas);
+
+  // Every 20th level, which is what a latent consistency model knows.
+  NoiseSchedule distilled() const;
+  // Any level between these two, which must be above 0.
+  NoiseSchedule continuous(double lowest, double highest,
+                           Timesteps timesteps = Timesteps::Logarithmic) const;
+  // Those that it was first made from.
+  const Betas& betas() const { return betas_; }
 
   // By timestep, rising.
   std::span<const float> sigmas() const { return sigmas_; }
   float lowestSigma() const { return sigmas_.front(); }
   float highestSigma() const { return sigmas_.back(); }
 
-  // Interpolated in log σ.
+  // A table is interpolated in log σ.
   std::vector<float> sigmasAt(std::span<const float> timesteps) const;
-  int nearestTimestep(float sigma) const;
+  float timestepAt(float sigma) const;
 
   double sigmaAtFraction(double fraction) const;
   bool isWithin(float sigma, const NoiseRange& range) const {
@@ -41,6 +58,11 @@ class NoiseSchedule {
   }
 
  private:
+  float logSigmaAt(float timestep) const;
+
+  Betas betas_;
+  Timesteps timesteps_ = Timesteps::Table;
+  int stride_ = 1;  // Timesteps from one entry of the table to the next.
   std::vector<float> sigmas_;
   std::vector<float> logSigmas_;
 };

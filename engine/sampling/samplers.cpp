@@ -2,57 +2,60 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <utility>
 
 #include "engine/core/error.h"
-#include "engine/ops/arithmetic.h"
+#include "engine/sampling/solvers.h"
 
 namespace gesso {
 namespace {
 
-// Along the straight line from x at level `from` to the clean estimate at level 0.
-Tensor eulerMove(const Tensor& x, const Tensor& denoised, double from, double to) {
-  return ops::addScaled(denoised, x - denoised, to / from);
-}
+using enum Sampler::Trait;
+using namespace solvers;
 
-void euler(SamplerState& state, std::span<const float> sigmas, const Denoise& denoise) {
-  state.denoised = denoise(state.x, sigmas[state.step]);
-  state.x = eulerMove(state.x, state.denoised, sigmas[state.step], sigmas[state.step + 1]);
-}
-
-// Goes below the next level, then adds fresh noise back up to it.
-void eulerAncestral(SamplerState& state, std::span<const float> sigmas, const Denoise& denoise) {
-  const double from = sigmas[state.step];
-  const double to = sigmas[state.step + 1];
-  const double down = to * to / from;
-  const double up = std::sqrt(std::max(to * to - down * down, 0.0));
-  state.denoised = denoise(state.x, sigmas[state.step]);
-  state.x = eulerMove(state.x, state.denoised, from, down);
-  if (to > 0) state.x = ops::addScaled(state.x, state.noise.normal(state.x.shape()), up);
-}
-
-// Algorithm 2 of DPM-Solver++ (Lu et al., 2022): the estimate is extrapolated in log σ.
-void dpmpp2m(SamplerState& state, std::span<const float> sigmas, const Denoise& denoise) {
-  const double from = sigmas[state.step];
-  const double to = sigmas[state.step + 1];
-  const Tensor previous = std::exchange(state.denoised, denoise(state.x, sigmas[state.step]));
-  Tensor target = state.denoised;
-  // A long schedule may repeat a level, which leaves no slope to follow.
-  if (state.step > 0 && to > 0 && sigmas[state.step - 1] > from) {
-    const double ratio = std::log(from / to) / std::log(sigmas[state.step - 1] / from);
-    target = ops::addScaled(target, target - previous, ratio / 2);
-  }
-  state.x = eulerMove(state.x, target, from, to);
-}
-
-struct Sampler {
-  std::string_view name;
-  SamplerStep step;
-};
-
-constexpr std::array<Sampler, 3> samplers{
-    {{"euler", euler}, {"euler_ancestral", eulerAncestral}, {"dpmpp_2m", dpmpp2m}}};
+// In ComfyUI's order.
+constexpr auto samplers = std::to_array<Sampler>({
+    {"euler", euler},
+    {"euler_cfg_pp", eulerCfgPlusPlus, CfgPlusPlus | Deterministic},
+    {"euler_ancestral", eulerAncestral},
+    {"euler_ancestral_cfg_pp", eulerCfgPlusPlus, CfgPlusPlus},
+    {"heun", heun},
+    {"heunpp2", heunPlusPlus},
+    {"dpm_2", dpm2, SkipsLastLevel | Deterministic},
+    {"dpm_2_ancestral", dpm2, SkipsLastLevel},
+    {"lms", lms, Multistep},
+    {"dpm_fast", dpmFast, InThrees},
+    {"dpmpp_2s_ancestral", dpmpp2s},
+    {"dpmpp_2s_ancestral_cfg_pp", dpmpp2s, CfgPlusPlus},
+    {"dpmpp_sde", dpmppSde, Brownian},
+    {"dpmpp_sde_gpu", dpmppSde, Brownian | DrawsOnDevice},
+    {"dpmpp_2m", dpmpp2m, Multistep},
+    {"dpmpp_2m_cfg_pp", dpmpp2m, Multistep | CfgPlusPlus},
+    {"dpmpp_2m_sde", dpmpp2mSde, Multistep | Brownian},
+    {"dpmpp_2m_sde_gpu", dpmpp2mSde, Multistep | Brownian | DrawsOnDevice},
+    {"dpmpp_2m_sde_heun", dpmpp2mSdeHeun, Multistep | Brownian},
+    {"dpmpp_2m_sde_heun_gpu", dpmpp2mSdeHeun, Multistep | Brownian | DrawsOnDevice},
+    {"dpmpp_3m_sde", dpmpp3mSde, Multistep | Brownian},
+    {"dpmpp_3m_sde_gpu", dpmpp3mSde, Multistep | Brownian | DrawsOnDevice},
+    {"ddpm", ddpm},
+    {"lcm", lcm},
+    {"ipndm", ipndm},
+    {"ipndm_v", ipndmVariable, Multistep},
+    {"deis", deis, Multistep},
+    {"res_multistep", res, Multistep | Deterministic},
+    {"res_multistep_cfg_pp", res, Multistep | CfgPlusPlus | Deterministic},
+    {"res_multistep_ancestral", res, Multistep},
+    {"res_multistep_ancestral_cfg_pp", res, Multistep | CfgPlusPlus},
+    {"gradient_estimation", gradientEstimation},
+    {"gradient_estimation_cfg_pp", gradientEstimation, CfgPlusPlus},
+    {"er_sde", erSde, Multistep},
+    {"seeds_2", seeds2},
+    {"seeds_3", seeds3},
+    {"sa_solver", saSolver, Multistep},
+    {"sa_solver_pece", saSolverPece, Multistep},
+    {"ddim", euler, OwnRepaintNoise},
+    {"uni_pc", uniPc, Multistep | SkipsLastLevel},
+    {"uni_pc_bh2", uniPcBh2, Multistep | SkipsLastLevel},
+});
 
 }  // namespace
 
@@ -63,10 +66,12 @@ std::vector<std::string> samplerNames() {
   return names;
 }
 
-SamplerStep findSampler(std::string_view name) {
+Sampler findSampler(std::string_view name) {
   const auto* found = std::ranges::find(samplers, name, &Sampler::name);
   if (found == samplers.end()) throw badInput("There is no sampler {}.", name);
-  return found->step;
+  Sampler sampler = *found;
+  if (sampler.is(Deterministic)) sampler.options.eta = 0;
+  return sampler;
 }
 
 }  // namespace gesso

@@ -7,113 +7,179 @@
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
-#include "engine/sampling/schedulers.h"
+#include "engine/ops/interpolation.h"
+#include "engine/ops/sampler_ops.h"
 
 namespace gesso {
 namespace {
 
-// From the top of the schedule, the noise also stands in for the missing picture's unit variance.
-double startingNoise(const NoiseSchedule& schedule, double sigma) {
-  const bool fromTheTop = sigma >= schedule.highestSigma() * (1 - 1e-5);
-  return fromTheTop ? std::sqrt(1 + sigma * sigma) : sigma;
-}
-
-// On the CPU the same seed would give the first noise again, and spoil the picture.
-std::uint64_t seedOfLaterNoise(std::uint64_t seed, Device device) {
-  return device.kind == Device::Kind::Cuda ? seed : seed + 1;
+Tensor fittedMask(const Tensor& mask, const Shape& latent) {
+  if (!mask.defined()) return {};
+  const Tensor resized = ops::interpolate(mask, latent[2], latent[3], ops::Interpolation::Bilinear);
+  return resized.size(0) == 1 ? resized : ops::cycle(resized, 0, latent[0]);
 }
 
 }  // namespace
 
-SamplingRun::SamplingRun(RunContext& run, const DiffusionModel& model, const Conditioning& positive,
-                         const Conditioning& negative, const Tensor& latent,
-                         const SamplingSettings& settings)
-    : run_(run.with(model.patches)),
-      model_(model),
-      format_(model.format),
-      guidance_(settings.guidance),
-      sampler_(findSampler(settings.sampler)),
-      sigmas_(scheduleSigmas(model.schedule, settings.scheduler, settings.steps, settings.denoise)),
-      state_{.x = latent, .noise = {seedOfLaterNoise(settings.seed, run.device()), run.device()}} {
-  if (finished()) return;
-  // Two latents, three times: the last state, the new one, and its message.
-  roomForStates_ = ops::buffer(6 * latent.bytes(), {});
-  // The first noise comes from the CPU on every device, as in ComfyUI.
-  const Tensor noise = NoiseGenerator(settings.seed, {}).normal(latent.shape());
-  state_.x = run.place(
-      ops::addScaled(latent * format_.scale, noise, startingNoise(model.schedule, sigmas_.front())),
+SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& latent,
+                         SamplingSettings settings)
+    : run_(run.with(guider.model->patches)),
+      model_(*guider.model),
+      sampler_(settings.sampler),
+      sigmas_(std::move(settings.sigmas)),
+      noise_(run_, settings.noise, latent.shape(), std::move(settings.batchIndices)),
+      x_(latent) {
+  if (sigmas_.empty()) return;
+  if (sampler_.is(Sampler::Multistep))
+    sigmas_.erase(std::ranges::unique(sigmas_).begin(), sigmas_.end());
+  SamplerOptions& options = sampler_.options;
+  if (!options.noisyFrom) options.noisyFrom = model_.schedule.sigmaAtFraction(0.2);
+  if (!options.noisyTo) options.noisyTo = model_.schedule.sigmaAtFraction(0.8);
+
+  const double first = sigmas_.front();
+  const bool isFromTheTop = first >= model_.schedule.highestSigma() * (1 - 1e-5);
+  const bool isComfy = settings.noise.source == NoiseSource::Comfy;
+  // A1111's path spans the whole schedule, however little of it is run.
+  pathTop_ = isComfy || isFromTheTop ? std::ranges::max(sigmas_) : model_.schedule.highestSigma();
+  const Tensor start = model_.format.toModel(latent);
+  const Tensor noise = noise_.first();
+  // From the top, ComfyUI's noise also stands in for the missing picture's unit variance.
+  x_ = run_.place(
+      ops::addScaled(start, noise, isFromTheTop && isComfy ? std::hypot(first, 1) : first),
       Precision::Full);
-  std::vector<PassSetup::Entry> entries{{positive.prompts.front()}};
-  if (guidance_ != 1) entries.push_back({negative.prompts.front(), true});
-  const auto prepare = [&](std::vector<PassSetup::Entry> together) {
-    passes_.push_back(model.denoiser->prepare(run_, {model,
-                                                     std::move(together),
-                                                     {0, 0, latent.size(2), latent.size(3)},
-                                                     latent * format_.scale,
-                                                     {},
-                                                     settings.seed}));
-  };
-  if (run.parts(Split::Guidance, std::ssize(entries)) == 1 &&
-      model.denoiser->canShareAPass(entries)) {
-    prepare(entries);
-    return;
+  if (finished()) return;
+
+  const Tensor mask = fittedMask(settings.noiseMask, latent.shape());
+  if (mask.defined()) {
+    repaintMask_ = run_.place(mask, Precision::Full);
+    original_ = run_.place(start, Precision::Full);
+    originalNoise_ =
+        run_.place(sampler_.is(Sampler::OwnRepaintNoise)
+                       ? NoiseGenerator(settings.noise.seed + 1, {}).normal(latent.shape())
+                       : noise,
+                   Precision::Full);
   }
-  for (const PassSetup::Entry& entry : entries) prepare({entry});
+  guidance_.emplace(run_, guider, PassSetup{model_, {}, {}, start, mask, settings.noise.seed},
+                    sampler_.is(Sampler::CfgPlusPlus));
+  rehearse();
 }
 
-Tensor SamplingRun::guidedEstimate(const Tensor& x, std::int64_t firstPicture, float sigma) {
-  const double variance = static_cast<double>(sigma) * sigma + 1;
-  const PassInput input{x / std::sqrt(variance), firstPicture, sigma,
-                        static_cast<double>(model_.schedule.nearestTimestep(sigma))};
-  const bool velocity = model_.prediction == Prediction::Velocity;
-  const Tensor base = velocity ? x / variance : x;
-  const double outputFactor = velocity ? -sigma / std::sqrt(variance) : -sigma;
-  std::vector<Tensor> clean;
-  for (const Pass& pass : passes_) {
-    for (const Tensor& output : pass(run_, input))
-      clean.push_back(ops::addScaled(base, output, outputFactor));
+int SamplingRun::stepCount() const {
+  const int planned = std::max(static_cast<int>(sigmas_.size()) - 1, 0);
+  return planned > 0 && sampler_.is(Sampler::InThrees) ? planned / 3 + 1 : planned;
+}
+
+// Goes through the steps with no tensors, to learn what each will ask for.
+void SamplingRun::rehearse() {
+  std::string work;
+  const Step::Services listener{[&](const Tensor&, float sigma) {
+                                  work += 'E' + guidance_->activityAt(sigma);
+                                  return Estimate();
+                                },
+                                [&](float, float) {
+                                  work += 'N';
+                                  return Tensor();
+                                }};
+  std::vector<Tensor> history;
+  std::size_t mostRemembered = 1;
+  std::string stretchWork;
+  std::size_t stretchStart = 0;
+  const std::size_t steps = stepCount();
+  for (std::size_t i = 0; i < steps; ++i) {
+    run_.throwIfCancelled();
+    work = std::to_string(history.size());
+    Step step(sampler_, sigmas_, i, {}, history, listener);
+    sampler_.solver(step);
+    work += std::to_string(history.size());
+    mostRemembered = std::max(mostRemembered, history.size());
+    if (i == stretchStart + 1) stretchWork = work;
+    if (i > stretchStart && work != stretchWork) stretchEnds_.push_back(stretchStart = i);
   }
-  return clean.size() == 1 ? clean[0] : ops::addScaled(clean[1], clean[0] - clean[1], guidance_);
+  stretchEnds_.push_back(steps);
+  // Three times: the last state, the new one, and its message.
+  roomForStates_ = ops::buffer(3 * (1 + mostRemembered) * x_.bytes(), {});
+}
+
+// With differential diffusion, a cell is repainted from the step at which its value is reached.
+Tensor SamplingRun::repaintMaskAt(float sigma) const {
+  if (!model_.differentialStrength) return repaintMask_;
+  const NoiseSchedule& schedule = model_.schedule;
+  const float last = schedule.timestepAt(std::max(sigmas_.back(), schedule.lowestSigma()));
+  const float threshold =
+      (schedule.timestepAt(sigma) - last) / (schedule.timestepAt(sigmas_.front()) - last);
+  const double strength = *model_.differentialStrength > 0 ? *model_.differentialStrength : 1;
+  return ops::addScaled(ops::reaches(repaintMask_, threshold) * strength, repaintMask_,
+                        1 - strength);
+}
+
+Estimate SamplingRun::estimate(const Tensor& x, float sigma) {
+  if (!repaintMask_.defined()) return guidance_->estimate(x, sigma);
+  const Tensor mask = repaintMaskAt(sigma);
+  const Tensor kept = ops::complement(mask);
+  const Tensor seen = x * mask + ops::addScaled(original_, originalNoise_, sigma) * kept;
+  Estimate result = guidance_->estimate(seen, sigma);
+  result.guided = result.guided * mask + original_ * kept;
+  return result;
+}
+
+Tensor SamplingRun::freshNoise(float from, float to) {
+  if (!sampler_.is(Sampler::Brownian)) return noise_.next();
+  const float lowest =
+      std::ranges::min(std::span(sigmas_).first(sigmas_.size() - (sigmas_.back() > 0 ? 0 : 1)));
+  return noise_.alongPath(from, to, lowest, pathTop_, sampler_.is(Sampler::DrawsOnDevice));
 }
 
 void SamplingRun::step() {
-  sampler_(state_, sigmas_, [this](const Tensor& x, float sigma) {
-    ops::Assembly estimate(x.shape());
-    run_.inPieces(x.size(0), run_.parts(Split::Batch, x.size(0)),
-                  [&](std::int64_t start, std::int64_t length) {
-                    estimate.add(guidedEstimate(ops::slice(x, 0, start, length), start, sigma),
-                                 {start});
-                  });
-    return estimate.whole();
-  });
-  ++state_.step;
+  const Step::Services services{[this](const Tensor& x, float sigma) { return estimate(x, sigma); },
+                                [this](float from, float to) { return freshNoise(from, to); }};
+  denoised_ = {};
+  Step step(sampler_, sigmas_, stepsDone_, x_, history_, services);
+  x_ = sampler_.solver(step).value();
+  denoised_ = step.shown();
+  if (++stepsDone_ == stretchEnds_.back()) history_.clear();
+}
+
+void SamplingRun::finish(const std::function<void()>& afterEachStep) {
+  for (const std::size_t end : stretchEnds_) {
+    if (end <= stepsDone_) continue;
+    run_.repeat(static_cast<std::int64_t>(end - stepsDone_), [&](std::int64_t /*round*/) {
+      step();
+      afterEachStep();
+    });
+    stepsDone_ = end;
+  }
 }
 
 Tensor SamplingRun::preview() const {
-  const Tensor latent = ops::toChannelsLast(ops::toHost(ops::slice(state_.denoised, 0, 0, 1)));
-  const std::int64_t side = format_.previewSide;
-  WeightLayout layout{{3, format_.channels, side, side}, WeightForm::Convolution};
+  const LatentFormat& format = model_.format;
+  const Tensor latent = ops::toChannelsLast(ops::toHost(ops::slice(denoised_, 0, 0, 1)));
+  const std::int64_t side = format.previewSide;
+  WeightLayout layout{{3, format.channels, side, side}, WeightForm::Convolution};
   layout.packing = ops::packingFor(layout, latent, {.padding = side / 2});
   const Tensor rgb = ops::convolution(
       latent,
-      ops::prepareWeight(std::array{ops::fromValues(format_.previewKernel, layout.shape)}, layout),
-      ops::fromValues(format_.previewOffset, {3}), {.padding = side / 2});
+      ops::prepareWeight(std::array{ops::fromValues(format.previewKernel, layout.shape)}, layout),
+      ops::fromValues(format.previewOffset, {3}), {.padding = side / 2});
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
 }
 
-// The step, x, the last estimate, and the noise generator. It passes only between workers of one
-// build.
+// The step, x, the history or at the end the last estimate, and the noise generators. It passes
+// only between workers of one build.
 std::string SamplingRun::saveState() const {
-  constexpr std::size_t generatorBytes = 8 << 10;
-  std::string saved(reinterpret_cast<const char*>(&state_.step), sizeof state_.step);
-  if (!DryRun::isActive()) saved.reserve(2 * state_.x.bytes() + generatorBytes);
-  for (const Tensor& tensor : {state_.x, state_.denoised}) {
+  std::vector<Tensor> tensors = finished() ? std::vector{denoised_} : history_;
+  tensors.push_back(x_);
+  const std::array<std::size_t, 2> head{stepsDone_, tensors.size()};
+  const std::string position = noise_.position();
+  std::string saved(reinterpret_cast<const char*>(head.data()), sizeof head);
+  if (!DryRun::isActive())
+    saved.reserve(sizeof head + tensors.size() * x_.bytes() + position.size());
+  for (const Tensor& tensor : tensors) {
     const Tensor onHost = ops::toHost(tensor);
     if (DryRun::isActive()) continue;
     const std::vector<float> values = ops::toFloats(onHost);
     saved.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
   }
-  saved += state_.noise.position();
+  saved += position;
   return saved;
 }
 
@@ -124,18 +190,28 @@ void SamplingRun::restoreState(std::string_view saved) {
     std::memcpy(into, saved.data(), bytes);
     saved.remove_prefix(bytes);
   };
-  take(&state_.step, sizeof state_.step);
-  const Shape shape = state_.x.shape();
-  std::vector<float> values(state_.x.bytes() / sizeof(float));
-  for (Tensor* tensor : {&state_.x, &state_.denoised}) {
+  std::array<std::size_t, 2> head{};
+  take(head.data(), sizeof head);
+  stepsDone_ = head[0];
+  const Shape shape = x_.shape();
+  std::vector<float> values(x_.bytes() / sizeof(float));
+  const auto takeTensor = [&] {
     take(values.data(), values.size() * sizeof(float));
-    *tensor = run_.place(ops::fromValues(values, shape), Precision::Full);
-  }
-  state_.noise.moveTo(saved);
+    return run_.place(ops::fromValues(values, shape), Precision::Full);
+  };
+  x_ = {};
+  for (std::size_t i = 1; i < head[1]; ++i)
+    (finished() ? denoised_ : history_.emplace_back()) = takeTensor();
+  x_ = takeTensor();
+  noise_.moveTo(saved);
 }
 
 Tensor SamplingRun::result() const {
-  return stepCount() == 0 ? state_.x : ops::toHost(state_.x) / format_.scale;
+  return sigmas_.empty() ? x_ : model_.format.toVae(ops::toHost(x_));
+}
+
+Tensor SamplingRun::denoisedResult() const {
+  return denoised_.defined() ? model_.format.toVae(ops::toHost(denoised_)) : result();
 }
 
 }  // namespace gesso

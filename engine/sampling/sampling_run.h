@@ -2,38 +2,45 @@
 
 #include <string>
 
-#include "engine/sampling/diffusion_model.h"
-#include "engine/sampling/samplers.h"
+#include "engine/sampling/guidance.h"
+#include "engine/sampling/noise_supply.h"
 
 namespace gesso {
 
 struct SamplingSettings {
-  std::uint64_t seed = 0;
-  int steps = 20;
-  double guidance = 8;  // Classifier-free guidance. At 1 the negative prompt is not run.
-  std::string sampler = "euler";
-  std::string scheduler = "normal";
-  double denoise = 1;
+  Sampler sampler;
+  std::vector<float> sigmas;  // Only the last may be 0. With none, the latent stays as it is.
+  Noise noise;
+  Tensor noiseMask;  // [any, 1, height, width] at any size, or undefined.
+  std::vector<std::int64_t> batchIndices;
 };
 
 // One latent on its way from noise to a picture, a step at a time.
 class SamplingRun {
  public:
-  // `latent` is as a VAE gives it: [batch, channels, height, width].
-  SamplingRun(RunContext& run, const DiffusionModel& model, const Conditioning& positive,
-              const Conditioning& negative, const Tensor& latent, const SamplingSettings& settings);
+  // `latent` is as a VAE gives it: [batch, channels, height, width]. The guider outlives the run.
+  SamplingRun(RunContext& run, const Guider& guider, const Tensor& latent,
+              SamplingSettings settings);
+  SamplingRun(const SamplingRun&) = delete;
+  SamplingRun& operator=(const SamplingRun&) = delete;
+  ~SamplingRun() = default;
 
-  int stepCount() const { return sigmas_.empty() ? 0 : static_cast<int>(sigmas_.size()) - 1; }
-  int stepsDone() const { return static_cast<int>(state_.step); }
+  int stepCount() const;
+  int stepsDone() const { return static_cast<int>(stepsDone_); }
   bool finished() const { return stepsDone() == stepCount(); }
+  bool leftAPromptOut() const { return guidance_ && guidance_->leftAPromptOut(); }
 
   // Queues one step's work, and does not wait for the device.
   void step();
+  // Takes all the steps that are left. A dry run takes only enough to stand for the rest.
+  void finish(const std::function<void()>& afterEachStep);
 
-  // As it stands, on the compute device.
-  const Tensor& latent() const { return state_.x; }
+  // On the compute device, at the model's scale: the latent as it stands, and the clean one that
+  // the last step saw in it.
+  const Tensor& latent() const { return x_; }
+  const Tensor& denoised() const { return denoised_; }
 
-  // The first image as the last step saw it: [height, width, 3] at the latent's size, from 0 to 1.
+  // The first image of that: [height, width, 3] at the latent's size, from 0 to 1.
   Tensor preview() const;
 
   // Between steps: all that a run with the same arguments, on the same kind of device, needs to go
@@ -41,21 +48,37 @@ class SamplingRun {
   std::string saveState() const;
   void restoreState(std::string_view saved);
 
-  // On the host, at the VAE's scale.
+  // The same two on the host, at the VAE's scale.
   Tensor result() const;
+  Tensor denoisedResult() const;
 
  private:
-  Tensor guidedEstimate(const Tensor& x, std::int64_t firstPicture, float sigma);
+  void rehearse();
+  Estimate estimate(const Tensor& x, float sigma);
+  Tensor repaintMaskAt(float sigma) const;
+  Tensor freshNoise(float from, float to);
 
   RunContext run_;
   const DiffusionModel& model_;
-  const LatentFormat& format_;
-  double guidance_;
-  SamplerStep sampler_;
+  Sampler sampler_;
   std::vector<float> sigmas_;
-  std::vector<Pass> passes_;  // One for both prompts, or one for each.
-  SamplerState state_;
+  NoiseSupply noise_;
+  float pathTop_ = 0;  // The highest level of a Brownian path.
+  std::optional<Guidance> guidance_;
+
+  // Where the mask is 0, the model sees the original with its noise, and gives the original.
+  Tensor repaintMask_;
+  Tensor original_;
+  Tensor originalNoise_;
+
+  // The steps of a stretch, but for its first, all do the same work.
+  std::vector<std::size_t> stretchEnds_;
   Tensor roomForStates_;  // Never touched. Saved states are strings, and this is their budget.
+
+  std::size_t stepsDone_ = 0;
+  Tensor x_;
+  Tensor denoised_;
+  std::vector<Tensor> history_;
 };
 
 }  // namespace gesso

@@ -9,9 +9,21 @@ namespace gesso::nodes {
 NodeType emptyLatentImage();
 NodeType vaeDecode();
 NodeType vaeEncode();
+NodeType setLatentNoiseMask();
+NodeType latentApplyOperation();
+NodeType latentApplyOperationCfg();
+NodeType latentOperationTonemapReinhard();
+NodeType latentOperationSharpen();
 
 inline std::vector<NodeType> latentNodes() {
-  return {emptyLatentImage(), vaeDecode(), vaeEncode()};
+  return {emptyLatentImage(),
+          vaeDecode(),
+          vaeEncode(),
+          setLatentNoiseMask(),
+          latentApplyOperation(),
+          latentApplyOperationCfg(),
+          latentOperationTonemapReinhard(),
+          latentOperationSharpen()};
 }
 
 }  // namespace gesso::nodes

@@ -1,72 +1,77 @@
-#include "engine/ops/arithmetic.h"
-#include "engine/sampling/sampling_run.h"
-#include "engine/sampling/schedulers.h"
+#include "nodes/sampling/sample.h"
 #include "nodes/sampling/sampling_nodes.h"
 
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<DiffusionModel> model{.name = "model",
-                                      .tooltip = "The model that removes the noise."};
-constexpr Input<Seed> seed{.name = "seed",
-                           .tooltip = "Chooses the noise. The same seed gives the same picture."};
-constexpr Input<int> steps{.name = "steps",
-                           .tooltip = "More steps take longer and add detail, up to a point.",
-                           .initial = 20,
-                           .range = {1, 10000}};
-constexpr Input<double> guidance{.name = "cfg",
-                                 .tooltip =
-                                     "How strongly to follow the prompt. At 1 the negative prompt "
-                                     "is ignored, and a step takes half the time.",
-                                 .initial = 8,
-                                 .range = {0, 100},
-                                 .step = 0.1};
-constexpr Input<Choice> sampler{
-    .name = "sampler_name", .tooltip = "The method that takes each step.", .choices = samplerNames};
-constexpr Input<Choice> scheduler{.name = "scheduler",
-                                  .tooltip = "How the noise falls from step to step.",
-                                  .choices = schedulerNames};
-constexpr Input<Conditioning> positive{.name = "positive",
-                                       .tooltip = "What the picture should show."};
-constexpr Input<Conditioning> negative{.name = "negative", .tooltip = "What it should not."};
-constexpr Input<Latent> start{.name = "latent_image", .tooltip = "The latent to start from."};
-constexpr Input<double> denoise{
-    .name = "denoise",
-    .tooltip = "How much of the starting latent to replace. 0 leaves it as it is.",
-    .initial = 1,
-    .range = {0, 1},
-    .step = 0.01};
+using namespace sampling;
+
+constexpr Input<Seed> seed{.name = "seed", .tooltip = noiseSeed.tooltip};
+constexpr Input<Choice> noiseSource{
+    .name = "noise_source",
+    .tooltip =
+        "Whose noise a seed gives: ComfyUI's, or A1111's with its RNG set to CPU, or to GPU or NV.",
+    .among = "comfy|a1111_cpu|a1111_gpu"};
+constexpr Input<int> seedDelta{
+    .name = "noise_seed_delta",
+    .tooltip =
+        "A1111's ENSD, which shifts the seed of ancestral noise. Only the A1111 sources use it.",
+    .initial = 0,
+    .range = {INT32_MIN, INT32_MAX}};
+
+constexpr Input<Choice> addNoise{
+    .name = "add_noise",
+    .tooltip = "Disable it if the latent still has the noise that another sampler left.",
+    .among = "enable|disable"};
+constexpr Input<int> firstStep{.name = "start_at_step",
+                               .tooltip = "How many of the schedule's steps to skip.",
+                               .initial = 0,
+                               .range = {0, 10000}};
+constexpr Input<int> lastStep{
+    .name = "end_at_step",
+    .tooltip = "The step to stop after, counted from the schedule's start.",
+    .initial = 10000,
+    .range = {0, 10000}};
+constexpr Input<Choice> leavesNoise{
+    .name = "return_with_leftover_noise",
+    .tooltip = "Enable it to stop with the remaining noise left in, for another sampler to go on.",
+    .among = "disable|enable"};
+
 constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "The finished latent."};
 
 void execute(RunContext& run, NodeCall& call) {
-  const Tensor& samples = call.get(start).samples;
-  const std::int64_t channels = call.get(model).format.channels;
-  if (samples.size(1) != channels) {
-    throw InputError(
-        start.name,
-        badInput(
-            "The model takes {} channels, and the latent has {}. Use a latent made for this model.",
-            channels, samples.size(1)));
-  }
-  SamplingRun sampling(run, call.get(model), call.get(positive), call.get(negative), samples,
-                       {call.get(seed), call.get(steps), call.get(guidance), call.get(sampler),
-                        call.get(scheduler), call.get(denoise)});
-  if (const auto saved = call.savedState()) sampling.restoreState(*saved);
-  call.reportProgress(sampling.stepsDone(), sampling.stepCount());
-  run.repeat(sampling.stepCount() - sampling.stepsDone(), [&](std::int64_t /*round*/) {
-    sampling.step();
-    // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
-    if (!ops::allFinite(sampling.latent())) {
-      throw runFailed(
-          "Step {} gave NaN or infinite values. Lower cfg and the prompts' weights, or check that "
-          "the model is not damaged.",
-          sampling.stepsDone());
-    }
-    call.saveState(sampling.saveState());
-    if (call.context().job.wantsPixels) call.showPreview(sampling.preview());
-    call.reportProgress(sampling.stepsDone(), sampling.stepCount());
+  const std::string& source = call.get(noiseSource);
+  const Noise noise{.seed = call.get(seed),
+                    .source = source == "comfy"       ? NoiseSource::Comfy
+                              : source == "a1111_cpu" ? NoiseSource::A1111Cpu
+                                                      : NoiseSource::A1111Gpu,
+                    .seedDelta = call.get(seedDelta)};
+  const Sampler sampler = findSampler(call.get(samplerName));
+  const bool skipsLastLevel =
+      sampler.is(Sampler::SkipsLastLevel) ||
+      (noise.source != NoiseSource::Comfy && sampler.name.starts_with("dpmpp_3m_sde"));
+  std::vector<float> sigmas = blaming(denoise, [&] {
+    return scheduleSigmas(call.get(model).schedule, call.get(scheduler), call.get(steps),
+                          call.get(denoise), skipsLastLevel);
   });
-  call.set(latent, {sampling.result()});
+  sample(run, call, plainGuider(call), {sampler, std::move(sigmas), noise}, latent);
+}
+
+void executeAdvanced(RunContext& run, NodeCall& call) {
+  const Sampler sampler = findSampler(call.get(samplerName));
+  std::vector<float> sigmas =
+      scheduleSigmas(call.get(model).schedule, call.get(scheduler), call.get(steps), 1,
+                     sampler.is(Sampler::SkipsLastLevel));
+  if (call.get(lastStep) + 1 < std::ssize(sigmas)) {
+    sigmas.resize(call.get(lastStep) + 1);
+    if (call.get(leavesNoise) == "disable") sigmas.back() = 0;
+  }
+  const std::int64_t stepsLeft = std::ssize(sigmas) - 1 - call.get(firstStep);
+  sample(run, call, plainGuider(call),
+         {sampler,
+          stepsLeft > 0 ? lastSteps(sigmas, stepsLeft) : std::vector<float>(),
+          {call.get(noiseSeed), call.get(addNoise) == "enable"}},
+         latent);
 }
 
 }  // namespace
@@ -75,10 +80,20 @@ NodeType kSampler() {
   return {{.id = "KSampler",
            .title = "KSampler",
            .summary = "Turns noise into a picture's latent, guided by the prompts.",
-           .inputs = {model, seed, steps, guidance, sampler, scheduler, positive, negative, start,
-                      denoise},
+           .inputs = {model, seed, steps, guidance, samplerName, scheduler, positive, negative,
+                      start, denoise, noiseSource, seedDelta},
            .outputs = {latent}},
           execute};
+}
+
+NodeType kSamplerAdvanced() {
+  return {{.id = "KSamplerAdvanced",
+           .title = "KSampler (Advanced)",
+           .summary = "Takes some of a schedule's steps, so that two samplers can share a picture.",
+           .inputs = {model, addNoise, noiseSeed, steps, guidance, samplerName, scheduler, positive,
+                      negative, start, firstStep, lastStep, leavesNoise},
+           .outputs = {latent}},
+          executeAdvanced};
 }
 
 }  // namespace gesso::nodes

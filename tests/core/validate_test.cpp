@@ -46,7 +46,7 @@ class ValidateTest : public QObject {
     const std::string text = report(graph);
     for (const char* line :
          {"error node 5 (KSampler), steps: 0 is out of range. Use a value from 1 to 10000.",
-          "scheduler: \"fast\" is not available. Choose one of: normal, karras, simple.",
+          "scheduler: \"fast\" is not available. Choose one of: simple, sgm_uniform, karras,",
           "model: This input takes MODEL, but node 1 (CheckpointLoaderSimple) gives VAE.",
           "negative: It is linked to node 99, which is not in the graph.",
           "warning node 5 (KSampler), stepz: KSampler has no such input",

@@ -1,8 +1,6 @@
 #include <algorithm>
 
 #include "engine/ops/arithmetic.h"
-#include "engine/sampling/samplers.h"
-#include "engine/sampling/schedulers.h"
 #include "tests/engine/comparison.h"
 #include "tests/parity/seeded_models.h"
 #include "tests/parity/workbench.h"
@@ -125,20 +123,6 @@ class ExecutorTest : public QObject {
     bench_->run(graph_, {"6"}, JobStatus::Cancelled, cancelAtStart, stop.get_token());
     QCOMPARE(diskBytes(), loadsAtCancel);
     QVERIFY(decode().nodesRun() == (Ids{"5", "6"}));
-  }
-
-  void everySamplerAndSchedulerIsFiniteInFewSteps() {
-    for (const std::string& sampler : samplerNames()) {
-      for (const std::string& scheduler : schedulerNames()) {
-        for (const auto& [steps, denoise] : {std::pair{1, 1.0}, {2, 1.0}, {3, 1.0}, {4, 0.001}}) {
-          graph_.nodes["5"].inputs["sampler_name"] = sampler;
-          set("5", "scheduler", scheduler);
-          set("5", "steps", steps);
-          set("5", "denoise", denoise);
-          QVERIFY(ops::allFinite(bench_->run(graph_, {"5"}).tensors.at("5")));
-        }
-      }
-    }
   }
 
   void theSmallestAndThinnestPicturesRun() {

@@ -5,6 +5,7 @@
 #include "engine/ops/dry_run.h"
 #include "nodes/registry.h"
 #include "tests/parity/seeded_models.h"
+#include "tests/parity/toy_model.h"
 
 namespace gesso::test {
 namespace {
@@ -97,6 +98,7 @@ NodeRegistry witnessedRegistry() {
                          source<ImageMask, seededMask>("SeededMask"),
                          source<Latent, seededLatent>("SeededLatent"),
                          {{.id = "Witness", .inputs = {watched, place}}, testify}});
+  registry.add("tests", toyNodes());
   return registry;
 }
 

@@ -82,7 +82,8 @@ class ParityTest : public QObject {
       QVERIFY2(sigmas.size() == expected["sigmas"].size() && sigmas.back() == 0, name.c_str());
       for (std::size_t i = 0; i + 1 < sigmas.size(); ++i) {
         QVERIFY2(std::abs(sigmas[i] / expected["sigmas"][i].get<float>() - 1) < 2e-6, name.c_str());
-        QVERIFY2(schedule.nearestTimestep(sigmas[i]) == expected["timesteps"][i], name.c_str());
+        QVERIFY2(schedule.timestepAt(sigmas[i]) == expected["timesteps"][i].get<float>(),
+                 name.c_str());
       }
     }
   }

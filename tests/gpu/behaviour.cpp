@@ -3,8 +3,11 @@
 
 #include "engine/execution/engine.h"
 #include "engine/models/model.h"
+#include "engine/ops/arithmetic.h"
 #include "engine/sampling/sampling_run.h"
+#include "engine/sampling/schedulers.h"
 #include "tests/gpu/gpu_tests.h"
+#include "tests/parity/toy_model.h"
 #include "tests/parity/workbench.h"
 
 namespace gesso::test {
@@ -14,10 +17,14 @@ void stepsNeverWait(const Rig& rig, const WorkflowCase& sample) {
   const Model model = loadModel(seededModel(rig, sample.model));
   Residency weights(rig.backend);
   RunContext run(weights, {rig.backend.compute()});
-  const Conditioning prompt{{Prompt{sample.conditioning.begin()->second}}};
+  const auto prompt = std::make_shared<const Conditioning>(
+      Conditioning{{Prompt{sample.conditioning.begin()->second}}});
+  const Guider guider{model.diffusion, prompt, prompt, 8};
   for (const std::string& sampler : samplerNames()) {
-    SamplingRun sampling(run, *model.diffusion, prompt, prompt, ops::zeros({1, 4, 8, 8}),
-                         {.steps = 4, .sampler = sampler});
+    SamplingRun sampling(run, guider, ops::zeros({1, 4, 8, 8}),
+                         {.sampler = findSampler(sampler),
+                          .sigmas = scheduleSigmas(guider.model->schedule, "normal", 4, 1),
+                          .noiseMask = ops::zeros({1, 1, 8, 8}) + 0.5});
     sampling.step();  // Loads the weights.
     const bool stepsWait = waitsForGpu([&] {
       while (!sampling.finished()) sampling.step();
@@ -27,9 +34,39 @@ void stepsNeverWait(const Rig& rig, const WorkflowCase& sample) {
   }
 }
 
+bool resumesFromEveryStep(RunContext& run, const SamplingSettings& settings) {
+  const Guider guider = toyGuider();
+  const Tensor blank = ops::zeros({2, 4, 3, 2});
+  SamplingRun whole(run, guider, blank, settings);
+  std::vector<std::string> states;
+  whole.finish([&] { states.push_back(whole.saveState()); });
+  return states.size() > 1 && std::ranges::all_of(states, [&](const std::string& state) {
+           SamplingRun rest(run, guider, blank, settings);
+           rest.restoreState(state);
+           rest.finish([] {});
+           return relativeError(rest.result(), whole.result()) == 0 &&
+                  relativeError(rest.denoisedResult(), whole.denoisedResult()) == 0;
+         });
+}
+
+void everySamplerResumes(const Rig& rig) {
+  Residency weights(rig.backend);
+  RunContext run(weights, {rig.backend.compute()});
+  const std::vector<float> sigmas = karrasSigmas(6, 14, 0.1);
+  for (const std::string& sampler : samplerNames()) {
+    rig.report.check(resumesFromEveryStep(run, {findSampler(sampler), sigmas}),
+                     sampler + " has all of its state saved");
+  }
+  for (const NoiseSource source : {NoiseSource::A1111Cpu, NoiseSource::A1111Gpu}) {
+    rig.report.check(
+        resumesFromEveryStep(run, {findSampler("euler_ancestral"), sigmas, {.source = source}}),
+        "A1111's noise has all of its state saved");
+  }
+}
+
 void resumingChangesNothing(const Rig& rig, const WorkflowCase& sample) {
   const RecordedTokenizers tokenizers(sample);
-  for (const std::string& sampler : samplerNames()) {
+  for (const std::string sampler : {"euler_ancestral", "dpmpp_3m_sde"}) {
     Graph graph = sample.graph;
     graph.nodes.at(sample.latentNode).inputs["sampler_name"] = Value(sampler);
     const Outcome whole =
@@ -89,6 +126,7 @@ void engineThreadRuns(const Rig& rig, const WorkflowCase& sample) {
 void behaviour(const Rig& rig) {
   const WorkflowCase sample = workflowCases("workflows").front();
   seededModel(rig, sample.model);
+  everySamplerResumes(rig);
   resumingChangesNothing(rig, sample);
   engineThreadRuns(rig, sample);
   if (rig.backend.compute().device.kind != Device::Kind::Cuda) return;

@@ -11,7 +11,6 @@ import comfyui
 import golden
 import manifest
 
-SCHEDULERS = ("normal", "karras", "simple")
 # At an odd count, `normal` lands halfway between two timesteps.
 STEPS = (1, 2, 3, 4, 5, 7, 13, 19, 20, 25, 37, 55)
 DENOISES = (1.0, 0.6, 0.05)
@@ -31,8 +30,10 @@ def main() -> None:
     sampling = model.get_model_object("model_sampling")
 
     cases = []
-    for scheduler, steps, denoise in itertools.product(SCHEDULERS, STEPS, DENOISES):
+    for scheduler, steps, denoise in itertools.product(KSampler.SCHEDULERS, STEPS, DENOISES):
         sigmas = KSampler(model, steps, "cpu", "euler", scheduler, denoise).sigmas
+        if sigmas.isnan().any():  # kl_optimal, at one step.
+            continue
         cases.append(
             {
                 "scheduler": scheduler,

@@ -1,0 +1,206 @@
+#include "engine/sampling/guidance.h"
+
+#include <algorithm>
+
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/reduction.h"
+
+namespace gesso {
+namespace {
+
+// The weighted mean of some regions' estimates. Where none counts, it is 0.
+class Blend {
+ public:
+  explicit Blend(const Shape& shape) : sum_(shape), total_({shape[0], 1, shape[2], shape[3]}) {}
+
+  void add(const Tensor& estimate, const Tensor& weights, const Window& window) {
+    const Shape corner{0, 0, window.top, window.left};
+    if (!weights.defined()) {
+      sum_.add(estimate, corner);
+      return;
+    }
+    sum_.add(estimate * weights, corner);
+    total_.add(ops::copy(weights), corner);  // An Assembly may write into its first part.
+  }
+
+  Tensor mean() const {
+    return total_.whole().defined() ? sum_.whole() / (total_.whole() + 1e-37) : sum_.whole();
+  }
+
+ private:
+  ops::Assembly sum_;
+  ops::Assembly total_;
+};
+
+// Equations 15 and 16 of Lin et al., 2023, which are about velocities.
+Mix rescaled(const Mix& guided, const Mix& positive, const Mix& x, double sigma, double amount) {
+  const Mix skipped = x / (sigma * sigma + 1);
+  const Tensor velocity = (skipped - guided).value();
+  const Tensor wanted = ops::deviation((skipped - positive).value(), {1, 2, 3});
+  const Tensor ratio = wanted / ops::deviation(velocity, {1, 2, 3});
+  return skipped - Mix(velocity * (ratio * amount + (1 - amount)));
+}
+
+}  // namespace
+
+std::vector<const Conditioning*> Guider::sides() const {
+  std::vector<const Conditioning*> all{positive.get(), middle.get(), negative.get()};
+  std::erase(all, nullptr);
+  return all;
+}
+
+std::vector<Tensor> Guider::tensors() const {
+  std::vector<Tensor> all;
+  for (const Conditioning* side : sides()) std::ranges::copy(side->tensors(), back_inserter(all));
+  return all;
+}
+
+Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& common,
+                   bool keepsNegative)
+    : run_(run), guider_(guider), model_(*guider.model), keepsNegative_(keepsNegative) {
+  const Shape shape = common.start.shape();
+  const std::vector<std::vector<Region>> sides = placePrompts(guider.sides(), shape);
+  std::vector<std::vector<Candidate>> alike;
+  const auto add = [&](Role role, const std::vector<Region>& side) {
+    for (const Region& region : side) {
+      const Window window = region.window(shape);
+      if (window.height <= 0 || window.width <= 0) {
+        leftAPromptOut_ = true;
+        continue;
+      }
+      const Prompt& prompt = region.entry.prompt;
+      // Areas from different masks never share a pass, so that a dry run finds the same passes.
+      const auto found = std::ranges::find_if(alike, [&](const std::vector<Candidate>& group) {
+        const Region& other = *group.front().region;
+        return other.window(shape) == window && other.boundedBy == region.boundedBy &&
+               other.entry.prompt.controls == prompt.controls &&
+               other.entry.prompt.range == prompt.range &&
+               (group.front().role == Perturbed) == (role == Perturbed);
+      });
+      const bool isAlone =
+          side.size() == 1 && !region.area && !region.mask.defined() && prompt.strength > 0;
+      (found == alike.end() ? alike.emplace_back() : *found).push_back({&region, role, isAlone});
+    }
+  };
+  // A prompt that a scale of 1 cancels is not run.
+  const bool runsNegative =
+      keepsNegative || guider.isNested || (guider.middle ? guider.middleScale : guider.scale) != 1;
+  const bool runsMiddle = guider.middle && (runsNegative || guider.scale != 1);
+  add(Positive, sides.front());
+  if (runsMiddle) add(Middle, sides[1]);
+  if (guider.negative && runsNegative) add(Negative, sides.back());
+  const bool perturbsMiddle = guider.middle && !guider.isNested;
+  if (model_.perturbedGuidance != 0 && (runsMiddle || !perturbsMiddle))
+    add(Perturbed, sides[perturbsMiddle ? 1 : 0]);
+
+  for (const std::vector<Candidate>& group : alike) {
+    const std::size_t parts = run.parts(Split::Guidance, std::ssize(group));
+    const std::size_t most = (group.size() + parts - 1) / parts;
+    for (std::span rest(group); !rest.empty();) {
+      PassSetup setup = common;
+      for (const Candidate& candidate : rest.first(std::min(most, rest.size()))) {
+        setup.entries.push_back(candidate.region->entry);
+        if (setup.entries.size() == 1 || model_.denoiser->canShareAPass(setup.entries)) continue;
+        setup.entries.pop_back();
+        break;
+      }
+      const std::size_t taken = setup.entries.size();
+      prepare(rest.first(taken), std::move(setup));
+      rest = rest.subspan(taken);
+    }
+  }
+}
+
+void Guidance::prepare(std::span<const Candidate> together, PassSetup setup) {
+  const Shape shape = setup.start.shape();
+  const Region& first = *together.front().region;
+  setup.window = first.window(shape);
+  Group group{model_.denoiser->prepare(run_, setup), setup.window, first.entry.prompt.range};
+  for (const auto& control : first.entry.prompt.controls)
+    group.controlRanges.push_back(control->range);
+  for (const auto& [region, role, isAlone] : together) {
+    group.members.push_back(
+        {role, isAlone ? Tensor() : run_.place(region->weights(shape), Precision::Full)});
+  }
+  groups_.push_back(std::move(group));
+}
+
+std::string Guidance::activityAt(float sigma) const {
+  std::string activity;
+  for (const Group& group : groups_) {
+    const bool runs = model_.schedule.isWithin(sigma, group.range);
+    activity += runs ? 'P' : '-';
+    for (const NoiseRange& range : group.controlRanges)
+      activity += runs && model_.schedule.isWithin(sigma, range) ? 'C' : '-';
+  }
+  return activity;
+}
+
+std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPicture,
+                                           float sigma) {
+  const Scalings scalings = model_.scalingsAt(sigma);
+  const double timestep = model_.schedule.timestepAt(sigma);
+  std::vector<Blend> blends(RoleCount, Blend(x.shape()));
+  for (const Group& group : groups_) {
+    if (!model_.schedule.isWithin(sigma, group.range)) continue;
+    const auto& [top, left, height, width] = group.window;
+    const Tensor seen = ops::slice(ops::slice(x, 2, top, height), 3, left, width);
+    const std::vector<Tensor> outputs =
+        group.pass(run_, {seen * scalings.input, firstPicture, sigma, timestep,
+                          group.members.front().role == Perturbed});
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const auto& [role, weights] = group.members.at(i);
+      blends[role].add(
+          (Mix(seen) * scalings.skip + Mix(outputs[i]) * scalings.output).value(),
+          weights.defined() ? ops::slice(weights, 0, firstPicture, x.size(0)) : weights,
+          group.window);
+    }
+  }
+  std::vector<Mix> estimates;
+  for (const Blend& blend : blends) {
+    const Tensor mean = blend.mean();
+    estimates.push_back(mean.defined() ? Mix(mean) : Mix(x) * 0);
+  }
+  return estimates;
+}
+
+Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, float sigma) {
+  const std::vector<Mix> estimates = estimatesByRole(x, firstPicture, sigma);
+  const auto guide = [&](const Mix& wanted, const Mix& unwanted, double scale) {
+    Mix result = wanted * scale + unwanted * (1 - scale);
+    if (model_.guidanceRescale)
+      result = rescaled(result, wanted, Mix(x), sigma, *model_.guidanceRescale);
+    if (model_.perturbedGuidance != 0)
+      result += (wanted - estimates[Perturbed]) * model_.perturbedGuidance;
+    return result;
+  };
+  Mix positive = estimates[Positive];
+  const Mix& middle = estimates[Middle];
+  const Mix& negative = estimates[Negative];
+  Mix result;
+  if (!guider_.middle) {
+    for (const LatentFunction& function : model_.guidanceFunctions)
+      positive = Mix(function((positive - negative).value())) + negative;
+    result = guide(positive, negative, guider_.scale);
+  } else if (guider_.isNested) {
+    result = negative + (guide(positive, middle, guider_.scale) - negative) * guider_.middleScale;
+  } else {
+    result = guide(middle, negative, guider_.middleScale) + (positive - middle) * guider_.scale;
+  }
+  return {result.value(),
+          keepsNegative_ ? (guider_.isNested ? middle : negative).value() : Tensor()};
+}
+
+Estimate Guidance::estimate(const Tensor& x, float sigma) {
+  ops::Assembly all(x.shape());
+  ops::Assembly negative(x.shape());
+  run_.inPieces(x.size(0), run_.parts(Split::Batch, x.size(0)),
+                [&](std::int64_t start, std::int64_t length) {
+                  const Estimate part = guided(ops::slice(x, 0, start, length), start, sigma);
+                  all.add(part.guided, {start});
+                  if (keepsNegative_) negative.add(part.negative, {start});
+                });
+  return {all.whole(), negative.whole()};
+}
+
+}  // namespace gesso

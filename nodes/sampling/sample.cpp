@@ -1,0 +1,68 @@
+#include "nodes/sampling/sample.h"
+
+#include "engine/ops/arithmetic.h"
+
+namespace gesso::nodes::sampling {
+namespace {
+
+void showPreview(const NodeCall& call, const SamplingRun& sampling) {
+  if (call.context().job.wantsPixels) call.showPreview(sampling.preview());
+}
+
+}  // namespace
+
+Guider plainGuider(const NodeCall& call) {
+  return {call.share(model), call.share(positive), call.share(negative), call.get(guidance)};
+}
+
+Latent startFor(const NodeCall& call, const DiffusionModel& denoiser) {
+  Latent latent = call.get(start);
+  Shape shape = latent.samples.shape();
+  const std::int64_t channels = denoiser.format.channels;
+  if (shape[1] == channels) return latent;
+  if (!isAllZero(latent.samples)) {
+    throw InputError(
+        start.name,
+        badInput(
+            "The model takes {} channels, and the latent has {}. Use a latent made for this model.",
+            channels, shape[1]));
+  }
+  shape[1] = channels;
+  latent.samples = ops::zeros(shape);
+  return latent;
+}
+
+void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSettings settings,
+            const Output<Latent>& result, const Output<Latent>* denoised) {
+  Latent latent = startFor(call, *guider.model);
+  settings.noiseMask = latent.noiseMask;
+  settings.batchIndices = latent.batchIndices;
+  SamplingRun sampling(run, guider, latent.samples, std::move(settings));
+  if (sampling.leftAPromptOut()) {
+    call.warn(start.name,
+              "A prompt's area is outside this latent, so the prompt was left out. Move the area, "
+              "or enlarge the latent.");
+  }
+  if (const auto saved = call.savedState()) sampling.restoreState(*saved);
+  call.reportProgress(sampling.stepsDone(), sampling.stepCount());
+  sampling.finish([&] {
+    // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
+    if (!ops::allFinite(sampling.latent())) {
+      throw runFailed(
+          "Step {} gave NaN or infinite values. Lower cfg and the prompts' weights, or check that "
+          "the model is not damaged.",
+          sampling.stepsDone());
+    }
+    run.throwIfCancelled();
+    call.saveState(sampling.saveState());
+    showPreview(call, sampling);
+    call.reportProgress(sampling.stepsDone(), sampling.stepCount());
+  });
+  latent.samples = sampling.result();
+  call.set(result, latent);
+  if (denoised == nullptr) return;
+  latent.samples = sampling.denoisedResult();
+  call.set(*denoised, latent);
+}
+
+}  // namespace gesso::nodes::sampling

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/execution/node_type.h"
+#include "engine/sampling/guider.h"
+
+// A network of a few operators and no weights, so that hundreds of runs take a second.
+// tests/reference/toy_model.py is its twin.
+namespace gesso::test {
+
+// `listener` hears of each pass that is prepared.
+DiffusionModel toyModel(std::function<void(const PassSetup&)> listener = {});
+Conditioning toyPrompt(const std::string& name, int tokens = 3);
+Guider toyGuider();
+
+// ToyModel, ToyPrompt, and ToyBox, which is a grey rectangle on a 32×32 mask.
+std::vector<NodeType> toyNodes();
+
+}  // namespace gesso::test
