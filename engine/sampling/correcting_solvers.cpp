@@ -43,7 +43,8 @@ Mix unified(Step& step, bool isSecondForm) {
   }
   step.remember(clean, highestOrder);
   if (step.index + 1 < steps) return x;
-  constexpr double lowestLevel = 0.001;
+  constexpr double lowestLevel =
+      0x1p-10;  // ComfyUI's 0.001, once it has been through σ² + 1 in fp32.
   return towards(x, clean, (step.to > 0 ? step.to : lowestLevel) / step.from);
 }
 

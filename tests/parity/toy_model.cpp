@@ -66,6 +66,13 @@ void drawBox(RunContext& /*run*/, NodeCall& call) {
   call.set(mask, ImageMask{canvas.whole()});
 }
 
+constexpr Input<Latent> samples{.name = "samples", .tooltip = ""};
+constexpr Output<Latent> latent{.name = "LATENT", .tooltip = ""};
+
+void reorder(RunContext& /*run*/, NodeCall& call) {
+  call.set(latent, Latent{.samples = call.get(samples).samples, .batchIndices = {4, 1, 4}});
+}
+
 }  // namespace
 
 DiffusionModel toyModel(std::function<void(const PassSetup&)> listener) {
@@ -89,6 +96,7 @@ std::vector<NodeType> toyNodes() {
             .inputs = {cells("x"), cells("y"), cells("width"), cells("height")},
             .outputs = {mask}},
            drawBox},
+          {{.id = "ToyReordered", .inputs = {samples}, .outputs = {latent}}, reorder},
           {{.id = "ToyModel", .outputs = {model}},
            [](RunContext&, NodeCall& call) { call.set(model, toyModel()); }},
           {{.id = "ToyPrompt", .inputs = {promptName, tokenCount}, .outputs = {prompt}},

@@ -12,7 +12,8 @@ DiffusionModel toyModel(std::function<void(const PassSetup&)> listener = {});
 Conditioning toyPrompt(const std::string& name, int tokens = 3);
 Guider toyGuider();
 
-// ToyModel, ToyPrompt, and ToyBox, which is a grey rectangle on a 32×32 mask.
+// ToyModel and ToyPrompt; ToyBox, a grey rectangle on a 32×32 mask; and ToyReordered, which gives a
+// latent the batch indices 4, 1 and 4.
 std::vector<NodeType> toyNodes();
 
 }  // namespace gesso::test

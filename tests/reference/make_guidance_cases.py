@@ -1,11 +1,10 @@
-"""Writes golden/nodes/guidance.*: prompts' areas, masks and times, noise masks and model patches."""
+"""Writes golden/nodes/guidance.*: areas, masks, time ranges and model patches."""
 
 from functools import partial
-from pathlib import Path
 
 import node_cases
 import toy_model
-from node_cases import Case, NodeFunction
+from node_cases import Case
 from sampling_graph import Graph, Link, case
 
 EXTRAS = [
@@ -202,14 +201,20 @@ def on_unet(g: Graph) -> list[Link]:
     return [g.sample(positive=positive, latent_image=start, steps=2, cfg=7.5)]
 
 
+def perturbed(scale: float, g: Graph) -> list[Link]:
+    model = g.add("PerturbedAttentionGuidance", model=g.model, scale=scale)
+    return [g.sample(model=model, latent_image=g.latent(16, 12), steps=2, cfg=1.5)]
+
+
 def cases() -> dict[str, Case]:
     builders = (mixing, areas, masks, bounds, times, inpainting, discrete, continuous, patches)
-    return {build.__name__: case(build) for build in builders} | {"unet": case(on_unet, "tiny-sd1")}
-
-
-def stand_ins(_models: Path) -> dict[str, NodeFunction]:
-    return {"ToyModel": toy_model.model, "ToyPrompt": toy_model.prompt, "ToyBox": toy_model.box}
+    attention = case(partial(perturbed, 6.0), "tiny-sd1")
+    attention.control = case(partial(perturbed, 0.0), "tiny-sd1").prompt
+    return {build.__name__: case(build) for build in builders} | {
+        "unet": case(on_unet, "tiny-sd1"),
+        "perturbed-attention": attention,
+    }
 
 
 if __name__ == "__main__":
-    node_cases.main("guidance", cases, EXTRAS, stand_ins)
+    node_cases.main("guidance", cases, EXTRAS, lambda _models: toy_model.NODES)

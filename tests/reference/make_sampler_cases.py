@@ -34,6 +34,7 @@ def stages(g: Graph) -> list[Link]:
         g.advanced("euler", 8, 10000),
         g.advanced("euler", 0, 0),
         g.sample(denoise=0.0),
+        g.sample("euler_ancestral", latent_image=g.add("ToyReordered", samples=g.latent(3, 3, 3))),
         g.sample(steps=10, denoise=0.05),
         g.sample(steps=7, scheduler="ddim_uniform"),
     ]
@@ -166,8 +167,9 @@ def cases() -> dict[str, Case]:
     names = [name for name in SAMPLER_NAMES if name != "dpm_adaptive"]
     # One of each solver and each kind of noise that people use most.
     common = (
-        "euler euler_ancestral heun dpm_2 dpm_2_ancestral lms dpmpp_2s_ancestral dpmpp_2m dpmpp_sde "
-        "dpmpp_2m_sde dpmpp_3m_sde dpmpp_2m_sde_gpu ddim uni_pc uni_pc_bh2 lcm res_multistep"
+        "euler euler_ancestral heun dpm_2 dpm_2_ancestral lms dpmpp_2s_ancestral dpmpp_2m "
+        "dpmpp_sde dpmpp_2m_sde dpmpp_3m_sde dpmpp_2m_sde_gpu ddim uni_pc uni_pc_bh2 "
+        "lcm res_multistep"
     )
     return {name: case(partial(on_toy, name)) for name in names} | {
         "unet": case(partial(on_unet, common.split()), "tiny-sd1"),
@@ -186,7 +188,7 @@ def stand_ins(_models: Path) -> dict[str, NodeFunction]:
     def sample(**inputs: Any) -> Any:
         return (a1111_noise.sample if "noise_source" in inputs else KSampler().sample)(**inputs)
 
-    return {"ToyModel": toy_model.model, "ToyPrompt": toy_model.prompt, "KSampler": sample}
+    return toy_model.NODES | {"KSampler": sample}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""A network of a few operators inside ComfyUI's model classes: tests/parity/toy_model.cpp's twin."""
+"""The twin of tests/parity/toy_model.cpp, inside ComfyUI's model classes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -42,5 +43,17 @@ def box(x: int, y: int, width: int, height: int) -> tuple[torch.Tensor]:
     return (mask,)
 
 
+def reordered(samples: dict[str, Any]) -> tuple[Any]:
+    return (samples | {"batch_index": [4, 1, 4]},)
+
+
 def prompt(name: str, tokens: int) -> tuple[Any]:
     return ([[torch.from_numpy(seeded.tensor(name, "F32", [1, tokens, 4], 1, 0)), {}]],)
+
+
+NODES: dict[str, Callable[..., Any]] = {
+    "ToyModel": model,
+    "ToyPrompt": prompt,
+    "ToyBox": box,
+    "ToyReordered": reordered,
+}
