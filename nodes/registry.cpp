@@ -5,6 +5,7 @@
 #include "nodes/files/file_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
+#include "nodes/prompts/prompt_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/text/text_nodes.h"
 
@@ -15,6 +16,7 @@ NodeRegistry builtinRegistry() {
   registry.add("loaders", loaderNodes());
   registry.add("conditioning", textNodes());
   registry.add("conditioning", conditioningNodes());
+  registry.add("conditioning", promptNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());

@@ -41,6 +41,8 @@ void runCommand(const Options& options, Report& report) {
       return plan(options, report, interruption.watch());
     case Command::Check:
       return check(options, report);
+    case Command::Convert:
+      return convert(options, report);
     case Command::Nodes:
       return describeNodes(options, report);
     case Command::ListModels:

@@ -76,7 +76,8 @@ class Grammar {
 
  private:
   void addGraphCommands() {
-    constexpr const char* graphHelp = "A Gesso graph, a ComfyUI prompt, or a PNG that carries one";
+    constexpr const char* graphHelp =
+        "A Gesso graph, a ComfyUI workflow or prompt, or a picture that carries one";
     CLI::App& render = command(app_, "render", Command::Render, "Run saved graphs");
     operands(render, "GRAPH", graphHelp)->required();
     addSet(render);
@@ -103,6 +104,31 @@ class Grammar {
     addModels(check);
     addInputs(check);
     check.add_flag("--no-models", options_.skipModels, "Do not look for model or image files");
+
+    CLI::App& convert =
+        command(app_, "convert", Command::Convert, "Write a graph in another format");
+    convert
+        .add_option_function<std::string>(
+            "IN", [this](const std::string& file) { options_.operands = {file}; }, graphHelp)
+        ->type_name("")
+        ->required()
+        ->check(notEmpty());
+    convert.add_option("OUT", options_.convert.output, "The file to write")
+        ->type_name("")
+        ->required()
+        ->check(notEmpty());
+    convert
+        .add_option("--to", options_.convert.format,
+                    "gesso (default), comfy (the editor's) or comfy-api (a prompt)")
+        ->type_name("FORMAT")
+        ->take_last()
+        ->check([](const std::string& name) {
+          const bool isKnown = name == "gesso" || name == "comfy" || name == "comfy-api";
+          return isKnown ? "" : inQuotes(name) + " is not one of gesso, comfy and comfy-api";
+        });
+    convert.add_flag("--force", options_.convert.mayReplace, "Replace OUT if it exists");
+    addSet(convert);
+    addModels(convert);
 
     CLI::App& nodes = command(app_, "nodes", Command::Nodes, "List node types, or describe one");
     operands(nodes, "TYPE", "A node type, such as KSampler")->expected(1);

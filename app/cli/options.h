@@ -17,6 +17,7 @@ enum class Command : std::uint8_t {
   Render,
   Plan,
   Check,
+  Convert,
   Nodes,
   ListModels,
   GetModels,
@@ -30,6 +31,12 @@ struct BenchOptions {
   std::optional<int> size;
   int steps = 4;
   int runs = 3;
+};
+
+struct ConvertOptions {
+  std::string output;
+  std::string format = "gesso";
+  bool mayReplace = false;
 };
 
 struct Options {
@@ -46,6 +53,7 @@ struct Options {
   bool download = false;
   bool skipModels = false;
   BenchOptions bench;
+  ConvertOptions convert;
   std::string help;
 
   Path inputPath() const;

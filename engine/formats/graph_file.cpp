@@ -1,10 +1,17 @@
 #include "engine/formats/graph_file.h"
 
 #include "engine/core/json.h"
+#include "engine/core/locations.h"
+#include "engine/formats/comfy_add_ons.h"
+#include "engine/formats/comfy_choices.h"
+#include "engine/formats/comfy_picture.h"
 #include "engine/formats/comfy_prompt.h"
+#include "engine/formats/comfy_widgets.h"
+#include "engine/formats/comfy_workflow.h"
+#include "engine/formats/image_texts.h"
 #include "engine/formats/native_graph.h"
 #include "engine/formats/node_catalogue_file.h"
-#include "engine/formats/png_text.h"
+#include "engine/graph/json_fields.h"
 
 namespace gesso {
 namespace {
@@ -19,19 +26,54 @@ const NodeCatalogue& builtinNodes() {
   return catalogue;
 }
 
-OpenedGraph readAnyGraph(const Json& json, const CatalogueSource& /*catalogue*/) {
-  if (isNativeGraph(json)) return {.graph = readNativeGraph(json)};
-  if (isComfyPrompt(json))
-    return {.graph = readComfyPrompt(json), .format = GraphFormat::ComfyPrompt};
+OpenedGraph openNative(const Json& json, const CatalogueSource& catalogue) {
+  OpenedGraph opened{.graph = readNativeGraph(json)};
+  if (!hasPlaceholders(opened.graph)) return opened;
+  const NodeSet resolved = resolvePlaceholders(opened.graph, catalogue(), opened.notes);
+  const auto isResolved = [&](const Graph& body, const NodeId& id) {
+    return resolved.contains({&body, id});
+  };
+  addPromptChoices(opened.graph, catalogue(), isResolved, opened.notes);
+  return opened;
+}
+
+OpenedGraph openWorkflow(const Json& json, const NodeCatalogue& catalogue) {
+  OpenedGraph opened{.format = GraphFormat::ComfyWorkflow};
+  opened.graph = readComfyWorkflow(json, catalogue, opened.notes);
+  translateAddOns(opened.graph, catalogue, opened.notes);
+  addPromptChoices(
+      opened.graph, catalogue, [](const Graph&, const NodeId&) { return true; }, opened.notes);
+  return opened;
+}
+
+OpenedGraph openPrompt(const Json& json, const CatalogueSource& catalogue) {
+  OpenedGraph opened{.graph = readComfyPrompt(json), .format = GraphFormat::ComfyPrompt};
+  if (hasAddOns(opened.graph)) translateAddOns(opened.graph, catalogue(), opened.notes);
+  return opened;
+}
+
+// Nothing unless the workflow, with the prompt's values, makes the picture that the prompt did.
+std::optional<OpenedGraph> openWorkflowThatRan(const Json& workflow, const Json& prompt,
+                                               const NodeCatalogue& catalogue) {
+  OpenedGraph opened{.format = GraphFormat::ComfyWorkflow};
+  opened.graph = readComfyWorkflow(workflow, catalogue, opened.notes);
+  if (!takeValuesThatRan(opened.graph, readComfyPrompt(prompt), catalogue, opened.notes))
+    return std::nullopt;
+  translateAddOns(opened.graph, catalogue, opened.notes);
+  return opened;
+}
+
+OpenedGraph readAnyGraph(const Json& json, const CatalogueSource& catalogue) {
+  if (isNativeGraph(json)) return openNative(json, catalogue);
+  if (isComfyWorkflow(json)) return openWorkflow(json, catalogue());
+  if (isComfyPrompt(json)) return openPrompt(json, catalogue);
   // The body of a request to ComfyUI's server, which scripts often keep whole.
-  if (json.contains("prompt") && isComfyPrompt(json["prompt"]))
-    return {.graph = readComfyPrompt(json["prompt"]), .format = GraphFormat::ComfyPrompt};
-  if (json.contains("nodes") && json.contains("links")) {
-    throw badInput(
-        "it is in ComfyUI's editor format. In ComfyUI, choose Export (API) and open that file.");
-  }
+  if (isComfyPrompt(memberOf(json, "prompt"))) return openPrompt(json["prompt"], catalogue);
+  if (isComfyWorkflow(memberOf(json, "workflow")))
+    return openWorkflow(json["workflow"], catalogue());
   throw badInput(
-      "it is neither a Gesso graph nor a ComfyUI prompt. Choose a file saved by one of them.");
+      "it is neither a Gesso graph nor a ComfyUI workflow or prompt. Choose a file saved by one of "
+      "them.");
 }
 
 OpenedGraph openJson(std::string_view bytes, std::string_view source,
@@ -46,9 +88,37 @@ OpenedGraph openJson(std::string_view bytes, std::string_view source,
   }
 }
 
+OpenedGraph openComfyPicture(const std::string& workflow, const std::string& prompt,
+                             std::string_view source, const CatalogueSource& catalogue) {
+  std::optional<OpenedGraph> ran;
+  try {
+    ran = openJson(prompt, source, catalogue);
+  } catch (const Error&) {
+    OpenedGraph opened = openJson(workflow, source, catalogue);
+    opened.notes.push_back(
+        {Likeness::Close, "",
+         "Its record of what ran is damaged, so it has the values that were on the screen."});
+    return opened;
+  }
+  std::string cause = "The workflow has nodes or links that the prompt does without.";
+  try {
+    if (auto opened =
+            openWorkflowThatRan(parseJson(workflow, "it"), parseJson(prompt, source), catalogue()))
+      return std::move(*opened);
+  } catch (const Error& error) {
+    cause = formatted("The workflow cannot be read: {}{}", std::string_view(error.what()),
+                      std::string_view(error.what()).ends_with('.') ? "" : ".");
+  }
+  ran->notes.push_back(
+      {.message = "This is the prompt that ran, without the workflow's layout. " + cause});
+  return std::move(*ran);
+}
+
 OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::string_view source,
                         const CatalogueSource& catalogue) {
-  for (const char* key : {"gesso", "prompt"}) {
+  if (!texts.contains("gesso") && texts.contains("workflow") && texts.contains("prompt"))
+    return openComfyPicture(texts.at("workflow"), texts.at("prompt"), source, catalogue);
+  for (const char* key : {"gesso", "workflow", "prompt"}) {
     if (const auto found = texts.find(key); found != texts.end())
       return openJson(found->second, source, catalogue);
   }
@@ -60,7 +130,7 @@ OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::st
 
 OpenedGraph openAny(std::string_view bytes, std::string_view source,
                     const CatalogueSource& catalogue) {
-  if (isPng(bytes)) return openPicture(readPngText(bytes), source, catalogue);
+  if (isImage(bytes)) return openPicture(readImageTexts(bytes), source, catalogue);
   return openJson(bytes, source, catalogue);
 }
 
@@ -91,10 +161,34 @@ void saveGraph(const Graph& graph, const Path& path) {
   writeFileAtomically(path, serializeGraph(graph));
 }
 
-std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat) {
+WrittenGraph writeGraph(const Graph& graph, GraphFormat format, const NodeCatalogue& catalogue,
+                        const WildcardSource& wildcards) {
+  if (format == GraphFormat::Gesso) return {.text = serializeGraph(graph)};
+  if (format == GraphFormat::Parameters)
+    throw badInput("A graph cannot be written as A1111 parameters.");
+  WrittenGraph written;
+  const Json json =
+      format == GraphFormat::ComfyWorkflow
+          ? writeComfyWorkflow(graph, catalogue, written.notes)
+          : writeComfyPrompt(asComfyPrompt(graph, catalogue, wildcards, written.notes));
+  written.text = json.dump(2, ' ', false, replaceBadBytes) + "\n";
+  return written;
+}
+
+std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat,
+                                                  const WildcardSource& wildcards) {
   constexpr bool asciiOnly = true;  // tEXt chunks are Latin-1.
-  return {{"gesso", writeNativeGraph(graph).dump(-1, ' ', asciiOnly, replaceBadBytes)},
-          {"prompt", writeComfyPrompt(flat).dump(-1, ' ', asciiOnly, replaceBadBytes)}};
+  const auto text = [](const auto& json) { return json.dump(-1, ' ', asciiOnly, replaceBadBytes); };
+  std::map<std::string, std::string> texts{{"gesso", text(writeNativeGraph(graph))}};
+  Graph prompt = withChoicesMade(flat, wildcards);
+  // An engine that was built alone has no catalogue file.
+  if (std::filesystem::exists(resourceFolder() / "nodes.json")) {
+    ImportNotes unread;
+    texts["workflow"] = text(writeComfyWorkflow(graph, builtinNodes(), unread));
+    addDefaults(prompt, builtinNodes());
+  }
+  texts["prompt"] = text(writeComfyPrompt(prompt));
+  return texts;
 }
 
 }  // namespace gesso

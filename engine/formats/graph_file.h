@@ -8,6 +8,7 @@
 #include "engine/core/files.h"
 #include "engine/formats/import_note.h"
 #include "engine/graph/graph.h"
+#include "engine/graph/prompt_choices.h"
 
 namespace gesso {
 
@@ -39,7 +40,18 @@ Graph loadGraph(const Path& path);
 std::string serializeGraph(const Graph& graph);
 void saveGraph(const Graph& graph, const Path& path);
 
-// The text chunks by which a PNG carries `graph`: `gesso`, and for ComfyUI `prompt`, which is flat.
-std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat);
+struct WrittenGraph {
+  std::string text;
+  std::vector<ImportNote> notes;  // What the format cannot hold.
+};
+
+// In any format but Parameters. A prompt has its choices made, which may need `wildcards`.
+WrittenGraph writeGraph(const Graph& graph, GraphFormat format, const NodeCatalogue& catalogue,
+                        const WildcardSource& wildcards = {});
+
+// The text chunks by which a PNG carries `graph`: `gesso`, and for ComfyUI `workflow` and `prompt`.
+// The prompt is made of `flat`.
+std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Graph& flat,
+                                                  const WildcardSource& wildcards = {});
 
 }  // namespace gesso

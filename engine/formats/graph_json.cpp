@@ -7,27 +7,6 @@
 
 namespace gesso {
 
-Value valueFromJson(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_unsigned()) return json.get<std::uint64_t>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number_float()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  return RawJson{json.dump()};
-}
-
-Json valueToJson(const Value& value) {
-  return std::visit(
-      []<typename T>(const T& held) -> Json {
-        if constexpr (std::same_as<T, RawJson>) {
-          return Json::parse(held.text);
-        } else {
-          return held;
-        }
-      },
-      value.data());
-}
-
 NodeId nodeIdFromJson(const Json& json, std::string_view where) {
   if (json.is_string()) return json.get<std::string>();
   if (json.is_number_integer()) return json.dump();

@@ -5,14 +5,13 @@
 
 #include "engine/core/json.h"
 #include "engine/graph/graph.h"
+#include "engine/graph/json_fields.h"
 
 // What the graph formats share. Errors from here lack the file's name; parseGraph adds it.
 namespace gesso {
 
 inline constexpr std::size_t mostNodes = 100'000;
-
-Value valueFromJson(const Json& json);
-Json valueToJson(const Value& value);
+inline constexpr std::size_t mostLinks = 1'000'000;
 
 // A node id, which files give as text or as a number.
 NodeId nodeIdFromJson(const Json& json, std::string_view where);

@@ -8,6 +8,8 @@
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
+#include "engine/graph/imported.h"
+#include "engine/graph/node_references.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
@@ -20,6 +22,7 @@ struct Supply {
   std::optional<Binding> binding;
   NodeId mutedBy;
   bool loops = false;
+  bool isBypassedValue = false;
 };
 
 std::size_t bytesOf(const Binding& binding) {
@@ -44,6 +47,7 @@ class Flattener {
     }
     if (isTooLarge_) return {.problems = {limit_}};
     dropMuted();
+    fillNodeReferences(flat_.graph, wide_, catalogue_);
     std::vector<Problem> idle;
     for (const NodeId& target : targets) addTarget(target, idle);
     for (Problem& problem : idle) {
@@ -117,26 +121,41 @@ class Flattener {
            node.type != noteType && !isPrimitive(node.type) && !expanded_.contains(id);
   }
 
-  bool isOptional(const Node& node, const std::string& name) const {
-    const NodeSpec* spec = catalogue_.find(node.type);
+  // A placeholder's comes from the sockets that it was saved with.
+  const NodeSpec* specOf(const NodeId& id) {
+    const Node& node = wide_.nodes.at(id);
+    if (const NodeSpec* declared = catalogue_.find(node.type)) return declared;
+    const auto [entry, isNew] = placeholders_.try_emplace(id);
+    std::optional<NodeSpec>& spec = entry->second;
+    if (isNew) spec = placeholderSpec(node);
+    return spec ? &*spec : nullptr;
+  }
+
+  bool isOptional(const NodeId& id, const std::string& name) {
+    const NodeSpec* spec = specOf(id);
     const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
     return input != nullptr && input->optional;
   }
 
   Node wired(const NodeId& id, const Node& node) {
     Node result = node;
-    const NodeSpec* spec = catalogue_.find(node.type);
+    const NodeSpec* spec = specOf(id);
     for (const auto& [name, binding] : node.inputs) {
       const auto* link = std::get_if<Link>(&binding);
       if (link == nullptr) continue;
       const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
-      const Supply supply = supplyOf(*link, input != nullptr ? input->type : anyType);
+      Supply supply = supplyOf(*link, input != nullptr ? input->type : anyType);
+      const bool isIdle =
+          supply.binding ? supply.isBypassedValue : supply.mutedBy.empty() && !supply.loops;
+      if (isIdle && input != nullptr) {
+        if (auto covered = coveredValue(node, name)) supply.binding = std::move(*covered);
+      }
       if (supply.binding) {
         result.inputs[name] = *supply.binding;
         continue;
       }
       result.inputs.erase(name);
-      if (!supply.mutedBy.empty() && !isOptional(node, name)) mutedBy_.emplace(id, supply.mutedBy);
+      if (!supply.mutedBy.empty() && !isOptional(id, name)) mutedBy_.emplace(id, supply.mutedBy);
       if (supply.loops) {
         report(id, "This link goes round in a cycle. Remove one of its links.", name);
       } else if (supply.mutedBy.empty() && input != nullptr && input->kind != InputKind::Socket) {
@@ -171,7 +190,7 @@ class Flattener {
     return supply;
   }
 
-  Supply forwarded(const Link& link, const Node& node, const std::string& type) const {
+  Supply forwarded(const Link& link, const Node& node, const std::string& type) {
     if (node.mode == NodeMode::Muted) return {.mutedBy = link.node};
     if (const auto body = expanded_.find(link.node); body != expanded_.end()) {
       const std::vector<Outlet>& outlets = body->second->outlets;
@@ -180,16 +199,16 @@ class Flattener {
       return {.binding = Link{link.node + ":" + inner.node, inner.output}};
     }
     const bool holdsValue = isPrimitive(node.type);
-    if (!holdsValue && node.type != rerouteType) return bypass(node, link.output, type);
+    if (!holdsValue && node.type != rerouteType) return bypass(link, node, type);
+    const bool isBypassedValue = holdsValue && node.mode == NodeMode::Bypassed;
     if (const auto given = node.inputs.find(valueInput); given != node.inputs.end())
-      return {.binding = given->second};
+      return {.binding = given->second, .isBypassedValue = isBypassedValue};
     if (holdsValue) return {.binding = catalogue_.find(node.type)->inputs.front().initial};
     return {};
   }
 
-  // As ComfyUI: the input in the output's own place if its type fits, else the first that fits.
-  Supply bypass(const Node& node, int output, const std::string& type) const {
-    const NodeSpec* spec = catalogue_.find(node.type);
+  Supply bypass(const Link& output, const Node& node, const std::string& type) {
+    const NodeSpec* spec = specOf(output.node);
     if (spec == nullptr) {
       for (const auto& [name, binding] : node.inputs) {
         const auto* link = std::get_if<Link>(&binding);
@@ -197,10 +216,8 @@ class Flattener {
       }
       return {};
     }
-    auto input = std::ranges::find(spec->inputs, type, &InputSpec::type);
-    if (std::cmp_less(output, spec->inputs.size()) && spec->inputs[output].type == type)
-      input = spec->inputs.begin() + output;
-    const Link* link = input != spec->inputs.end() ? node.link(input->name) : nullptr;
+    const InputSpec* input = bypassedInput(*spec, output.output, type);
+    const Link* link = input != nullptr ? node.link(input->name) : nullptr;
     return link != nullptr ? Supply{*link} : Supply{};
   }
 
@@ -224,7 +241,7 @@ class Flattener {
         const auto* link = std::get_if<Link>(&input.second);
         const auto cause = link != nullptr ? mutedBy_.find(link->node) : mutedBy_.end();
         if (cause == mutedBy_.end()) return false;
-        if (!isOptional(node, input.first)) mutedBy_.emplace(id, cause->second);
+        if (!isOptional(id, input.first)) mutedBy_.emplace(id, cause->second);
         return true;
       });
     }
@@ -265,6 +282,7 @@ class Flattener {
   NodeCatalogue catalogue_;
   Graph wide_;  // With the nodes of every subgraph beside the node that stands for it.
   std::map<NodeId, const Graph*> expanded_;
+  std::map<NodeId, std::optional<NodeSpec>> placeholders_;
   std::vector<const Graph*> open_;
   std::uint64_t textBytes_ = 0;
   bool isTooLarge_ = false;

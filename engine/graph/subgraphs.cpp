@@ -7,6 +7,7 @@
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
+#include "engine/graph/imported.h"
 #include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
@@ -16,30 +17,33 @@ constexpr std::string_view typePrefix = "subgraph:";
 
 InputSpec exposedInput(const Graph& body, const NodeCatalogue& catalogue, const std::string& name,
                        const Parameter& parameter) {
+  InputSpec input{.name = name, .type = anyType};
   for (const InputRef& target : parameter.targets) {
     const Node* node = body.find(target.node);
     const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
     const InputSpec* inner = spec != nullptr ? spec->input(target.input) : nullptr;
     if (inner == nullptr) continue;
-    InputSpec input = *inner;
+    input = *inner;
     input.name = name;
     input.initial = node->value(*inner);
-    return input;
+    if (input.type != anyType) return input;
   }
-  return {.name = name, .type = anyType};
+  input.type = keptSocket(parameter).type;
+  return input;
 }
 
-// As the nodes inside have them, which puts a prompt before its negative.
+// As ComfyUI had them; else as the nodes inside have them, which puts a prompt before its negative.
 std::vector<std::string> exposedInOrder(const Graph& body, const NodeCatalogue& catalogue) {
-  std::multimap<std::tuple<std::size_t, NodeId, std::ptrdiff_t>, std::string> ordered;
+  std::multimap<std::tuple<std::size_t, std::size_t, NodeId, std::ptrdiff_t>, std::string> ordered;
   for (const auto& [name, parameter] : body.parameters) {
     const InputRef first = parameter.targets.empty() ? InputRef() : parameter.targets.front();
     const Node* node = body.find(first.node);
     const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
     const InputSpec* input = spec != nullptr ? spec->input(first.input) : nullptr;
-    ordered.emplace(std::tuple(first.node.size(), first.node,
-                               input != nullptr ? input - spec->inputs.data() : 0),
-                    name);
+    ordered.emplace(
+        std::tuple(static_cast<std::size_t>(keptSocket(parameter).order), first.node.size(),
+                   first.node, input != nullptr ? input - spec->inputs.data() : 0),
+        name);
   }
   const auto names = std::views::values(ordered);
   return {names.begin(), names.end()};
@@ -55,7 +59,7 @@ void declare(const Graph& root, const Graph& body, NodeCatalogue& catalogue,
   }
   NodeSpec spec{.id = subgraphType(body.title),
                 .title = body.title,
-                .category = "subgraphs",
+                .category = subgraphCategory,
                 .summary = formatted("A subgraph of {} nodes.", body.nodes.size())};
   for (const std::string& name : exposedInOrder(body, catalogue))
     spec.inputs.push_back(exposedInput(body, catalogue, name, body.parameters.at(name)));

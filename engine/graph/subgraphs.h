@@ -10,6 +10,7 @@ namespace gesso {
 
 inline constexpr int deepestSubgraph = 32;
 inline constexpr std::size_t mostSubgraphs = 1000;
+inline constexpr const char* subgraphCategory = "subgraphs";
 
 // The type of a node that stands for the subgraph with this title.
 std::string subgraphType(std::string_view title);

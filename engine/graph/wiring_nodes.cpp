@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/graph/subgraphs.h"
+
 namespace gesso {
 namespace {
 
 constexpr double largestExactWhole = 0x1p53 - 1;
+// A bound, because a file may have a loop of reroutes.
+constexpr int longestChain = 256;
 
 NodeSpec primitive(const char* id, const char* title, InputSpec value) {
   value.name = valueInput;
@@ -70,9 +74,37 @@ bool typeFits(std::string_view given, std::string_view taken) {
          (given == "INT" && taken == "FLOAT") || (given == "STRING" && taken == "COMBO");
 }
 
+const InputSpec* bypassedInput(const NodeSpec& spec, int output, std::string_view type) {
+  if (type == anyType && std::cmp_less(output, spec.outputs.size()))
+    type = spec.outputs[output].type;
+  std::vector<const InputSpec*> inputs;
+  inputs.reserve(spec.inputs.size());
+  for (const InputSpec& input : spec.inputs) inputs.push_back(&input);
+  // ComfyUI counts a node's sockets before its values, but a subgraph's inputs as they come.
+  if (spec.category != subgraphCategory) {
+    std::ranges::stable_partition(
+        inputs, [](const InputSpec* input) { return input->kind == InputKind::Socket; });
+  }
+  if (std::cmp_less(output, inputs.size())) {
+    const InputSpec* opposite = inputs[output];
+    if (opposite->type == type || opposite->type == anyType || type == anyType) return opposite;
+  }
+  const auto found = std::ranges::find(inputs, type, &InputSpec::type);
+  return found != inputs.end() ? *found : nullptr;
+}
+
+const NodeId* sourcePastReroutes(const Graph& graph, const Link& link) {
+  const Link* next = &link;
+  for (int hop = 0; next != nullptr && hop < longestChain; ++hop) {
+    const auto found = graph.nodes.find(next->node);
+    if (found == graph.nodes.end()) break;
+    if (found->second.type != rerouteType) return &found->first;
+    next = found->second.link(valueInput);
+  }
+  return nullptr;
+}
+
 std::string carriedType(const Graph& graph, const NodeCatalogue& catalogue, const Link& link) {
-  // Bounded, because a file may have a loop of reroutes.
-  constexpr int longestChain = 256;
   const Link* next = &link;
   for (int hop = 0; next != nullptr && hop < longestChain; ++hop) {
     const Node* node = graph.find(next->node);

@@ -20,6 +20,13 @@ bool isPrimitive(std::string_view nodeType);
 
 bool typeFits(std::string_view given, std::string_view taken);
 
+// As in ComfyUI, the input that a bypassed node passes on where `output` is read as `type`: the
+// one in the output's own place if its type fits, else the first that fits. Null if none does.
+const InputSpec* bypassedInput(const NodeSpec& spec, int output, std::string_view type);
+
+// The node at the start of `link`, past any reroutes. Null if there is none.
+const NodeId* sourcePastReroutes(const Graph& graph, const Link& link);
+
 // What `link` carries, through any reroutes. anyType if that is not known.
 std::string carriedType(const Graph& graph, const NodeCatalogue& catalogue, const Link& link);
 

@@ -7,6 +7,7 @@
 #include "engine/library/folder_layout.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
+#include "engine/library/wildcards.h"
 
 namespace gesso {
 namespace {
@@ -21,6 +22,7 @@ bool isModel(std::string_view kind, const Path& path) {
 
 bool hasModelName(std::string_view kind, const Path& path) {
   const Path name = lowerAscii(path.filename().string());
+  if (kind == wildcardsKind) return name.extension() == ".txt";
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
   const Path extension = name.extension();

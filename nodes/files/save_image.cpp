@@ -3,6 +3,7 @@
 #include "engine/hashing/file_hash.h"
 #include "engine/imageio/output_names.h"
 #include "engine/imageio/png_writer.h"
+#include "engine/library/wildcards.h"
 #include "engine/models/model_files.h"
 #include "nodes/files/file_nodes.h"
 
@@ -37,7 +38,9 @@ std::string modelHashes(const RunContext& run, NodeCall& call) {
 
 void execute(RunContext& run, NodeCall& call) {
   const Job& job = call.context().job;
-  auto texts = graphAsPngText(*call.context().source, job.graph);
+  const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
+  auto texts = graphAsPngText(*call.context().source, job.graph,
+                              [&](const std::string& name) { return readWildcard(folders, name); });
   texts["gesso_models"] = modelHashes(run, call);
 
   const Image& batch = call.get(images);

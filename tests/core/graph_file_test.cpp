@@ -41,8 +41,9 @@ class GraphFileTest : public QObject {
     QCOMPARE(storedValue(graph, "3", "list").toString(), R"(["4",0])");
     QCOMPARE(storedValue(graph, "3", "note").asText(), "NaN: \"x\"");
     QVERIFY(parseGraph(serializeGraph(graph), "saved") == graph);
-    QVERIFY(parseGraph(graphAsPngText(graph, graph).at("prompt"), "png").nodes.at("3").inputs ==
-            graph.nodes.at("3").inputs);
+    const Graph carried = parseGraph(graphAsPngText(graph, graph).at("prompt"), "png");
+    for (const auto& [name, binding] : graph.nodes.at("3").inputs)
+      QVERIFY(carried.nodes.at("3").inputs.at(name) == binding);
     QVERIFY(parseGraph(formatted(R"({{"prompt": {}, "client_id": "x"}})", prompt), "request") ==
             graph);
   }
@@ -138,7 +139,7 @@ class GraphFileTest : public QObject {
     row("newer", R"({"format": "gesso-graph", "version": 2})", "Update Gesso");
     row("no type", R"({"format": "gesso-graph", "version": 1, "nodes": {"9": {}}})",
         "node 9 has no `type`");
-    row("editor format", R"({"nodes": [], "links": []})", "Export (API)");
+    row("workflow", R"({"nodes": [{"id": 4}], "links": []})", "node 4 has no `type`");
     row("other JSON", "[1]", "neither a Gesso graph nor");
     row("bare PNG", "\x89PNG\r\n\x1a\n", "carries no graph");
   }
@@ -172,21 +173,6 @@ class GraphFileTest : public QObject {
       ++count;
     }
     QVERIFY(count >= 2);
-  }
-
-  void realComfyPromptsSurviveSaveAndLoad() {
-    const Path folder = sourceFolder().parent_path() / "shared/workflows";
-    if (!std::filesystem::exists(folder)) QSKIP("No ../shared/workflows with real ComfyUI files.");
-    int count = 0;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      if (!entry.path().string().ends_with(".api.json") && entry.path().extension() != ".png")
-        continue;
-      const Graph graph = loadGraph(entry);
-      QVERIFY2(!graph.nodes.empty() && parseGraph(serializeGraph(graph), "saved") == graph,
-               entry.path().c_str());
-      ++count;
-    }
-    QVERIFY(count > 50);
   }
 };
 

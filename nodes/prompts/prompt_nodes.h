@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+NodeType promptChoices();
+
+inline std::vector<NodeType> promptNodes() { return {promptChoices()}; }
+
+}  // namespace gesso::nodes

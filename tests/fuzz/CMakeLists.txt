@@ -1,0 +1,15 @@
+# Each source is the entry point of one libFuzzer program, fuzz_NAME.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(GESSO_FUZZ)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    add_executable(fuzz_${name} ${source})
+    target_link_libraries(fuzz_${name} PRIVATE gesso_formats)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+else()
+  # Compiled in every build, so that they cannot rot unnoticed.
+  add_library(gesso_fuzz_entries OBJECT ${sources})
+  target_link_libraries(gesso_fuzz_entries PRIVATE gesso_options)
+  target_compile_options(gesso_fuzz_entries PRIVATE -O0)
+endif()
