@@ -48,7 +48,7 @@ gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(sampling PRECOMPILE SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models PRECOMPILE SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
-  LINK gesso_layers gesso_sampling gesso_recognition)
+  LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
 gesso_library(execution PRECOMPILE SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)

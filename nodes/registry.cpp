@@ -3,10 +3,13 @@
 #include "nodes/conditioning/conditioning_nodes.h"
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
+#include "nodes/mask/mask_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
+#include "nodes/strings/string_nodes.h"
 #include "nodes/text/text_nodes.h"
 
 namespace gesso::nodes {
@@ -21,6 +24,9 @@ NodeRegistry builtinRegistry() {
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());
   registry.add("image", fileNodes());
+  registry.add("image", imageNodes());
+  registry.add("mask", maskNodes());
+  registry.add("strings", stringNodes());
   return registry;
 }
 

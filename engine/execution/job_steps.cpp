@@ -79,6 +79,9 @@ NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps) {
 std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& steps) {
   std::uint64_t bytes = 0;
   for (const auto& [input, datum] : inputsOf(step, steps).data) {
+    // A mask is shown through an RGB copy.
+    if (step.spec->isOutput && step.spec->input(input)->type == socketType<ImageMask>)
+      bytes = std::max(bytes, 6 * datum.bytes() / datum.tensors.front().size(0));
     if (!step.spec->isOutput || step.spec->input(input)->type != socketType<Image>) continue;
     const auto* image = static_cast<const Image*>(datum.value.get());
     if (image != nullptr) bytes = std::max(bytes, datum.bytes() / image->pixels.size(0));

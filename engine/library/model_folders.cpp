@@ -7,6 +7,7 @@
 #include "engine/library/folder_layout.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
+#include "engine/library/tiny_autoencoders.h"
 #include "engine/library/wildcards.h"
 
 namespace gesso {
@@ -72,6 +73,7 @@ ModelListing ModelFolders::list(std::string_view kind) const {
     listing.names.push_back(name);
     listing.paths.push_back(path);
   }
+  if (kind == "vae") addTinyAutoencoders(*this, listing);
   return listing;
 }
 

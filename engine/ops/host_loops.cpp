@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
 
 #include "engine/ops/native.h"
 
@@ -23,6 +24,14 @@ Tensor computed(const Shape& shape, const std::vector<Tensor>& inputs,
     values.emplace_back(input.const_data_ptr<float>(), input.numel());
   fill(Results(result.data_ptr<float>(), result.numel()), values);
   return wrap(result);
+}
+
+void readValues(const Tensor& x, const std::function<void(Values)>& read) {
+  computed({0}, {x}, [&](Results, const std::vector<Values>& in) { read(in[0]); });
+}
+
+std::int64_t strideOf(const Shape& shape, int dimension) {
+  return c10::multiply_integers(shape.begin() + dimension + 1, shape.end());
 }
 
 Tensor filled(const Shape& shape, float value) {

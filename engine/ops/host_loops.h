@@ -18,6 +18,15 @@ using Results = std::span<float>;
 Tensor computed(const Shape& shape, const std::vector<Tensor>& inputs,
                 const std::function<void(Results out, const std::vector<Values>& in)>& fill);
 
+// Shows `read` the values of `x`, but not in a dry run. So they must decide no size.
+void readValues(const Tensor& x, const std::function<void(Values values)>& read);
+
+// In 8 bits, truncated as ComfyUI does it.
+inline int levelOf(float value) { return static_cast<int>(std::clamp(value * 255, 0.0F, 255.0F)); }
+
+// How many numbers lie from one item along `dimension` to the next.
+std::int64_t strideOf(const Shape& shape, int dimension);
+
 Tensor filled(const Shape& shape, float value);
 
 // Shares 0 to `count` out among the threads. `cost` is about how many numbers each one touches.

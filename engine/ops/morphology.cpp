@@ -8,14 +8,19 @@ namespace {
 constexpr auto larger = [](float a, float b) { return std::max(a, b); };
 constexpr auto smaller = [](float a, float b) { return std::min(a, b); };
 
+struct Window {
+  std::int64_t before;
+  std::int64_t after;
+};
+
 std::int64_t channelsOf(const Tensor& x) { return x.shape().size() == 4 ? x.size(3) : 1; }
 
 // In place, along `count` items of `stride` numbers. Each pass doubles the window.
 template <typename Pick>
-void spread(float* line, std::int64_t count, std::int64_t stride, std::int64_t side, Pick pick) {
+void spread(float* line, std::int64_t count, std::int64_t stride, Window window, Pick pick) {
   const std::int64_t length = count * stride;
-  const std::int64_t before = std::min(side / 2, count - 1);
-  const std::int64_t after = std::min((side - 1) / 2, count - 1);
+  const std::int64_t before = std::min(window.before, count - 1);
+  const std::int64_t after = std::min(window.after, count - 1);
   for (std::int64_t reach = 0; reach < after; reach += reach + 1) {
     const std::int64_t step = std::min(reach + 1, after - reach) * stride;
     for (std::int64_t i = 0; i + step < length; ++i) line[i] = pick(line[i], line[i + step]);
@@ -27,7 +32,7 @@ void spread(float* line, std::int64_t count, std::int64_t stride, std::int64_t s
 }
 
 template <typename Pick>
-Tensor overSquare(const Tensor& x, std::int64_t side, Pick pick) {
+Tensor overSquare(const Tensor& x, Window window, Pick pick) {
   const std::int64_t height = x.size(1);
   const std::int64_t width = x.size(2);
   const std::int64_t channels = channelsOf(x);
@@ -35,9 +40,9 @@ Tensor overSquare(const Tensor& x, std::int64_t side, Pick pick) {
   return computed(x.shape(), {x}, [&](Results out, const std::vector<Values>& in) {
     std::ranges::copy(in[0], out.begin());
     inParallel(x.size(0) * height, row,
-               [&](std::int64_t y) { spread(&out[y * row], width, channels, side, pick); });
+               [&](std::int64_t y) { spread(&out[y * row], width, channels, window, pick); });
     inParallel(x.size(0), height * row,
-               [&](std::int64_t i) { spread(&out[i * height * row], height, row, side, pick); });
+               [&](std::int64_t i) { spread(&out[i * height * row], height, row, window, pick); });
   });
 }
 
@@ -75,8 +80,16 @@ Tensor overDiamond(Tensor x, std::int64_t radius, Pick pick) {
 
 }  // namespace
 
-Tensor dilate(const Tensor& x, std::int64_t side) { return overSquare(x, side, larger); }
-Tensor erode(const Tensor& x, std::int64_t side) { return overSquare(x, side, smaller); }
+Tensor dilate(const Tensor& x, std::int64_t side) {
+  return overSquare(x, {side / 2, (side - 1) / 2}, larger);
+}
+Tensor erode(const Tensor& x, std::int64_t side) {
+  return overSquare(x, {side / 2, (side - 1) / 2}, smaller);
+}
+
+Tensor dilateBack(const Tensor& x, std::int64_t side) {
+  return overSquare(x, {(side - 1) / 2, side / 2}, larger);
+}
 
 Tensor dilateByDiamond(const Tensor& x, std::int64_t radius) {
   return overDiamond(x, radius, larger);

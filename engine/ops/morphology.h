@@ -11,6 +11,10 @@ namespace gesso::ops {
 Tensor dilate(const Tensor& x, std::int64_t side);
 Tensor erode(const Tensor& x, std::int64_t side);
 
+// As dilate(), but the square ends side / 2 after each pixel. For an even side, this one undoes the
+// shift that erode() makes.
+Tensor dilateBack(const Tensor& x, std::int64_t side);
+
 // The same within `radius` steps along rows and columns.
 Tensor dilateByDiamond(const Tensor& x, std::int64_t radius);
 Tensor erodeByDiamond(const Tensor& x, std::int64_t radius);

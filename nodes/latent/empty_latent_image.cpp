@@ -1,9 +1,9 @@
 #include "nodes/latent/latent_nodes.h"
+#include "nodes/latent/latents.h"
 
 namespace gesso::nodes {
 namespace {
 
-constexpr int pixelsPerCell = 8;
 constexpr int channels = 4;
 
 constexpr Input<int> width{.name = "width",

@@ -8,7 +8,28 @@ namespace gesso::nodes {
 
 NodeType emptyLatentImage();
 NodeType vaeDecode();
+NodeType vaeDecodeTiled();
 NodeType vaeEncode();
+NodeType vaeEncodeTiled();
+NodeType latentUpscale();
+NodeType latentUpscaleBy();
+NodeType latentRotate();
+NodeType latentFlip();
+NodeType latentCrop();
+NodeType latentCut();
+NodeType latentConcat();
+NodeType latentComposite();
+NodeType latentCompositeMasked();
+NodeType latentAdd();
+NodeType latentSubtract();
+NodeType latentMultiply();
+NodeType latentBlend();
+NodeType latentInterpolate();
+NodeType latentBatch();
+NodeType repeatLatentBatch();
+NodeType latentFromBatch();
+NodeType latentBatchSeedBehavior();
+NodeType rebatchLatents();
 NodeType setLatentNoiseMask();
 NodeType latentApplyOperation();
 NodeType latentApplyOperationCfg();
@@ -18,7 +39,28 @@ NodeType latentOperationSharpen();
 inline std::vector<NodeType> latentNodes() {
   return {emptyLatentImage(),
           vaeDecode(),
+          vaeDecodeTiled(),
           vaeEncode(),
+          vaeEncodeTiled(),
+          latentUpscale(),
+          latentUpscaleBy(),
+          latentRotate(),
+          latentFlip(),
+          latentCrop(),
+          latentCut(),
+          latentConcat(),
+          latentComposite(),
+          latentCompositeMasked(),
+          latentAdd(),
+          latentSubtract(),
+          latentMultiply(),
+          latentBlend(),
+          latentInterpolate(),
+          latentBatch(),
+          repeatLatentBatch(),
+          latentFromBatch(),
+          latentBatchSeedBehavior(),
+          rebatchLatents(),
           setLatentNoiseMask(),
           latentApplyOperation(),
           latentApplyOperationCfg(),

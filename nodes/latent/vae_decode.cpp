@@ -6,12 +6,44 @@ namespace {
 
 constexpr Input<Latent> samples{.name = "samples", .tooltip = "The latent to decode."};
 constexpr Input<Vae> vae{.name = "vae", .tooltip = "The VAE made for the latent's model."};
+constexpr Input<int> tileSize{.name = "tile_size",
+                              .tooltip =
+                                  "The side of a tile. Wide and tall tiles of the same area are "
+                                  "averaged with these, to hide the seams.",
+                              .initial = 512,
+                              .range = {64, 4096},
+                              .step = 32,
+                              .unit = "px"};
+constexpr Input<int> overlap{
+    .name = "overlap",
+    .tooltip = "How far tiles overlap. Too large a one becomes a quarter of the tile.",
+    .initial = 64,
+    .range = {0, 4096},
+    .step = 32,
+    .unit = "px"};
+constexpr Input<int> temporalSize{.name = "temporal_size",
+                                  .tooltip = "For video VAEs. It does nothing to pictures.",
+                                  .initial = 64,
+                                  .range = {8, 4096},
+                                  .step = 4};
+constexpr Input<int> temporalOverlap{.name = "temporal_overlap",
+                                     .tooltip = "For video VAEs. It does nothing to pictures.",
+                                     .initial = 8,
+                                     .range = {4, 4096},
+                                     .step = 4};
 constexpr Output<Image> image{.name = "IMAGE", .tooltip = "The decoded picture."};
 
-void execute(RunContext& run, NodeCall& call) {
+void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tiles) {
   const Vae& decoder = call.get(vae);
   const Tensor& latents = call.get(samples).samples;
-  call.set(image, {blaming(vae, [&] { return decodePictures(run, decoder, latents); })});
+  call.set(image, {blaming(vae, [&] { return decodePictures(run, decoder, latents, tiles); })});
+}
+
+void whole(RunContext& run, NodeCall& call) { decode(run, call, {}); }
+
+void tiled(RunContext& run, NodeCall& call) {
+  const int size = call.get(tileSize);
+  decode(run, call, VaeTiles{size, std::min(call.get(overlap), size / 4)});
 }
 
 }  // namespace
@@ -22,7 +54,17 @@ NodeType vaeDecode() {
            .summary = "Turns a latent into an image.",
            .inputs = {samples, vae},
            .outputs = {image}},
-          execute};
+          whole};
+}
+
+NodeType vaeDecodeTiled() {
+  return {{.id = "VAEDecodeTiled",
+           .title = "VAE Decode (Tiled)",
+           .summary = "Decodes in tiles of your choice. VAE Decode is faster, and tiles by itself "
+                      "when memory is short.",
+           .inputs = {samples, vae, tileSize, overlap, temporalSize, temporalOverlap},
+           .outputs = {image}},
+          tiled};
 }
 
 }  // namespace gesso::nodes

@@ -7,13 +7,45 @@ namespace {
 constexpr Input<Image> pixels{
     .name = "pixels", .tooltip = "The picture. It is cropped about its centre to a multiple of 8."};
 constexpr Input<Vae> vae{.name = "vae", .tooltip = "The VAE made for the model that will sample."};
+constexpr Input<int> tileSize{.name = "tile_size",
+                              .tooltip =
+                                  "The side of a tile. Wide and tall tiles of the same area are "
+                                  "averaged with these, to hide the seams.",
+                              .initial = 512,
+                              .range = {64, 4096},
+                              .step = 64,
+                              .unit = "px"};
+constexpr Input<int> overlap{
+    .name = "overlap",
+    .tooltip = "How far tiles overlap. Too large a one becomes a quarter of the tile.",
+    .initial = 64,
+    .range = {0, 4096},
+    .step = 32,
+    .unit = "px"};
+constexpr Input<int> temporalSize{.name = "temporal_size",
+                                  .tooltip = "For video VAEs. It does nothing to pictures.",
+                                  .initial = 64,
+                                  .range = {8, 4096},
+                                  .step = 4};
+constexpr Input<int> temporalOverlap{.name = "temporal_overlap",
+                                     .tooltip = "For video VAEs. It does nothing to pictures.",
+                                     .initial = 8,
+                                     .range = {4, 4096},
+                                     .step = 4};
 constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "The picture as a latent."};
 
-void execute(RunContext& run, NodeCall& call) {
+void encode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tiles) {
   const Vae& encoder = call.get(vae);
   const Tensor& pictures = call.get(pixels).pixels;
   blaming(vae, [&] { encoder.requireEncoder(); });
-  call.set(latent, {blaming(pixels, [&] { return encodePictures(run, encoder, pictures); })});
+  call.set(latent,
+           {blaming(pixels, [&] { return encodePictures(run, encoder, pictures, tiles); })});
+}
+
+void whole(RunContext& run, NodeCall& call) { encode(run, call, {}); }
+
+void tiled(RunContext& run, NodeCall& call) {
+  encode(run, call, VaeTiles{call.get(tileSize), call.get(overlap)});
 }
 
 }  // namespace
@@ -24,7 +56,17 @@ NodeType vaeEncode() {
            .summary = "Turns an image into a latent, for image to image.",
            .inputs = {pixels, vae},
            .outputs = {latent}},
-          execute};
+          whole};
+}
+
+NodeType vaeEncodeTiled() {
+  return {{.id = "VAEEncodeTiled",
+           .title = "VAE Encode (Tiled)",
+           .summary = "Encodes in tiles of your choice. VAE Encode is faster, and tiles by itself "
+                      "when memory is short.",
+           .inputs = {pixels, vae, tileSize, overlap, temporalSize, temporalOverlap},
+           .outputs = {latent}},
+          tiled};
 }
 
 }  // namespace gesso::nodes

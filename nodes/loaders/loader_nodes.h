@@ -8,7 +8,11 @@ namespace gesso::nodes {
 
 NodeType checkpointLoaderSimple();
 NodeType diffusersLoader();
+NodeType vaeLoader();
+NodeType upscaleModelLoader();
 
-inline std::vector<NodeType> loaderNodes() { return {checkpointLoaderSimple(), diffusersLoader()}; }
+inline std::vector<NodeType> loaderNodes() {
+  return {checkpointLoaderSimple(), diffusersLoader(), vaeLoader(), upscaleModelLoader()};
+}
 
 }  // namespace gesso::nodes

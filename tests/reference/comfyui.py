@@ -45,6 +45,8 @@ def activate(folder: Path, *, cuda: bool = False) -> None:
     import comfy.utils
 
     comfy.utils.set_progress_bar_enabled(False)
+    # nodes_images imports the web server, only to show a size in the editor.
+    sys.modules.setdefault("server", ModuleType("server")).__dict__.setdefault("PromptServer", None)
     if not cuda:
         _offset_ancestral_seed()
 

@@ -6,14 +6,18 @@
 
 namespace gesso {
 
+class TinyCoder;
+
 class Vae {
  public:
   static constexpr Precision precision = Precision::HalfWithFullRange;
 
   Vae(const WeightSource& source, std::int64_t groups);
+  // TAESD, for models whose latents are `latentScale` times a VAE's.
+  Vae(TinyCoder decoder, TinyCoder encoder, double latentScale);
 
-  std::int64_t latentChannels() const { return decoder_.inChannels(); }
-  std::int64_t scale() const { return decoder_.scale(); }
+  std::int64_t latentChannels() const;
+  std::int64_t scale() const;
   // Throws an Error if the file has only a decoder.
   void requireEncoder() const;
 
@@ -24,7 +28,10 @@ class Vae {
   Tensor encode(RunContext& run, const Tensor& pixels) const;
 
  private:
-  VaeCoder decoder_;
+  struct Tiny;
+
+  std::shared_ptr<const Tiny> tiny_;  // In place of all the rest.
+  std::optional<VaeCoder> decoder_;
   std::optional<VaeCoder> encoder_;
   std::optional<Standalone<Linear>> beforeDecoder_;
   std::optional<Standalone<Linear>> afterEncoder_;

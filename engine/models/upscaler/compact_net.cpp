@@ -1,0 +1,40 @@
+#include "engine/models/upscaler/compact_net.h"
+
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/convolutional.h"
+#include "engine/ops/resample.h"
+
+namespace gesso {
+
+bool CompactNet::isAt(const WeightSource& source) {
+  return source.has("body.0.weight") && source.has("body.1.weight");
+}
+
+CompactNet::CompactNet(const WeightSource& source) {
+  const std::int64_t count = source.count("body");
+  std::int64_t channels = 3;
+  for (std::int64_t i = 0; i < count; i += 2) {
+    const WeightSource stage = source / "body";
+    const Convolution layer(stage / i, channels);
+    channels = layer.outChannels();
+    const Weight slopes = i + 1 < count ? (stage / (i + 1)).require("weight", {channels}) : nullptr;
+    stages_.push_back({layer, slopes, stage.group()});
+  }
+  constexpr std::int64_t largestScale = 16;
+  while (scale_ < largestScale && 3 * scale_ * scale_ < channels) ++scale_;
+  if (stages_.back().slopes || 3 * scale_ * scale_ != channels)
+    throw source.error("its last layer does not give a square of RGB pixels");
+}
+
+Tensor CompactNet::forward(RunContext& run, const Tensor& x) const {
+  Tensor h = x;
+  for (const Stage& stage : stages_) {
+    const Lease lease = run.lease(stage.weights);
+    h = stage.layer.forward(lease, h);
+    if (stage.slopes) h = ops::rectify(h, lease[stage.slopes]);
+  }
+  h = ops::channelsToPixels(h, scale_);
+  return h + ops::resizeNearest(x, h.size(1), h.size(2));
+}
+
+}  // namespace gesso

@@ -1,0 +1,134 @@
+#include "engine/models/upscaler/rrdb_net.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/convolutional.h"
+#include "engine/ops/resample.h"
+
+namespace gesso {
+namespace {
+
+constexpr double leak = 0.2;
+constexpr double residualScale = 0.2;
+constexpr std::size_t mostDoublers = 4;
+
+struct Names {
+  const char* input;
+  const char* blocks;
+  const char* dense;
+  const char* layerSuffix;
+  const char* afterBlocks;  // Null where layers have only their numbers in one sequence.
+  const char* doubler;
+  const char* atFullSize;
+};
+
+constexpr auto namings = std::to_array<Names>({
+    {"model.0", "model.1.sub", "RDB", ".0"},
+    {"conv_first", "RRDB_trunk", "RDB", "", "trunk_conv", "upconv", "HRconv"},
+    {"conv_first", "body", "rdb", "", "conv_body", "conv_up", "conv_hr"},
+});
+
+const Names* namesOf(const WeightSource& source) {
+  const auto found = std::ranges::find_if(namings, [&](const Names& names) {
+    return source.has(names.input) && source.has(formatted("{}.0.{}1", names.blocks, names.dense));
+  });
+  return found == namings.end() ? nullptr : &*found;
+}
+
+void requireChannels(const WeightSource& source, std::int64_t channels) {
+  if (const std::int64_t given = source.size("weight", 0); given != channels)
+    throw source.error(formatted("the layer gives {} channels, expected {}", given, channels));
+}
+
+}  // namespace
+
+RrdbNet::DenseBlock::DenseBlock(const WeightSource& source, std::int64_t channels,
+                                const char* layerSuffix) {
+  const std::int64_t growth = source.size(formatted("conv1{}.weight", layerSuffix), 0);
+  for (int i = 0; i < 5; ++i) {
+    const WeightSource layer = source / formatted("conv{}{}", i + 1, layerSuffix);
+    requireChannels(layer, i < 4 ? growth : channels);
+    layers_.emplace_back(layer, channels + i * growth);
+  }
+  if (source.has("conv1x1")) shortcut_.emplace(source / "conv1x1", channels, growth, Bias::Absent);
+  weights_ = source.group();
+}
+
+Tensor RrdbNet::DenseBlock::forward(RunContext& run, const Tensor& x) const {
+  const Lease lease = run.lease(weights_);
+  Tensor all = x;
+  Tensor second;
+  for (std::size_t i = 0; i < 4; ++i) {
+    Tensor grown = ops::rectify(layers_[i].forward(lease, all), leak);
+    if (shortcut_ && i == 1) second = grown = shortcut_->forward(lease, x, grown);
+    if (shortcut_ && i == 3) grown = grown + second;
+    all = ops::concat(all, grown, 3);
+  }
+  all = layers_.back().forward(lease, all);
+  return ops::addScaled(x, all, residualScale);
+}
+
+bool RrdbNet::isAt(const WeightSource& source) { return namesOf(source) != nullptr; }
+
+RrdbNet::RrdbNet(const WeightSource& source) {
+  const Names& names = *namesOf(source);
+  const bool numbered = names.afterBlocks == nullptr;
+  const std::int64_t in = (source / names.input).size("weight", 1);
+  fold_ = in == 48 ? 4 : in == 12 ? 2 : 1;
+  if (in != 3 * fold_ * fold_) {
+    throw badInput("{} takes {} channels, and Gesso upscales only RGB. Choose another model.",
+                   source.file().header().path.string(), in);
+  }
+  const std::int64_t channels = input_.emplace(source / names.input, in).layer().outChannels();
+  const auto layer = [&](const std::string& name, std::int64_t out) {
+    requireChannels(source / name, out);
+    return Layer(source / name, channels);
+  };
+
+  const std::int64_t count = source.count(names.blocks) - (numbered ? 1 : 0);
+  for (std::int64_t i = 0; i < 3 * count; ++i) {
+    blocks_.emplace_back(
+        source / formatted("{}.{}.{}{}", names.blocks, i / 3, names.dense, i % 3 + 1), channels,
+        names.layerSuffix);
+  }
+  afterBlocks_ =
+      layer(numbered ? formatted("{}.{}", names.blocks, count) : names.afterBlocks, channels);
+  for (std::size_t i = 1;; ++i) {
+    const std::string name =
+        numbered ? formatted("model.{}", 3 * i) : formatted("{}{}", names.doubler, i);
+    if (!source.has(name)) break;
+    if (i > mostDoublers) throw source.error("it enlarges more than 16 times");
+    doublers_.push_back(layer(name, channels));
+  }
+  const std::size_t last = 3 * doublers_.size();
+  atFullSize_ = layer(numbered ? formatted("model.{}", last + 2) : names.atFullSize, channels);
+  output_ = layer(numbered ? formatted("model.{}", last + 4) : "conv_last", 3);
+  if (scale() == 0) throw source.error("it would shrink the picture");
+}
+
+Tensor RrdbNet::forwardTrunk(RunContext& run, const Tensor& features) const {
+  Tensor h = features;
+  for (std::size_t first = 0; first < blocks_.size(); first += 3) {
+    Tensor change = h;
+    for (std::size_t i = first; i < first + 3; ++i) change = blocks_[i].forward(run, change);
+    h = ops::addScaled(h, change, residualScale);
+  }
+  return afterBlocks_->forward(run, h, features);
+}
+
+Tensor RrdbNet::forward(RunContext& run, const Tensor& x) const {
+  Tensor h = forwardTrunk(run, input_->forward(run, ops::pixelsToChannels(x, fold_)));
+  // One step a statement, so that no more than two maps of the full size are ever held.
+  for (const Layer& doubler : doublers_) {
+    h = ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2));
+    h = doubler.forward(run, h);
+    h = ops::rectify(h, leak);
+  }
+  h = atFullSize_->forward(run, h);
+  h = ops::rectify(h, leak);
+  return output_->forward(run, h);
+}
+
+}  // namespace gesso

@@ -1,0 +1,105 @@
+#include "engine/models/upscaler/upscaler.h"
+
+#include <array>
+
+#include "engine/layers/tile_grid.h"
+#include "engine/models/upscaler/compact_net.h"
+#include "engine/models/upscaler/rrdb_net.h"
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/arranging.h"
+#include "engine/ops/host_loops.h"
+
+namespace gesso {
+namespace {
+
+struct Telltale {
+  const char* architecture;
+  const char* tensorEnding;
+};
+
+// The first that matches names the file.
+constexpr auto foreignArchitectures = std::to_array<Telltale>({
+    {"HAT", "residual_group.blocks.0.conv_block.cab.0.weight"},
+    {"ATD", "layers.0.residual_group.td"},
+    {"Swin2SR", "patch_embed.proj.weight"},
+    {"SwinIR", "layers.0.residual_group.blocks.0.norm1.weight"},
+    {"RGT", "layers.0.blocks.0.gamma"},
+    {"DAT", "layers.0.blocks.0.ffn.sg.conv.weight"},
+    {"DRCT", "layers.0.swin1.norm1.weight"},
+    {"SPAN", "block_1.c1_r.sk.weight"},
+    {"OmniSR", "residual_layer.0.residual_layer.0.layer.0.fn.0.weight"},
+    {"Real-CUGAN", "unet1.conv1_down.weight"},
+    {"PLKSR", "feats.1.refine.weight"},
+    {"Swift-SRGAN", "initial.cnn.depthwise.weight"},
+    {"SCUNet", "m_tail.0.weight"},
+    {"GFPGAN", "stylegan_decoder.style_mlp.1.weight"},
+});
+
+Error refusalOf(const SafetensorsHeader& header) {
+  constexpr const char* remedy =
+      "Choose an ESRGAN, Real-ESRGAN or Real-ESRGAN Compact model, which Gesso runs.";
+  for (const auto& [architecture, ending] : foreignArchitectures) {
+    for (const auto& [name, entry] : header.tensors) {
+      if (name.ends_with(ending))
+        return badInput("{} is a {} model. {}", header.path.string(), architecture, remedy);
+    }
+  }
+  return badInput("{} is no upscaler that Gesso knows. {}", header.path.string(), remedy);
+}
+
+Tensor upscaleTile(RunContext& run, const Upscaler& upscaler, Tensor tile) {
+  const std::array sides{tile.size(1), tile.size(2)};
+  const std::int64_t multiple = upscaler.sideMultiple();
+  for (const int side : {1, 2})
+    tile = ops::extended(tile, side, (tile.size(side) + multiple - 1) / multiple * multiple);
+  tile = ops::toHost(upscaler.forward(run, run.place(tile, Upscaler::precision)));
+  for (const int side : {1, 2})
+    tile = ops::slice(tile, side, 0, sides[side - 1] * upscaler.scale());
+  return ops::clamp(tile, 0, 1);
+}
+
+TileGrid gridFor(RunContext& run, std::int64_t longerSide) {
+  constexpr std::int64_t usualTile = 512;
+  constexpr std::int64_t overlap = 32;
+  // With the most parts, tiles are twice as long as their overlap.
+  const std::int64_t parts = run.parts(Split::Tiles, (longerSide - 1) / overlap);
+  const std::int64_t side =
+      std::min(usualTile, (longerSide + (parts - 1) * overlap + parts - 1) / parts);
+  return {.height = side, .width = side, .overlap = overlap};
+}
+
+}  // namespace
+
+std::shared_ptr<const Upscaler> loadUpscaler(const Path& path) {
+  const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  const auto file = std::make_shared<const WeightFile>(header);
+  // Trainers save the weights under one of these. The averaged ones are the better.
+  for (const char* outer : {"", "model_state_dict.", "state_dict.", "params_ema.", "params-ema.",
+                            "params.", "model.", "net."}) {
+    for (const char* inner : {"", "module.", "netG."}) {
+      const WeightSource source(file, std::string(outer) + inner, Upscaler::precision);
+      if (RrdbNet::isAt(source)) return std::make_shared<const RrdbNet>(source);
+      if (CompactNet::isAt(source)) return std::make_shared<const CompactNet>(source);
+    }
+  }
+  throw refusalOf(*header);
+}
+
+Tensor upscalePictures(RunContext& run, const Upscaler& upscaler, const Tensor& pixels,
+                       const std::function<void(std::int64_t, std::int64_t)>& progress) {
+  TileGrid grid = gridFor(run, std::max(pixels.size(1), pixels.size(2)));
+  grid.outPerCell = upscaler.scale();
+  const std::int64_t tiles = pixels.size(0) * grid.count(pixels);
+  std::int64_t done = 0;
+  progress(done, tiles);
+  Tensor result = grid.map(run, pixels, [&](const Tensor& tile) {
+    Tensor larger = upscaleTile(run, upscaler, tile);
+    progress(++done, tiles);
+    return larger;
+  });
+  if (grid.count(pixels) == 1) return result;
+  // Shares of white can add up to just under 1, which would be saved as 254.
+  return ops::mapped(result, [](float value) { return value > 1 - 1e-6F ? 1.0F : value; });
+}
+
+}  // namespace gesso

@@ -1,0 +1,44 @@
+#include "engine/models/vae/vae_file.h"
+
+#include "engine/core/text.h"
+#include "engine/library/tiny_autoencoders.h"
+#include "engine/models/taesd/tiny_coder.h"
+
+namespace gesso {
+namespace {
+
+constexpr std::int64_t normGroups = 32;
+
+std::shared_ptr<const Vae> loadTiny(const Path& decoder, const TinyAutoencoder& kind,
+                                    const ModelFolders& folders) {
+  const auto encoder = findTinyCoder(folders, kind.name, "encoder");
+  if (!encoder) {
+    throw badInput("{} is half of a VAE. Put it and {}_encoder in vae_approx, and choose {}.",
+                   decoder.string(), kind.name, kind.name);
+  }
+  return std::make_shared<const Vae>(TinyCoder(decoder, TinyCoder::Direction::Decode),
+                                     TinyCoder(*encoder, TinyCoder::Direction::Encode),
+                                     kind.latentScale);
+}
+
+}  // namespace
+
+std::shared_ptr<const Vae> loadVae(const Path& path, const ModelFolders& folders) {
+  for (const TinyAutoencoder& kind : tinyAutoencoders) {
+    if (lowerAscii(path.filename().string()).starts_with(formatted("{}_decoder", kind.name)))
+      return loadTiny(path, kind, folders);
+  }
+  const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  for (const std::string prefix : {"", "first_stage_model.", "vae."}) {
+    if (header->find(prefix + "decoder.conv_in.weight") == nullptr) continue;
+    return std::make_shared<const Vae>(
+        WeightSource(std::make_shared<const WeightFile>(header), prefix, Vae::precision),
+        normGroups);
+  }
+  throw badInput(
+      "{} holds no VAE that Gesso runs. Choose the VAE of a Stable Diffusion model, such as "
+      "vae-ft-mse-840000-ema-pruned or sdxl_vae.",
+      path.string());
+}
+
+}  // namespace gesso

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/library/model_folders.h"
+#include "engine/models/vae/vae.h"
+
+namespace gesso {
+
+// A VAE in the original or diffusers' names, alone or inside a checkpoint; or TAESD, from the path
+// of its decoder, whose encoder is looked for in `folders`.
+std::shared_ptr<const Vae> loadVae(const Path& path, const ModelFolders& folders);
+
+}  // namespace gesso

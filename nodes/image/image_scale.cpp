@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "nodes/image/image_nodes.h"
+#include "nodes/image/resizing.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<Image> image{.name = "image", .tooltip = "The picture to resize."};
+constexpr const char* methodTooltip =
+    "Lanczos is the sharpest, and works in 8 bits. Area suits shrinking.";
+constexpr Input<Choice> method{.name = "upscale_method",
+                               .tooltip = methodTooltip,
+                               .among = "nearest-exact|bilinear|area|bicubic|lanczos"};
+constexpr Input<Choice> fittingMethod{.name = "upscale_method",
+                                      .tooltip = methodTooltip,
+                                      .among = "area|lanczos|bilinear|nearest-exact|bicubic"};
+constexpr Input<int> width{.name = "width",
+                           .tooltip = "The new width. 0 keeps the proportions.",
+                           .initial = 512,
+                           .range = {0, widestInput},
+                           .unit = "px"};
+constexpr Input<int> height{.name = "height",
+                            .tooltip = "The new height. 0 keeps the proportions.",
+                            .initial = 512,
+                            .range = {0, widestInput},
+                            .unit = "px"};
+constexpr Input<Choice> crop{.name = "crop",
+                             .tooltip = "When the proportions change: stretch, or keep the centre.",
+                             .among = "disabled|center"};
+constexpr Input<double> factor{.name = "scale_by",
+                               .tooltip = "What to multiply each side by.",
+                               .initial = 1,
+                               .range = {0.01, 8},
+                               .step = 0.01};
+constexpr Input<double> megapixels{.name = "megapixels",
+                                   .tooltip = "The new area, in units of 1024×1024.",
+                                   .initial = 1,
+                                   .range = {0.01, 16},
+                                   .step = 0.01};
+constexpr Input<int> largest{.name = "largest_size",
+                             .tooltip = "The new length of the longer side.",
+                             .initial = 512,
+                             .range = {0, widestInput},
+                             .unit = "px"};
+constexpr Output<Image> result{.name = "IMAGE", .tooltip = "The resized picture."};
+
+void toSize(RunContext& run, NodeCall& call) {
+  const Tensor& pixels = call.get(image).pixels;
+  Resize to{call.get(height), call.get(width), call.get(method), call.get(crop) == "center"};
+  if (to.width == 0 && to.height == 0) return call.set(result, {pixels});
+  if (to.width == 0)
+    to.width = std::max<std::int64_t>(scaledSide(pixels.size(2), to.height, pixels.size(1)), 1);
+  if (to.height == 0)
+    to.height = std::max<std::int64_t>(scaledSide(pixels.size(1), to.width, pixels.size(2)), 1);
+  call.set(result, {resizeImage(run, pixels, to)});
+}
+
+void scale(RunContext& run, NodeCall& call, const Input<double>& cause, double by) {
+  const Tensor& pixels = call.get(image).pixels;
+  const Resize to{scaledSide(pixels.size(1), by), scaledSide(pixels.size(2), by), call.get(method)};
+  call.set(result, {blaming(cause, [&] { return resizeImage(run, pixels, to); })});
+}
+
+void byFactor(RunContext& run, NodeCall& call) { scale(run, call, factor, call.get(factor)); }
+
+void toArea(RunContext& run, NodeCall& call) {
+  const Tensor& pixels = call.get(image).pixels;
+  const double area = std::floor(call.get(megapixels) * 1024 * 1024);
+  scale(run, call, megapixels,
+        std::sqrt(area / static_cast<double>(pixels.size(1) * pixels.size(2))));
+}
+
+void toLongerSide(RunContext& run, NodeCall& call) {
+  const Tensor& pixels = call.get(image).pixels;
+  const auto longer = static_cast<double>(std::max(pixels.size(1), pixels.size(2)));
+  const auto side = [&](int dimension) {
+    return scaledSide(call.get(largest), static_cast<double>(pixels.size(dimension)) / longer);
+  };
+  const Resize to{side(1), side(2), call.get(fittingMethod)};
+  call.set(result, {blaming(largest, [&] { return resizeImage(run, pixels, to); })});
+}
+
+}  // namespace
+
+NodeType imageScale() {
+  return {{.id = "ImageScale",
+           .title = "Upscale Image",
+           .summary = "Resizes a picture to a width and a height.",
+           .inputs = {image, method, width, height, crop},
+           .outputs = {result}},
+          toSize};
+}
+
+NodeType imageScaleBy() {
+  return {{.id = "ImageScaleBy",
+           .title = "Upscale Image By",
+           .summary = "Resizes a picture by a factor.",
+           .inputs = {image, method, factor},
+           .outputs = {result}},
+          byFactor};
+}
+
+NodeType imageScaleToTotalPixels() {
+  return {{.id = "ImageScaleToTotalPixels",
+           .title = "Scale Image to Total Pixels",
+           .summary = "Resizes a picture to an area, keeping its proportions.",
+           .inputs = {image, method, megapixels},
+           .outputs = {result}},
+          toArea};
+}
+
+NodeType imageScaleToMaxDimension() {
+  return {{.id = "ImageScaleToMaxDimension",
+           .title = "Scale Image to Max Dimension",
+           .summary = "Resizes a picture by its longer side, keeping its proportions.",
+           .inputs = {image, fittingMethod, largest},
+           .outputs = {result}},
+          toLongerSide};
+}
+
+}  // namespace gesso::nodes

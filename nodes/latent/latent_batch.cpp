@@ -1,0 +1,157 @@
+#include <numeric>
+
+#include "nodes/image/resizing.h"
+#include "nodes/latent/latent_nodes.h"
+#include "nodes/latent/latents.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<Latent> samples{.name = "samples", .tooltip = "The batch."};
+constexpr Input<Latent> latents{.name = "latents", .tooltip = "The batch."};
+constexpr Input<Latent> first{.name = "samples1",
+                              .tooltip = "The first latents, which set the size."};
+constexpr Input<Latent> second{.name = "samples2",
+                               .tooltip = "The latents to add, cropped and resized to fit."};
+constexpr Input<int> start{.name = "batch_index",
+                           .tooltip =
+                               "The first to take, counting from 0. Each keeps the noise that it "
+                               "would get in the whole batch.",
+                           .initial = 0,
+                           .range = {0, 63}};
+constexpr Input<int> length{
+    .name = "length", .tooltip = "How many to take.", .initial = 1, .range = {1, 64}};
+constexpr Input<int> amount{
+    .name = "amount", .tooltip = "How many times over.", .initial = 1, .range = {1, 64}};
+constexpr Input<Choice> behaviour{
+    .name = "seed_behavior",
+    .tooltip = "With fixed, every latent of the batch gets the same noise.",
+    .among = "random|fixed",
+    .initial = "fixed"};
+constexpr Input<int> batchSize{.name = "batch_size",
+                               .tooltip =
+                                   "ComfyUI runs what follows once for each batch of this size. "
+                                   "Gesso keeps one batch, and splits the work as memory needs.",
+                               .initial = 1,
+                               .range = {1, 4096}};
+constexpr Output<Latent> result{.name = "LATENT", .tooltip = "The new batch."};
+
+// Which draw of noise each of its pictures gets.
+std::vector<std::int64_t> drawsOf(const Latent& latent) {
+  std::vector<std::int64_t> draws(latent.samples.size(0));
+  if (latent.batchIndices.size() == draws.size()) return latent.batchIndices;
+  std::iota(draws.begin(), draws.end(), 0);
+  return draws;
+}
+
+bool hasMaskForEach(const Latent& latent) {
+  return latent.noiseMask.defined() && latent.noiseMask.size(0) > 1;
+}
+
+void taken(RunContext& /*run*/, NodeCall& call) {
+  Latent latent = call.get(samples);
+  const std::vector<std::int64_t> draws = drawsOf(latent);
+  const std::int64_t from = std::min<std::int64_t>(call.get(start), std::ssize(draws) - 1);
+  latent.samples = part(latent.samples, 0, from, call.get(length));
+  if (hasMaskForEach(latent))
+    latent.noiseMask =
+        part(ops::cycle(latent.noiseMask, 0, std::ssize(draws)), 0, from, call.get(length));
+  latent.batchIndices.assign(draws.begin() + from, draws.begin() + from + latent.samples.size(0));
+  call.set(result, std::move(latent));
+}
+
+void repeated(RunContext& /*run*/, NodeCall& call) {
+  Latent latent = call.get(samples);
+  const int times = call.get(amount);
+  const std::int64_t masks = hasMaskForEach(latent) ? latent.noiseMask.size(0) : 0;
+  blaming(amount, [&] { requireSize(std::max(latent.samples.size(0), masks) * times, 1, 1); });
+  latent.samples = ops::repeat(latent.samples, 0, times);
+  if (masks > 0) latent.noiseMask = ops::repeat(latent.noiseMask, 0, times);
+  if (const std::vector<std::int64_t>& draws = call.get(samples).batchIndices; !draws.empty()) {
+    const auto [least, most] = std::ranges::minmax(draws);
+    // A sampler draws all the noise before the one that it wants.
+    if (least + (most - least + 1) * times > largestBatch * 64) {
+      throw InputError(
+          amount.name,
+          badInput("The batch's noise would be too far on to draw. Repeat it fewer times."));
+    }
+    for (int round = 1; round < times; ++round) {
+      for (const std::int64_t draw : draws)
+        latent.batchIndices.push_back(draw + round * (most - least + 1));
+    }
+  }
+  call.set(result, std::move(latent));
+}
+
+void joined(RunContext& /*run*/, NodeCall& call) {
+  Latent latent = call.get(first);
+  const Tensor& more = samplesLike(call, second, latent.samples);
+  requireSize(latent.samples.size(0) + more.size(0), 1, 1);
+  latent.batchIndices = drawsOf(latent);
+  std::ranges::copy(drawsOf(call.get(second)), std::back_inserter(latent.batchIndices));
+  const Resize to{latent.samples.size(2), latent.samples.size(3), "bilinear", true};
+  latent.samples = ops::concat(latent.samples, resizePlanes(more, to), 0);
+  call.set(result, std::move(latent));
+}
+
+void seeded(RunContext& /*run*/, NodeCall& call) {
+  Latent latent = call.get(samples);
+  const std::int64_t draw = drawsOf(latent).front();
+  latent.batchIndices.assign(call.get(behaviour) == "fixed" ? latent.samples.size(0) : 0, draw);
+  call.set(result, std::move(latent));
+}
+
+void rebatched(RunContext& /*run*/, NodeCall& call) {
+  Latent latent = call.get(latents);
+  latent.batchIndices = drawsOf(latent);
+  call.set(result, std::move(latent));
+}
+
+}  // namespace
+
+NodeType latentBatch() {
+  return {{.id = "LatentBatch",
+           .title = "Latent Batch",
+           .summary = "Joins two batches of latents into one.",
+           .inputs = {first, second},
+           .outputs = {result}},
+          joined};
+}
+
+NodeType repeatLatentBatch() {
+  return {{.id = "RepeatLatentBatch",
+           .title = "Repeat Latent Batch",
+           .summary = "Repeats a batch of latents, for several variations at once.",
+           .inputs = {samples, amount},
+           .outputs = {result}},
+          repeated};
+}
+
+NodeType latentFromBatch() {
+  return {{.id = "LatentFromBatch",
+           .title = "Latent From Batch",
+           .summary = "Takes some latents out of a batch.",
+           .inputs = {samples, start, length},
+           .outputs = {result}},
+          taken};
+}
+
+NodeType latentBatchSeedBehavior() {
+  return {{.id = "LatentBatchSeedBehavior",
+           .title = "Latent Batch Seed Behavior",
+           .summary = "Chooses whether the latents of a batch share their noise.",
+           .inputs = {samples, behaviour},
+           .outputs = {result}},
+          seeded};
+}
+
+NodeType rebatchLatents() {
+  return {{.id = "RebatchLatents",
+           .title = "Rebatch Latents",
+           .summary = "Passes a batch on whole, since the memory plan does the splitting.",
+           .inputs = {latents, batchSize},
+           .outputs = {result}},
+          rebatched};
+}
+
+}  // namespace gesso::nodes

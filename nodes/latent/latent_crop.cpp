@@ -1,0 +1,90 @@
+#include "nodes/choice_index.h"
+#include "nodes/image/batches.h"
+#include "nodes/latent/latent_nodes.h"
+#include "nodes/latent/latents.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<Latent> samples{.name = "samples", .tooltip = "The latent to cut from."};
+constexpr Input<int> width{.name = "width",
+                           .tooltip = "The width to keep, as far as the latent reaches.",
+                           .initial = 512,
+                           .range = {64, widestInput},
+                           .step = pixelsPerCell,
+                           .unit = "px"};
+constexpr Input<int> height{.name = "height",
+                            .tooltip = "The height to keep, as far as the latent reaches.",
+                            .initial = 512,
+                            .range = {64, widestInput},
+                            .step = pixelsPerCell,
+                            .unit = "px"};
+constexpr Input<int> left{
+    .name = "x",
+    .tooltip = "Where to start from the left. At least 64 pixels are left after it.",
+    .initial = 0,
+    .range = {0, widestInput},
+    .step = pixelsPerCell,
+    .unit = "px"};
+constexpr Input<int> top{
+    .name = "y",
+    .tooltip = "Where to start from the top. At least 64 pixels are left after it.",
+    .initial = 0,
+    .range = {0, widestInput},
+    .step = pixelsPerCell,
+    .unit = "px"};
+constexpr Input<Choice> axis{
+    .name = "dim",
+    .tooltip = "What to cut along. In a picture's latent, t is the channels.",
+    .among = "x|y|t"};
+constexpr Input<int> start{.name = "index",
+                           .tooltip = "The first cell to keep. A negative one counts from the end.",
+                           .initial = 0,
+                           .range = {-widestInput, widestInput}};
+constexpr Input<int> amount{.name = "amount",
+                            .tooltip = "How many cells to keep.",
+                            .initial = 1,
+                            .range = {1, widestInput}};
+constexpr Output<Latent> result{.name = "LATENT", .tooltip = "The part that was kept."};
+
+void crop(RunContext& /*run*/, NodeCall& call) {
+  const auto cut = [](const Tensor& x, int dimension, std::int64_t from, std::int64_t length) {
+    constexpr std::int64_t fewestCells = 8;
+    const std::int64_t latest = std::max<std::int64_t>(x.size(dimension) - fewestCells, 0);
+    return part(x, dimension, std::min(from / pixelsPerCell, latest), length / pixelsPerCell);
+  };
+  const Latent& latent = call.get(samples);
+  const Tensor rows = cut(latent.samples, 2, call.get(top), call.get(height));
+  call.set(result, withSamples(latent, cut(rows, 3, call.get(left), call.get(width))));
+}
+
+void cutAlong(RunContext& /*run*/, NodeCall& call) {
+  const Latent& latent = call.get(samples);
+  const int dimension = 3 - choiceIndex(call, axis);
+  const std::int64_t cells = latent.samples.size(dimension);
+  const std::int64_t from =
+      std::clamp<std::int64_t>(call.get(start) + (call.get(start) < 0 ? cells : 0), 0, cells - 1);
+  call.set(result, withSamples(latent, part(latent.samples, dimension, from, call.get(amount))));
+}
+
+}  // namespace
+
+NodeType latentCrop() {
+  return {{.id = "LatentCrop",
+           .title = "Crop Latent",
+           .summary = "Cuts a rectangle out of a latent.",
+           .inputs = {samples, width, height, left, top},
+           .outputs = {result}},
+          crop};
+}
+
+NodeType latentCut() {
+  return {{.id = "LatentCut",
+           .title = "Latent Cut",
+           .summary = "Keeps a run of cells along one side of a latent.",
+           .inputs = {samples, axis, start, amount},
+           .outputs = {result}},
+          cutAlong};
+}
+
+}  // namespace gesso::nodes

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/execution/node_call.h"
+
+namespace gesso::nodes {
+
+// Latents' sizes are given in the pixels of the picture that they stand for.
+inline constexpr int pixelsPerCell = 8;
+
+// `latent` with other samples, and the same mask and draws of noise.
+inline Latent withSamples(Latent latent, Tensor samples) {
+  if (samples.size(0) != latent.samples.size(0)) latent.batchIndices.clear();
+  latent.samples = std::move(samples);
+  return latent;
+}
+
+// The samples at `input`, which must have as many channels as `other`.
+inline const Tensor& samplesLike(const NodeCall& call, const Input<Latent>& input,
+                                 const Tensor& other) {
+  const Tensor& samples = call.get(input).samples;
+  if (samples.size(1) == other.size(1)) return samples;
+  throw InputError(
+      input.name,
+      badInput(
+          "This latent has {} channels, and the other has {}. Use latents of one model family.",
+          samples.size(1), other.size(1)));
+}
+
+}  // namespace gesso::nodes

@@ -1,0 +1,32 @@
+#include "engine/library/model_folders.h"
+#include "engine/models/vae/vae_file.h"
+#include "nodes/loaders/loader_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<ModelName> file{.name = "vae_name",
+                                .tooltip =
+                                    "A file under vae/ in a models folder, or taesd or taesdxl for "
+                                    "that pair of files under vae_approx/.",
+                                .folder = "vae"};
+constexpr Output<Vae> vae{.name = "VAE", .tooltip = "The VAE."};
+
+void execute(RunContext& /*run*/, NodeCall& call) {
+  const std::vector<std::string>& roots = call.context().job.modelFolders;
+  const ModelFolders folders({roots.begin(), roots.end()});
+  call.set(vae, blaming(file, [&] { return loadVae(call.get(file), folders); }));
+}
+
+}  // namespace
+
+NodeType vaeLoader() {
+  return {{.id = "VAELoader",
+           .title = "Load VAE",
+           .summary = "Loads a VAE from a file of its own, to use in place of a checkpoint's.",
+           .inputs = {file},
+           .outputs = {vae}},
+          execute};
+}
+
+}  // namespace gesso::nodes

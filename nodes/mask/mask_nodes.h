@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+NodeType solidMask();
+NodeType maskToImage();
+NodeType imageToMask();
+NodeType imageColorToMask();
+NodeType invertMask();
+NodeType thresholdMask();
+NodeType cropMask();
+NodeType maskComposite();
+NodeType featherMask();
+NodeType growMask();
+NodeType splitImageWithAlpha();
+NodeType joinImageWithAlpha();
+NodeType porterDuffImageComposite();
+NodeType maskPreview();
+
+inline std::vector<NodeType> maskNodes() {
+  return {solidMask(),
+          maskToImage(),
+          imageToMask(),
+          imageColorToMask(),
+          invertMask(),
+          thresholdMask(),
+          cropMask(),
+          maskComposite(),
+          featherMask(),
+          growMask(),
+          splitImageWithAlpha(),
+          joinImageWithAlpha(),
+          porterDuffImageComposite(),
+          maskPreview()};
+}
+
+}  // namespace gesso::nodes

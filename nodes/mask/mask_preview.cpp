@@ -1,0 +1,30 @@
+#include "engine/ops/host_allocator.h"
+#include "nodes/mask/mask_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<ImageMask> mask{.name = "mask", .tooltip = "The masks to show."};
+
+void execute(RunContext& /*run*/, NodeCall& call) {
+  const Tensor& values = call.get(mask).values;
+  const ops::Uncounted grey;  // encodingBytes() has charged for it.
+  for (int i = 0; i < values.size(0); ++i) {
+    if (call.wasDelivered(i)) continue;
+    const Tensor one = ops::reshape(ops::slice(values, 0, i, 1), {values.size(1), -1, 1});
+    call.showResult(ops::repeat(one, 2, 3), i);
+  }
+}
+
+}  // namespace
+
+NodeType maskPreview() {
+  return {{.id = "MaskPreview",
+           .title = "Preview Mask",
+           .summary = "Shows masks in the studio without saving them.",
+           .inputs = {mask},
+           .isOutput = true},
+          execute};
+}
+
+}  // namespace gesso::nodes
