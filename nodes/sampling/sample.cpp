@@ -1,15 +1,9 @@
 #include "nodes/sampling/sample.h"
 
 #include "engine/ops/arithmetic.h"
+#include "nodes/sampling/live_preview.h"
 
 namespace gesso::nodes::sampling {
-namespace {
-
-void showPreview(const NodeCall& call, const SamplingRun& sampling) {
-  if (call.context().job.wantsPixels) call.showPreview(sampling.preview());
-}
-
-}  // namespace
 
 Guider plainGuider(const NodeCall& call) {
   return {call.share(model), call.share(positive), call.share(negative), call.get(guidance)};
@@ -44,6 +38,7 @@ void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSetti
               "or enlarge the latent.");
   }
   if (const auto saved = call.savedState()) sampling.restoreState(*saved);
+  LivePreview preview(run, call, guider.model->format);
   call.reportProgress(sampling.stepsDone(), sampling.stepCount());
   sampling.finish([&] {
     // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
@@ -55,7 +50,7 @@ void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSetti
     }
     run.throwIfCancelled();
     call.saveState(sampling.saveState());
-    showPreview(call, sampling);
+    preview.show(sampling);
     call.reportProgress(sampling.stepsDone(), sampling.stepCount());
   });
   latent.samples = sampling.result();

@@ -253,6 +253,7 @@ class PixelNodesTest : public QObject {
     int checked = 0;
     for (const NodeCase& sample : nodeCases()) {
       if (!sample.name.starts_with("image/") && !sample.name.starts_with("latent/")) continue;
+      if (!sample.manifests.empty()) continue;
       std::vector<Link> wires;
       wires.reserve(sample.wires.size());
       for (const NodeCase::Wire& wire : sample.wires) wires.push_back(wire.source);

@@ -73,8 +73,41 @@ def combining() -> Case:
     return b.case()
 
 
+def sampling() -> Case:
+    """A latent's mask and its draws of noise show only in what a sampler makes of it."""
+
+    def build(start: int) -> Builder:
+        b = Builder()
+        model = b.step("CheckpointLoaderSimple", ckpt_name="tiny-sd1.safetensors")
+        prompt = b.step("CLIPTextEncode", clip=[model[0], 1], text="a fox")
+        five, masks = b.source(latent("fox", 4, 4, 5)), b.source(mask("owl", 9, 9, 3))
+        five = b.step("SetLatentNoiseMask", samples=five, mask=masks)
+        two = b.step("LatentFromBatch", samples=five, batch_index=start, length=2)
+        for samples in (
+            b.step("RepeatLatentBatch", samples=two, amount=2),
+            b.step("LatentBatchSeedBehavior", samples=two, seed_behavior="fixed"),
+            b.step("LatentBatch", samples1=two, samples2=five),
+        ):
+            b.check(
+                "KSampler",
+                model=model,
+                seed=7,
+                steps=1,
+                cfg=1.0,
+                sampler_name="euler",
+                scheduler="normal",
+                positive=prompt,
+                negative=prompt,
+                latent_image=samples,
+                denoise=0.7,
+            )
+        return b
+
+    return build(2).case("tiny-sd1", control=build(1).prompt, tolerance=1e-4)
+
+
 def cases() -> dict[str, Case]:
-    return {make.__name__: make() for make in (scaling, arranging, combining)}
+    return {make.__name__: make() for make in (scaling, arranging, combining, sampling)}
 
 
 def rebatch_latents(latents: dict[str, Any], batch_size: int) -> Any:

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/execution/node_call.h"
+#include "engine/models/taesd/tiny_coder.h"
+#include "engine/sampling/sampling_run.h"
+
+namespace gesso::nodes::sampling {
+
+// Shows a sampler's estimate after each step, if the job wants pixels: through TAESD where
+// vae_approx has the format's decoder, and else in rough colours at the latent's size.
+class LivePreview {
+ public:
+  LivePreview(RunContext& run, NodeCall& call, const LatentFormat& format);
+
+  void show(const SamplingRun& sampling);
+
+ private:
+  Tensor decoded(const Tensor& latents) const;
+  void giveUpDecoder(std::string_view reason);
+
+  RunContext& run_;
+  NodeCall& call_;
+  Path path_;
+  std::optional<TinyCoder> decoder_;
+};
+
+}  // namespace gesso::nodes::sampling
