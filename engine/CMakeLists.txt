@@ -22,7 +22,7 @@ else()
 endif()
 gesso_library(recognition
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
-    models/*/recognise.cpp models/*/settings.cpp
+    models/*/recognise.cpp models/*/settings.cpp models/naming/*.cpp
   LINK gesso_formats)
 gesso_library(planning SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check SOURCES check/*.cpp LINK gesso_library gesso_recognition)
@@ -47,7 +47,7 @@ add_subdirectory(cuda)
 gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(sampling PRECOMPILE SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models PRECOMPILE SOURCES models/*.cpp models/*/*.cpp
-  EXCEPT "/(model_config|model_files|recognition|recognise|settings)\\.cpp$"
+  EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
 gesso_library(execution PRECOMPILE SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)

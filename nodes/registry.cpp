@@ -7,6 +7,7 @@
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/mask/mask_nodes.h"
+#include "nodes/merging/merging_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
@@ -27,6 +28,7 @@ NodeRegistry builtinRegistry() {
   registry.add("image", imageNodes());
   registry.add("mask", maskNodes());
   registry.add("strings", stringNodes());
+  registry.add("merging", mergingNodes());
   return registry;
 }
 

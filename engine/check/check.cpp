@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "engine/check/file_kinds.h"
+#include "engine/check/lora_check.h"
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
 #include "engine/graph/coerce.h"
@@ -22,9 +24,9 @@ class ModelCheck {
     const auto [known, isNew] = findings_.try_emplace({input.modelFolder, name});
     if (isNew) known->second = inspect(input.modelFolder, name);
     const Finding& finding = known->second;
-    if (finding.summary) {
-      loaded_[id] = {name, &*finding.summary};
-    } else if (!finding.fault.empty()) {
+    if (finding.summary) loaded_[id] = {name, &*finding.summary};
+    headers_[id].insert(headers_[id].end(), finding.headers.begin(), finding.headers.end());
+    if (!finding.fault.empty()) {
       problems_.push_back({.node = id,
                            .input = input.name,
                            .message = finding.fault,
@@ -40,6 +42,7 @@ class ModelCheck {
     }
   }
 
+  const NodeHeaders& headers() const { return headers_; }
   const std::vector<Problem>& problems() const { return problems_; }
 
  private:
@@ -47,6 +50,7 @@ class ModelCheck {
     std::optional<ModelSummary> summary;
     std::string fault;
     std::string download;
+    std::vector<HeaderPtr> headers;
   };
   struct Loaded {
     std::string name;
@@ -63,10 +67,12 @@ class ModelCheck {
               .download = offer->name};
     }
     try {
-      const Path path = folders_.require(kind, name);
-      if (kind == "checkpoints" || kind == "diffusers") return {.summary = inspectModel(path)};
-      readSafetensorsHeader(path);
-      return {};
+      const ModelFiles files = readModelFiles(folders_.require(kind, name));
+      Finding finding;
+      if (files.checkpoint) requireKind(*finding.headers.emplace_back(files.checkpoint), kind);
+      for (const auto& [component, header] : files.components) finding.headers.push_back(header);
+      if (kind == "checkpoints" || kind == "diffusers") finding.summary = recogniseModel(files);
+      return finding;
     } catch (const Error& error) {
       return {.fault = error.what()};
     }
@@ -76,6 +82,7 @@ class ModelCheck {
   const ModelCatalogue& downloads_;
   std::map<std::pair<std::string, std::string>, Finding> findings_;
   std::map<NodeId, Loaded> loaded_;
+  NodeHeaders headers_;
   std::vector<Problem> problems_;
 };
 
@@ -114,7 +121,8 @@ void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inp
 
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
-                                std::span<const NodeId> targets, const Path& inputFolder) {
+                                std::span<const NodeId> targets, const Path& inputFolder,
+                                std::vector<NodeNote>* notes) {
   const FlatGraph flat = flatten(graph, nodes, targets);
   ModelCheck models(folders, downloads);
   forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
@@ -125,6 +133,8 @@ std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
     if (const Link* link = node.link(input.name)) models.checkUse(id, input, *link);
   });
   std::vector<Problem> problems = models.problems();
+  std::vector<NodeNote> found = checkLoras(flat.graph, nodes, models.headers(), problems);
+  if (notes != nullptr) *notes = std::move(found);
   if (!inputFolder.empty()) checkImages(flat.graph, nodes, inputFolder, problems);
   excuseUnneededNodes(problems, flat.graph, nodes, flat.targets);
   for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));

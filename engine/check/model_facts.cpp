@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/check/file_kinds.h"
 #include "engine/core/text.h"
 #include "engine/models/recognition.h"
 
@@ -17,9 +18,6 @@ struct Telltale {
 
 // For files that no family of Gesso's recognises. The first that matches names the file.
 constexpr auto telltales = std::to_array<Telltale>({
-    {"LoRA", ".lora_down.weight"},
-    {"LoRA", ".lora_A.weight"},
-    {"ControlNet", "input_hint_block.0.weight"},
     {"SD 3", "joint_blocks.0.context_block.attn.qkv.weight"},
     {"FLUX", "double_blocks.0.img_attn.norm.key_norm.scale"},
     {"HiDream", "caption_projection.0.linear.weight"},
@@ -69,7 +67,7 @@ std::string ModelFacts::summary() const {
   return join(parts, " · ");
 }
 
-ModelFacts readModelFacts(const Path& path) {
+ModelFacts readModelFacts(const Path& path, std::string_view folder) {
   ModelFacts facts;
   std::vector<HeaderPtr> headers;
   try {
@@ -82,13 +80,18 @@ ModelFacts readModelFacts(const Path& path) {
     if (files.checkpoint) headers.push_back(files.checkpoint);
     for (const auto& [name, header] : files.components) headers.push_back(header);
     facts.precision = precisionOf(headers);
+    if (files.checkpoint) {
+      facts.family = describeKind(*files.checkpoint);
+      requireKind(*files.checkpoint, folder);
+      if (folder != "checkpoints" && folder != "diffusion_models") return facts;
+    }
     const ModelSummary summary = recogniseModel(files);
     facts.family =
         replaceAll(replaceAll(summary.architecture, "Stable Diffusion", "SD"), "SD XL", "SDXL");
     facts.hasTextEncoder = summary.hasTextEncoder;
     facts.hasVae = summary.hasVae;
   } catch (const std::exception& failure) {
-    facts.family = foreignFamilyOf(headers);
+    if (facts.family.empty()) facts.family = foreignFamilyOf(headers);
     facts.fault = failure.what();
   }
   return facts;

@@ -9,7 +9,7 @@ namespace gesso {
 
 // What the library shows of a model, even of one that Gesso cannot run. Unknown parts are empty.
 struct ModelFacts {
-  std::string family;     // "SD 1.x", "SDXL", "LoRA"
+  std::string family;     // "SD 1.x", "SDXL", "SDXL LoRA", "VAE"
   std::string precision;  // Of most of the weights: "fp16"
   std::uint64_t bytes = 0;
   bool hasTextEncoder = false;
@@ -21,7 +21,8 @@ struct ModelFacts {
   bool operator==(const ModelFacts&) const = default;
 };
 
-// Reads only headers. A file that cannot be read gives a fault, not an Error.
-ModelFacts readModelFacts(const Path& path);
+// Reads only headers. A file that cannot be read gives a fault, not an Error. So does one that does
+// not belong in this `folder` of a models folder.
+ModelFacts readModelFacts(const Path& path, std::string_view folder = "checkpoints");
 
 }  // namespace gesso

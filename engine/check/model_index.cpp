@@ -46,9 +46,9 @@ std::optional<ModelFacts> ModelIndex::known(const Path& model) {
   return entry.inUse ? std::optional(entry.facts) : std::nullopt;
 }
 
-ModelFacts ModelIndex::learn(const Path& model) {
+ModelFacts ModelIndex::learn(const Path& model, std::string_view folder) {
   // The stamp is taken first, so that a file which is still being copied is read again.
-  const Entry entry{stampOf(model), readModelFacts(model), true};
+  const Entry entry{stampOf(model), readModelFacts(model, folder), true};
   entries_[model] = entry;
   return entry.facts;
 }

@@ -16,7 +16,7 @@ class ModelIndex {
 
   // Without opening the model.
   std::optional<ModelFacts> known(const Path& model);
-  ModelFacts learn(const Path& model);
+  ModelFacts learn(const Path& model, std::string_view folder = "checkpoints");
 
   // Keeps the models that were asked about. A failure only costs the next start some time.
   void save() const;

@@ -9,6 +9,7 @@
 #include <random>
 #include <system_error>
 
+#include "engine/core/streamed_file.h"
 #include "engine/core/text.h"
 
 namespace gesso {
@@ -26,7 +27,7 @@ Error readError(const Path& path, int errorNumber) {
 // at all, so that not even a kill leaves a partial file.
 class PendingFile {
  public:
-  PendingFile(const Path& target, std::string_view bytes)
+  PendingFile(const Path& target, const std::function<void(const ByteSink&)>& produce)
       : folder_(target.has_parent_path() ? target.parent_path() : Path(".")) {
     std::error_code failure;
     std::filesystem::create_directories(folder_, failure);
@@ -37,10 +38,15 @@ class PendingFile {
       file_ =
           Descriptor(::open(hiddenName_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
     }
-    if (!file_.valid() || !writeAll(bytes) || ::fsync(file_.get()) != 0) {
-      const int cause = errno;
+    if (!file_.valid()) throw writeError(target, errno);
+    try {
+      produce([&](std::string_view bytes) {
+        if (!writeAll(bytes)) throw writeError(target, errno);
+      });
+      if (::fsync(file_.get()) != 0) throw writeError(target, errno);
+    } catch (...) {
       removeHiddenName();
-      throw writeError(target, cause);
+      throw;
     }
   }
   PendingFile(const PendingFile&) = delete;
@@ -131,13 +137,18 @@ void writeFileAtomically(const Path& path, std::string_view bytes) {
   std::error_code unresolved;
   const Path resolved = std::filesystem::canonical(path, unresolved);
   const Path& target = unresolved ? path : resolved;
-  PendingFile(target, bytes).replace(target);
+  PendingFile(target, [&](const ByteSink& write) { write(bytes); }).replace(target);
 }
 
 Path writeNewFile(const Path& folder, const std::function<std::string(int)>& nameFor,
                   std::string_view bytes) {
+  return streamNewFile(folder, nameFor, [&](const ByteSink& write) { write(bytes); });
+}
+
+Path streamNewFile(const Path& folder, const std::function<std::string(int)>& nameFor,
+                   const std::function<void(const ByteSink&)>& produce) {
   Path path = folder / nameFor(0);
-  PendingFile pending(path, bytes);
+  PendingFile pending(path, produce);
   for (int attempt = 1; !pending.claim(path); ++attempt) path = folder / nameFor(attempt);
   return path;
 }

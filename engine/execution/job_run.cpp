@@ -65,7 +65,9 @@ void JobRun::run() {
     if (step.runs) runStep(i, finished);
     for (Problem warning : step.result ? step.result->warnings : std::vector<Problem>()) {
       warning.node = step.id;
-      report_.problems.push_back(std::move(warning));
+      // The check of the graph may have found it already.
+      if (std::ranges::find(report_.problems, warning) == report_.problems.end())
+        report_.problems.push_back(std::move(warning));
     }
     if (step.runs) keepResult(i);
     finished.seconds = timeline.now() - finished.start + finished.earlierSeconds;
@@ -205,7 +207,7 @@ void JobRun::stepDown(std::size_t index, int failures) {
   // An output node gets no second try, since it may have saved part of its batch.
   if (step.spec->isOutput) {
     throw Error(ErrorKind::DoesNotFit,
-                "Memory ran out while pictures were being written. Close other programs, and run "
+                "Memory ran out while files were being written. Close other programs, and run "
                 "it again.");
   }
   const std::uint64_t leanestBytes = plan_.steps.at(index).leanestBytes;

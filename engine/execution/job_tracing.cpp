@@ -1,11 +1,20 @@
 #include "engine/execution/job_tracing.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "engine/memory/tracer.h"
 
 namespace gesso {
 namespace {
+
+// One that saves a model computes its tensors, so it has a dry run, in which it writes nothing.
+bool savesWeights(const NodeSpec& spec) {
+  return std::ranges::any_of(spec.inputs, [](const InputSpec& input) {
+    return input.type == socketType<DiffusionModel> || input.type == socketType<TextModel> ||
+           input.type == socketType<Vae>;
+  });
+}
 
 class JobTracer {
  public:
@@ -32,7 +41,7 @@ class JobTracer {
   void traceStep(JobStep& step) {
     const std::uint64_t heldBytes = settings_.heldBytes + dryRun_.live().host +
                                     std::min(cachedBytes_, settings_.cacheLimitBytes);
-    const bool hasDryRun = !step.result && !step.spec->isOutput;
+    const bool hasDryRun = !step.result && (!step.spec->isOutput || savesWeights(*step.spec));
     const TraceWith traceWith = [&](const Splits& splits) {
       NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
       if (!hasDryRun) trace.moments.push_back({.peak = {.host = encodingBytes(step, steps_)}});

@@ -6,12 +6,12 @@
 
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/formats/torch_file.h"
 
 namespace gesso {
 namespace {
 
 constexpr std::uint64_t lengthBytes = 8;
-constexpr std::uint64_t largestHeaderBytes = 100'000'000;  // The format's own limit.
 
 // Nothing for a type that is newer than this list; such a tensor is refused only if it is used.
 std::optional<std::uint64_t> elementBytes(const std::string& dtype) {
@@ -39,26 +39,12 @@ Error notSafetensors(const Path& path, std::string_view start) {
         "signed in if the model needs that.",
         name);
   }
-  if (start.starts_with("PK\x03\x04") || start.starts_with("\x80\x02")) {
-    return badInput(
-        "{} is a pickled checkpoint, which Gesso does not read. Use the model's .safetensors file.",
-        name);
-  }
   if (start.starts_with("GGUF")) {
     return badInput(
         "{} is a GGUF file, which Gesso does not read. Use the model's .safetensors file.", name);
   }
-  return badInput("{} is not a safetensors file. Download the model again.", name);
-}
-
-Error truncated(const Path& path, std::uint64_t fileBytes, std::uint64_t neededBytes) {
-  return badInput(
-      "{} is truncated: it has {} bytes of the {} that its header describes. Download it again.",
-      path.string(), fileBytes, neededBytes);
-}
-
-Error damaged(const Path& path, std::string_view what) {
-  return badInput("{} is damaged: {}. Download it again.", path.string(), what);
+  return badInput("{} is not a safetensors file or a PyTorch checkpoint. Download the model again.",
+                  name);
 }
 
 bool isSize(const Json& json) {
@@ -75,34 +61,39 @@ bool sizeMatchesShape(const TensorEntry& entry) {
   return bytes == entry.bytes;
 }
 
-TensorEntry readEntry(const Path& path, const std::string& name, const Json& json,
+TensorEntry readEntry(const ModelBytes& file, const std::string& name, const Json& json,
                       std::uint64_t dataStart) {
-  const auto member = [&](const char* key) { return json.contains(key) ? json[key] : Json(); };
-  const Json dtype = member("dtype");
-  const Json shape = member("shape");
-  const Json range = member("data_offsets");
+  // Not copied, since copying recurses as deep as the value is nested.
+  const Json absent;
+  const Json& dtype = json.contains("dtype") ? json["dtype"] : absent;
+  const Json& shape = json.contains("shape") ? json["shape"] : absent;
+  const Json& range = json.contains("data_offsets") ? json["data_offsets"] : absent;
   if (!dtype.is_string() || !shape.is_array() || !std::ranges::all_of(shape, isSize) ||
       !range.is_array() || range.size() != 2 || !std::ranges::all_of(range, isSize) ||
       range[0] > range[1]) {
-    throw damaged(path, formatted("the entry of {} is malformed", inQuotes(name)));
+    throw file.damaged(formatted("the entry of {} is malformed", inQuotes(name)));
   }
   const auto begin = range[0].get<std::uint64_t>();
   TensorEntry entry{dtype, shape.get<std::vector<std::int64_t>>(), dataStart + begin,
                     range[1].get<std::uint64_t>() - begin};
   if (!sizeMatchesShape(entry)) {
-    throw damaged(path, formatted("the size of {} does not match its shape", inQuotes(name)));
+    throw file.damaged(formatted("the size of {} does not match its shape", inQuotes(name)));
   }
   return entry;
 }
 
-std::string readBytes(std::ifstream& file, std::uint64_t offset, std::uint64_t count) {
-  std::string bytes(count, '\0');
-  file.seekg(static_cast<std::streamoff>(offset));
-  file.read(bytes.data(), static_cast<std::streamsize>(count));
-  return bytes;
-}
-
 }  // namespace
+
+std::uint64_t TensorEntry::spanBytes() const {
+  if (strides.empty()) return bytes;
+  std::uint64_t element = bytes;
+  std::uint64_t reach = 0;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    element /= shape[i];
+    reach += (shape[i] - 1) * strides[i];
+  }
+  return reach + element;
+}
 
 const TensorEntry* SafetensorsHeader::find(const std::string& name) const {
   const auto found = tensors.find(name);
@@ -116,18 +107,26 @@ bool SafetensorsHeader::hasPrefix(const std::string& prefix) const {
 
 SafetensorsHeader readSafetensorsHeader(const Path& path) {
   openForReading(path);  // For its account of a missing or unreadable file.
-  SafetensorsHeader header{.path = path, .fileBytes = std::filesystem::file_size(path)};
-  std::ifstream file(path, std::ios::binary);
-  const std::string start = readBytes(file, 0, std::min<std::uint64_t>(header.fileBytes, 256));
-  if (start.size() <= lengthBytes || start[lengthBytes] != '{') throw notSafetensors(path, start);
-  std::uint64_t headerBytes = 0;
-  std::memcpy(&headerBytes, start.data(), lengthBytes);
-  if (headerBytes > largestHeaderBytes) throw notSafetensors(path, start);
-  const std::uint64_t dataStart = lengthBytes + headerBytes;
-  if (dataStart > header.fileBytes) throw truncated(path, header.fileBytes, dataStart);
+  std::ifstream stream(path, std::ios::binary);
+  return readSafetensorsHeader(stream, path);
+}
 
-  const Json json = Json::parse(readBytes(file, lengthBytes, headerBytes), nullptr, false);
-  if (!json.is_object()) throw damaged(path, "its header is not valid JSON");
+SafetensorsHeader readSafetensorsHeader(std::istream& stream, const Path& path) {
+  ModelBytes file(stream, path);
+  const std::string start = file.read(std::min<std::uint64_t>(file.size(), 256));
+  std::uint64_t headerBytes = 0;
+  std::memcpy(&headerBytes, start.data(), std::min<std::uint64_t>(start.size(), lengthBytes));
+  // A header's length may by chance begin as a pickle does, so this is tested first.
+  if (start.size() <= lengthBytes || start[lengthBytes] != '{' ||
+      headerBytes > largestHeaderBytes) {
+    if (looksLikeTorchFile(start)) return readTorchHeader(file);
+    throw notSafetensors(path, start);
+  }
+  const std::uint64_t dataStart = lengthBytes + headerBytes;
+  file.seek(lengthBytes);
+  const Json json = Json::parse(file.read(headerBytes), nullptr, false);
+  if (!json.is_object()) throw file.damaged("its header is not valid JSON");
+  SafetensorsHeader header{.path = path, .fileBytes = file.size()};
   std::uint64_t end = dataStart;
   for (const auto& [name, value] : json.items()) {
     if (name == "__metadata__") {
@@ -136,10 +135,10 @@ SafetensorsHeader readSafetensorsHeader(const Path& path) {
       }
       continue;
     }
-    const TensorEntry& entry = header.tensors[name] = readEntry(path, name, value, dataStart);
+    const TensorEntry& entry = header.tensors[name] = readEntry(file, name, value, dataStart);
     end = std::max(end, entry.offset + entry.bytes);
   }
-  if (end > header.fileBytes) throw truncated(path, header.fileBytes, end);
+  file.require(0, end);
   return header;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,6 +15,11 @@ struct TensorEntry {
   std::vector<std::int64_t> shape;
   std::uint64_t offset = 0;  // From the start of the file; not always aligned.
   std::uint64_t bytes = 0;
+  std::vector<std::int64_t>
+      strides;  // In bytes. Only a pickled tensor that is not packed has them.
+
+  // From its first byte in the file to just after its last.
+  std::uint64_t spanBytes() const;
 };
 
 struct SafetensorsHeader {
@@ -27,7 +33,9 @@ struct SafetensorsHeader {
 };
 
 // Reads only the header, and checks that every tensor lies inside the file. The Error says what the
-// file is instead: cut short, a web page, a Git LFS pointer, a pickle.
+// file is instead: cut short, a web page, a Git LFS pointer. A file that torch.save wrote is listed
+// in the same way, whatever its name, and nothing in it is run.
 SafetensorsHeader readSafetensorsHeader(const Path& path);
+SafetensorsHeader readSafetensorsHeader(std::istream& stream, const Path& path);
 
 }  // namespace gesso

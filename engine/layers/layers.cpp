@@ -1,27 +1,34 @@
 #include "engine/layers/layers.h"
 
+#include "engine/ops/arithmetic.h"
+#include "engine/weights/patch_table.h"
+
 namespace gesso {
 namespace {
 
-// A LoRA is a side path, not merged in. So a new strength loads nothing, the model is not copied,
-// and a small change is not lost to a coarse stored type.
-Tensor withAdapter(RunContext& run, const AppliedAdapter& applied, const WeightDescription& weight,
-                   const Tensor& x, const Tensor& y) {
-  const std::int64_t width = y.size(-1) / std::ssize(weight.parts);
-  std::vector<Tensor> parts;
-  bool changed = false;
-  for (const std::string& name : weight.parts) {
-    Tensor& part = parts.emplace_back(ops::slice(y, -1, std::ssize(parts) * width, width));
-    const auto found = applied.adapter->find(name);
-    if (found == applied.adapter->end()) continue;
-    const LowRank& change = found->second;
-    const Lease lease = run.lease(change.weights);
-    const Tensor low = ops::linear(x, lease.packedFor(change.down, x), {});
-    part = ops::addScaled(part, ops::linear(low, lease.packedFor(change.up, low), {}),
-                          change.scale * applied.strength);
-    changed = true;
+// `y` is what the layer with this weight made of `x`.
+Tensor withSidePaths(RunContext& run, const WeightDescription& weight, const Tensor& x, Tensor y,
+                     ops::ConvolutionGeometry geometry = {}) {
+  const Patch* patch = findPatch(run.patches(), weight);
+  if (patch == nullptr || patch->sidePaths.empty()) return y;
+  const std::int64_t width = y.size(-1) / patch->pieces;
+  std::vector<Tensor> pieces(patch->pieces);
+  for (std::int64_t i = 0; i < patch->pieces; ++i) pieces[i] = ops::slice(y, -1, i * width, width);
+  y = {};
+  for (const SidePath& path : patch->sidePaths) {
+    // Not run.lease(): these weights belong to the block that is under way.
+    const Lease lease(run, path.weights);
+    const auto apply = [&](const Weight& factor, const Tensor& input, const Tensor& residual) {
+      if (factor->form == WeightForm::Linear)
+        return ops::linear(input, lease.packedFor(factor, input), {}, residual);
+      return ops::convolution(input, lease.packedFor(factor, input, geometry), {}, geometry);
+    };
+    Tensor low = apply(path.down, x, {});
+    if (path.core) low = apply(path.core, low, {});
+    low = low * path.scale;
+    pieces[path.piece] = apply(path.up, low, pieces[path.piece]);
   }
-  return changed ? ops::concat(parts, -1) : y;
+  return ops::concat(pieces, -1);
 }
 
 }  // namespace
@@ -45,9 +52,7 @@ Linear Linear::joined(const WeightSource& source, const std::vector<std::string>
 
 Tensor Linear::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
   Tensor y = ops::linear(x, lease.packedFor(weight_, x), lease[bias_], residual);
-  for (const AppliedAdapter& applied : lease.run().patches())
-    y = withAdapter(lease.run(), applied, *weight_, x, y);
-  return y;
+  return withSidePaths(lease.run(), *weight_, x, std::move(y));
 }
 
 Convolution::Convolution(const WeightSource& source, std::int64_t in,
@@ -56,6 +61,12 @@ Convolution::Convolution(const WeightSource& source, std::int64_t in,
           source.require("weight", {source.size("weight", 0), in, 3, 3}, WeightForm::Convolution)),
       bias_(source.require("bias", {outChannels()})),
       geometry_(geometry) {}
+
+Tensor Convolution::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
+  Tensor y = ops::convolution(x, lease.packedFor(weight_, x, geometry_), lease[bias_], geometry_,
+                              residual);
+  return withSidePaths(lease.run(), *weight_, x, std::move(y), geometry_);
+}
 
 GroupNorm::GroupNorm(const WeightSource& source, std::int64_t channels,
                      const ops::GroupNormOptions& options)

@@ -38,10 +38,7 @@ class Convolution {
 
   std::int64_t outChannels() const { return weight_->shape.front(); }
 
-  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const {
-    return ops::convolution(x, lease.packedFor(weight_, x, geometry_), lease[bias_], geometry_,
-                            residual);
-  }
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
 
  private:
   Weight weight_;

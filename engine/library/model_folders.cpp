@@ -1,6 +1,7 @@
 #include "engine/library/model_folders.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
@@ -26,8 +27,8 @@ bool hasModelName(std::string_view kind, const Path& path) {
   if (kind == wildcardsKind) return name.extension() == ".txt";
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
-  const Path extension = name.extension();
-  return extension == ".safetensors" || extension == ".sft" || extension == ".ckpt";
+  constexpr std::array extensions{".safetensors", ".sft", ".ckpt", ".pt", ".pth", ".bin"};
+  return std::ranges::find(extensions, name.extension().string()) != extensions.end();
 }
 
 }  // namespace
@@ -94,12 +95,6 @@ std::optional<Path> ModelFolders::find(std::string_view kind, std::string_view n
 
 Path ModelFolders::require(std::string_view kind, std::string_view name) const {
   if (auto path = find(kind, name)) return *path;
-  if (lowerAscii(name).ends_with(".ckpt")) {
-    throw badInput(
-        "The model {} is missing, and Gesso does not read .ckpt files. Choose the model's "
-        ".safetensors file.",
-        inQuotes(name));
-  }
   for (const Path& root : roots_) {
     if (const FolderLayout layout(root); !layout.fault().empty())
       throw badInput("The model {} is missing. {}", inQuotes(name), layout.fault());

@@ -4,8 +4,17 @@
 #include <stdexcept>
 
 #include "engine/ops/dry_run.h"
+#include "engine/weights/patch_table.h"
 
 namespace gesso {
+namespace {
+
+const Weight& patched(const RunContext& run, const Weight& weight) {
+  const Patch* patch = findPatch(run.patches(), *weight);
+  return patch != nullptr ? patch->weight : weight;
+}
+
+}  // namespace
 
 Tensor Lease::operator[](const Weight& weight) const {
   return weight ? take(weight, plainLayout(weight)) : Tensor();
@@ -22,16 +31,16 @@ WeightLayout Lease::plainLayout(const Weight& weight) const {
   if (std::ranges::find(group_, weight) == group_.end())
     throw std::logic_error("`" + weight->parts.front() + "` is not in this lease.");
   return {weight->shape, weight->form, run_.device(),
-          weight->keptType.value_or(run_.dtype(weight->precision))};
+          patched(run_, weight)->keptType.value_or(run_.dtype(weight->precision))};
 }
 
 Tensor Lease::take(const Weight& weight, const WeightLayout& layout) const {
-  if (run_.parts(Split::Layers, 2) > 1) return run_.weights_.acquire(weight, layout);
+  if (run_.parts(Split::Layers, 2) > 1) return run_.weights_.acquire(patched(run_, weight), layout);
   std::string name = layout.name();
   for (const Held& held : held_) {
     if (held.weight == weight && held.layout == name) return held.tensor;
   }
-  Tensor tensor = run_.weights_.acquire(weight, layout);
+  Tensor tensor = run_.weights_.acquire(patched(run_, weight), layout);
   held_.push_back({weight, std::move(name), tensor});
   return tensor;
 }

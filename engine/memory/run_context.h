@@ -7,7 +7,7 @@
 
 #include "engine/memory/backend.h"
 #include "engine/memory/weight_supply.h"
-#include "engine/weights/adapter.h"
+#include "engine/weights/weight_patches.h"
 
 namespace gesso {
 

@@ -16,9 +16,8 @@ Tensor Tracer::acquire(const Weight& weight, const WeightLayout& layout) {
   const auto [entry, isNew] = indices_.emplace(keyOf(*weight, layout), trace_.weights.size());
   if (isNew) {
     handles_[entry->first] = weight;
-    trace_.weights.push_back(
-        {entry->first, weight->file->header().path.string(), layout.bytes(), storedBytesOf(*weight),
-         layout.device.isHost() ? WeightReader::loadingBytes(*weight, layout) : 0});
+    trace_.weights.push_back({entry->first, weight->file->header().path.string(), layout.bytes(),
+                              storedBytesOf(*weight), loadingBytes(*weight, layout)});
   }
   const std::size_t index = entry->second;
   blockBytes_ += trace_.weights[index].storedBytes;
@@ -26,6 +25,20 @@ Tensor Tracer::acquire(const Weight& weight, const WeightLayout& layout) {
   add({Moment::Kind::Acquire, index});
   return ops::watched(ops::shapeOnlyWeight(layout),
                       [this, index] { add({Moment::Kind::Release, index}); });
+}
+
+std::uint64_t Tracer::loadingBytes(const WeightDescription& weight, const WeightLayout& layout) {
+  const bool isHost = layout.device.isHost();
+  const std::uint64_t mappedBytes = isHost ? mappedBytesOf(weight) : 0;
+  if (!weight.recipe) return mappedBytes + layout.preparingBytes();
+  // It is computed only when the plan loads it, so this is measured apart from the activations.
+  add({});
+  prepareFromNothing(weight, layout);
+  dryRun_.takeWork();
+  const Footprint peak = dryRun_.takePeak();
+  const Footprint live = dryRun_.live();
+  return mappedBytes + (isHost ? peak.host - live.host : peak.device - live.device) -
+         layout.bytes();
 }
 
 void Tracer::noteMostParts(Split split, std::int64_t parts) {

@@ -27,6 +27,7 @@ class Tracer final : public WeightSupply {
   const std::unordered_map<std::string, Weight>& handles() const { return handles_; }
 
  private:
+  std::uint64_t loadingBytes(const WeightDescription& weight, const WeightLayout& layout);
   void add(Moment moment);
   Footprint sinceStart(Footprint bytes) const;
 

@@ -2,79 +2,132 @@
 
 #include <algorithm>
 
+#include "engine/ops/dry_run.h"
 #include "engine/ops/host_allocator.h"
+#include "engine/weights/formula.h"
 
 namespace gesso {
 namespace {
 
-std::uint64_t slotBytes(const WeightDescription& weight, const std::string& part) {
-  return allocatedBytes(weight.file->entry(part).bytes, Device::Kind::Cuda);
+struct StoredPart {
+  const WeightFile& file;
+  const std::string& name;
+
+  std::uint64_t slotBytes() const {
+    return allocatedBytes(file.entry(name).bytes, Device::Kind::Cuda);
+  }
+};
+
+// What is read for a weight: its parts, or if it is computed its ingredients.
+std::vector<StoredPart> storedPartsOf(const WeightDescription& weight) {
+  std::vector<StoredPart> parts;
+  if (weight.recipe) {
+    for (const Formula& x : weight.recipe->ingredients) parts.push_back({*x->file, x->name});
+  } else {
+    for (const std::string& name : weight.parts) parts.push_back({*weight.file, name});
+  }
+  return parts;
 }
 
-// Calls `visit` with each part's name and its bytes in `stored`.
+// Calls `visit` with each part and its bytes in `stored`.
 template <typename Visit>
 void forEachPart(const WeightDescription& weight, const Tensor& stored, const Visit& visit) {
   std::uint64_t offset = 0;
-  for (const std::string& part : weight.parts) {
-    visit(part, ops::bytesIn(stored, offset, weight.file->entry(part).bytes));
-    offset += slotBytes(weight, part);
+  for (const StoredPart& part : storedPartsOf(weight)) {
+    visit(part, ops::bytesIn(stored, offset, part.file.entry(part.name).bytes));
+    offset += part.slotBytes();
   }
+}
+
+// The one way in which a weight is made, whichever tier its stored parts come from.
+Tensor prepare(const WeightDescription& weight, const std::vector<Tensor>& stored,
+               const WeightLayout& layout) {
+  if (!weight.recipe) return ops::prepareWeight(stored, layout);
+  const std::vector<Formula>& ingredients = weight.recipe->ingredients;
+  const auto read = [&](const Expression& wanted) {
+    const auto found =
+        std::ranges::find_if(ingredients, [&](const Formula& x) { return x->key == wanted.key; });
+    return stored.at(found - ingredients.begin());
+  };
+  std::vector<Tensor> pieces;
+  pieces.reserve(weight.recipe->pieces.size());
+  for (const Formula& piece : weight.recipe->pieces)
+    pieces.push_back(formula::evaluate(piece, read));
+  return ops::prepareWeight(pieces, layout);
 }
 
 class MappedPages {
  public:
   explicit MappedPages(const WeightDescription& weight)
-      : weight_(weight), charge_(storedBytesOf(weight)) {}
+      : parts_(storedPartsOf(weight)), charge_(storedBytesOf(weight)) {}
   MappedPages(const MappedPages&) = delete;
   MappedPages& operator=(const MappedPages&) = delete;
   ~MappedPages() {
-    for (const std::string& part : weight_.parts) weight_.file->releasePages(part);
+    for (const StoredPart& part : parts_) part.file.releasePages(part.name);
   }
 
  private:
-  const WeightDescription& weight_;
+  std::vector<StoredPart> parts_;
   ops::HostCharge charge_;
 };
+
+Tensor prepareFromFiles(const WeightDescription& weight, const WeightLayout& layout) {
+  const MappedPages pages(weight);
+  std::vector<Tensor> parts;
+  for (const StoredPart& part : storedPartsOf(weight)) parts.push_back(part.file.view(part.name));
+  return prepare(weight, parts, layout);
+}
 
 }  // namespace
 
 std::uint64_t storedBytesOf(const WeightDescription& weight) {
   std::uint64_t bytes = 0;
-  for (const std::string& part : weight.parts) bytes += slotBytes(weight, part);
+  for (const StoredPart& part : storedPartsOf(weight)) bytes += part.slotBytes();
+  return bytes;
+}
+
+std::uint64_t mappedBytesOf(const WeightDescription& weight) {
+  std::uint64_t bytes = 0;
+  for (const StoredPart& part : storedPartsOf(weight))
+    bytes += part.slotBytes() * (part.file.isAligned(part.name) ? 1 : 2);
   return bytes;
 }
 
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
                          const WeightLayout& layout) {
   std::vector<Tensor> parts;
-  forEachPart(weight, stored, [&](const std::string& part, const Tensor& bytes) {
-    parts.push_back(ops::viewAs(bytes, weight.file->dtype(part)));
+  forEachPart(weight, stored, [&](const StoredPart& part, const Tensor& bytes) {
+    parts.push_back(ops::viewAs(bytes, part.file.dtype(part.name)));
   });
-  return ops::prepareWeight(parts, layout);
+  return prepare(weight, parts, layout);
+}
+
+Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout) {
+  std::vector<Tensor> parts;
+  for (const StoredPart& part : storedPartsOf(weight)) {
+    parts.push_back(ops::shapeOnlyWeight({part.file.entry(part.name).shape, WeightForm::Plain,
+                                          layout.device, part.file.dtype(part.name)}));
+  }
+  return prepare(weight, parts, layout);
+}
+
+Tensor prepareOnce(const WeightDescription& weight, DType dtype) {
+  const WeightLayout layout{.shape = weight.shape, .dtype = dtype};
+  if (!DryRun::isActive()) return prepareFromFiles(weight, layout);
+  const Tensor pages = ops::buffer(mappedBytesOf(weight), {});
+  return prepareFromNothing(weight, layout);
 }
 
 Tensor WeightReader::prepareOnHost(const WeightDescription& weight, const WeightLayout& layout) {
-  const MappedPages pages(weight);
-  std::vector<Tensor> parts;
-  parts.reserve(weight.parts.size());
-  for (const std::string& part : weight.parts) parts.push_back(weight.file->view(part));
   diskBytes_ += storedBytesOf(weight);
-  return ops::prepareWeight(parts, layout);
-}
-
-std::uint64_t WeightReader::loadingBytes(const WeightDescription& weight,
-                                         const WeightLayout& layout) {
-  std::uint64_t bytes = storedBytesOf(weight) + layout.preparingBytes();
-  for (const std::string& part : weight.parts) {
-    if (!weight.file->isAligned(part)) bytes += slotBytes(weight, part);
-  }
-  return bytes;
+  return prepareFromFiles(weight, layout);
 }
 
 void WeightReader::read(const WeightDescription& weight, const Tensor& into) {
   const MappedPages pages(weight);
-  forEachPart(weight, into, [&](const std::string& part, const Tensor& bytes) {
-    ops::copyBytes(bytes, weight.file->rawBytes(part));
+  forEachPart(weight, into, [](const StoredPart& part, const Tensor& bytes) {
+    const Tensor source = part.file.rawBytes(part.name);
+    ops::copyBytes(ops::reshape(bytes, source.shape()), source);
   });
   diskBytes_ += storedBytesOf(weight);
 }

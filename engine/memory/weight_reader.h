@@ -16,15 +16,24 @@ std::uint64_t storedBytesOf(const WeightDescription& weight);
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
                          const WeightLayout& layout);
 
+// In a dry run: allocates what preparing the weight would, from stored parts that count for
+// nothing.
+Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout);
+// What reading the weight takes on the host: its files' pages, and copies of misaligned parts.
+std::uint64_t mappedBytesOf(const WeightDescription& weight);
+
+// A weight for a file that is being written. No tier keeps it, so in a dry run all that it takes
+// is counted among the activations.
+Tensor prepareOnce(const WeightDescription& weight, DType dtype);
+
 // The two lower tiers: files, and copies of their bytes in pinned host memory. A file's pages count
 // against the host's budget while they are read, and are let go straight after.
 class WeightReader {
  public:
   WeightReader(Backend& backend, WeightLedger& ledger) : backend_(backend), ledger_(ledger) {}
 
-  // Where the CPU computes. Beside the result, it takes loadingBytes() meanwhile.
+  // Where the CPU computes.
   Tensor prepareOnHost(const WeightDescription& weight, const WeightLayout& layout);
-  static std::uint64_t loadingBytes(const WeightDescription& weight, const WeightLayout& layout);
 
   void read(const WeightDescription& weight, const Tensor& into);
 

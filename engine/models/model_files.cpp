@@ -18,7 +18,7 @@ std::vector<Path> entriesOf(const Path& folder) {
   return entries;
 }
 
-// In ComfyUI's order of preference. A pickle comes last, so that its refusal names it.
+// In ComfyUI's order of preference.
 std::optional<Path> weightsIn(const Path& folder) {
   for (const char* suffix :
        {".fp16.safetensors", ".safetensors", ".bf16.safetensors", ".fp16.bin", ".bin"}) {

@@ -17,14 +17,17 @@ enum class Precision : std::uint8_t {
   HalfWithFullRange,  // Its activations overflow fp16.
 };
 
+struct Recipe;
+
 struct WeightDescription {
   std::shared_ptr<const WeightFile> file;
   std::vector<std::string> parts;  // Tensors of the file, joined along the first dimension.
   Shape shape;
   WeightForm form = WeightForm::Plain;
   Precision precision = Precision::Full;
-  std::string key;                // Equal keys mean equal contents.
-  std::optional<DType> keptType;  // A table's, whatever the precision.
+  std::string key;                       // Equal keys mean equal contents.
+  std::optional<DType> keptType;         // A table's, whatever the precision.
+  std::shared_ptr<const Recipe> recipe;  // If it is computed; then `file` and `parts` only name it.
 };
 
 // A handle. It has no data: only a Lease turns it into a tensor.

@@ -4,7 +4,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
+
+#include "engine/ops/copy_stream.h"
+#include "engine/ops/dry_run.h"
+#include "engine/ops/matrices.h"
 
 namespace gesso {
 
@@ -18,6 +23,11 @@ WeightFile::WeightFile(std::shared_ptr<const SafetensorsHeader> header)
                     std::generic_category().message(errno));
   }
   mapping_ = {static_cast<char*>(memory), [bytes](char* start) { ::munmap(start, bytes); }};
+}
+
+std::shared_ptr<const WeightFile> WeightFile::open(const Path& path) {
+  return std::make_shared<const WeightFile>(
+      std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path)));
 }
 
 const TensorEntry& WeightFile::entry(const std::string& name) const {
@@ -44,17 +54,45 @@ DType WeightFile::dtype(const std::string& name) const {
 
 Tensor WeightFile::view(const std::string& name) const {
   const TensorEntry& stored = entry(name);
-  return ops::overMemory(mapping_.get() + stored.offset, stored.shape, dtype(name), mapping_);
+  if (stored.strides.empty())
+    return ops::overMemory(mapping_.get() + stored.offset, stored.shape, dtype(name), mapping_);
+  const Tensor packed = ops::reshape(ops::copy(rawBytes(name)), {-1});
+  return ops::reshape(ops::viewAs(packed, dtype(name)), stored.shape);
 }
 
 Tensor WeightFile::rawBytes(const std::string& name) const {
   const TensorEntry& stored = entry(name);
-  return ops::overMemory(mapping_.get() + stored.offset, {static_cast<std::int64_t>(stored.bytes)},
-                         DType::UInt8, mapping_);
+  Tensor span =
+      ops::overMemory(mapping_.get() + stored.offset,
+                      {static_cast<std::int64_t>(stored.spanBytes())}, DType::UInt8, mapping_);
+  if (stored.strides.empty()) return span;
+  Shape shape = stored.shape;
+  Shape strides = stored.strides;
+  shape.push_back(static_cast<std::int64_t>(elementBytes(dtype(name))));
+  strides.push_back(1);
+  return ops::scatteredBytes(span, shape, strides);
 }
 
 bool WeightFile::isAligned(const std::string& name) const {
-  return entry(name).offset % elementBytes(dtype(name)) == 0;
+  return entry(name).strides.empty() && entry(name).offset % elementBytes(dtype(name)) == 0;
+}
+
+double WeightFile::scalar(const std::string& name) const {
+  const TensorEntry& stored = entry(name);
+  if (std::ranges::any_of(stored.shape, [](std::int64_t size) { return size != 1; })) {
+    throw badInput("Cannot load {}: `{}` is {}, expected one number. Download it again.",
+                   header_->path.string(), name, formatShape(stored.shape));
+  }
+  const auto integer = [&](auto number) {
+    std::memcpy(&number, mapping_.get() + stored.offset, sizeof number);
+    return static_cast<double>(number);
+  };
+  const DryRun::Pause real;
+  const double value = stored.dtype == "I64"   ? integer(std::int64_t{})
+                       : stored.dtype == "I32" ? integer(std::int32_t{})
+                                               : ops::toFloats(view(name)).at(0);
+  releasePages(name);
+  return value;
 }
 
 void WeightFile::releasePages(const std::string& name) const {
@@ -63,7 +101,8 @@ void WeightFile::releasePages(const std::string& name) const {
   const TensorEntry& stored = entry(name);
   const std::uint64_t start =
       (stored.offset - std::min(stored.offset, hugePage)) / hugePage * hugePage;
-  const std::uint64_t end = std::min(stored.offset + stored.bytes + hugePage, header_->fileBytes);
+  const std::uint64_t end =
+      std::min(stored.offset + stored.spanBytes() + hugePage, header_->fileBytes);
   ::madvise(mapping_.get() + start, end - start, MADV_DONTNEED);
 }
 

@@ -8,10 +8,11 @@
 
 namespace gesso {
 
-// A safetensors file, mapped read-only.
+// A safetensors file or a PyTorch checkpoint, mapped read-only.
 class WeightFile {
  public:
   explicit WeightFile(std::shared_ptr<const SafetensorsHeader> header);
+  static std::shared_ptr<const WeightFile> open(const Path& path);
 
   const SafetensorsHeader& header() const { return *header_; }
   // Names this version of this file.
@@ -23,9 +24,13 @@ class WeightFile {
 
   // The tensor as stored, over the mapping. No data is read until it is used.
   Tensor view(const std::string& name) const;
+  // Never a copy. If the elements are not packed, each one's bytes are its last dimension.
   Tensor rawBytes(const std::string& name) const;
   // If not, view() gives a copy.
   bool isAligned(const std::string& name) const;
+
+  // The value of a tensor that has one element, of any type. It can be read in a dry run too.
+  double scalar(const std::string& name) const;
 
   // Lets go of the tensor's pages, once it has been copied. The system still caches them.
   void releasePages(const std::string& name) const;

@@ -6,7 +6,7 @@ namespace {
 
 constexpr Input<ModelName> checkpoint{
     .name = "ckpt_name",
-    .tooltip = "A .safetensors file under checkpoints/ in a models folder.",
+    .tooltip = "A .safetensors or .ckpt file under checkpoints/ in a models folder.",
     .folder = "checkpoints"};
 
 void execute(RunContext& /*run*/, NodeCall& call) { loadWholeModel(call, checkpoint); }

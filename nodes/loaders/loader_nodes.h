@@ -8,11 +8,14 @@ namespace gesso::nodes {
 
 NodeType checkpointLoaderSimple();
 NodeType diffusersLoader();
+NodeType loraLoader();
+NodeType loraLoaderModelOnly();
 NodeType vaeLoader();
 NodeType upscaleModelLoader();
 
 inline std::vector<NodeType> loaderNodes() {
-  return {checkpointLoaderSimple(), diffusersLoader(), vaeLoader(), upscaleModelLoader()};
+  return {checkpointLoaderSimple(), diffusersLoader(), loraLoader(),
+          loraLoaderModelOnly(),    vaeLoader(),       upscaleModelLoader()};
 }
 
 }  // namespace gesso::nodes

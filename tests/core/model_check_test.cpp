@@ -47,7 +47,7 @@ class ModelCheckTest : public QObject {
     row("web page", "\xEF\xBB\xBF\r\n<!DOCTYPE html><html>", "is an HTML page");
     row("LFS pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
         "git lfs pull");
-    row("pickle", "PK\x03\x04 and so on", "pickled");
+    row("pickle", "PK\x03\x04 and so on", "is truncated");
     row("junk", std::string(300, '{'), "not a safetensors file");
     row("bad JSON", safetensorsBytes("{nope}", ""), "header is not valid JSON");
     row("wrong size",

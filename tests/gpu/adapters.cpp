@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "engine/models/model.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/noise.h"
@@ -43,12 +42,33 @@ void writeAdapterAndMerged(const Path& model, const Path& adapter, const Path& m
   writeTensors(merged, weights, readSafetensorsHeader(model).metadata);
 }
 
-Graph variant(Graph graph, int seed, std::optional<double> strength) {
+// A LoHa with magnitudes, which cannot be a side path, on every weight of the model's way down.
+void writeComputedAdapter(const Path& model, const Path& adapter) {
+  NoiseGenerator random(5, {});
+  Tensors changes;
+  for (const auto& [name, weight] : readTensors(model)) {
+    if (name.find("input_blocks") == std::string::npos || weight.shape().size() < 2) continue;
+    const std::string place = name.substr(0, name.rfind('.') + 1);
+    const std::int64_t rows = weight.size(0);
+    for (const std::string half : {"hada_w1_", "hada_w2_"}) {
+      changes[place + half + "a"] = random.normal({rows, 2}) * 0.1;
+      changes[place + half + "b"] =
+          random.normal({2, ops::reshape(weight, {rows, -1}).size(1)}) * 0.1;
+    }
+    changes[place + "dora_scale"] = random.normal({rows, 1}) * 0.1 + 1.0;
+  }
+  writeTensors(adapter, changes);
+}
+
+Graph variant(Graph graph, int seed, std::optional<double> strength,
+              const char* file = "lora.safetensors") {
   graph.nodes.at("5").inputs["seed"] = seed;
   graph.nodes.at("5").inputs["steps"] = 2;
   if (!strength) return graph;
-  graph.nodes["8"] = {.type = "ApplyAdapter",
-                      .inputs = {{"model", Link{"1", 0}}, {"strength", *strength}}};
+  graph.nodes["8"] = {
+      .type = "LoraLoaderModelOnly",
+      .inputs = {
+          {"model", Link{"1", 0}}, {"lora_name", Value(file)}, {"strength_model", *strength}}};
   graph.nodes.at("5").inputs["model"] = Link{"8", 0};
   return graph;
 }
@@ -59,9 +79,8 @@ void adapters(const Rig& rig) {
   const WorkflowCase sample = workflowCases("workflows").front();
   const RecordedTokenizers tokenizers(sample);
   const Path model = seededModel(rig, sample.model);
-  const Path file = rig.models / "lora.safetensors";
+  const Path file = rig.models / "loras/lora.safetensors";
   writeAdapterAndMerged(model, file, model.parent_path() / "merged.safetensors");
-  testAdapter() = std::make_shared<const Adapter>(loadAdapter(file, loadModel(model).weights));
   AdjustedBackend backend(rig.backend);
   backend.types = {rig.backend.compute().device};
   const auto fresh = [&] { return Workbench(backend, tokenizers, rig.models); };
@@ -105,6 +124,20 @@ void adapters(const Rig& rig) {
                      "a new strength reads nothing from disk, the LoRA included");
   }
 
+  {
+    writeComputedAdapter(model, file.parent_path() / "loha.safetensors");
+    const Graph computed = variant(sample.graph, 1, 0.5, "loha.safetensors");
+    const Tensor resident = latentOf(fresh(), computed);
+    Workbench bench = fresh();
+    bench.caps = capsLeaving(backend, crampedBytes);
+    const Outcome streamed = bench.run(computed, {"5"});
+    rig.report.atLeast(relativeError(resident, plainLatent), 1e-2, "a LoHa against no LoRA");
+    rig.report.check(streamed.measures().contains("stream") &&
+                         streamed.all<Forecast>().size() == 1 &&
+                         relativeError(streamed.tensors.at("5"), resident) == 0,
+                     "computed weights give the same bits streamed as resident");
+  }
+
   Workbench bench = fresh();
   bench.run(plain, {"2", "3"});
   bench.executor().residency().evictAll("");
@@ -120,7 +153,6 @@ void adapters(const Rig& rig) {
   const double before = hostPeakOf(plain);
   rig.report.atMost((hostPeakOf(patched) - before) / static_cast<double>(file_size(file)), 1.5,
                     "host memory that a LoRA adds to a streamed model, over its file's size");
-  testAdapter().reset();
 }
 
 }  // namespace gesso::test

@@ -4,17 +4,12 @@
 
 #include "engine/core/json.h"
 #include "engine/layers/layers.h"
+#include "engine/ops/arithmetic.h"
 #include "engine/ops/noise.h"
-#include "engine/sampling/diffusion_model.h"
 #include "tests/support/safetensors_bytes.h"
 
 namespace gesso::test {
 namespace {
-
-std::shared_ptr<const WeightFile> mapped(const Path& path) {
-  return std::make_shared<const WeightFile>(
-      std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path)));
-}
 
 constexpr Input<Text> file{.name = "file", .tooltip = ""};
 constexpr Input<Text> order{.name = "order", .tooltip = ""};
@@ -24,7 +19,7 @@ constexpr Input<int> rounds{.name = "rounds", .tooltip = "", .initial = 1, .rang
 constexpr Output<Latent> result{.name = "LATENT", .tooltip = ""};
 
 void runBlocks(RunContext& run, NodeCall& call) {
-  const WeightSource source(mapped(call.get(file)), "blocks.", Precision::Full);
+  const WeightSource source(WeightFile::open(call.get(file)), "blocks.", Precision::Full);
   const std::int64_t width = source.size("0.bias", 0);
   std::vector<Standalone<Linear>> blocks;
   while (source.has(std::to_string(blocks.size())))
@@ -36,16 +31,6 @@ void runBlocks(RunContext& run, NodeCall& call) {
       x = ops::activate(blocks.at(block - 'a').forward(run, x), Activation::Silu);
   });
   call.set(result, {ops::toHost(ops::slice(x, 0, 0, 1))});
-}
-
-constexpr Input<DiffusionModel> model{.name = "model", .tooltip = ""};
-constexpr Input<double> strength{.name = "strength", .tooltip = "", .initial = 1, .range = {-9, 9}};
-constexpr Output<DiffusionModel> adapted{.name = "MODEL", .tooltip = ""};
-
-void adapt(RunContext& /*run*/, NodeCall& call) {
-  DiffusionModel patched = call.get(model);
-  patched.patches.push_back({testAdapter(), call.get(strength)});
-  call.set(adapted, std::move(patched));
 }
 
 }  // namespace
@@ -67,7 +52,7 @@ void writeTensors(const Path& path, const Tensors& tensors,
 }
 
 Tensors readTensors(const Path& path) {
-  const auto weights = mapped(path);
+  const auto weights = WeightFile::open(path);
   Tensors tensors;
   for (const auto& [name, entry] : weights->header().tensors) {
     if (entry.dtype.starts_with('F')) tensors[name] = weights->view(name);
@@ -89,15 +74,6 @@ NodeType blockStack() {
   return {
       {.id = "BlockStack", .inputs = {file, order, realOrder, rows, rounds}, .outputs = {result}},
       runBlocks};
-}
-
-NodeType applyAdapter() {
-  return {{.id = "ApplyAdapter", .inputs = {model, strength}, .outputs = {adapted}}, adapt};
-}
-
-std::shared_ptr<const Adapter>& testAdapter() {
-  static std::shared_ptr<const Adapter> adapter;
-  return adapter;
 }
 
 }  // namespace gesso::test

@@ -22,8 +22,4 @@ void writeBlocks(const Path& path, int count, std::int64_t width);
 // that no dry run can know.
 NodeType blockStack();
 
-// "ApplyAdapter": its `model` with testAdapter() at `strength`.
-NodeType applyAdapter();
-std::shared_ptr<const Adapter>& testAdapter();
-
 }  // namespace gesso::test

@@ -35,7 +35,7 @@ NodeRegistry probedRegistry() {
     registry.add("built-in", types);
   }
   registry.add("built-in", nodes::textNodes());
-  registry.add("tests", {blockStack(), applyAdapter()});
+  registry.add("tests", {blockStack()});
   registry.add("outputs",
                {nodes::previewImage(), probe<Conditioning>(), probe<Latent>(), probe<Image>()});
   return registry;

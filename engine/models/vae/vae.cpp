@@ -21,6 +21,7 @@ Vae::Vae(const WeightSource& source, std::int64_t groups)
     encoder_.emplace(source / "encoder", VaeCoder::Direction::Encode, groups);
   if (source.has("quant_conv"))
     afterEncoder_.emplace(source / "quant_conv", 2 * channels, 2 * channels);
+  weights_ = source.group();
 }
 
 Vae::Vae(TinyCoder decoder, TinyCoder encoder, double latentScale)

@@ -16,6 +16,8 @@ class Vae {
   // TAESD, for models whose latents are `latentScale` times a VAE's.
   Vae(TinyCoder decoder, TinyCoder encoder, double latentScale);
 
+  // None for TAESD.
+  const WeightGroup& weights() const { return weights_; }
   std::int64_t latentChannels() const;
   std::int64_t scale() const;
   // Throws an Error if the file has only a decoder.
@@ -35,6 +37,7 @@ class Vae {
   std::optional<VaeCoder> encoder_;
   std::optional<Standalone<Linear>> beforeDecoder_;
   std::optional<Standalone<Linear>> afterEncoder_;
+  WeightGroup weights_;
 };
 
 }  // namespace gesso

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/formats/safetensors.h"
+
+// Tells a LoRA from a checkpoint, a VAE and the rest by the names of its tensors.
+namespace gesso {
+
+// "SDXL LoRA", "VAE". Empty for a diffusion model, or for a file of no kind that is known.
+std::string describeKind(const SafetensorsHeader& header);
+
+// Throws an Error, which says where the file belongs, if it is of a known kind that the loaders of
+// this models `folder` do not take.
+void requireKind(const SafetensorsHeader& header, std::string_view folder);
+
+}  // namespace gesso

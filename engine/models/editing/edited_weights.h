@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "engine/models/naming/named_tensors.h"
+#include "engine/weights/patch_table.h"
+
+namespace gesso {
+
+class Vae;
+struct DiffusionModel;
+struct TextModel;
+
+// A model's tensors by name, each as a formula that can be replaced. Nothing is read or computed.
+class EditedWeights {
+ public:
+  explicit EditedWeights(const DiffusionModel& model);
+  explicit EditedWeights(const TextModel& model);
+  explicit EditedWeights(const Vae& vae);
+
+  // One, or one for each text encoder. They have the tensors that the model does not run too.
+  const std::vector<NamedNetwork>& networks() const { return networks_; }
+  Precision precision() const { return weights_.front()->precision; }
+  const std::shared_ptr<const WeightFile>& fileOf(const NamedTensor& tensor) const {
+    return files_.at(tensor.header);
+  }
+
+  Formula formulaOf(const NamedTensor& tensor) const;
+  void set(const NamedTensor& tensor, Formula value);
+
+  // For the model that this was made from.
+  WeightPatches patches() const;
+
+ private:
+  using Finder = std::vector<NamedNetwork> (*)(const SafetensorsHeader&);
+  EditedWeights(const WeightGroup& weights, const WeightPatches& patches, Finder find);
+  Formula storedFormulaOf(const NamedTensor& tensor) const;
+
+  WeightGroup weights_;
+  std::map<const SafetensorsHeader*, std::shared_ptr<const WeightFile>> files_;
+  std::vector<NamedNetwork> networks_;
+  std::unordered_map<std::string, Formula> formulas_;
+};
+
+}  // namespace gesso

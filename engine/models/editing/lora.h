@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/models/editing/edited_weights.h"
+#include "engine/models/naming/lora_match.h"
+
+namespace gesso {
+
+// Changes the tensors of `weights` that these layers of `lora` were matched to.
+void applyLora(const std::shared_ptr<const WeightFile>& lora,
+               std::span<const LoraMatch::Pair> pairs, double strength, EditedWeights& weights);
+
+}  // namespace gesso

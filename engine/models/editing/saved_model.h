@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/memory/run_context.h"
+#include "engine/models/editing/edited_weights.h"
+
+namespace gesso {
+
+// A safetensors file that is yet to be written, under the names that ComfyUI saves.
+struct SavedModel {
+  std::map<std::string, Weight> tensors;  // Each is computed, if only as a copy.
+  std::vector<std::string> markers;       // Tensors with no elements.
+  std::map<std::string, std::string> metadata;
+  std::string suffix;   // For its file's name: "_clip_l".
+  std::string warning;  // Of a setting that the file cannot hold.
+};
+
+// Each throws an Error if the file would not load again as the same network. `text` and `vae` may
+// be null.
+SavedModel savedCheckpoint(const DiffusionModel& model, const TextModel* text, const Vae* vae);
+SavedModel savedVae(const Vae& vae);
+std::vector<SavedModel> savedTextEncoders(const TextModel& text);
+
+// Gives `write` the file's bytes, holding one tensor at a time. With no `type`, a tensor that is
+// unchanged keeps its own, and the others take the one that `run` computes them in. A dry run
+// writes nothing.
+void writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
+                const std::function<void(std::string_view bytes)>& write);
+
+}  // namespace gesso

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <array>
+
+#include "engine/core/json.h"
+#include "engine/memory/weight_reader.h"
+#include "engine/models/editing/saved_model.h"
+#include "engine/ops/dry_run.h"
+#include "engine/ops/matrices.h"
+
+namespace gesso {
+namespace {
+
+// In the order of DType.
+constexpr std::array typeNames{"F32", "F16", "BF16", "F64", "F8_E4M3", "F8_E5M2"};
+
+struct Entry {
+  std::string name;
+  WeightDescription weight;
+  DType type;
+};
+
+// Nothing if it takes arithmetic.
+std::optional<DType> storedTypeOf(const Formula& x) {
+  using Kind = Expression::Kind;
+  if (x->kind == Kind::Stored) return x->file->dtype(x->name);
+  if (x->kind == Kind::Rows || x->kind == Kind::Transposed) return storedTypeOf(x->operands[0]);
+  return std::nullopt;
+}
+
+DType exactTypeOf(const RunContext& run, const WeightDescription& weight) {
+  const std::vector<Formula>& pieces = weight.recipe->pieces;
+  const std::optional<DType> first = storedTypeOf(pieces.front());
+  const bool isShared =
+      std::ranges::all_of(pieces, [&](const Formula& x) { return storedTypeOf(x) == first; });
+  return first && isShared ? *first : run.dtype(weight.precision);
+}
+
+std::string headerBytes(const SavedModel& model, const std::vector<Entry>& entries) {
+  Json header = Json::object();
+  header["__metadata__"] = model.metadata;
+  header["__metadata__"]["format"] = "pt";
+  for (const std::string& marker : model.markers)
+    header[marker] = {{"dtype", "F32"}, {"shape", Json::array({0})}, {"data_offsets", {0, 0}}};
+  std::uint64_t offset = 0;
+  for (const auto& [name, weight, type] : entries) {
+    std::uint64_t bytes = elementBytes(type);
+    for (const std::int64_t size : weight.shape) bytes *= size;
+    header[name] = {{"dtype", typeNames.at(static_cast<std::size_t>(type))},
+                    {"shape", weight.shape},
+                    {"data_offsets", {offset, offset + bytes}}};
+    offset += bytes;
+  }
+  std::string text = compactJson(header);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const std::uint64_t length = text.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
+}
+
+}  // namespace
+
+void writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
+                const std::function<void(std::string_view)>& write) {
+  std::vector<Entry> entries;
+  entries.reserve(model.tensors.size());
+  for (const auto& [name, weight] : model.tensors)
+    entries.push_back({name, *weight, type.value_or(exactTypeOf(run, *weight))});
+  // The format allows no gaps, so only this order keeps every tensor aligned.
+  std::ranges::stable_sort(entries, std::greater(),
+                           [](const Entry& entry) { return elementBytes(entry.type); });
+  if (!DryRun::isActive()) write(headerBytes(model, entries));
+  for (Entry& entry : entries) {
+    run.throwIfCancelled();
+    if (entry.weight.shape.empty()) entry.weight.shape = {1};
+    const Tensor tensor = prepareOnce(entry.weight, entry.type);
+    if (!DryRun::isActive()) write(ops::memoryOf(tensor));
+  }
+}
+
+}  // namespace gesso

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/formats/safetensors.h"
+
+// What a LoRA's header says, whichever program wrote it.
+namespace gesso {
+
+// A matrix that is stored whole, as `up` alone, or as a product. These are tensors' names.
+struct LoraFactor {
+  std::string up;
+  std::string down;
+  std::string core;
+  bool upIsTransposed = false;
+};
+
+struct LoraLayer {
+  enum class Kind : std::uint8_t {
+    Unusable,
+    LowRank,
+    Hadamard,
+    Kronecker,
+    Difference,
+    Replacement,
+    BiasOnly
+  };
+
+  std::string name;   // As in the file.
+  std::string place;  // Within its network, with underscores for dots.
+  // 0 for the denoiser, or a text encoder's number, or one of these.
+  int network = 0;
+  static constexpr int lastEncoder = -1;
+  static constexpr int otherEncoder = -2;
+
+  Kind kind = Kind::Unusable;
+  std::string fault;  // Of an unusable one: "is an OFT layer, which Gesso cannot apply".
+  std::vector<LoraFactor> factors;
+  std::int64_t rows = 0;  // Of the change.
+  std::int64_t columns = 0;
+  std::string alpha;  // The change is scaled by it over the rank, if it has both.
+  std::int64_t rank = 0;
+  std::string magnitudes;  // A DoRA's.
+  bool hasPeftMagnitudes = false;
+  std::string biasChange;
+};
+
+// Tensors that are no part of a layer come as unusable ones.
+std::vector<LoraLayer> readLoraLayers(const SafetensorsHeader& header);
+
+bool isLora(const SafetensorsHeader& header);
+// "SDXL", or empty if neither its shapes nor its metadata tell.
+std::string familyOfLora(const SafetensorsHeader& header);
+
+}  // namespace gesso

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "engine/models/naming/lora_layers.h"
+#include "engine/models/naming/named_tensors.h"
+
+namespace gesso {
+
+struct LoraMatch {
+  struct Pair {
+    LoraLayer layer;
+    const NamedTensor* weight = nullptr;
+    const NamedTensor* bias = nullptr;  // If the layer changes it.
+  };
+
+  std::vector<Pair> denoiser;
+  std::vector<Pair> text;
+  std::string account;  // How many layers matched, with examples of those that did not.
+  bool isWhole = true;  // Otherwise the account is a warning.
+};
+
+// With no `encoders`, the LoRA's text layers are left aside. Throws an Error if the file is no
+// LoRA, or was made for another family.
+LoraMatch matchLora(const SafetensorsHeader& lora, const NamedNetwork& denoiser,
+                    std::span<const NamedNetwork> encoders);
+
+}  // namespace gesso

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+std::vector<NodeType> mergeNodes();
+std::vector<NodeType> saveModelNodes();
+
+inline std::vector<NodeType> mergingNodes() {
+  std::vector<NodeType> types = mergeNodes();
+  for (NodeType& type : saveModelNodes()) types.push_back(std::move(type));
+  return types;
+}
+
+}  // namespace gesso::nodes

@@ -1,0 +1,97 @@
+#include "engine/core/streamed_file.h"
+#include "engine/execution/saved_files.h"
+#include "engine/formats/graph_file.h"
+#include "engine/imageio/output_names.h"
+#include "engine/models/editing/saved_model.h"
+#include "engine/ops/dry_run.h"
+#include "nodes/merging/merging_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<DiffusionModel> model{.name = "model",
+                                      .tooltip = "The model to save, with its LoRAs and merges."};
+constexpr Input<TextModel> clip{.name = "clip",
+                                .tooltip = "The text encoder to save, with its LoRAs and merges."};
+constexpr Input<Vae> vae{.name = "vae", .tooltip = "The VAE to save."};
+constexpr Input<Choice> precision{
+    .name = "precision",
+    .tooltip =
+        "auto keeps an unchanged tensor's type, and saves a changed one as the device computes it. "
+        "fp16 gives the usual size.",
+    .among = "auto|fp16|bf16|fp32"};
+
+constexpr Input<Text> prefixFrom(const char* initial) {
+  return {.name = "filename_prefix",
+          .tooltip = "The start of the file's name, under the output folder. It may hold folders.",
+          .initial = initial,
+          .outputName = true};
+}
+constexpr Input<Text> prefix = prefixFrom("");
+
+std::optional<DType> chosenType(const std::string& choice) {
+  if (choice == "auto") return std::nullopt;
+  if (choice == "fp32") return DType::Float32;
+  return choice == "fp16" ? DType::Float16 : DType::BFloat16;
+}
+
+void save(RunContext& run, NodeCall& call, SavedModel saved) {
+  const std::optional<DType> type = chosenType(call.get(precision));
+  const Job& job = call.context().job;
+  const Path stem = job.outputFolder / blaming(prefix, [&] {
+                      return expandOutputName(call.get(prefix), {.time = std::time(nullptr)});
+                    });
+  if (DryRun::isActive()) {
+    writeModel(run, saved, type, {});
+    return;
+  }
+  if (!saved.warning.empty()) call.warn(model.name, saved.warning);
+  saved.metadata.merge(graphAsPngText(*call.context().source, job.graph));
+  const auto nameFor = [&](int attempt) {
+    return formatted("{}{}_{:05}.safetensors", stem.filename().string(), saved.suffix, attempt + 1);
+  };
+  noteSavedFile(call, streamNewFile(stem.parent_path(), nameFor, [&](const ByteSink& write) {
+                  writeModel(run, saved, type, write);
+                }));
+}
+
+void saveCheckpoint(RunContext& run, NodeCall& call) {
+  save(run, call, savedCheckpoint(call.get(model), call.find(clip), call.find(vae)));
+}
+
+void saveClip(RunContext& run, NodeCall& call) {
+  for (SavedModel& saved : savedTextEncoders(call.get(clip))) save(run, call, std::move(saved));
+}
+
+void saveVae(RunContext& run, NodeCall& call) { save(run, call, savedVae(call.get(vae))); }
+
+}  // namespace
+
+std::vector<NodeType> saveModelNodes() {
+  return {{{.id = "CheckpointSave",
+            .title = "Save Checkpoint",
+            .summary = "Saves a model, its text encoder and a VAE as one safetensors file.",
+            .inputs = {model, clip, vae, prefixFrom("checkpoints/gesso"), precision},
+            .isOutput = true},
+           saveCheckpoint},
+          {{.id = "ModelSave",
+            .title = "Save Model",
+            .summary = "Saves a model with no text encoder or VAE.",
+            .inputs = {model, prefixFrom("diffusion_models/gesso"), precision},
+            .isOutput = true},
+           saveCheckpoint},
+          {{.id = "CLIPSave",
+            .title = "Save Text Encoder",
+            .summary = "Saves each text encoder in a file of its own.",
+            .inputs = {clip, prefixFrom("clip/gesso"), precision},
+            .isOutput = true},
+           saveClip},
+          {{.id = "VAESave",
+            .title = "Save VAE",
+            .summary = "Saves a VAE in a file of its own.",
+            .inputs = {vae, prefixFrom("vae/gesso_vae"), precision},
+            .isOutput = true},
+           saveVae}};
+}
+
+}  // namespace gesso::nodes
