@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/cli/report.h"
-#include "engine/check/check.h"
+#include "app/cli/terminal.h"
 #include "engine/formats/graph_file.h"
 #include "engine/graph/assignment.h"
 #include "engine/graph/validate.h"
@@ -32,10 +32,10 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
         input.problems.push_back({.message = formatted("--set: {}", error.what())});
       }
     }
-    const std::vector<Problem> found =
-        folders != nullptr
-            ? checkGraph(input.graph, nodes, *folders, downloads, {}, options.inputPath())
-            : validate(input.graph, nodes);
+    const std::vector<Problem> found = folders != nullptr
+                                           ? checkGraph(input.graph, nodes, *folders, downloads, {},
+                                                        options.inputPath(), &input.nodeNotes)
+                                           : validate(input.graph, nodes);
     input.problems.insert(input.problems.end(), found.begin(), found.end());
   }
   return inputs;
@@ -43,6 +43,9 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
 
 void reportProblems(const GraphInput& input, Report& report) {
   for (const Problem& problem : input.problems) report.add(problem, input.graph, input.source);
+  for (const NodeNote& note : input.nodeNotes)
+    say(formatted("note: {}: {}", input.source,
+                  describeProblem(input.graph, {.node = note.node, .message = note.text})));
   if (hasErrors(input.problems)) report.fail(JobStatus::BadInput);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "app/cli/options.h"
+#include "engine/check/check.h"
 #include "engine/formats/import_note.h"
 #include "engine/graph/problem.h"
 
@@ -14,6 +15,7 @@ class Report;
 struct GraphInput {
   std::string source;
   Graph graph;
+  std::vector<NodeNote> nodeNotes;
   std::vector<ImportNote> notes;
   std::vector<Problem> problems;
 };

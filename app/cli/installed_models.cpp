@@ -2,21 +2,36 @@
 
 #include <array>
 
+#include "engine/check/file_kinds.h"
 #include "engine/core/text.h"
 #include "engine/library/catalogue.h"
 
 namespace gesso::cli {
 namespace {
 
-constexpr std::array kinds{"checkpoints", "diffusers"};
+constexpr std::array kinds{"checkpoints", "diffusers",   "diffusion_models", "loras",
+                           "embeddings",  "vae",         "vae_approx",       "text_encoders",
+                           "controlnet",  "clip_vision", "upscale_models"};
+
+bool isWholeModel(std::string_view kind) {
+  return kind == "checkpoints" || kind == "diffusers" || kind == "diffusion_models";
+}
 
 std::optional<InstalledModel> lookUp(const ModelFolders& folders, const std::string& kind,
                                      const std::string& name) {
   const std::optional<Path> path = folders.find(kind, name);
   if (!path) return std::nullopt;
   InstalledModel model{.kind = kind, .name = name, .path = *path};
+  if (!isWholeModel(kind)) {
+    const ModelFacts facts = readModelFacts(*path, kind);
+    model.fault = facts.fault;
+    if (facts.fault.empty()) model.facts = facts;
+    return model;
+  }
   try {
-    model.summary = inspectModel(*path);
+    const ModelFiles files = readModelFiles(*path);
+    if (files.checkpoint) requireKind(*files.checkpoint, kind);
+    model.summary = recogniseModel(files);
   } catch (const Error& error) {
     model.fault = error.what();
   }
@@ -36,6 +51,19 @@ Inventory takeInventory(const ModelFolders& folders) {
     }
   }
   return inventory;
+}
+
+InstalledModel modelAt(const Path& path) {
+  const ModelFiles files = readModelFiles(path);
+  InstalledModel model{.kind = files.checkpoint ? folderFor(*files.checkpoint) : "diffusers",
+                       .name = std::filesystem::canonical(path).filename().string(),
+                       .path = path};
+  if (isWholeModel(model.kind)) {
+    model.summary = recogniseModel(files);
+  } else {
+    model.facts = readModelFacts(path, model.kind);
+  }
+  return model;
 }
 
 InstalledModel requireModel(const ModelFolders& folders, const std::string& name) {

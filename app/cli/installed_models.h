@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/check/model_facts.h"
 #include "engine/library/model_folders.h"
 #include "engine/models/recognition.h"
 
@@ -14,7 +15,8 @@ struct InstalledModel {
   std::string name;
   Path path;
   std::optional<ModelSummary> summary;
-  std::string fault;  // Why there is no summary.
+  std::optional<ModelFacts> facts;  // In its place, for a LoRA, a VAE or another part.
+  std::string fault;                // Why there is neither.
 };
 
 struct Inventory {
@@ -24,6 +26,9 @@ struct Inventory {
 
 // Every model in the folders, known by its headers.
 Inventory takeInventory(const ModelFolders& folders);
+
+// Throws an Error if it is neither a model that Gesso runs nor a known kind of part.
+InstalledModel modelAt(const Path& path);
 
 // A model by the name that a loader or the catalogue gives it. Throws an Error if it is not there.
 InstalledModel requireModel(const ModelFolders& folders, const std::string& name);

@@ -14,6 +14,12 @@ using Rows = std::vector<std::vector<std::string>>;
 
 OrderedJson modelJson(const InstalledModel& model) {
   OrderedJson json{{"name", model.name}, {"kind", model.kind}, {"path", model.path.string()}};
+  if (model.facts) {
+    json.update({{"architecture", model.facts->family},
+                 {"precision", model.facts->precision},
+                 {"bytes", model.facts->bytes}});
+    return json;
+  }
   if (!model.summary) {
     json["error"] = model.fault;
     return json;
@@ -44,6 +50,9 @@ void listInstalled(const ModelFolders& folders, Report& report) {
     if (model.summary) {
       rows.push_back({model.kind, model.name, model.summary->architecture, model.summary->precision,
                       formatBytes(model.summary->fileBytes)});
+    } else if (model.facts) {
+      rows.push_back({model.kind, model.name, model.facts->family, model.facts->precision,
+                      formatBytes(model.facts->bytes)});
     } else {
       rows.push_back({model.kind, model.name, "unusable: " + model.fault});
     }
@@ -108,13 +117,6 @@ Path getModel(const CatalogueModel& model, const ModelFolders& folders, bool fol
   return root / relative;
 }
 
-InstalledModel modelAt(const Path& path) {
-  return {.kind = std::filesystem::is_directory(path) ? "diffusers" : "checkpoints",
-          .name = std::filesystem::canonical(path).filename().string(),
-          .path = path,
-          .summary = inspectModel(path)};
-}
-
 }  // namespace
 
 void listModels(const Options& options, Report& report) {
@@ -154,9 +156,17 @@ void describeModel(const Options& options, Report& report) {
   const InstalledModel model = std::filesystem::exists(name, unreadable)
                                    ? modelAt(name)
                                    : requireModel(modelFoldersOf(options, report), name);
-  if (!model.summary) throw Error(ErrorKind::BadInput, model.fault);
-  const ModelSummary& summary = *model.summary;
+  if (!model.fault.empty()) throw Error(ErrorKind::BadInput, model.fault);
   report.set("model", modelJson(model));
+  if (const std::optional<ModelFacts>& facts = model.facts) {
+    printSection(model.path.c_str(),
+                 {{"Kind", facts->family.empty() ? "unknown" : facts->family},
+                  {"Precision", facts->precision},
+                  {"Size", formatBytes(facts->bytes)}},
+                 report);
+    return;
+  }
+  const ModelSummary& summary = *model.summary;
   printSection(
       model.path.c_str(),
       {{"Architecture", summary.architecture},

@@ -96,6 +96,11 @@ std::string describeKind(const Header& header) {
   return family.empty() ? kind->label : family + " " + kind->label;
 }
 
+std::string folderFor(const Header& header) {
+  const Kind* kind = kindOf(header);
+  return std::string(kind != nullptr ? kind->folders.front() : "checkpoints");
+}
+
 void requireKind(const Header& header, std::string_view folder) {
   const Kind* wanted = nullptr;
   for (const Kind& kind : kinds) {

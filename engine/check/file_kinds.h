@@ -11,6 +11,9 @@ namespace gesso {
 // "SDXL LoRA", "VAE". Empty for a diffusion model, or for a file of no kind that is known.
 std::string describeKind(const SafetensorsHeader& header);
 
+// The folder that it belongs in: `checkpoints` if it is of no other kind.
+std::string folderFor(const SafetensorsHeader& header);
+
 // Throws an Error, which says where the file belongs, if it is of a known kind that the loaders of
 // this models `folder` do not take.
 void requireKind(const SafetensorsHeader& header, std::string_view folder);

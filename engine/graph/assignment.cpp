@@ -45,6 +45,16 @@ std::vector<InputRef> findTargets(const Graph& graph, const NodeCatalogue& catal
     if (lowerAscii(parameterName) == lowerAscii(name)) return parameter.targets;
     parameters.push_back(parameterName);
   }
+  // An input's name may have dots too, as ModelMergeSDXL's do.
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeSpec* spec = catalogue.find(node.type);
+    for (const std::string& label : {id, node.title}) {
+      if (spec == nullptr || label.empty() || !name.starts_with(label + ".")) continue;
+      const std::string input = name.substr(label.size() + 1);
+      if (input.find('.') != std::string::npos && spec->input(input) != nullptr)
+        return {{findNode(graph, catalogue, label), input}};
+    }
+  }
   const std::size_t dot = name.rfind('.');
   if (dot == std::string::npos) {
     throw badInput("The graph has no parameter {}. Use NODE.INPUT=VALUE{}{}.", inQuotes(name),

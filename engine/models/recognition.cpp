@@ -61,9 +61,10 @@ std::optional<std::string> missingPart(const ModelSummary& summary, std::string_
   const bool lacksText = type == "CLIP" && !summary.hasTextEncoder;
   if (!lacksText && (type != "VAE" || summary.hasVae)) return std::nullopt;
   return formatted(
-      "{} has no {}. Take {} from another CheckpointLoaderSimple or DiffusersLoader that loads a "
-      "complete {} model.",
-      inQuotes(modelName), lacksText ? "text encoder" : "VAE", type, summary.architecture);
+      "{} has no {}. Take {} from {}, or from another CheckpointLoaderSimple that loads a complete "
+      "{} model.",
+      inQuotes(modelName), lacksText ? "text encoder" : "VAE", type,
+      lacksText ? "CLIPLoader or DualCLIPLoader" : "VAELoader", summary.architecture);
 }
 
 }  // namespace gesso

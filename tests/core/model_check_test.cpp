@@ -62,7 +62,12 @@ class ModelCheckTest : public QObject {
     row("negative",
         safetensorsBytes(R"({"a": {"dtype": "F32", "shape": [1], "data_offsets": [-4, 0]}})", ""),
         "is malformed");
-    row("LoRA", safetensorsBytes("{}", ""), "holds no diffusion model");
+    row("deep",
+        safetensorsBytes(
+            R"({"a": {"shape": )" + std::string(200'000, '[') + std::string(200'000, ']') + "}}",
+            ""),
+        "is malformed");
+    row("no tensors", safetensorsBytes("{}", ""), "holds no diffusion model");
     row("unCLIP", bareUNet("label_emb.0.0.bias"), "unCLIP");
     row("Playground", bareUNet("edm_mean"), "Playground 2.5");
     row("depth", bareUNet("other", 5), "a depth, upscaling or other model");
@@ -86,8 +91,8 @@ class ModelCheckTest : public QObject {
     const auto problems = checkWith(models.path(), "unet.safetensors");
     QCOMPARE(problems.size(), 3U);
     VERIFY_CONTAINS(problems[0].message,
-                    "has no text encoder. Take CLIP from another CheckpointLoaderSimple");
-    VERIFY_CONTAINS(problems[2].message, "has no VAE");
+                    "has no text encoder. Take CLIP from CLIPLoader or DualCLIPLoader");
+    VERIFY_CONTAINS(problems[2].message, "has no VAE. Take VAE from VAELoader");
   }
 
   void aMissingModelSaysHowToGetIt() {
@@ -118,6 +123,14 @@ class ModelCheckTest : public QObject {
     QVERIFY(fs::equivalent(folders.require("checkpoints", "Disk\\b.safetensors"),
                            otherDisk / "B.SafeTensors"));
     QVERIFY(!folders.find("checkpoints", (otherDisk / "B.SafeTensors").string()));
+  }
+
+  void pyTorchFilesAreListed() {
+    const ScratchFolder models;
+    for (const char* name : {"a.ckpt", "b.PT", "c.pth", "d.bin", "a.vae.pt", "a.yaml"})
+      writeFileAtomically(models / "checkpoints" / name, "");
+    QVERIFY(ModelFolders({models.path()}).list("checkpoints").names ==
+            (std::vector<std::string>{"a.ckpt", "b.PT", "c.pth", "d.bin"}));
   }
 
   void savedFoldersAreSearchedAndOtherSettingsKept() {

@@ -1,3 +1,4 @@
+#include "engine/graph/assignment.h"
 #include "engine/models/recognition.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/noise.h"
@@ -103,6 +104,14 @@ class MergingTest : public QObject {
     }
     VERIFY_CLOSE(models_.result(drawing(graph, last, {"clip", 0})),
                  models_.result(drawing("mixed")), 1e-4);
+  }
+
+  void aBlockIsSetByItsDottedName() {
+    const NodeRegistry registry = witnessedRegistry();
+    Graph graph;
+    graph.nodes["7"] = {.type = "ModelMergeSD1"};
+    assign(graph, registry.catalogue(), "7.input_blocks.3.=0.25");
+    QVERIFY(graph.nodes["7"].inputs.at("input_blocks.3.") == Binding(Value(0.25)));
   }
 
   void differentFamiliesAreRefused() {
