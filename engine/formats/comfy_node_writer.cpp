@@ -4,6 +4,7 @@
 
 #include "engine/core/format.h"
 #include "engine/formats/comfy_body.h"
+#include "engine/formats/comfy_differences.h"
 #include "engine/formats/comfy_widgets.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/json_fields.h"
@@ -26,8 +27,14 @@ const Value* literalAt(const Node& node, const std::string& input) {
 }  // namespace
 
 bool isShownAsWidget(const Graph& body, const InputSpec& input) {
+  const Parameter& parameter = body.parameters.at(input.name);
+  const auto isOurs = [&](const InputRef& target) {
+    return body.nodes.contains(target.node) &&
+           isGessoOnly(body.nodes.at(target.node).type, target.input);
+  };
+  if (std::ranges::all_of(parameter.targets, isOurs)) return false;
   return input.kind != InputKind::Socket ||
-         memberOf(keptObject(body.parameters.at(input.name).unknown, comfyField), "widget") == true;
+         memberOf(keptObject(parameter.unknown, comfyField), "widget") == true;
 }
 
 EditorNodeWriter::EditorNodeWriter(const Graph& root, const Scope& scope,
@@ -117,7 +124,7 @@ void EditorNodeWriter::writeDeclared(const NodeSpec& spec) {
   }
   for (const InputSpec& input : spec.inputs) {
     if (input.kind != InputKind::Socket && editor_.isFed({id_, input.name}))
-      addInput(input.name, input.type, true);
+      addInput(input.name, input.type, !isGessoOnly(spec.id, input.name));
   }
   for (const OutputSpec& output : spec.outputs) addOutput(output.name, output.type);
   written_.json["widgets_values"] = widgetValues(spec);
@@ -130,9 +137,12 @@ void EditorNodeWriter::writeInstance(const NodeSpec& spec, const Graph& body) {
   for (const InputSpec& input : spec.inputs) {
     const bool isWidget = isShownAsWidget(body, input);
     addInput(input.name, input.type, isWidget);
+    const Value* literal = literalAt(*node_, input.name);
+    if (!isWidget && literal != nullptr)
+      written_.json["properties"][gessoField]["inputs"][input.name] = valueToJson(*literal);
     if (!isWidget) continue;
     values.push_back(valueFor(input));
-    if (literalAt(*node_, input.name) != nullptr) given = values.size();
+    if (literal != nullptr) given = values.size();
   }
   values.erase(values.begin() + static_cast<std::ptrdiff_t>(given), values.end());
   written_.json["widgets_values"] = std::move(values);
@@ -189,7 +199,7 @@ void EditorNodeWriter::writeUndeclaredInputs(bool keepsValues) {
   for (const auto& [name, binding] : node_->inputs) {
     if (std::holds_alternative<Link>(binding)) {
       if (names.insert(name).second) addInput(name, anyType, false);
-    } else if (keepsValues && spec->input(name) == nullptr) {
+    } else if (keepsValues && (spec->input(name) == nullptr || isGessoOnly(spec->id, name))) {
       written_.json["properties"][gessoField]["inputs"][name] =
           valueToJson(std::get<Value>(binding));
     }
@@ -201,15 +211,14 @@ void EditorNodeWriter::writeUndeclaredInputs(bool keepsValues) {
   }
 }
 
-// The list ends with the last value that the node has: ComfyUI has the same defaults, and may lack
-// the inputs that come after.
+// The list ends with the last value that the node has, since ComfyUI has the same defaults.
 Json EditorNodeWriter::widgetValues(const NodeSpec& spec) const {
   const Json spare = listOf(keptObject(node_->unknown, comfyField), "spare");
   const Placement& place = scope_.body->layout.nodes.at(id_);
   Json values = Json::array();
   std::size_t given = 0;
   for (const InputSpec& input : spec.inputs) {
-    if (input.kind == InputKind::Socket) continue;
+    if (input.kind == InputKind::Socket || isGessoOnly(spec.id, input.name)) continue;
     values.push_back(valueFor(input));
     const bool keptItsControl = input.kind != InputKind::Seed && !textOf(itemOf(spare, 0)).empty();
     if (takesSeedControl(spec, input) && !keptItsControl)
@@ -225,13 +234,14 @@ Json EditorNodeWriter::widgetValues(const NodeSpec& spec) const {
 // A linked widget still has a value. ComfyUI uses it where a primitive's does not reach it.
 Json EditorNodeWriter::valueFor(const InputSpec& input) const {
   const Link* link = node_->link(input.name);
-  if (link == nullptr) return valueToJson(node_->value(input));
+  if (link == nullptr) return valueToJson(asComfyValue(input, node_->value(input)));
   const NodeId* source = sourcePastReroutes(*scope_.body, *link);
   const Node* driver = source != nullptr ? scope_.body->find(*source) : nullptr;
   const Value* driven =
       driver != nullptr && isPrimitive(driver->type) ? literalAt(*driver, valueInput) : nullptr;
   const std::optional<Value> covered = coveredValue(*node_, input.name);
-  if (driven != nullptr && (!covered || editorTypeOf(*driver) == editorPrimitiveType))
+  if (driven != nullptr && (!covered || editorTypeOf(*driver) == editorPrimitiveType ||
+                            catalogue_.find(driver->type)->outputs.front().type != input.type))
     return valueToJson(*driven);
   return valueToJson(covered.value_or(input.initial));
 }
@@ -259,7 +269,7 @@ void EditorNodeWriter::writeAppearance() {
   const bool isReroute = node_->type == rerouteType;
   const double bar = isReroute ? 0 : titleBarHeight;
   // ComfyUI enlarges a node that is too small for its contents.
-  const Json least = isReroute ? Json{75, 26} : Json{230, 26};
+  const Json least = isReroute ? Json{75.0, 26.0} : Json{230.0, 26.0};
   json["pos"] = {place.x, place.y + bar};
   json["size"] = {place.width > 0 ? Json(place.width) : least[0],
                   place.height > 0 ? Json(place.height - bar) : least[1]};

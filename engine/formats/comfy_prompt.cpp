@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/core/error.h"
+#include "engine/formats/comfy_differences.h"
 #include "engine/formats/comfy_widgets.h"
 #include "engine/formats/graph_json.h"
 #include "engine/graph/flatten.h"
@@ -16,7 +17,8 @@ namespace {
 constexpr const char* literalKey = "__value__";
 
 Binding readBinding(const Json& json, const std::string& where) {
-  if (json.is_array() && json.size() == 2 && json[1].is_number_integer()) {
+  if (json.is_array() && json.size() == 2 &&
+      (json[1].is_number_integer() || (json[0].is_string() && indexOf(json[1]) >= 0))) {
     return linkFromJson(json[0], json[1], where);
   }
   return valueFromJson(json.contains(literalKey) ? json[literalKey] : json);
@@ -83,7 +85,7 @@ void restorePrimitives(Graph& flat, const Graph& root, const NodeCatalogue& cata
       continue;
     (flat.nodes[id] = node).type = type;
   }
-  addDefaults(flat, wiring);
+  giveComfyValues(flat, wiring);
   for (const auto& [id, node] : root.nodes) {
     const NodeSpec* spec = catalogue.find(node.type);
     for (const auto& [name, binding] : node.inputs) {
@@ -128,7 +130,8 @@ Graph asComfyPrompt(const Graph& graph, const NodeCatalogue& catalogue,
     notes.push_back({Likeness::Different, problem.node, problem.message});
   }
   Graph flat = withChoicesMade(std::move(flattened.graph), wildcards);
-  addDefaults(flat, catalogue);
+  noteWhatComfyLacks(flat, "", catalogue, notes);
+  giveComfyValues(flat, catalogue);
   restorePrimitives(flat, graph, catalogue);
   for (const auto& [id, node] : flat.nodes) {
     const bool hasNamedValues = std::ranges::any_of(
@@ -149,10 +152,19 @@ Graph asComfyPrompt(const Graph& graph, const NodeCatalogue& catalogue,
   return flat;
 }
 
-void addDefaults(Graph& flat, const NodeCatalogue& catalogue) {
+void giveComfyValues(Graph& flat, const NodeCatalogue& catalogue) {
   for (Node& node : flat.nodes | std::views::values) {
-    if (const NodeSpec* spec = catalogue.find(node.type))
-      node.inputs.merge(freshNode(*spec).inputs);
+    const NodeSpec* spec = catalogue.find(node.type);
+    if (spec == nullptr) continue;
+    for (const InputSpec& input : spec->inputs) {
+      if (input.kind == InputKind::Socket || node.link(input.name) != nullptr) continue;
+      Value value = asComfyValue(input, node.value(input));
+      if (isGessoOnly(node.type, input.name) && value == input.initial) {
+        node.inputs.erase(input.name);
+      } else {
+        node.inputs[input.name] = std::move(value);
+      }
+    }
   }
 }
 

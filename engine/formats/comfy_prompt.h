@@ -14,7 +14,7 @@ Json writeComfyPrompt(const Graph& flat);
 // `graph` as ComfyUI's editor would send it: flat, with its choices made and every value given.
 Graph asComfyPrompt(const Graph& graph, const NodeCatalogue& catalogue,
                     const WildcardSource& wildcards, ImportNotes& notes);
-// ComfyUI refuses a prompt that leaves a value out.
-void addDefaults(Graph& flat, const NodeCatalogue& catalogue);
+// Every value that ComfyUI wants, as it spells it: it refuses a prompt that leaves one out.
+void giveComfyValues(Graph& flat, const NodeCatalogue& catalogue);
 
 }  // namespace gesso

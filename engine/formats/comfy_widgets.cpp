@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "engine/core/format.h"
+#include "engine/formats/comfy_differences.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/json_fields.h"
 #include "engine/graph/subgraphs.h"
@@ -25,8 +26,10 @@ std::optional<SeedControl> seedControlOf(const Json& value) {
   return static_cast<SeedControl>(found - controlWords.begin());
 }
 
+// Add-ons save their buttons and switches among the values.
 bool saysSomething(const Json& value) {
-  return !value.empty() && value != "" && value != uploadButton && !seedControlOf(value);
+  return (value.is_number() || value.is_string()) && value != "" && value != uploadButton &&
+         !seedControlOf(value);
 }
 
 const char* primitiveTypeFor(const Json& value, const std::string& socketType) {
@@ -102,8 +105,6 @@ class Resolver {
     }
     std::size_t used = 0;
     for (const auto& [input, index, hasControl] : widgetsIn(spec, values)) {
-      // An input of our own, where a later ComfyUI has another.
-      if (index > 0 && !named.empty() && !named.contains(input->name)) break;
       used = index + (hasControl ? 2 : 1);
       if (node.link(input->name) != nullptr) {
         cover(node, input->name, values[index], kept);
@@ -164,12 +165,9 @@ class Resolver {
 std::vector<Widget> widgetsIn(const NodeSpec& spec, const Json& values) {
   std::vector<Widget> widgets;
   std::size_t index = 0;
-  bool hasUploadButton = false;
   for (const InputSpec& input : spec.inputs) {
-    if (input.kind == InputKind::Socket) continue;
+    if (input.kind == InputKind::Socket || isGessoOnly(spec.id, input.name)) continue;
     if (!values.is_array() || index >= values.size()) break;
-    if (hasUploadButton && values[index] == uploadButton) break;
-    hasUploadButton = hasUploadButton || input.kind == InputKind::ImageName;
     const bool hasControl =
         takesSeedControl(spec, input) && seedControlOf(itemOf(values, index + 1));
     widgets.push_back({&input, index, hasControl});

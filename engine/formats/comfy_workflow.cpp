@@ -90,8 +90,11 @@ class Instances {
   void resolve(Node& node, Placement& place) {
     const Json record = keptObject(node.unknown, placeholderField);
     node.unknown.erase(placeholderField);
+    // ComfyUI goes by the list, not by the names that it saves beside it.
+    const Json& named = objectOf(record, "widgets_values_named");
     std::erase_if(node.inputs, [&](const auto& input) {
-      return !body_.parameters.contains(input.first) || std::holds_alternative<Value>(input.second);
+      return !body_.parameters.contains(input.first) ||
+             (std::holds_alternative<Value>(input.second) && named.contains(input.first));
     });
     Json kept = keptObject(place.unknown, comfyField);
     const Json properties = objectOf(kept, "properties");

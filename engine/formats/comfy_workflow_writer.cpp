@@ -5,6 +5,7 @@
 #include "engine/core/format.h"
 #include "engine/formats/comfy_body.h"
 #include "engine/formats/comfy_choices.h"
+#include "engine/formats/comfy_differences.h"
 #include "engine/formats/comfy_node_writer.h"
 #include "engine/formats/comfy_workflow.h"
 #include "engine/graph/imported.h"
@@ -304,7 +305,10 @@ Json writeComfyWorkflow(Graph graph, const NodeCatalogue& catalogue, ImportNotes
   removePromptChoices(graph, catalogue, notes);
   const NodeCatalogue whole = catalogueFor(graph, catalogue);
   const std::vector<Scope> scopes = scopesOf(graph);
-  for (const Scope& scope : scopes) placeTheRest(*scope.body, whole);
+  for (const Scope& scope : scopes) {
+    noteWhatComfyLacks(*scope.body, scope.prefix, catalogue, notes);
+    placeTheRest(*scope.body, whole);
+  }
   for (const Scope& scope : std::views::reverse(scopes)) moveSeedControlsInside(graph, *scope.body);
   std::map<const Graph*, std::string> uuids;
   std::set<std::string> taken;

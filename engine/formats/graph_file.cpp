@@ -185,7 +185,7 @@ std::map<std::string, std::string> graphAsPngText(const Graph& graph, const Grap
   if (std::filesystem::exists(resourceFolder() / "nodes.json")) {
     ImportNotes unread;
     texts["workflow"] = text(writeComfyWorkflow(graph, builtinNodes(), unread));
-    addDefaults(prompt, builtinNodes());
+    giveComfyValues(prompt, builtinNodes());
   }
   texts["prompt"] = text(writeComfyPrompt(prompt));
   return texts;

@@ -1,24 +1,21 @@
 #include "engine/formats/graph_json.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "engine/core/error.h"
 
 namespace gesso {
 
 NodeId nodeIdFromJson(const Json& json, std::string_view where) {
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_number_integer()) return json.dump();
+  if (NodeId id = textOf(json); json.is_string() || !id.empty()) return id;
   throw badInput("{} must name a node by its id, but has {}", where, json.type_name());
 }
 
 Link linkFromJson(const Json& node, const Json& output, std::string_view where) {
-  if (!output.is_number_unsigned() ||
-      output.get<std::uint64_t>() > std::numeric_limits<int>::max()) {
+  if (indexOf(output) < 0) {
     throw badInput("{} must give the linked output as a number from 0", where);
   }
-  return {nodeIdFromJson(node, where), output.get<int>()};
+  return {nodeIdFromJson(node, where), indexOf(output)};
 }
 
 const Json& optionalMember(const Json& object, const char* key, Json::value_t type,

@@ -1,6 +1,7 @@
 #include "engine/graph/json_fields.h"
 
 #include <charconv>
+#include <cmath>
 
 namespace gesso {
 namespace {
@@ -56,14 +57,19 @@ const Json& objectOf(const Json& object, std::string_view key) {
 
 std::string textOf(const Json& json) {
   if (json.is_string()) return json.get<std::string>();
+  if (json.is_number_float()) {
+    const double number = json.get<double>();
+    if (number == std::floor(number) && std::abs(number) < 0x1p53)
+      return std::to_string(std::llround(number));
+  }
   return json.is_number_integer() ? json.dump() : "";
 }
 
 int indexOf(const Json& json) {
   const std::string digits = textOf(json);
   int index = -1;
-  std::from_chars(digits.data(), digits.data() + digits.size(), index);
-  return index < 0 ? -1 : index;
+  const char* end = digits.data() + digits.size();
+  return std::from_chars(digits.data(), end, index).ptr != end || index < 0 ? -1 : index;
 }
 
 Json keptObject(const UnknownFields& fields, const std::string& key) {

@@ -20,7 +20,7 @@ const Json& itemOf(const Json& list, std::size_t index);
 const Json& listOf(const Json& object, std::string_view key);
 const Json& objectOf(const Json& object, std::string_view key);
 
-// A text, or a whole number's digits. Else empty.
+// A text, or a whole number's digits, also if it is written as 3.0. Else empty.
 std::string textOf(const Json& json);
 // A number from 0, which may be written as text. Else -1.
 int indexOf(const Json& json);

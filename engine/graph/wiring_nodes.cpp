@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/text.h"
 #include "engine/graph/subgraphs.h"
 
 namespace gesso {
@@ -30,6 +31,13 @@ InputSpec number(InputKind kind, const char* type, Value initial, double step) {
           .minimum = -largestExactWhole,
           .maximum = largestExactWhole,
           .step = step};
+}
+
+// An add-on's socket may list several types, in any letter case.
+bool takes(const InputSpec& input, std::string_view type) {
+  return input.type == anyType || type == anyType ||
+         ("," + lowerAscii(input.type) + ",").find("," + lowerAscii(type) + ",") !=
+             std::string::npos;
 }
 
 }  // namespace
@@ -87,9 +95,13 @@ const InputSpec* bypassedInput(const NodeSpec& spec, int output, std::string_vie
   }
   if (std::cmp_less(output, inputs.size())) {
     const InputSpec* opposite = inputs[output];
-    if (opposite->type == type || opposite->type == anyType || type == anyType) return opposite;
+    if (takes(*opposite, type)) return opposite;
   }
-  const auto found = std::ranges::find(inputs, type, &InputSpec::type);
+  auto found = std::ranges::find(inputs, type, &InputSpec::type);
+  if (found == inputs.end())
+    found = std::ranges::find_if(inputs, [&](const InputSpec* input) {
+      return input->type != anyType && takes(*input, type);
+    });
   return found != inputs.end() ? *found : nullptr;
 }
 

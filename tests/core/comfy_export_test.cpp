@@ -55,7 +55,8 @@ class ComfyExportTest : public QObject {
  private slots:
   void workflowsSurviveARoundTrip_data() {
     QTest::addColumn<int>("unused");
-    for (const char* name : {"schema_1", "subgraphs", "group_nodes"}) QTest::newRow(name) << 0;
+    for (const char* name : {"schema_1", "subgraphs", "group_nodes", "add_ons"})
+      QTest::newRow(name) << 0;
   }
 
   void workflowsSurviveARoundTrip() {
@@ -127,6 +128,22 @@ class ComfyExportTest : public QObject {
     const Graph laidOut = opened(exported.text).graph;
     QCOMPARE(inputOf(laidOut, "5", "n") + inputOf(laidOut, "5", "in"), "22[0]");
     QCOMPARE(laidOut.nodes.at("5").unknown.at("is_changed").text, R"(["x"])");
+  }
+
+  void ourOwnInputsStayOutOfTheListOfValues() {
+    Graph graph =
+        opened(
+            R"({"nodes": [{"id": 1.0, "type": "CLIPTextEncode", "widgets_values": ["a fox", true]},
+      {"id": 2, "type": "KSampler", "widgets_values": [1, "fixed", "20", "7,5", "Euler"]}]})")
+            .graph;
+    QCOMPARE(inputOf(graph, "1", "syntax"), "(none)");
+    QCOMPARE(inputOf(promptOf(graph), "1", "syntax"), "(none)");
+    assign(graph, builtinNodes(), "1.syntax=a1111");
+    const WrittenGraph exported = writeGraph(graph, editor, builtinNodes());
+    QCOMPARE(valuesIn(exported.text, 1), R"(["a fox",true])");
+    QCOMPARE(valuesIn(exported.text, 2), R"([1,"fixed",20,7.5,"euler"])");
+    VERIFY_CONTAINS(exported.notes.at(0).message, "ComfyUI has no syntax");
+    QCOMPARE(inputOf(opened(exported.text).graph, "1", "syntax"), "a1111");
   }
 
   void everyDigitOfASeedSurvives() {

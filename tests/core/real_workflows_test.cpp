@@ -1,8 +1,7 @@
-#include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "engine/core/json.h"
-#include "engine/core/text.h"
-#include "engine/graph/flatten.h"
 #include "engine/graph/validate.h"
 #include "tests/core/graph_likeness.h"
 #include "tests/support/suite.h"
