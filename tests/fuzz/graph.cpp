@@ -15,9 +15,20 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, st
 namespace gesso {
 namespace {
 
+// One of each kind, since every check copies the catalogue.
+NodeCatalogue fewNodes() {
+  const NodeCatalogue all = builtinNodeCatalogue();
+  NodeCatalogue few;
+  for (const char* type :
+       {"CheckpointLoaderSimple", "CLIPTextEncode", "EmptyLatentImage", "KSampler", "LoadImage",
+        "LoraLoader", "PromptChoices", "SaveImage", "VAEDecode"})
+    few.add(*all.find(type));
+  return few;
+}
+
 // Whatever opens can be checked, and written in each format as a file that opens too.
 void exercise(std::string_view bytes) {
-  static const NodeCatalogue catalogue = builtinNodeCatalogue();
+  static const NodeCatalogue catalogue = fewNodes();
   const Graph graph = openGraph(bytes, "fuzzed", catalogue).graph;
   validate(graph, catalogue);
   for (const GraphFormat format :
