@@ -35,6 +35,8 @@ else()
   target_link_libraries(gesso_client PRIVATE PkgConfig::SQLITE PkgConfig::UTF8PROC)
   gesso_library(hashing SOURCES hashing/*.cpp LINK gesso_core OpenSSL::Crypto)
   add_subdirectory(hub)
+  gesso_library(sharing PRECOMPILE SOURCES sharing/*.cpp
+    LINK gesso_hashing gesso_library gesso_recognition)
 endif()
 
 # With LibTorch, though only ops, sim and cuda see its headers.
@@ -54,5 +56,5 @@ gesso_library(execution PRECOMPILE SOURCES execution/*.cpp
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_formats)
-  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO)
+  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO PkgConfig::WEBP)
 endif()

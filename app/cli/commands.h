@@ -16,6 +16,7 @@ void render(const Options& options, Report& report, const std::stop_token& stop)
 void plan(const Options& options, Report& report, const std::stop_token& stop);
 void check(const Options& options, Report& report);
 void convert(const Options& options, Report& report);
+void bundle(const Options& options, Report& report);
 void describeNodes(const Options& options, Report& report);
 void listModels(const Options& options, Report& report);
 void getModels(const Options& options, Report& report, const std::stop_token& stop);

@@ -50,6 +50,18 @@ ModelFolders modelFoldersOf(const Options& options, Report& report) {
   return folders;
 }
 
+void saveResult(const Path& path, std::string_view bytes, bool mayReplace) {
+  std::error_code unreadable;
+  if (!path.has_filename() || fs::is_directory(path, unreadable))
+    throw badInput("{} is a folder. Name the file to write.", path.string());
+  if (mayReplace) return writeFileAtomically(path, bytes);
+  const auto onlyName = [&](int attempt) {
+    if (attempt == 0) return path.filename().string();
+    throw badInput("{} exists. Name another file, or add --force to replace it.", path.string());
+  };
+  writeNewFile(path.parent_path(), onlyName, bytes);
+}
+
 std::optional<std::string> whyUnwritable(const Path& folder) {
   const Path existing = nearestExisting(folder);
   std::error_code unreadable;

@@ -2,46 +2,48 @@
 
 #include <algorithm>
 
+#include "app/cli/importing.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
-#include "engine/formats/graph_file.h"
 #include "engine/graph/assignment.h"
 #include "engine/graph/validate.h"
 
 namespace gesso::cli {
 
 std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
-                                      const ModelFolders* folders) {
-  const ModelCatalogue downloads =
-      folders != nullptr ? ModelCatalogue::builtin() : ModelCatalogue();
+                                      const ModelFolders* folders, const std::stop_token& stop) {
+  const Surroundings surroundings = surroundingsOf(options, nodes, folders, stop);
   std::vector<GraphInput> inputs;
   for (const std::string& source : options.operands) {
     GraphInput& input = inputs.emplace_back(GraphInput{.source = source});
+    ImportedGraph imported;
     try {
-      OpenedGraph opened = openGraphFile(source, nodes);
-      input.graph = std::move(opened.graph);
-      input.notes = std::move(opened.notes);
+      imported = beginImport(readFile(source, largestGraphFileBytes), source, surroundings);
     } catch (const Error& error) {
       input.problems.push_back({.message = error.what()});
       continue;
     }
     for (const std::string& assignment : options.assignments) {
       try {
-        assign(input.graph, nodes, assignment);
+        assign(imported.graph, nodes, assignment);
       } catch (const Error& error) {
         input.problems.push_back({.message = formatted("--set: {}", error.what())});
       }
     }
-    const std::vector<Problem> found = folders != nullptr
-                                           ? checkGraph(input.graph, nodes, *folders, downloads, {},
-                                                        options.inputPath(), &input.nodeNotes)
-                                           : validate(input.graph, nodes);
+    finishImport(imported, surroundings);
+    if (imported.isWorthReporting()) input.findings = imported.report;
+    input.graph = std::move(imported.graph);
+    const std::vector<Problem> found =
+        folders != nullptr ? checkGraph(input.graph, nodes, *folders, surroundings.downloads, {},
+                                        options.inputPath(), &input.nodeNotes)
+                           : validate(input.graph, nodes);
     input.problems.insert(input.problems.end(), found.begin(), found.end());
   }
   return inputs;
 }
 
 void reportProblems(const GraphInput& input, Report& report) {
+  if (input.findings) reportImport(input.source, *input.findings, input.graph, report);
   for (const Problem& problem : input.problems) report.add(problem, input.graph, input.source);
   for (const NodeNote& note : input.nodeNotes)
     say(formatted("note: {}: {}", input.source,

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "app/cli/options.h"
 #include "engine/check/check.h"
-#include "engine/formats/import_note.h"
 #include "engine/graph/problem.h"
+#include "engine/sharing/import_report.h"
 
 namespace gesso::cli {
 
@@ -15,15 +17,16 @@ class Report;
 struct GraphInput {
   std::string source;
   Graph graph;
-  std::vector<NodeNote> nodeNotes;
-  std::vector<ImportNote> notes;
   std::vector<Problem> problems;
+  std::vector<NodeNote> nodeNotes;
+  std::optional<ImportReport> findings;  // If its import is worth reporting.
 };
 
-// Opens each graph that the command names, applies --set, and finds every problem. With no
+// Opens each graph that the command names, applies --set, relinks, and finds every problem. With no
 // `folders`, it does not look for models or images.
 std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
-                                      const ModelFolders* folders);
+                                      const ModelFolders* folders,
+                                      const std::stop_token& stop = {});
 
 // Any error makes the report's status bad input.
 void reportProblems(const GraphInput& input, Report& report);

@@ -43,6 +43,8 @@ void runCommand(const Options& options, Report& report) {
       return check(options, report);
     case Command::Convert:
       return convert(options, report);
+    case Command::Bundle:
+      return bundle(options, report);
     case Command::Nodes:
       return describeNodes(options, report);
     case Command::ListModels:

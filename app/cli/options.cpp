@@ -77,7 +77,7 @@ class Grammar {
  private:
   void addGraphCommands() {
     constexpr const char* graphHelp =
-        "A Gesso graph, a ComfyUI workflow or prompt, or a picture that carries one";
+        "A Gesso graph, a ComfyUI workflow or prompt, A1111 parameters, a picture or a bundle";
     CLI::App& render = command(app_, "render", Command::Render, "Run saved graphs");
     operands(render, "GRAPH", graphHelp)->required();
     addSet(render);
@@ -107,16 +107,7 @@ class Grammar {
 
     CLI::App& convert =
         command(app_, "convert", Command::Convert, "Write a graph in another format");
-    convert
-        .add_option_function<std::string>(
-            "IN", [this](const std::string& file) { options_.operands = {file}; }, graphHelp)
-        ->type_name("")
-        ->required()
-        ->check(notEmpty());
-    convert.add_option("OUT", options_.convert.output, "The file to write")
-        ->type_name("")
-        ->required()
-        ->check(notEmpty());
+    addInAndOut(convert, "IN", graphHelp);
     convert
         .add_option("--to", options_.convert.format,
                     "gesso (default), comfy (the editor's) or comfy-api (a prompt)")
@@ -126,12 +117,30 @@ class Grammar {
           const bool isKnown = name == "gesso" || name == "comfy" || name == "comfy-api";
           return isKnown ? "" : inQuotes(name) + " is not one of gesso, comfy and comfy-api";
         });
-    convert.add_flag("--force", options_.convert.mayReplace, "Replace OUT if it exists");
-    addSet(convert);
-    addModels(convert);
+    convert.add_flag("--no-models", options_.skipModels, "Leave the names of models as they are");
+
+    addInAndOut(command(app_, "bundle", Command::Bundle,
+                        "Pack a graph with its images and its models' hashes"),
+                "GRAPH", graphHelp);
 
     CLI::App& nodes = command(app_, "nodes", Command::Nodes, "List node types, or describe one");
     operands(nodes, "TYPE", "A node type, such as KSampler")->expected(1);
+  }
+
+  void addInAndOut(CLI::App& app, const char* name, const char* help) {
+    app.add_option_function<std::string>(
+           name, [this](const std::string& file) { options_.operands = {file}; }, help)
+        ->type_name("")
+        ->required()
+        ->check(notEmpty());
+    app.add_option("OUT", options_.convert.output, "The file to write")
+        ->type_name("")
+        ->required()
+        ->check(notEmpty());
+    app.add_flag("--force", options_.convert.mayReplace, "Replace OUT if it exists");
+    addSet(app);
+    addModels(app);
+    addInputs(app);
   }
 
   void addModelCommands() {

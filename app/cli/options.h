@@ -18,6 +18,7 @@ enum class Command : std::uint8_t {
   Plan,
   Check,
   Convert,
+  Bundle,
   Nodes,
   ListModels,
   GetModels,
@@ -33,6 +34,7 @@ struct BenchOptions {
   int runs = 3;
 };
 
+// Of `bundle` too.
 struct ConvertOptions {
   std::string output;
   std::string format = "gesso";

@@ -45,7 +45,7 @@ void plan(const Options& given, Report& report, const std::stop_token& stop) {
     report.warn("--vram does nothing with --device cpu. --ram caps its memory.");
   EngineSession engine(options, stop);
   const ModelFolders folders = modelFoldersOf(options, report);
-  const GraphInput input = checkedGraphs(options, builtinNodeCatalogue(), &folders).at(0);
+  const GraphInput input = checkedGraphs(options, builtinNodeCatalogue(), &folders, stop).at(0);
   reportProblems(input, report);
   if (report.failed()) return;
 

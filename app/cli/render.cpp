@@ -137,9 +137,10 @@ void render(const Options& options, Report& report, const std::stop_token& stop)
   EngineSession engine(options, stop);  // First, so that it loads while the graphs are checked.
   const NodeCatalogue nodes = builtinNodeCatalogue();
   const ModelFolders folders = modelFoldersOf(options, report);
-  std::vector<GraphInput> inputs = checkedGraphs(options, nodes, &folders);
+  std::vector<GraphInput> inputs = checkedGraphs(options, nodes, &folders, stop);
   if (options.download) {
-    downloadMissing(inputs, folders, [&] { return checkedGraphs(options, nodes, &folders); }, stop);
+    downloadMissing(
+        inputs, folders, [&] { return checkedGraphs(options, nodes, &folders, stop); }, stop);
   }
   reportFaults(inputs, nodes, options, report);
   if (!report.failed()) runAll(inputs, folders, options, engine, report, stop);

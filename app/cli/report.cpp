@@ -49,6 +49,11 @@ void Report::set(const std::string& field, OrderedJson value) {
   fields_[field] = std::move(value);
 }
 
+void Report::append(const std::string& list, OrderedJson item) {
+  const std::scoped_lock lock(mutex_);
+  fields_[list].push_back(std::move(item));
+}
+
 void Report::add(const Problem& problem, const Graph& graph, const std::string& source) {
   const std::string severity = problem.severity == Severity::Error ? "error" : "warning";
   const bool needsSource = !source.empty() && problem.message.find(source) == std::string::npos;

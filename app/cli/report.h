@@ -23,6 +23,7 @@ class Report {
   void print(std::span<const std::string> lines);
   // For JSON; people do not see it.
   void set(const std::string& field, OrderedJson value);
+  void append(const std::string& list, OrderedJson item);
 
   // `source` is the graph's file, or empty.
   void add(const Problem& problem, const Graph& graph = {}, const std::string& source = "");

@@ -109,8 +109,10 @@ void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inp
                  std::vector<Problem>& problems) {
   forEachInput(graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
     try {
-      if (const auto name = fileNameOf(node, input, InputKind::ImageName))
-        imageFormatOf(requireImage(inputFolder, *name));
+      if (const auto name = fileNameOf(node, input, InputKind::ImageName)) {
+        const Path path = requireImage(inputFolder, *name);
+        if (input.name != "latent") imageFormatOf(path);
+      }
     } catch (const Error& error) {
       problems.push_back({.node = id, .input = input.name, .message = error.what()});
     }

@@ -5,6 +5,7 @@
 #include "engine/graph/coerce.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/host_allocator.h"
 
 namespace gesso {
 
@@ -101,6 +102,7 @@ Picture NodeCall::pictureOf(const Tensor& pixels) const {
                   .width = static_cast<int>(pixels.size(1)),
                   .height = static_cast<int>(pixels.size(0))};
   if (job_.job.wantsPixels) {
+    const ops::Uncounted withinTheEncodingCharge;  // Dropping alpha takes a copy.
     const std::vector<std::uint8_t> bytes = ops::toBytes(pixels);
     picture.rgb.assign(bytes.begin(), bytes.end());
   }

@@ -2,6 +2,8 @@
 
 #include "engine/core/json.h"
 #include "engine/core/locations.h"
+#include "engine/formats/a1111_graph.h"
+#include "engine/formats/bundle_file.h"
 #include "engine/formats/comfy_add_ons.h"
 #include "engine/formats/comfy_choices.h"
 #include "engine/formats/comfy_picture.h"
@@ -114,6 +116,18 @@ OpenedGraph openComfyPicture(const std::string& workflow, const std::string& pro
   return std::move(*ran);
 }
 
+std::optional<OpenedGraph> openParameters(std::string_view text, std::string_view source,
+                                          const CatalogueSource& catalogue) {
+  const std::optional<A1111Parameters> parameters = parseA1111Parameters(text);
+  if (!parameters) return std::nullopt;
+  try {
+    return graphFromA1111(*parameters, catalogue());
+  } catch (const Error& error) {
+    throw badInput("Cannot open {}: {}. Correct its parameters.", source,
+                   std::string_view(error.what()));
+  }
+}
+
 OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::string_view source,
                         const CatalogueSource& catalogue) {
   if (!texts.contains("gesso") && texts.contains("workflow") && texts.contains("prompt"))
@@ -122,8 +136,12 @@ OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::st
     if (const auto found = texts.find(key); found != texts.end())
       return openJson(found->second, source, catalogue);
   }
+  if (const auto found = texts.find("parameters"); found != texts.end()) {
+    if (auto opened = openParameters(found->second, source, catalogue)) return std::move(*opened);
+  }
   throw badInput(
-      "{} carries no graph. Use the picture as Gesso or ComfyUI saved it: editors and sharing "
+      "{} carries no graph. Use the picture as Gesso, ComfyUI or A1111 saved it: editors and "
+      "sharing "
       "sites often strip the graph.",
       source);
 }
@@ -131,6 +149,8 @@ OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::st
 OpenedGraph openAny(std::string_view bytes, std::string_view source,
                     const CatalogueSource& catalogue) {
   if (isImage(bytes)) return openPicture(readImageTexts(bytes), source, catalogue);
+  if (isBundle(bytes)) return openJson(BundleFile(bytes, source).graphText(), source, catalogue);
+  if (auto opened = openParameters(bytes, source, catalogue)) return std::move(*opened);
   return openJson(bytes, source, catalogue);
 }
 

@@ -93,7 +93,7 @@ std::string imageFormatOf(const Path& path) {
     throw badInput("{} is a TIFF that does not give its bit depth. Save it as a PNG.",
                    path.string());
   if (!format.empty()) return format;
-  throw badInput("{} is not a PNG, JPEG, WebP or TIFF image. Save it as one of those.",
+  throw badInput("{} is not a PNG, JPEG, WebP, TIFF or EXR image. Save it as one of those.",
                  path.string());
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
+#include "engine/imageio/linear_light.h"
 
 namespace gesso {
 namespace {
@@ -37,7 +38,7 @@ struct Frame {
 class ImageFile {
  public:
   explicit ImageFile(const Path& path)
-      : path_(path), input_(OIIO::ImageInput::create(imageFormatOf(path))) {
+      : path_(path), format_(imageFormatOf(path)), input_(OIIO::ImageInput::create(format_)) {
     if (!input_) {
       throw runFailed("Cannot read {}: {}. Save it as a PNG.", path.string(),
                       trimmed(OIIO::geterror()));
@@ -47,8 +48,13 @@ class ImageFile {
     OIIO::ImageSpec first;
     if (!input_->open(path.string(), first, wishes)) throw damage(input_->geterror());
     const std::optional<int> orientation = chunkOrientation(path);
-    for (int i = 0; i == 0 || input_->seek_subimage(i, 0); ++i) addFrame(i, orientation);
+    // An EXR's further parts are layers.
+    for (int i = 0; i == 0 || (format_ != "exr" && input_->seek_subimage(i, 0)); ++i)
+      addFrame(i, orientation);
     input_->geterror();  // Of the seek past the last frame.
+    // ComfyUI keeps 8 bits of a colour PNG, and so do we unless the file asks for all.
+    layout_.isDeep = first.format.size() > 1 &&
+                     (format_ != "png" || first.nchannels == 1 || declaresSixteenBits(path));
   }
 
   const ImageLayout& layout() const { return layout_; }
@@ -57,27 +63,39 @@ class ImageFile {
     const std::int64_t frameBytes = 4 * layout_.width * layout_.height;
     for (std::size_t i = 0; i < frames_.size(); ++i)
       readFrame(frames_[i], rgba.subspan(i * frameBytes, frameBytes));
-    if (std::string_view(input_->format_name()) == "webp" && frames_.size() == 1 &&
-        frames_.front().isPremultiplied) {
+    if (format_ == "webp" && frames_.size() == 1 && frames_.front().isPremultiplied) {
       readStraightColours(frames_.front(), rgba);
     }
+  }
+
+  void read(std::span<float> rgba) {
+    const std::int64_t frameValues = 4 * layout_.width * layout_.height;
+    for (std::size_t i = 0; i < frames_.size(); ++i)
+      readDeepFrame(frames_[i], rgba.subspan(i * frameValues, frameValues));
   }
 
  private:
   void addFrame(int subimage, std::optional<int> orientation) {
     const OIIO::ImageSpec& spec = input_->spec();
     const int turn = orientation.value_or(spec.get_int_attribute("Orientation", 1));
-    const int alpha = spec.nchannels == 2 ? 1 : spec.alpha_channel == 3 ? 3 : -1;
+    const bool isExr = format_ == "exr";
+    const bool isGreyWithAlpha = spec.nchannels == 2 && (!isExr || spec.alpha_channel == 1);
+    const int alpha = isGreyWithAlpha ? 1 : spec.alpha_channel == 3 ? 3 : -1;
     const Frame frame{
         .subimage = subimage,
-        .storedWidth = spec.width,
-        .storedHeight = spec.height,
+        .storedWidth = isExr ? spec.full_width : spec.width,
+        .storedHeight = isExr ? spec.full_height : spec.height,
         .channels = std::min(spec.nchannels, 4),
         .alphaChannel = alpha,
-        .isPremultiplied = alpha == 3 && spec.get_int_attribute("oiio:UnassociatedAlpha") == 0,
+        .isPremultiplied =
+            isExr || (alpha == 3 && spec.get_int_attribute("oiio:UnassociatedAlpha") == 0),
         .orientation = turn >= 1 && turn <= 8 ? turn : 1};
-    if (spec.width < 1 || spec.height < 1 || spec.nchannels < 1 || spec.depth != 1)
+    if (spec.width < 1 || spec.height < 1 || spec.nchannels < 1 || spec.depth != 1 || spec.deep ||
+        frame.width() < 1 || frame.height() < 1)
       throw damage("it is not a flat picture");
+    if (isExr && std::int64_t{spec.width} * spec.height >
+                     std::max(mostImagePixels, frame.width() * frame.height()))
+      throw damage("its data reaches far outside its picture");
     if (frames_.empty()) layout_ = {.height = frame.height(), .width = frame.width()};
     if (frame.width() != layout_.width || frame.height() != layout_.height) return;
     frames_.push_back(frame);
@@ -112,6 +130,42 @@ class ImageFile {
     }
   }
 
+  // In strips, since the whole would be as large again as the result. An EXR may have data for only
+  // a part of its picture, or for more.
+  void readDeepFrame(const Frame& frame, std::span<float> rgba) {
+    const OIIO::ImageSpec spec = input_->spec_dimensions(frame.subimage);
+    const bool isExr = format_ == "exr";
+    const std::int64_t left = isExr ? std::int64_t{spec.x} - spec.full_x : 0;
+    const std::int64_t top = isExr ? std::int64_t{spec.y} - spec.full_y : 0;
+    const int stripRows = std::min(spec.tile_height > 0 ? spec.tile_height : 256, spec.height);
+    std::vector<float> strip(std::int64_t{spec.width} * stripRows * frame.channels);
+    std::ranges::fill(rgba, 0.0F);
+    for (int first = 0; first < spec.height; first += stripRows) {
+      const int end = std::min(first + stripRows, spec.height);
+      const bool whole =
+          spec.tile_height > 0
+              ? input_->read_tiles(frame.subimage, 0, spec.x, spec.x + spec.width, spec.y + first,
+                                   spec.y + end, 0, 1, 0, frame.channels, OIIO::TypeDesc::FLOAT,
+                                   strip.data())
+              : input_->read_scanlines(frame.subimage, 0, spec.y + first, spec.y + end, 0, 0,
+                                       frame.channels, OIIO::TypeDesc::FLOAT, strip.data());
+      if (!whole) throw damage(input_->geterror());
+      const float* from = strip.data();
+      for (std::int64_t y = top + first; y < top + end; ++y) {
+        for (std::int64_t x = left; x < left + spec.width; ++x, from += frame.channels) {
+          if (x < 0 || y < 0 || x >= frame.storedWidth || y >= frame.storedHeight) continue;
+          float* to = &rgba[4 * frame.placeOf(x, y)];
+          to[3] = frame.alphaChannel < 0 ? 1 : withinUnit(from[frame.alphaChannel]);
+          for (int c = 0; c < 3; ++c) {
+            const float value =
+                from[frame.channels < 3 ? 0 : c] / (frame.isPremultiplied && to[3] > 0 ? to[3] : 1);
+            to[c] = withinUnit(isExr ? srgbFromLinear(value) : value);
+          }
+        }
+      }
+    }
+  }
+
   // OpenImageIO 2 always multiplies a WebP by its alpha, which loses the colours under a mask. They
   // are read from a copy whose header denies having alpha.
   void readStraightColours(const Frame& frame, std::span<std::uint8_t> rgba) {
@@ -140,20 +194,30 @@ class ImageFile {
   }
 
   Path path_;
+  std::string format_;
   std::unique_ptr<OIIO::ImageInput> input_;
   std::vector<Frame> frames_;
   ImageLayout layout_;
 };
+
+template <typename Sample>
+void readInto(const Path& path, const ImageLayout& layout, std::span<Sample> rgba) {
+  ImageFile file(path);
+  if (file.layout() != layout)
+    throw runFailed("{} changed while it was being read. Run the graph again.", path.string());
+  file.read(rgba);
+}
 
 }  // namespace
 
 ImageLayout readImageLayout(const Path& path) { return ImageFile(path).layout(); }
 
 void readImage(const Path& path, const ImageLayout& layout, std::span<std::uint8_t> rgba) {
-  ImageFile file(path);
-  if (file.layout() != layout)
-    throw runFailed("{} changed while it was being read. Run the graph again.", path.string());
-  file.read(rgba);
+  readInto(path, layout, rgba);
+}
+
+void readImage(const Path& path, const ImageLayout& layout, std::span<float> rgba) {
+  readInto(path, layout, rgba);
 }
 
 }  // namespace gesso

@@ -20,7 +20,8 @@ bool isFile(const Path& path) {
 Path defaultInputFolder() { return dataFolder() / "input"; }
 
 bool hasImageExtension(const Path& path) {
-  constexpr std::array extensions{".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff"};
+  constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jfif",
+                                  ".webp", ".tif", ".tiff", ".exr"};
   return std::ranges::find(extensions, lowerAscii(path.extension().string())) != extensions.end();
 }
 

@@ -1,46 +1,59 @@
 #include "engine/imageio/image_reader.h"
 #include "engine/ops/arithmetic.h"
-#include "engine/ops/dry_run.h"
-#include "engine/ops/host_allocator.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/files/host_buffer.h"
 
 namespace gesso::nodes {
 namespace {
 
 constexpr Input<ImageName> file{
-    .name = "image", .tooltip = "A PNG, JPEG, WebP or TIFF file under the inputs folder."};
+    .name = "image", .tooltip = "A PNG, JPEG, WebP, TIFF or EXR file under the inputs folder."};
+constexpr Input<Choice> channel{
+    .name = "channel",
+    .tooltip = "Alpha gives 1 where the picture is transparent; a colour, 1 where it is bright.",
+    .among = "alpha|red|green|blue"};
 constexpr Output<Image> image{.name = "IMAGE", .tooltip = "The picture, upright, without alpha."};
 constexpr Output<ImageMask> mask{.name = "MASK", .tooltip = "1 where the picture is transparent."};
+constexpr Output<ImageMask> channelMask{.name = "MASK", .tooltip = "The chosen channel."};
 
 // ComfyUI's mask for a picture with no alpha.
 constexpr std::int64_t blankMaskSide = 64;
 
-struct Decoded {
-  explicit Decoded(std::size_t count) : charge(count), bytes(count) {}
-  ops::HostCharge charge;
-  std::vector<std::uint8_t> bytes;
-};
-
-// [frames, height, width, 4] bytes. The decoder's own buffers are gone before the larger fp32
-// tensors come, so a dry run need not count them.
+// [frames, height, width, 4]. The decoder's own buffers are gone before the larger fp32 tensors
+// come, so a dry run need not count them.
 Tensor rgbaOf(const Path& path, const ImageLayout& layout) {
   const Shape shape{layout.frames, layout.height, layout.width, 4};
-  if (DryRun::isActive()) return ops::zeros(shape, DType::UInt8);
-  const auto decoded = std::make_shared<Decoded>(4 * layout.pixels());
-  readImage(path, layout, decoded->bytes);
-  return ops::overMemory(decoded->bytes.data(), shape, DType::UInt8, decoded);
+  const auto read = [&](auto samples) { readImage(path, layout, samples); };
+  return layout.isDeep ? filledTensor<float>(shape, DType::Float32, read)
+                       : filledTensor<std::uint8_t>(shape, DType::UInt8, read);
 }
 
-void execute(RunContext& /*run*/, NodeCall& call) {
+Tensor channelsOf(const Tensor& rgba, std::int64_t first, std::int64_t count) {
+  const Tensor part = ops::slice(rgba, 3, first, count);
+  return rgba.dtype() == DType::Float32 ? ops::copy(part)
+                                        : ops::convert(part, DType::Float32) / 255;
+}
+
+ImageMask maskOf(const Tensor& rgba, std::int64_t index) {
+  const Tensor values =
+      index == 3 ? ops::complement(channelsOf(rgba, 3, 1)) : channelsOf(rgba, index, 1);
+  return {ops::reshape(values, {rgba.size(0), rgba.size(1), rgba.size(2)})};
+}
+
+void loadBoth(RunContext& /*run*/, NodeCall& call) {
   const ImageLayout layout = blaming(file, [&] { return readImageLayout(call.get(file)); });
   const Tensor rgba = blaming(file, [&] { return rgbaOf(call.get(file), layout); });
-  const auto channels = [&](std::int64_t first, std::int64_t count) {
-    return ops::convert(ops::slice(rgba, 3, first, count), DType::Float32) / 255;
-  };
-  call.set(image, {channels(0, 3)});
-  call.set(mask, {layout.hasAlpha ? ops::reshape(channels(3, 1) * -1.0 + 1.0,
-                                                 {layout.frames, layout.height, layout.width})
-                                  : ops::zeros({layout.frames, blankMaskSide, blankMaskSide})});
+  call.set(image, {channelsOf(rgba, 0, 3)});
+  call.set(mask, layout.hasAlpha
+                     ? maskOf(rgba, 3)
+                     : ImageMask{ops::zeros({layout.frames, blankMaskSide, blankMaskSide})});
+}
+
+void loadChannel(RunContext& /*run*/, NodeCall& call) {
+  const Tensor rgba =
+      blaming(file, [&] { return rgbaOf(call.get(file), readImageLayout(call.get(file))); });
+  const std::size_t index = std::string_view("rgba").find(call.get(channel).front());
+  call.set(channelMask, maskOf(ops::slice(rgba, 0, 0, 1), static_cast<std::int64_t>(index)));
 }
 
 }  // namespace
@@ -51,7 +64,16 @@ NodeType loadImage() {
            .summary = "Loads a picture, and its transparency as a mask.",
            .inputs = {file},
            .outputs = {image, mask}},
-          execute};
+          loadBoth};
+}
+
+NodeType loadImageMask() {
+  return {{.id = "LoadImageMask",
+           .title = "Load Image (as Mask)",
+           .summary = "Loads one channel of a picture as a mask.",
+           .inputs = {file, channel},
+           .outputs = {channelMask}},
+          loadChannel};
 }
 
 }  // namespace gesso::nodes

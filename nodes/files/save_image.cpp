@@ -1,58 +1,51 @@
-#include "engine/core/json.h"
-#include "engine/formats/graph_file.h"
-#include "engine/hashing/file_hash.h"
-#include "engine/imageio/output_names.h"
-#include "engine/imageio/png_writer.h"
-#include "engine/library/wildcards.h"
-#include "engine/models/model_files.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/files/saving.h"
 
 namespace gesso::nodes {
 namespace {
 
 constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to save."};
-constexpr Input<Text> prefix{
-    .name = "filename_prefix",
-    .tooltip =
-        "The start of the file's name, under the output folder. It may hold folders, and "
-        "%date:yyyy-MM-dd%, %width%, %height% and %batch_num%.",
-    .initial = "gesso",
-    .outputName = true};
+constexpr Input<Choice> format{.name = "format",
+                               .tooltip =
+                                   "ComfyUI opens the graph of a PNG or a WebP. A JPEG has no "
+                                   "alpha, and an EXR holds linear light.",
+                               .among = "png|jpeg|webp|tiff|exr"};
+constexpr Input<Choice> bitDepth{
+    .name = "bit_depth",
+    .tooltip = "For each channel. A PNG has up to 16, a TIFF up to 32, and an EXR at least 16.",
+    .among = "8|16|32"};
+constexpr Input<int> quality{.name = "quality",
+                             .tooltip = "Of a JPEG or a WebP. At 100 a WebP is lossless.",
+                             .initial = 95,
+                             .range = {1, 100}};
 
-// {file: SHA-256}, each file named as the graph names its model.
-std::string modelHashes(const RunContext& run, NodeCall& call) {
-  Json hashes = Json::object();
-  for (const auto& [name, path] : call.context().models) {
-    try {
-      for (const Path& file : filesOfModel(path, /*withConfigs=*/false)) {
-        const std::string label =
-            file == path ? name : name + "/" + file.lexically_relative(path).string();
-        hashes[label] = cachedSha256OfFile(file, [&](std::uint64_t) { run.throwIfCancelled(); });
-      }
-    } catch (const Error& error) {
-      call.warn("", formatted("The picture is saved without its model's hash: {}", error.what()));
-    }
-  }
-  return hashes.dump(-1, ' ', /*ensure_ascii=*/true);
+Encoding encodingOf(NodeCall& call) {
+  const std::string& name = call.get(format);
+  const int asked = std::stoi(call.get(bitDepth));
+  const Encoding encoding{name, nearestBitDepth(name, asked), call.get(quality),
+                          call.get(quality) == 100};
+  if (encoding.bits < asked)
+    call.warn(bitDepth.name,
+              formatted("A {} file has at most {} bits. Choose tiff or exr to keep {}.", name,
+                        encoding.bits, asked));
+  if (name == "jpeg" && call.get(images).pixels.size(3) == 4)
+    call.warn(format.name, "A JPEG has no alpha. Choose another format to keep it.");
+  return encoding;
 }
 
 void execute(RunContext& run, NodeCall& call) {
-  const Job& job = call.context().job;
-  const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
-  auto texts = graphAsPngText(*call.context().source, job.graph,
-                              [&](const std::string& name) { return readWildcard(folders, name); });
-  texts["gesso_models"] = modelHashes(run, call);
-
   const Image& batch = call.get(images);
-  const auto width = static_cast<int>(batch.pixels.size(2));
-  const auto height = static_cast<int>(batch.pixels.size(1));
+  const Encoding encoding = encodingOf(call);
+  const std::string extension = encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
+  const Provenance provenance(run, call);
   const std::time_t now = std::time(nullptr);
   for (int i = 0; i < batch.pixels.size(0); ++i) {
     if (call.wasDelivered(i)) continue;
-    const Path stem = blaming(
-        prefix, [&] { return expandOutputName(call.get(prefix), {width, height, i, now}); });
-    const std::string png = encodePng(ops::toBytes(batch.picture(i)), width, height, texts);
-    call.showResult(batch.picture(i), i, writeNumberedFile(job.outputFolder / stem, ".png", png));
+    const Raster picture = rasterOf(run, batch, i);
+    const Path stem = outputStem(call, {picture.width, picture.height, i, now});
+    const std::string bytes = blaming(
+        format, [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
+    call.showResult(batch.picture(i), i, writeNumberedFile(stem, extension, bytes));
   }
 }
 
@@ -61,8 +54,8 @@ void execute(RunContext& run, NodeCall& call) {
 NodeType saveImage() {
   return {{.id = "SaveImage",
            .title = "Save Image",
-           .summary = "Saves pictures as PNG files that carry their graph.",
-           .inputs = {images, prefix},
+           .summary = "Saves pictures as files that carry their graph.",
+           .inputs = {images, filenamePrefix, format, bitDepth, quality, keepsMetadata},
            .isOutput = true},
           execute};
 }

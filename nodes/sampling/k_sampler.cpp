@@ -39,38 +39,43 @@ constexpr Input<Choice> leavesNoise{
 
 constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "The finished latent."};
 
-void execute(RunContext& run, NodeCall& call) {
+Noise noiseOf(const NodeCall& call, const Input<Seed>& seedInput, bool startsNoisy) {
   const std::string& source = call.get(noiseSource);
-  const Noise noise{.seed = call.get(seed),
-                    .source = source == "comfy"       ? NoiseSource::Comfy
-                              : source == "a1111_cpu" ? NoiseSource::A1111Cpu
-                                                      : NoiseSource::A1111Gpu,
-                    .seedDelta = call.get(seedDelta)};
+  return {.seed = call.get(seedInput),
+          .startsNoisy = startsNoisy,
+          .source = source == "comfy"       ? NoiseSource::Comfy
+                    : source == "a1111_cpu" ? NoiseSource::A1111Cpu
+                                            : NoiseSource::A1111Gpu,
+          .seedDelta = call.get(seedDelta)};
+}
+
+bool skipsLastLevel(const Sampler& sampler, const Noise& noise) {
+  return sampler.is(Sampler::SkipsLastLevel) ||
+         (noise.source != NoiseSource::Comfy && sampler.name.starts_with("dpmpp_3m_sde"));
+}
+
+void execute(RunContext& run, NodeCall& call) {
+  const Noise noise = noiseOf(call, seed, /*startsNoisy=*/true);
   const Sampler sampler = findSampler(call.get(samplerName));
-  const bool skipsLastLevel =
-      sampler.is(Sampler::SkipsLastLevel) ||
-      (noise.source != NoiseSource::Comfy && sampler.name.starts_with("dpmpp_3m_sde"));
   std::vector<float> sigmas = blaming(denoise, [&] {
     return scheduleSigmas(call.get(model).schedule, call.get(scheduler), call.get(steps),
-                          call.get(denoise), skipsLastLevel);
+                          call.get(denoise), skipsLastLevel(sampler, noise));
   });
   sample(run, call, plainGuider(call), {sampler, std::move(sigmas), noise}, latent);
 }
 
 void executeAdvanced(RunContext& run, NodeCall& call) {
+  const Noise noise = noiseOf(call, noiseSeed, call.get(addNoise) == "enable");
   const Sampler sampler = findSampler(call.get(samplerName));
-  std::vector<float> sigmas =
-      scheduleSigmas(call.get(model).schedule, call.get(scheduler), call.get(steps), 1,
-                     sampler.is(Sampler::SkipsLastLevel));
+  std::vector<float> sigmas = scheduleSigmas(call.get(model).schedule, call.get(scheduler),
+                                             call.get(steps), 1, skipsLastLevel(sampler, noise));
   if (call.get(lastStep) + 1 < std::ssize(sigmas)) {
     sigmas.resize(call.get(lastStep) + 1);
     if (call.get(leavesNoise) == "disable") sigmas.back() = 0;
   }
   const std::int64_t stepsLeft = std::ssize(sigmas) - 1 - call.get(firstStep);
   sample(run, call, plainGuider(call),
-         {sampler,
-          stepsLeft > 0 ? lastSteps(sigmas, stepsLeft) : std::vector<float>(),
-          {call.get(noiseSeed), call.get(addNoise) == "enable"}},
+         {sampler, stepsLeft > 0 ? lastSteps(sigmas, stepsLeft) : std::vector<float>(), noise},
          latent);
 }
 
@@ -91,7 +96,7 @@ NodeType kSamplerAdvanced() {
            .title = "KSampler (Advanced)",
            .summary = "Takes some of a schedule's steps, so that two samplers can share a picture.",
            .inputs = {model, addNoise, noiseSeed, steps, guidance, samplerName, scheduler, positive,
-                      negative, start, firstStep, lastStep, leavesNoise},
+                      negative, start, firstStep, lastStep, leavesNoise, noiseSource, seedDelta},
            .outputs = {latent}},
           executeAdvanced};
 }

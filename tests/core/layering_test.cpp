@@ -32,6 +32,7 @@ const Folders layers{"engine/core/",
                      "engine/sampling/",
                      "engine/models/",
                      "engine/check/",
+                     "engine/sharing/",
                      "engine/execution/",
                      "nodes/",
                      "ui/",
@@ -52,6 +53,7 @@ const std::map<std::string, Folders> libraries{
     {"ATen/cuda/", {"engine/cuda/"}},
     {"cuda", {"engine/cuda/"}},
     {"OpenImageIO/", {"engine/imageio/"}},
+    {"webp/", {"engine/imageio/"}},
     {"engine/models/sd/", {"engine/models/sd/"}}};
 
 Folders::const_iterator folderOf(const std::string& path, const Folders& folders) {

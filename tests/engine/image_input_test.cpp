@@ -1,7 +1,7 @@
 #include <QtEndian>
 
 #include "engine/core/locations.h"
-#include "engine/imageio/png_writer.h"
+#include "engine/imageio/image_writer.h"
 #include "engine/ops/arithmetic.h"
 #include "nodes/files/file_nodes.h"
 #include "tests/engine/comparison.h"
@@ -97,8 +97,10 @@ class ImageInputTest : public QObject {
 
   void filesLoadAsInComfyUi_data() {
     QTest::addColumn<int>("unused");
-    for (const auto& entry : std::filesystem::directory_iterator(samples_))
-      QTest::newRow(entry.path().filename().c_str()) << 0;
+    for (const auto& entry : std::filesystem::directory_iterator(samples_)) {
+      if (entry.path().extension() != ".latent")
+        QTest::newRow(entry.path().filename().c_str()) << 0;
+    }
   }
 
   void filesLoadAsInComfyUi() {
@@ -144,15 +146,16 @@ class ImageInputTest : public QObject {
   }
 
   void aFileThatIsRepaintedIsLoadedAgain() {
-    const auto paint = [&](std::uint8_t grey) {
-      writeFileAtomically(scratch_ / "Sub/dot.png",
-                          encodePng(std::vector<std::uint8_t>(3, grey), 1, 1, {}));
+    const auto paint = [&](float grey) {
+      writeFileAtomically(
+          scratch_ / "Sub/dot.png",
+          encodeImage({1, 1, 3, [&](int) { return std::vector(3, grey); }}, {}, {}));
     };
     const Graph graph = loading("sub\\DOT.png [input]");
     paint(0);
     QCOMPARE(run(graph, scratch_.path()).messages(), "");
     QVERIFY(run(graph, scratch_.path()).finished("1").cached);
-    paint(255);
+    paint(1);
     QVERIFY(!run(graph, scratch_.path()).finished("1").cached);
     QCOMPARE(ops::toFloats(wires().at("IMAGE")).front(), 1.0F);
   }
@@ -167,7 +170,7 @@ class ImageInputTest : public QObject {
     std::map<std::string, std::string> refusals{
         {"huge.jpg", "20000×20000, and the limit is 150 million pixels"},
         {"bilevel.tif", "does not give its bit depth"},
-        {"page.png", "is not a PNG, JPEG, WebP or TIFF"},
+        {"page.png", "is not a PNG, JPEG, WebP, TIFF or EXR"},
         {"huge.jpeg", "is missing. Did you mean \"huge.jpg\"?"},
         {"", "No image is chosen"},
         {"..\\secret.png", "outside the inputs folder"},

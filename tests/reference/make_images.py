@@ -80,7 +80,7 @@ def main() -> None:
 
     write_images()
     tensors = {}
-    for path in sorted(FOLDER.iterdir()):
+    for path in sorted(set(FOLDER.iterdir()) - set(FOLDER.glob("*.latent"))):
         image, mask = LoadImage().load_image(str(path.resolve()))
         tensors[f"{path.name}.image"] = (image * 255).round().byte()
         tensors[f"{path.name}.mask"] = (mask * 255).round().byte()

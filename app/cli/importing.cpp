@@ -1,0 +1,91 @@
+#include "app/cli/importing.h"
+
+#include <memory>
+
+#include "app/cli/progress_line.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/graph/assignment.h"
+
+namespace gesso::cli {
+namespace {
+
+// Which device `auto` gets is known only to the engine, unless there is no GPU driver at all.
+std::optional<bool> runsOnGpu(const Options& options) {
+  if (options.device.value_or("auto") != "auto") return options.device->starts_with("cuda");
+  std::error_code unreadable;
+  for (const char* driver : {"/dev/nvidiactl", "/dev/dxg"}) {
+    if (std::filesystem::exists(driver, unreadable)) return std::nullopt;
+  }
+  return false;
+}
+
+OrderedJson textOrNull(const std::string& text) {
+  return text.empty() ? OrderedJson() : OrderedJson(text);
+}
+
+}  // namespace
+
+Surroundings surroundingsOf(const Options& options, const NodeCatalogue& nodes,
+                            const ModelFolders* folders, const std::stop_token& stop) {
+  Surroundings surroundings{.nodes = nodes, .runsOnGpu = runsOnGpu(options), .stop = stop};
+  if (folders == nullptr) return surroundings;
+  surroundings.models = *folders;
+  surroundings.downloads = ModelCatalogue::builtin();
+  surroundings.inputFolder = options.inputPath();
+  if (options.command == Command::Plan) surroundings.hashing = Hashing::ForMissingModels;
+  surroundings.progress = [line = std::make_shared<ProgressLine>()](const Path& model,
+                                                                    std::uint64_t bytesDone) {
+    constexpr std::uint64_t quickBytes = 64 << 20;
+    std::error_code unknown;
+    const std::uintmax_t bytes = std::filesystem::file_size(model, unknown);
+    if (unknown || bytes < quickBytes) return;
+    line->show("Hashing " + model.filename().string(),
+               static_cast<double>(bytesDone) / static_cast<double>(bytes),
+               formatBytes(bytesDone) + " of " + formatBytes(bytes));
+  };
+  return surroundings;
+}
+
+ImportedGraph importFile(const std::string& source, const Options& options,
+                         const Surroundings& surroundings) {
+  ImportedGraph imported =
+      beginImport(readFile(source, largestGraphFileBytes), source, surroundings);
+  for (const std::string& assignment : options.assignments)
+    assign(imported.graph, surroundings.nodes, assignment);
+  finishImport(imported, surroundings);
+  return imported;
+}
+
+void reportImport(const std::string& source, const ImportReport& findings, const Graph& graph,
+                  Report& report) {
+  say(source + ": " + importVerdict(findings));
+  for (const std::string& line : importDetails(findings, graph)) say("  " + line);
+  OrderedJson json{{"graph", source},
+                   {"likeness", likenessName(findings.likeness())},
+                   {"missing_nodes", findings.missingNodes},
+                   {"missing_models", OrderedJson::array()},
+                   {"missing_images", findings.missingImages},
+                   {"relinked", OrderedJson::array()},
+                   {"unpacked_images", findings.unpackedImages},
+                   {"notes", OrderedJson::array()}};
+  for (const MissingModel& model : findings.missingModels) {
+    json["missing_models"].push_back({{"folder", model.folder},
+                                      {"name", model.name},
+                                      {"hash", textOrNull(model.hash)},
+                                      {"source", textOrNull(model.source)},
+                                      {"download", textOrNull(model.download)}});
+  }
+  for (const RelinkedModel& model : findings.relinked)
+    json["relinked"].push_back({{"folder", model.folder},
+                                {"from", model.from},
+                                {"to", model.to},
+                                {"by", model.byHash ? "hash" : "name"}});
+  for (const ImportNote& note : findings.notes)
+    json["notes"].push_back({{"likeness", likenessName(note.likeness)},
+                             {"node", textOrNull(note.node)},
+                             {"message", note.message}});
+  report.append("imports", std::move(json));
+}
+
+}  // namespace gesso::cli

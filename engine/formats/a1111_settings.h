@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/formats/a1111_parameters.h"
+#include "engine/formats/import_note.h"
+
+namespace gesso {
+
+// Nothing unless it is a number within a million of 0.
+std::optional<double> a1111Number(std::string_view text);
+
+struct PixelSize {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+};
+
+// Knows which settings have been asked for, so that none is dropped in silence.
+class A1111SettingsReader {
+ public:
+  explicit A1111SettingsReader(const A1111Settings& settings)
+      : settings_(settings.begin(), settings.end()) {}
+
+  bool has(const std::string& key) const { return settings_.contains(key); }
+  std::string text(const std::string& key, const std::string& absent = "");
+  // These throw an Error if the value is of another kind.
+  double number(const std::string& key, double absent);
+  std::optional<PixelSize> size(const std::string& key);
+
+  // On the settings that nothing asked for, unless they cannot change the picture.
+  std::vector<ImportNote> notesOnTheRest() const;
+
+ private:
+  std::map<std::string, std::string> settings_;
+  std::set<std::string> read_;
+};
+
+}  // namespace gesso

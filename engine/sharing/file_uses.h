@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace gesso {
+
+// A value of a graph that names a file.
+struct FileUse {
+  InputKind kind = InputKind::ModelName;  // Or ImageName, or Text for a prompt that may name files.
+  std::string folder;                     // The kind of model.
+  std::string name;                       // Of a prompt, its whole text.
+  NodeId node;
+  Binding* value = nullptr;  // To give it another name.
+};
+
+// Each once, with those in subgraphs and in the primitives that drive such inputs.
+std::vector<FileUse> fileUses(Graph& graph, const NodeCatalogue& catalogue);
+
+// Only the nodes that a run needs, flat. All of them if no output is known.
+Graph neededPart(const Graph& graph, const NodeCatalogue& catalogue);
+
+}  // namespace gesso

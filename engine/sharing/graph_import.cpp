@@ -1,0 +1,119 @@
+#include "engine/sharing/graph_import.h"
+
+#include <set>
+
+#include "engine/formats/a1111_parameters.h"
+#include "engine/formats/a1111_samplers.h"
+#include "engine/formats/bundle_file.h"
+#include "engine/formats/image_texts.h"
+#include "engine/formats/model_records.h"
+#include "engine/library/input_folder.h"
+#include "engine/sharing/bundle.h"
+#include "engine/sharing/file_uses.h"
+#include "engine/sharing/relink.h"
+
+namespace gesso {
+namespace {
+
+std::optional<bool> wasMadeOnGpu(std::string_view picture) {
+  const auto parameters = parseA1111Parameters(readImageTexts(picture)["parameters"]);
+  for (const auto& [key, value] : parameters.value_or(A1111Parameters()).settings) {
+    if (key == "Device") return value == "GPU";
+  }
+  return std::nullopt;
+}
+
+std::string textOf(const Node& node, const std::string& input) {
+  const auto found = node.inputs.find(input);
+  const Value* value = found == node.inputs.end() ? nullptr : std::get_if<Value>(&found->second);
+  return value != nullptr ? value->toString() : "";
+}
+
+// The SDE samplers draw on the CPU, unless they are asked not to.
+bool drawsNoiseOnDevice(const Node& node) {
+  if (textOf(node, "noise_source").starts_with("a1111")) return false;
+  const std::string sampler = textOf(node, "sampler_name");
+  if (sampler.starts_with("dpmpp") && sampler.find("sde") != std::string::npos)
+    return sampler.ends_with("_gpu");
+  return addsNoise(sampler) || textOf(node, "noise_device") == "gpu" ||
+         (node.type.starts_with("Sampler") && node.type.find("Ancestral") != std::string::npos);
+}
+
+std::optional<ImportNote> deviceNote(const ImportedGraph& imported, std::optional<bool> runsOnGpu) {
+  const std::string fact =
+      "Its sampler draws noise on the compute device, so a CPU and a GPU give different pictures.";
+  const auto name = [](bool isGpu) { return isGpu ? "GPU" : "CPU"; };
+  if (imported.container != Container::Picture) {
+    if (imported.format == GraphFormat::Gesso) return std::nullopt;
+    return ImportNote{Likeness::Exact, "", fact};
+  }
+  const bool madeOnGpu = imported.madeOnGpu.value_or(true);
+  if (runsOnGpu == madeOnGpu && imported.madeOnGpu) return std::nullopt;
+  return ImportNote{
+      runsOnGpu == !madeOnGpu ? Likeness::Different : Likeness::Exact, "",
+      formatted("{} This one was {}made on a {}{}.", fact, imported.madeOnGpu ? "" : "most likely ",
+                name(madeOnGpu),
+                runsOnGpu ? formatted(", and will run on a {}", name(*runsOnGpu)) : "")};
+}
+
+std::vector<std::string> missingImagesOf(Graph& needed, const Surroundings& surroundings) {
+  std::set<std::string> missing;
+  for (const FileUse& use : fileUses(needed, surroundings.nodes)) {
+    surroundings.throwIfStopped();
+    try {
+      if (use.kind == InputKind::ImageName) requireImage(surroundings.inputFolder, use.name);
+    } catch (const Error&) {
+      missing.insert(use.name);
+    }
+  }
+  return {missing.begin(), missing.end()};
+}
+
+}  // namespace
+
+ImportedGraph beginImport(std::string_view bytes, std::string_view source,
+                          const Surroundings& surroundings) {
+  OpenedGraph opened = openGraph(bytes, source, surroundings.nodes);
+  ImportedGraph imported{.graph = std::move(opened.graph),
+                         .format = opened.format,
+                         .report = {.notes = std::move(opened.notes)}};
+  if (isImage(bytes)) {
+    imported.container = Container::Picture;
+    imported.madeOnGpu = wasMadeOnGpu(bytes);
+    addModelRecords(imported.graph, bytes);
+  } else if (isBundle(bytes)) {
+    imported.container = Container::Bundle;
+    if (!surroundings.inputFolder.empty())
+      imported.report.unpackedImages =
+          unpackImages(bytes, source, imported.graph, surroundings.nodes, surroundings.inputFolder);
+  } else if (imported.format == GraphFormat::ComfyWorkflow) {
+    addModelRecords(imported.graph, bytes);
+  }
+  return imported;
+}
+
+void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
+  ImportReport& report = imported.report;
+  relinkModels(imported.graph, surroundings, report);
+  Graph needed = neededPart(imported.graph, surroundings.nodes);
+  if (!surroundings.inputFolder.empty())
+    report.missingImages = missingImagesOf(needed, surroundings);
+  std::set<std::string> unknown;
+  std::optional<ImportNote> note = deviceNote(imported, surroundings.runsOnGpu);
+  for (const auto& [id, node] : needed.nodes) {
+    if (surroundings.nodes.find(node.type) == nullptr) unknown.insert(node.type);
+    if (!note || !drawsNoiseOnDevice(node)) continue;
+    report.notes.push_back({note->likeness, id, note->message});
+    note.reset();
+  }
+  report.missingNodes.assign(unknown.begin(), unknown.end());
+}
+
+ImportedGraph importGraph(std::string_view bytes, std::string_view source,
+                          const Surroundings& surroundings) {
+  ImportedGraph imported = beginImport(bytes, source, surroundings);
+  finishImport(imported, surroundings);
+  return imported;
+}
+
+}  // namespace gesso

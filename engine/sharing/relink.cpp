@@ -1,0 +1,165 @@
+#include "engine/sharing/relink.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "engine/core/text.h"
+#include "engine/formats/model_names.h"
+#include "engine/sharing/file_uses.h"
+#include "engine/sharing/model_finder.h"
+
+namespace gesso {
+namespace {
+
+// A folder and a name.
+using ModelKey = std::pair<std::string, std::string>;
+
+std::vector<std::size_t> placesOf(std::string_view word, std::string_view prompt) {
+  const std::string text = lowerAscii(prompt);
+  const std::string wanted = lowerAscii(word);
+  const auto joins = [&](std::size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  std::vector<std::size_t> places;
+  for (std::size_t at = text.find(wanted); !wanted.empty() && at != std::string::npos;
+       at = text.find(wanted, at + wanted.size())) {
+    if ((at == 0 || !joins(at - 1)) && !joins(at + wanted.size())) places.push_back(at);
+  }
+  return places;
+}
+
+class Relinker {
+ public:
+  Relinker(Graph& graph, const Surroundings& surroundings, ImportReport& report)
+      : graph_(graph), surroundings_(surroundings), report_(report) {}
+
+  void run() {
+    Graph needed = neededPart(graph_, surroundings_.nodes);
+    for (const FileUse& use : fileUses(needed, surroundings_.nodes)) {
+      for (const std::string& name : modelsIn(use))
+        neededBy_.emplace(ModelKey(use.folder, name), use.node);
+    }
+    for (const FileUse& use : fileUses(graph_, surroundings_.nodes)) {
+      std::string text = use.name;
+      for (const std::string& name : modelsIn(use)) {
+        surroundings_.throwIfStopped();
+        const auto [known, isNew] = newNames_.try_emplace({use.folder, name});
+        if (isNew) known->second = resolve(use.folder, name, use.kind == InputKind::Text);
+        if (known->second == name) continue;
+        const std::vector<std::size_t> places = placesOf(name, text);
+        for (auto at = places.rbegin(); at != places.rend(); ++at)
+          text.replace(*at, name.size(), known->second);
+      }
+      if (text != use.name) *use.value = Value(text);
+    }
+    // A record goes with its model, and may take the place of another that has moved too.
+    ModelRecords records = records_;
+    for (const std::string& name : vacated_) records.erase(name);
+    for (const auto& [name, record] : moved_) records[name] = record;
+    setModelRecords(graph_, records);
+  }
+
+ private:
+  // Only its record tells that a word of a prompt is an embedding.
+  std::vector<std::string> modelsIn(const FileUse& use) const {
+    if (use.kind == InputKind::ModelName) return {use.name};
+    std::vector<std::string> names;
+    if (use.folder != "embeddings") return names;
+    for (auto at = records_.lower_bound(std::string(embeddingMark));
+         at != records_.end() && at->first.starts_with(embeddingMark); ++at) {
+      surroundings_.throwIfStopped();
+      std::string name = at->first.substr(embeddingMark.size());
+      if (!placesOf(name, use.name).empty()) names.push_back(std::move(name));
+    }
+    return names;
+  }
+
+  const CatalogueModel* offerOf(const std::string& folder, const ModelRecords& files) const {
+    const auto isOffered = [&](const CatalogueModel& model) {
+      return model.kind == folder && std::ranges::all_of(files, [&](const auto& entry) {
+               const std::string& hash =
+                   entry.second.sha256.empty() ? entry.second.shortHash : entry.second.sha256;
+               return !hash.empty() &&
+                      std::ranges::any_of(model.files, [&](const CatalogueFile& file) {
+                        return file.sha256.starts_with(hash);
+                      });
+             });
+    };
+    const auto found = std::ranges::find_if(surroundings_.downloads.models(), isOffered);
+    return files.empty() || found == surroundings_.downloads.models().end() ? nullptr : &*found;
+  }
+
+  std::string resolve(const std::string& folder, const std::string& name, bool inPrompt) {
+    const std::string mark(inPrompt ? embeddingMark : "");
+    const ModelRecords files = recordsOfModel(records_, mark + name);
+    const std::optional<ModelMatch> match = finder_.find(folder, name, files);
+    const auto user = neededBy_.find({folder, name});
+    const CatalogueModel* offer = match ? nullptr : offerOf(folder, files);
+    std::string found = match ? match->name : offer != nullptr ? offer->modelName : name;
+    if (inPrompt && found != name)
+      found = lowerAscii(bareModelName(found)) == lowerAscii(name) ? name : bareModelName(found);
+    if (user != neededBy_.end() && match) judge(user->second, name, *match, files, inPrompt);
+    if (user != neededBy_.end() && !match) {
+      const ModelRecord record = files.empty() ? ModelRecord() : files.begin()->second;
+      const CatalogueModel* provider = surroundings_.downloads.providerOf(folder, found);
+      report_.missingModels.push_back({folder, found,
+                                       record.sha256.empty() ? record.shortHash : record.sha256,
+                                       record.source, provider != nullptr ? provider->name : ""});
+    }
+    if (found == name) return found;
+    report_.relinked.push_back(
+        {folder, name, found, !match || match->isRecordedFile.value_or(false)});
+    for (const auto& [inside, record] : files) {
+      const std::string end = inside.empty() ? "" : "/" + inside;
+      vacated_.push_back(mark + name + end);
+      moved_[mark + found + end] = record;
+    }
+    return found;
+  }
+
+  void judge(const NodeId& node, const std::string& name, const ModelMatch& match,
+             const ModelRecords& files, bool inPrompt) {
+    const auto note = [&](Likeness likeness, const std::string& message) {
+      report_.notes.push_back({likeness, node, inQuotes(match.name) + message});
+    };
+    const ModelRecord record = files.empty() ? ModelRecord() : files.begin()->second;
+    if (match.isRecordedFile == false) {
+      note(Likeness::Different,
+           formatted(" has a fitting name, but not the recorded hash {}. It may be another "
+                     "version, or the same model in another precision.",
+                     record.sha256.empty() ? record.shortHash : record.sha256));
+    } else if (match.isRecordedFile) {
+      if (record.sha256.empty() && record.shortHash.size() == 8 &&
+          bareModelName(match.name) != bareModelName(name))
+        note(Likeness::Close, " has the recorded 8-digit hash, which related models often share.");
+    } else if (!match.rivals.empty()) {
+      note(Likeness::Close,
+           formatted(" was chosen by name, and {} fits as well.", inQuotes(match.rivals.front())));
+    } else if (record.hasHash()) {
+      note(Likeness::Exact, " was not compared with its recorded hash. `gesso check` does that.");
+    } else if (!inPrompt &&
+               lowerAscii(withoutFolders(match.name)) != lowerAscii(withoutFolders(name))) {
+      note(Likeness::Close, " has a similar name, and no hash is recorded to confirm it.");
+    }
+  }
+
+  Graph& graph_;
+  const Surroundings& surroundings_;
+  ImportReport& report_;
+  const ModelRecords records_ = modelRecordsOf(graph_);
+  ModelFinder finder_{surroundings_};
+  std::map<ModelKey, NodeId> neededBy_;
+  std::map<ModelKey, std::string> newNames_;
+  std::vector<std::string> vacated_;
+  ModelRecords moved_;
+};
+
+}  // namespace
+
+void relinkModels(Graph& graph, const Surroundings& surroundings, ImportReport& report) {
+  if (surroundings.models) Relinker(graph, surroundings, report).run();
+}
+
+}  // namespace gesso

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <fstream>
+
+#include "engine/core/json.h"
+#include "engine/execution/saved_files.h"
+#include "engine/formats/byte_order.h"
+#include "engine/formats/safetensors.h"
+#include "engine/ops/arithmetic.h"
+#include "nodes/files/file_nodes.h"
+#include "nodes/files/host_buffer.h"
+#include "nodes/files/saving.h"
+
+// A .latent file is a safetensors file, as ComfyUI writes it.
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<ImageName> file{.name = "latent",
+                                .tooltip = "A .latent file under the inputs folder."};
+constexpr Output<Latent> loaded{.name = "LATENT", .tooltip = "The latent."};
+constexpr Input<Latent> samples{.name = "samples", .tooltip = "The latent to save."};
+constexpr Input<Text> prefix{.name = filenamePrefix.name,
+                             .tooltip = filenamePrefix.tooltip,
+                             .initial = "latents/gesso",
+                             .outputName = true};
+
+constexpr const char* tensorName = "latent_tensor";
+// A file without this tensor holds values times SD 1's scale.
+constexpr const char* versionName = "latent_format_version_0";
+constexpr double oldScale = 0.18215;
+
+Tensor readLatent(const Path& path) {
+  const SafetensorsHeader header = readSafetensorsHeader(path);
+  const TensorEntry* entry = header.find(tensorName);
+  const std::map<std::string, DType> types{
+      {"F32", DType::Float32}, {"F16", DType::Float16}, {"BF16", DType::BFloat16}};
+  if (entry == nullptr || entry->shape.size() != 4 || entry->bytes == 0 ||
+      !types.contains(entry->dtype))
+    throw badInput("{} holds no latent of a picture. Choose a file that SaveLatent wrote.",
+                   path.string());
+  const Tensor stored =
+      filledTensor<char>(entry->shape, types.at(entry->dtype), [&](std::span<char> bytes) {
+        std::ifstream stream(path, std::ios::binary);
+        if (!stream.seekg(static_cast<std::streamoff>(entry->offset))
+                 .read(bytes.data(), std::ssize(bytes)))
+          throw runFailed("{} changed while it was being read. Run the graph again.",
+                          path.string());
+      });
+  return ops::convert(stored, DType::Float32) *
+         (header.find(versionName) != nullptr ? 1 : 1 / oldScale);
+}
+
+void load(RunContext& /*run*/, NodeCall& call) {
+  call.set(loaded, {blaming(file, [&] { return readLatent(call.get(file)); })});
+}
+
+void save(RunContext& run, NodeCall& call) {
+  const Tensor& latent = call.get(samples).samples;
+  const std::vector<float> values = [&] {
+    const ops::Uncounted likeTheVector;
+    return ops::toFloats(latent);
+  }();
+  const std::size_t dataBytes = values.size() * sizeof(float);
+  const auto entry = [](const Shape& shape, std::size_t first, std::size_t end) {
+    return Json{{"dtype", "F32"}, {"shape", shape}, {"data_offsets", {first, end}}};
+  };
+  std::string header = compactJson({{"__metadata__", Provenance(run, call).graphTexts()},
+                                    {tensorName, entry(latent.shape(), 0, dataBytes)},
+                                    {versionName, entry({0}, dataBytes, dataBytes)}});
+  header.resize((header.size() + 7) / 8 * 8, ' ');
+  std::string bytes = numberBytes(header.size(), 8, Endian::Little) + header;
+  bytes.append(reinterpret_cast<const char*>(values.data()), dataBytes);
+  const OutputFacts facts{static_cast<int>(latent.size(3)), static_cast<int>(latent.size(2)), 0,
+                          std::time(nullptr)};
+  noteSavedFile(call, writeNumberedFile(outputStem(call, facts), ".latent", bytes));
+}
+
+}  // namespace
+
+NodeType loadLatent() {
+  return {{.id = "LoadLatent",
+           .title = "Load Latent",
+           .summary = "Loads a latent that Gesso or ComfyUI saved.",
+           .inputs = {file},
+           .outputs = {loaded}},
+          load};
+}
+
+NodeType saveLatent() {
+  return {{.id = "SaveLatent",
+           .title = "Save Latent",
+           .summary = "Saves a latent, to go on from it in another graph.",
+           .inputs = {samples, prefix, keepsMetadata},
+           .isOutput = true},
+          save};
+}
+
+}  // namespace gesso::nodes
