@@ -118,7 +118,8 @@ class TensorFinder {
         members.push_back(pair.size() == 2 ? Member{pair[0], pair[1]} : Member());
       }
     }
-    if ((visits_ += 1 + members.size() - before) > mostVisits)
+    visits_ += 1 + members.size() - before;
+    if (visits_ > mostVisits)
       throw file_.overLimit("2 million values in a pickle's dictionaries and lists");
   }
 

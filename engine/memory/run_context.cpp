@@ -9,7 +9,7 @@
 namespace gesso {
 namespace {
 
-const Weight& patched(const RunContext& run, const Weight& weight) {
+Weight patched(const RunContext& run, const Weight& weight) {
   const Patch* patch = findPatch(run.patches(), *weight);
   return patch != nullptr ? patch->weight : weight;
 }

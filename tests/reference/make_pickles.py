@@ -29,7 +29,7 @@ def values(name: str, *shape: int) -> torch.Tensor:
 def awkward_tensors() -> State:
     shared = values("shared", 6, 8)
     labelled = values("labelled", 3)
-    labelled.note = "a tensor with an attribute"  # type: ignore[attr-defined]
+    labelled.note = "a tensor with an attribute"
     return collections.OrderedDict(
         {
             "fp32": values("fp32", 2, 3),

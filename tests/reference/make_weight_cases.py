@@ -345,7 +345,7 @@ def merge_cases() -> dict[str, Case]:
 def repair_kron() -> None:
     """ComfyUI drops a LoKr layer with a Tucker factor, since torch.kron refuses its strides."""
     kron = torch.kron
-    torch.kron = lambda a, b: kron(a.contiguous(), b.contiguous())  # type: ignore[assignment,misc]
+    torch.kron = lambda a, b: kron(a.contiguous(), b.contiguous())
 
 
 def cases() -> dict[str, Case]:
