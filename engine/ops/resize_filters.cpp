@@ -19,7 +19,7 @@ std::vector<Taps> tapsOf(std::int64_t from, std::int64_t to, double radius,
   for (std::int64_t i = 0; i < to; ++i) {
     const double centre = (static_cast<double>(i) + 0.5) * ratio;
     const auto edge = [&](double offset) {
-      return std::clamp<std::int64_t>(static_cast<std::int64_t>(centre + offset + 0.5), 0, from);
+      return std::clamp<std::int64_t>(std::llround(std::floor(centre + offset + 0.5)), 0, from);
     };
     Taps& taps = all[i];
     taps.first = edge(-radius * stretch);

@@ -161,17 +161,18 @@ std::vector<Regex::Piece> Regex::readReplacement(std::string_view replacement) c
 std::string Regex::replace(std::string_view text, const std::vector<Piece>& replacement,
                            int count) const {
   std::string result;
-  const char* done = text.data();
+  std::size_t done = 0;
   forEachMatch(text, [&](const Match& match) {
-    result.append(done, match[0].data());
-    done = match[0].data() + match[0].size();
+    const auto at = static_cast<std::size_t>(match[0].data() - text.data());
+    result.append(text.substr(done, at - done));
+    done = at + match[0].size();
     for (const Piece& piece : replacement) {
       result.append(piece.text).append(piece.group < 0 ? "" : match[piece.group]);
       requireTextFits(result);
     }
     return --count != 0;
   });
-  requireTextFits(result.append(done, text.data() + text.size()));
+  requireTextFits(result.append(text.substr(done)));
   return result;
 }
 

@@ -22,7 +22,7 @@ class Builder:
     def step(self, node_type: str, **inputs: Any) -> Link:
         return self.source(node(node_type, **inputs))
 
-    def check(self, node_type: str, outputs: int = 1, **inputs: Any) -> Link:
+    def check(self, node_type: str, outputs: int = 1, /, **inputs: Any) -> Link:
         link = self.step(node_type, **inputs)
         self.wires += [(link[0], output) for output in range(outputs)]
         return link

@@ -31,7 +31,7 @@ NEW_NAMES = {
 
 def seeded_file(state: dict[str, Any], last_layer: tuple[float, float]) -> dict[str, Any]:
     """`last_layer` is its gain and its bias, which keep pixels clear of the clamp."""
-    tensors = {
+    tensors: dict[str, list[Any]] = {
         name: ["F32", list(tensor.shape), *scale_and_offset(name, tensor.shape)]
         for name, tensor in state.items()
     }
