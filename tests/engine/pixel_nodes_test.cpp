@@ -218,7 +218,7 @@ class PixelNodesTest : public QObject {
     VERIFY_CONTAINS(refusal(damaged), "upscales only RGB");
 
     Sketch s;
-    writeTensors(models_ / "vae/other.safetensors", damaged);
+    writeTensors(models_ / "vae/other.safetensors", {{"x", any}});
     VERIFY_CONTAINS(refusalOf(s, s.add("VAELoader", {{"vae_name", "other.safetensors"}})),
                     "holds no VAE");
     VERIFY_CONTAINS(refusalOf(s, s.add("VAELoader", {{"vae_name", "taesd"}})), "is missing");
