@@ -63,7 +63,7 @@ def write_comfyui() -> None:
 
 
 def write_exr() -> None:
-    """3×1, with data for the last two pixels: linear 0.5 at alpha 0.5, then NaN, 9 and -1."""
+    """A row of 3, with data for the last 2: linear 0.5 at alpha 0.5, then NaN, 9 and -1."""
 
     def attribute(name: str, kind: str, value: bytes) -> bytes:
         return f"{name}\0{kind}\0".encode() + struct.pack("<I", len(value)) + value
