@@ -1,11 +1,13 @@
 #include "nodes/registry.h"
 
 #include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/control/control_nodes.h"
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
+#include "nodes/loaders/part_loaders.h"
 #include "nodes/mask/mask_nodes.h"
 #include "nodes/merging/merging_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
@@ -18,12 +20,14 @@ namespace gesso::nodes {
 NodeRegistry builtinRegistry() {
   NodeRegistry registry;
   registry.add("loaders", loaderNodes());
+  registry.add("loaders", partLoaderNodes());
   registry.add("conditioning", textNodes());
   registry.add("conditioning", conditioningNodes());
   registry.add("conditioning", promptNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());
+  addControlNodes(registry);
   registry.add("image", fileNodes());
   registry.add("image", imageNodes());
   registry.add("mask", maskNodes());

@@ -21,4 +21,7 @@ struct Model {
 // `path` is a safetensors file or a diffusers folder. Checks every tensor's name and shape.
 Model loadModel(const Path& path);
 
+// From files that each hold one text encoder, in any order.
+TextModel loadTextModel(const std::vector<Path>& paths);
+
 }  // namespace gesso

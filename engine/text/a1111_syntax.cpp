@@ -54,13 +54,13 @@ class EmphasisParser {
 
   void addText(std::string_view text) {
     static const Pattern breaks(R"(\bBREAK\b)");
-    const char* start = text.data();
     for (const std::string_view word : breaks.findAll(text)) {
-      segments_.push_back({std::string(start, word.data())});
+      const std::size_t before = word.data() - text.data();
+      segments_.push_back({std::string(text.substr(0, before))});
       segments_.push_back({std::string(breakWord), breakWeight});
-      start = word.data() + word.size();
+      text.remove_prefix(before + word.size());
     }
-    segments_.push_back({std::string(start, text.data() + text.size())});
+    segments_.push_back({std::string(text)});
   }
 
   void close(std::vector<std::size_t>& open, double factor) {

@@ -1,4 +1,4 @@
-"""A1111's reading of a prompt, written apart from Gesso's, for the `syntax` input that ComfyUI lacks."""
+"""A1111's reading of a prompt, written apart from Gesso's, for CLIPTextEncode's `syntax`."""
 
 import re
 from pathlib import Path

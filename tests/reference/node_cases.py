@@ -114,7 +114,7 @@ def chief_value(carried: Any) -> Any:
     """A latent's samples, the first prompt's hidden state, or else what the wire carries."""
     if isinstance(carried, dict):
         return carried["samples"]
-    return carried[0][0] if isinstance(carried, list) else carried
+    return carried[0][0] if isinstance(carried, list) else getattr(carried, "image_embeds", carried)
 
 
 def record(name: str, cases: dict[str, Case], runner: Runner) -> None:

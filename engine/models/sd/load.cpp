@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "engine/models/model.h"
@@ -57,6 +58,28 @@ Prediction predictionFromWeights(const WeightFile& file, const UNet& unet) {
   return Prediction::Noise;
 }
 
+// CosXL predicts the velocity over a continuous range of noise, whose ends are in its file.
+bool isCosXl(const SafetensorsHeader& header) {
+  return header.find("edm_vpred.sigma_max") != nullptr;
+}
+
+NoiseSchedule cosXlSchedule(const WeightFile& file, const Betas& betas) {
+  const auto level = [&](const std::string& name) -> double {
+    const std::vector<float> values = ops::toFloats(file.view(name));
+    return values.size() == 1 ? values.front() : 0;
+  };
+  const std::string lowestName = "edm_vpred.sigma_min";
+  const double lowest = file.header().find(lowestName) != nullptr ? level(lowestName) : 0.002;
+  const double highest = level("edm_vpred.sigma_max");
+  if (!(lowest > 0 && lowest < highest && std::isfinite(highest))) {
+    throw badInput(
+        "Cannot load {}: `edm_vpred` gives noise from {} to {}. Download the model again, or "
+        "choose another.",
+        file.header().path.string(), lowest, highest);
+  }
+  return NoiseSchedule(betas).continuous(lowest, highest);
+}
+
 // A model with a VAE of its own can say how to preview its latents.
 LatentFormat latentFormat(Version version, double scale,
                           const std::optional<WeightSource>& preview) {
@@ -92,16 +115,21 @@ Model load(const ModelFiles& files) {
   const Sources sources = files.checkpoint ? checkpointSources(files.checkpoint, settings)
                                            : folderSources(files, settings);
   Model model;
-  const auto denoiser =
-      std::make_shared<const SdDenoiser>(sources.unet, settings.unet, ModelKind{version});
+  const auto denoiser = std::make_shared<const SdDenoiser>(sources.unet, settings.unet,
+                                                           ModelKind{version, isCosXl(header)});
   LatentFormat format = latentFormat(version, settings.latentScale, sources.preview);
   format.channels = denoiser->unet().latentChannels();
   format.previewKernel.resize(3 * format.channels * format.previewSide * format.previewSide);
-  model.diffusion = std::make_shared<const DiffusionModel>(DiffusionModel{
-      denoiser, NoiseSchedule(settings.betas),
-      settings.prediction ? *settings.prediction
-                          : predictionFromWeights(sources.unet.file(), denoiser->unet()),
-      std::move(format)});
+  DiffusionModel diffusion{denoiser, NoiseSchedule(settings.betas), Prediction::Velocity,
+                           std::move(format)};
+  if (isCosXl(header)) {
+    diffusion.schedule = cosXlSchedule(sources.unet.file(), settings.betas);
+  } else {
+    diffusion.prediction = settings.prediction
+                               ? *settings.prediction
+                               : predictionFromWeights(sources.unet.file(), denoiser->unet());
+  }
+  model.diffusion = std::make_shared<const DiffusionModel>(std::move(diffusion));
   model.weights = denoiser->weights();
   if (!sources.text.empty()) {
     model.text = std::make_shared<const TextModel>(
@@ -113,6 +141,28 @@ Model load(const ModelFiles& files) {
     std::ranges::copy(sources.vae->group(), std::back_inserter(model.weights));
   }
   return model;
+}
+
+std::optional<TextModel> loadText(const std::vector<HeaderPtr>& files) {
+  std::map<std::int64_t, HeaderPtr> byWidth;
+  for (const HeaderPtr& header : files) {
+    const TensorEntry* table = tokenTable(*header, "");
+    if (table != nullptr && table->shape.size() == 2) byWidth[table->shape[1]] = header;
+  }
+  if (byWidth.size() != files.size() || files.size() > 2) return std::nullopt;
+  std::vector<TextSource> sources;
+  for (const auto& [width, header] : byWidth) {
+    // Alone, each is told by its depth: 32 layers, 23 or 24, or 12.
+    ClipSize size = sources.empty() ? ClipSize::L : ClipSize::G;
+    if (files.size() == 1 && hasTextLayer(*header, "", 22))
+      size = hasTextLayer(*header, "", 30) ? ClipSize::G : ClipSize::H;
+    const ClipConfig config =
+        clipConfigOf(*header, "", size, files.size() == 2 || size == ClipSize::G);
+    sources.push_back(
+        {WeightSource(std::make_shared<const WeightFile>(header), "", ClipTextModel::precision),
+         config});
+  }
+  return TextModel{std::make_shared<const SdTextEncoder>(sources)};
 }
 
 }  // namespace gesso::sd

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/models/sd/control.h"
+
 namespace gesso::sd {
 namespace {
 
@@ -56,11 +58,13 @@ Pass SdDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
   }
   const Tensor hidden = ops::concat(rows, 0);
   const Tensor vector = vectors.empty() ? Tensor() : ops::concat(vectors, 0);
-  return [this, prompt = unet_.projectPrompt(run, hidden, vector), sources,
+  const ControlPass controls = prepareControls(run, unet_, kind_.version, setup, hidden, vector);
+  return [this, controls, prompt = unet_.projectPrompt(run, hidden, vector), sources,
           freeU = setup.model.freeU,
           count = std::ssize(rows)](RunContext& stepRun, const PassInput& input) {
     const std::int64_t batch = input.x.size(0);
     UNetSteering steering{.freeU = freeU, .isPerturbed = input.isPerturbed};
+    controls(stepRun, input, steering.residuals);
     Tensor x = ops::repeat(input.x, 0, count);
     if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
     const Tensor output = unet_.forward(stepRun, x, input.timestep, prompt, std::move(steering));

@@ -16,6 +16,10 @@ class PromptProjections {
   // The new layer's place in PromptKeys.
   std::size_t add(const WeightSource& attention, std::int64_t width);
 
+  std::size_t count() const { return projections_.size(); }
+  void keepFirst(std::size_t count) {
+    projections_.erase(projections_.begin() + count, projections_.end());
+  }
   std::int64_t promptWidth() const { return promptWidth_; }
 
   // prompt: [prompts, tokens, promptWidth]

@@ -16,7 +16,7 @@ void addResidual(Tensor& map, Residuals::ByIndex& residuals, std::size_t index) 
 
 // Each pixel's mean over the channels, stretched to run from 0 to 1 in each picture.
 Tensor structureOf(const Tensor& map) {
-  const Tensor mean = ops::convert(ops::mean(map, {3}), DType::Float32);
+  const Tensor mean = ops::mean(ops::convert(map, DType::Float32), {3});
   const Tensor excess = mean - ops::smallest(mean, {1, 2});
   const Tensor range = ops::clamp(ops::largest(excess, {1, 2}), std::numeric_limits<float>::min(),
                                   std::numeric_limits<float>::max());

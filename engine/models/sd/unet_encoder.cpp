@@ -43,6 +43,13 @@ UNetEncoder::UNetEncoder(const WeightSource& source, const UNetConfig& config,
   outChannels_ = shape.channels;
   for (const auto& names : layout.middle)
     outChannels_ = middle_.emplace_back(makeStage(source, names, outChannels_, 1)).outChannels;
+  ownProjections_ = projections_.count();
+}
+
+UNetEncoder UNetEncoder::alone() const {
+  UNetEncoder copy = *this;
+  copy.projections_.keepFirst(ownProjections_);
+  return copy;
 }
 
 UNetStage UNetEncoder::makeStage(const WeightSource& source, const UNetLayout::Stage& names,

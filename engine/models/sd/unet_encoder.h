@@ -54,6 +54,9 @@ class UNetEncoder {
   UNetStage makeStage(const WeightSource& source, const UNetLayout::Stage& names,
                       std::int64_t channels, std::int64_t stride);
 
+  // A copy that serves none of those.
+  UNetEncoder alone() const;
+
   std::int64_t inChannels() const { return inChannels_; }
   std::int64_t outChannels() const { return outChannels_; }
   std::int64_t timeWidth() const { return residual_.timeWidth; }
@@ -86,6 +89,7 @@ class UNetEncoder {
   std::optional<Standalone<Linear>> vector2_;
   Standalone<Convolution> input_;
   PromptProjections projections_;
+  std::size_t ownProjections_ = 0;
   std::vector<UNetStage> down_;
   std::vector<UNetStage> middle_;
   std::vector<SkipShape> skips_;

@@ -1,0 +1,121 @@
+#include "engine/models/clip/clip_vision_model.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/models/model_config.h"
+#include "engine/ops/smooth_resize.h"
+
+namespace gesso {
+namespace {
+
+struct Names {
+  const char* body;
+  const char* patches;
+  const char* classToken;
+  const char* positions;
+  const char* firstNorm;
+  const char* lastNorm;
+  const char* projection;
+};
+
+const Names& namesOf(ClipNaming naming) {
+  static constexpr Names transformers{"vision_model",
+                                      "vision_model.embeddings.patch_embedding.weight",
+                                      "vision_model.embeddings.class_embedding",
+                                      "vision_model.embeddings.position_embedding.weight",
+                                      "vision_model.pre_layrnorm",
+                                      "vision_model.post_layernorm",
+                                      "visual_projection"};
+  static constexpr Names openClip{"visual",
+                                  "visual.conv1.weight",
+                                  "visual.class_embedding",
+                                  "visual.positional_embedding",
+                                  "visual.ln_pre",
+                                  "visual.ln_post",
+                                  "visual.proj"};
+  return naming == ClipNaming::OpenClip ? openClip : transformers;
+}
+
+}  // namespace
+
+std::shared_ptr<const ClipVisionModel> ClipVisionModel::load(const Path& path) {
+  const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  const WeightSource source(std::make_shared<const WeightFile>(header), "", precision);
+  const ClipNaming naming = source.has("visual") ? ClipNaming::OpenClip : ClipNaming::Transformers;
+  const Names& names = namesOf(naming);
+  if (!source.has(names.classToken)) {
+    throw badInput(
+        "{} holds no CLIP vision model; it may be SigLIP, DINOv2 or a text encoder. Choose CLIP's "
+        "ViT-L, ViT-H or ViT-G.",
+        path.string());
+  }
+  // OpenAI's models have up to 24 layers; OpenCLIP's larger ones keep 16 heads, and use true GELU.
+  const bool isLarger = ClipBlock::countOf(source / names.body, naming) > 24;
+  return std::make_shared<const ClipVisionModel>(
+      source, naming,
+      ClipBlockConfig{
+          ModelConfig::fromMetadata(*header).count("gesso.clip_heads", isLarger ? 16 : 0),
+          isLarger ? Activation::Gelu : Activation::QuickGelu});
+}
+
+ClipVisionModel::ClipVisionModel(const WeightSource& root, ClipNaming naming,
+                                 const ClipBlockConfig& config)
+    : width_(root.size(namesOf(naming).patches, 0)),
+      patchSide_(root.size(namesOf(naming).patches, 2)),
+      patchesAcross_(std::max<std::int64_t>(
+          std::lround(std::sqrt(root.size(namesOf(naming).positions, 0) - 1)), 1)),
+      patches_(root.require(namesOf(naming).patches, {width_, 3, patchSide_, patchSide_})),
+      classToken_(root.require(namesOf(naming).classToken, {width_})),
+      positions_(
+          root.require(namesOf(naming).positions, {patchesAcross_ * patchesAcross_ + 1, width_})),
+      embeddings_{patches_, classToken_, positions_},
+      firstNorm_(root / namesOf(naming).firstNorm, width_),
+      blocks_(ClipBlock::allOf(root / namesOf(naming).body, naming, width_, config)),
+      lastNorm_(root / namesOf(naming).lastNorm, width_),
+      projection_(root, namesOf(naming).projection, width_) {}
+
+// [1, 3, side, side], through 8 bits as the model was trained.
+Tensor ClipVisionModel::prepared(const Tensor& picture, bool crops) const {
+  const std::int64_t side = patchesAcross_ * patchSide_;
+  const double scale =
+      static_cast<double>(side) / static_cast<double>(std::min(picture.size(1), picture.size(2)));
+  const auto resized = [&](int dimension) -> std::int64_t {
+    return crops ? std::llrint(scale * static_cast<double>(picture.size(dimension))) : side;
+  };
+  Tensor planes = ops::resizeSmoothly(ops::toChannelsFirst(picture), resized(1), resized(2));
+  for (const int dimension : {2, 3})
+    planes = ops::slice(planes, dimension, (planes.size(dimension) - side) / 2, side);
+  planes = ops::round(ops::clamp(planes * 255, 0, 255)) / 255;
+  constexpr std::array means{0.48145466F, 0.4578275F, 0.40821073F};
+  constexpr std::array deviations{0.26862954F, 0.26130258F, 0.27577711F};
+  return (planes - ops::fromValues(means, {3, 1, 1})) / ops::fromValues(deviations, {3, 1, 1});
+}
+
+Tensor ClipVisionModel::embed(RunContext& run, const Tensor& planes) const {
+  const Tensor squares = ops::reshape(run.place(planes, precision),
+                                      {3, patchesAcross_, patchSide_, patchesAcross_, patchSide_});
+  const Tensor rows = ops::reshape(ops::permute(squares, {1, 3, 0, 2, 4}),
+                                   {1, patchesAcross_ * patchesAcross_, -1});
+  const Lease lease = run.lease(embeddings_);
+  Tensor tokens = ops::linear(rows, ops::reshape(lease[patches_], {width_, -1}), {});
+  tokens = ops::concat(ops::copy(ops::reshape(lease[classToken_], {1, 1, width_})), tokens, 1);
+  return tokens + lease[positions_];
+}
+
+Tensor ClipVisionModel::encode(RunContext& run, const Tensor& pixels, bool crops) const {
+  std::optional<ops::Assembly> all;
+  run.repeat(pixels.size(0), [&](std::int64_t picture) {
+    Tensor x =
+        firstNorm_.forward(run, embed(run, prepared(ops::slice(pixels, 0, picture, 1), crops)));
+    for (const ClipBlock& block : blocks_) x = block.forward(run, x, Mask::None);
+    x = lastNorm_.forward(run, ops::reshape(ops::slice(x, 1, 0, 1), {1, width_}));
+    x = ops::toHost(projection_.forward(run, x));
+    if (!all) all.emplace(Shape{pixels.size(0), x.size(1)});
+    all->add(x, {picture});
+  });
+  return all->whole();
+}
+
+}  // namespace gesso

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/models/control_model.h"
+#include "engine/models/sd/layout.h"
+#include "engine/models/sd/unet.h"
+
+namespace gesso::sd {
+
+// What a control is told of the pass that it steers.
+struct ControlSetup {
+  const Control& control;
+  const PassSetup& pass;
+  const UNet& unet;
+  Tensor hidden;  // The prompts, as the UNet takes them.
+  Tensor vector;
+};
+
+// Adds one step's residuals, at the control's strength.
+using ControlPass =
+    std::function<void(RunContext& run, const PassInput& input, Residuals& residuals)>;
+
+class SdControl : public ControlNetwork {
+ public:
+  // "Stable Diffusion XL"
+  virtual std::string madeFor() const = 0;
+  virtual bool fits(const UNet& unet) const = 0;
+  // Does the work that no step changes, which includes all work on the hint.
+  virtual ControlPass prepare(RunContext& run, const ControlSetup& setup) const = 0;
+};
+
+// Every control of the pass, each within its own range of noise. Throws an Error for one that was
+// made for another model.
+ControlPass prepareControls(RunContext& run, const UNet& unet, Version version,
+                            const PassSetup& pass, const Tensor& hidden, const Tensor& vector);
+
+// What `encode` makes of each picture of the hint that the batch will use, joined along the first
+// dimension. It is given [1, 3, height, width] on the host: the picture's middle, resized.
+using HintEncoder = std::function<std::vector<Tensor>(const Tensor& planes)>;
+std::vector<Tensor> encodeHints(RunContext& run, const ControlSetup& setup, std::int64_t height,
+                                std::int64_t width, const HintEncoder& encode);
+
+// One of those results, for the pictures that a pass is at under each of its prompts.
+Tensor forPictures(const Tensor& features, const PassInput& input, std::int64_t prompts);
+
+void addTo(Residuals::ByIndex& residuals, std::size_t index, const Tensor& residual);
+
+}  // namespace gesso::sd

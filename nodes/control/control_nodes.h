@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/execution/node_type.h"
+
+namespace gesso {
+
+class ControlModel;
+class ClipVisionModel;
+
+struct EncodedPictures {
+  std::vector<Tensor> tensors() const { return {embeddings}; }
+
+  Tensor embeddings;  // [pictures, width]
+};
+
+template <>
+inline constexpr const char* socketType<ControlModel> = "CONTROL_NET";
+template <>
+inline constexpr const char* socketType<ClipVisionModel> = "CLIP_VISION";
+template <>
+inline constexpr const char* socketType<EncodedPictures> = "CLIP_VISION_OUTPUT";
+
+}  // namespace gesso
+
+// Nodes that steer a model with a picture, or from inside.
+namespace gesso::nodes {
+
+NodeType controlNetLoader();
+NodeType diffControlNetLoader();
+NodeType controlNetApply();
+NodeType controlNetApplyAdvanced();
+NodeType setUnionControlNetType();
+NodeType clipVisionLoader();
+NodeType clipVisionEncode();
+NodeType unClipConditioning();
+NodeType vaeEncodeForInpaint();
+NodeType inpaintModelConditioning();
+NodeType instructPixToPixConditioning();
+NodeType freeU();
+NodeType freeUVersion2();
+
+inline void addControlNodes(NodeRegistry& registry) {
+  registry.add("loaders", {controlNetLoader(), diffControlNetLoader(), clipVisionLoader()});
+  registry.add("conditioning",
+               {controlNetApply(), controlNetApplyAdvanced(), setUnionControlNetType(),
+                inpaintModelConditioning(), instructPixToPixConditioning(), clipVisionEncode(),
+                unClipConditioning()});
+  registry.add("latent", {vaeEncodeForInpaint()});
+  registry.add("sampling", {freeU(), freeUVersion2()});
+}
+
+}  // namespace gesso::nodes
