@@ -28,7 +28,7 @@ std::optional<SeedControl> seedControlOf(const Json& value) {
 
 // Add-ons save their buttons and switches among the values.
 bool saysSomething(const Json& value) {
-  return (value.is_number() || value.is_string()) && value != "" && value != uploadButton &&
+  return (value.is_number() || !textOf(value).empty()) && value != uploadButton &&
          !seedControlOf(value);
 }
 
