@@ -123,6 +123,31 @@ class RealWorkflowsTest : public QObject {
              "");
   }
 
+  void stableDiffusionWorkflowsAreValid_data() {
+    const std::set<std::string> folders{"2_pass_txt2img",
+                                        "area_composition",
+                                        "controlnet",
+                                        "edit_models",
+                                        "img2img",
+                                        "inpaint",
+                                        "lcm",
+                                        "lora",
+                                        "model_merging",
+                                        "noisy_latent_composition",
+                                        "sdturbo",
+                                        "sdxl",
+                                        "textual_inversion_embeddings",
+                                        "upscale_models"};
+    addRows(".json", [&](const std::string& name) {
+      return folders.contains(name.substr(0, name.find('/')));
+    });
+  }
+  void stableDiffusionWorkflowsAreValid() {
+    const Graph graph = opened(currentText()).graph;
+    for (const Problem& problem : validate(graph, builtinNodes()))
+      QVERIFY2(problem.severity == Severity::Warning, describeProblem(graph, problem).c_str());
+  }
+
   void picturesOpenWithTheirLayout_data() {
     addRows("", [](const std::string& name) { return name.starts_with("images/"); });
   }
