@@ -3,6 +3,7 @@
 
 #include "engine/core/json.h"
 #include "engine/execution/saved_files.h"
+#include "engine/execution/spare_input.h"
 #include "engine/formats/byte_order.h"
 #include "engine/formats/safetensors.h"
 #include "engine/ops/arithmetic.h"
@@ -89,7 +90,7 @@ NodeType saveLatent() {
   return {{.id = "SaveLatent",
            .title = "Save Latent",
            .summary = "Saves a latent, to go on from it in another graph.",
-           .inputs = {samples, prefix, keepsMetadata},
+           .inputs = {samples, prefix, spare(keepsMetadata)},
            .isOutput = true},
           save};
 }

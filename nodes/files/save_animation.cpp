@@ -1,3 +1,4 @@
+#include "engine/execution/spare_input.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
 
@@ -68,7 +69,7 @@ NodeType saveAnimatedPng() {
   return {{.id = "SaveAnimatedPNG",
            .title = "Save Animated PNG",
            .summary = "Saves a batch as the frames of one PNG.",
-           .inputs = {images, filenamePrefix, fps, compression, keepsMetadata},
+           .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata)},
            .isOutput = true},
           savePng};
 }
@@ -77,7 +78,7 @@ NodeType saveAnimatedWebp() {
   return {{.id = "SaveAnimatedWEBP",
            .title = "Save Animated WebP",
            .summary = "Saves a batch as the frames of one WebP.",
-           .inputs = {images, filenamePrefix, fps, lossless, quality, method, keepsMetadata},
+           .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
            .isOutput = true},
           saveWebp};
 }

@@ -1,3 +1,4 @@
+#include "engine/execution/spare_input.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
 
@@ -55,7 +56,8 @@ NodeType saveImage() {
   return {{.id = "SaveImage",
            .title = "Save Image",
            .summary = "Saves pictures as files that carry their graph.",
-           .inputs = {images, filenamePrefix, format, bitDepth, quality, keepsMetadata},
+           .inputs = {images, filenamePrefix, spare(format), spare(bitDepth), spare(quality),
+                      spare(keepsMetadata)},
            .isOutput = true},
           execute};
 }

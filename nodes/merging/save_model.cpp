@@ -1,5 +1,6 @@
 #include "engine/core/streamed_file.h"
 #include "engine/execution/saved_files.h"
+#include "engine/execution/spare_input.h"
 #include "engine/formats/graph_file.h"
 #include "engine/imageio/output_names.h"
 #include "engine/models/editing/saved_model.h"
@@ -71,25 +72,25 @@ std::vector<NodeType> saveModelNodes() {
   return {{{.id = "CheckpointSave",
             .title = "Save Checkpoint",
             .summary = "Saves a model, its text encoder and a VAE as one safetensors file.",
-            .inputs = {model, clip, vae, prefixFrom("checkpoints/gesso"), precision},
+            .inputs = {model, clip, vae, prefixFrom("checkpoints/gesso"), spare(precision)},
             .isOutput = true},
            saveCheckpoint},
           {{.id = "ModelSave",
             .title = "Save Model",
             .summary = "Saves a model with no text encoder or VAE.",
-            .inputs = {model, prefixFrom("diffusion_models/gesso"), precision},
+            .inputs = {model, prefixFrom("diffusion_models/gesso"), spare(precision)},
             .isOutput = true},
            saveCheckpoint},
           {{.id = "CLIPSave",
             .title = "Save Text Encoder",
             .summary = "Saves each text encoder in a file of its own.",
-            .inputs = {clip, prefixFrom("clip/gesso"), precision},
+            .inputs = {clip, prefixFrom("clip/gesso"), spare(precision)},
             .isOutput = true},
            saveClip},
           {{.id = "VAESave",
             .title = "Save VAE",
             .summary = "Saves a VAE in a file of its own.",
-            .inputs = {vae, prefixFrom("vae/gesso_vae"), precision},
+            .inputs = {vae, prefixFrom("vae/gesso_vae"), spare(precision)},
             .isOutput = true},
            saveVae}};
 }

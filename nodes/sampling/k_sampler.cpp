@@ -1,3 +1,4 @@
+#include "engine/execution/spare_input.h"
 #include "nodes/sampling/sample.h"
 #include "nodes/sampling/sampling_nodes.h"
 
@@ -86,7 +87,7 @@ NodeType kSampler() {
            .title = "KSampler",
            .summary = "Turns noise into a picture's latent, guided by the prompts.",
            .inputs = {model, seed, steps, guidance, samplerName, scheduler, positive, negative,
-                      start, denoise, noiseSource, seedDelta},
+                      start, denoise, spare(noiseSource), spare(seedDelta)},
            .outputs = {latent}},
           execute};
 }
@@ -96,7 +97,8 @@ NodeType kSamplerAdvanced() {
            .title = "KSampler (Advanced)",
            .summary = "Takes some of a schedule's steps, so that two samplers can share a picture.",
            .inputs = {model, addNoise, noiseSeed, steps, guidance, samplerName, scheduler, positive,
-                      negative, start, firstStep, lastStep, leavesNoise, noiseSource, seedDelta},
+                      negative, start, firstStep, lastStep, leavesNoise, spare(noiseSource),
+                      spare(seedDelta)},
            .outputs = {latent}},
           executeAdvanced};
 }

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "engine/execution/spare_input.h"
 #include "engine/library/model_folders.h"
 #include "engine/models/text_encoder.h"
 #include "nodes/text/text_nodes.h"
@@ -99,7 +100,7 @@ NodeType clipTextEncode() {
   return {{.id = "CLIPTextEncode",
            .title = "CLIP Text Encode",
            .summary = "Encodes a prompt for the sampler.",
-           .inputs = {text, clip, syntax},
+           .inputs = {text, clip, spare(syntax)},
            .outputs = {conditioning}},
           execute};
 }

@@ -17,6 +17,11 @@ def read_pixels(path: Path) -> NDArray[np.float64]:
         return np.asarray(image.convert("RGB"), dtype=np.float64)
 
 
+def psnr(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
+    squared_error = float(np.mean((a - b) ** 2))
+    return 10 * math.log10(255**2 / squared_error) if squared_error else math.inf
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, nargs=2, metavar="PNG")
@@ -26,10 +31,8 @@ def main() -> int:
         parser.error(str(error))
     if a.shape != b.shape:
         parser.error(f"the sizes differ: {a.shape[1]}x{a.shape[0]} and {b.shape[1]}x{b.shape[0]}")
-    squared_error = float(np.mean((a - b) ** 2))
-    psnr = 10 * math.log10(255**2 / squared_error) if squared_error else math.inf
-    print(f"PSNR {psnr:.2f} dB")
-    return 0 if psnr >= MINIMUM_DB else 1
+    print(f"PSNR {psnr(a, b):.2f} dB")
+    return 0 if psnr(a, b) >= MINIMUM_DB else 1
 
 
 if __name__ == "__main__":
