@@ -82,6 +82,8 @@ class CommandsTest : public QObject {
 
   void starterGraphsAreValid() {
     for (const auto& entry : fs::directory_iterator(resourceFolder() / "workflows")) {
+      // GraphFileTest has those that leave a file for the user to choose.
+      if (readFile(entry, 1 << 20).find(R"(: "")") != std::string::npos) continue;
       const Outcome outcome = Workspace().run({"check", "--no-models", entry.path().c_str()});
       VERIFY_EXIT(outcome, 0);
       QCOMPARE(outcome.err, "");

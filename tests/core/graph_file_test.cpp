@@ -168,7 +168,9 @@ class GraphFileTest : public QObject {
     for (const auto& entry :
          std::filesystem::directory_iterator(sourceFolder() / "resources/workflows")) {
       const Graph graph = loadGraph(entry);
-      QVERIFY2(validate(graph, builtinNodeCatalogue()).empty(), entry.path().c_str());
+      // All that may be left for the user is to choose a file.
+      for (const Problem& problem : validate(graph, builtinNodeCatalogue()))
+        VERIFY_CONTAINS(entry.path().string() + ": " + problem.message, " is chosen. Choose one");
       QCOMPARE(serializeGraph(graph), readFile(entry, 1 << 20));
       ++count;
     }

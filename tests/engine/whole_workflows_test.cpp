@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "engine/core/text.h"
+#include "engine/formats/graph_file.h"
+#include "engine/graph/flatten.h"
+#include "engine/graph/validate.h"
+#include "tests/engine/node_cases.h"
+#include "tests/parity/seeded_models.h"
+#include "tests/support/suite.h"
+
+namespace gesso::test {
+namespace {
+
+struct StandIn {
+  const char* folder;
+  const char* partOfName;
+  const char* manifest;
+  const char* name;
+};
+
+// The first that fits.
+constexpr auto standIns = std::to_array<StandIn>({
+    {"checkpoints", "refiner_1", "tiny-sdxl-refiner", "tiny-sdxl-refiner.safetensors"},
+    {"checkpoints", "cosxl_edit", "tiny-sdxl-edit", "tiny-sdxl-edit.safetensors"},
+    {"checkpoints", "xl", "tiny-sdxl", "tiny-sdxl.safetensors"},
+    {"checkpoints", "inpainting", "tiny-sd1-inpaint", "tiny-sd1-inpaint.safetensors"},
+    {"checkpoints", "v2-1", "tiny-sd2", "tiny-sd2.safetensors"},
+    {"checkpoints", "", "tiny-sd1", "tiny-sd1.safetensors"},
+    {"diffusers", "", "tiny-diffusers", "tiny-diffusers"},
+    {"loras", "xl", "tiny-loras", "sdxl.safetensors"},
+    {"loras", "", "tiny-loras", "kohya.safetensors"},
+    {"controlnet", "t2i", "tiny-adapter", "tiny-adapter.safetensors"},
+    {"controlnet", "diff_", "tiny-control-sd1-difference",
+     "tiny-control-sd1-difference.safetensors"},
+    {"controlnet", "", "tiny-control-sd1", "tiny-control-sd1.safetensors"},
+    {"vae", "", "tiny-vaes", "tiny-sd1.safetensors"},
+    {"upscale_models", "", "tiny-upscalers", "real-2x.safetensors"},
+    {"clip_vision", "", "tiny-vision", "tiny-vision.safetensors"},
+});
+
+// Sizes and places to a tenth, and steps to a few.
+Value shrunk(const InputSpec& input, const Value& value) {
+  const bool countsSteps = input.name == "steps" || input.name.ends_with("_at_step");
+  if (input.kind != InputKind::Integer || (input.unit != "px" && !countsSteps)) return value;
+  const std::int64_t whole = value.asInteger();
+  const std::int64_t small = countsSteps ? (whole + 9) / 10 : whole / 80 * 8;
+  return std::max(small, static_cast<std::int64_t>(input.minimum));
+}
+
+// The sample files are too small for a VAE.
+void seedImages(Graph& graph) {
+  const auto source = [](const char* type) {
+    return Node{.type = type, .inputs = {{"width", Value(64)}, {"height", Value(48)}}};
+  };
+  graph.nodes["image"] = source("SeededImage");
+  graph.nodes["mask"] = source("SeededMask");
+  for (auto& [id, node] : graph.nodes) {
+    for (auto& [name, binding] : node.inputs) {
+      const auto* link = std::get_if<Link>(&binding);
+      if (link != nullptr && graph.nodes.at(link->node).type == "LoadImage")
+        binding = Link{link->output == 0 ? "image" : "mask"};
+    }
+  }
+}
+
+void addRows(const Path& folder, const std::function<bool(const std::string&)>& isWanted) {
+  QTest::addColumn<QString>("file");
+  const std::set<Path> files(std::filesystem::recursive_directory_iterator(folder), {});
+  for (const Path& file : files) {
+    const std::string name = file.lexically_relative(folder);
+    if (name.ends_with(".json") && isWanted(name)) QTest::newRow(name.c_str()) << file.c_str();
+  }
+}
+
+}  // namespace
+
+// Whole graphs as people have them, with tiny models in the place of theirs.
+class WholeWorkflowsTest : public QObject {
+  Q_OBJECT
+  ScratchFolder models_;
+  std::set<std::string> written_;
+  const NodeCatalogue catalogue_ = witnessedRegistry().catalogue();
+
+  Value standInFor(const InputSpec& input, const Value& value) {
+    if (input.kind != InputKind::ModelName) return shrunk(input, value);
+    for (const StandIn& model : standIns) {
+      if (input.modelFolder != model.folder ||
+          lowerAscii(value.toString()).find(model.partOfName) == std::string::npos)
+        continue;
+      if (written_.insert(model.manifest).second) writeSeededModel(model.manifest, models_.path());
+      return model.name;
+    }
+    return value;
+  }
+
+  void run(const Graph& source) {
+    Graph graph = flatten(source, catalogue_).graph;
+    for (auto& [id, node] : graph.nodes) {
+      const NodeSpec* spec = catalogue_.find(node.type);
+      QVERIFY2(spec != nullptr, node.type.c_str());
+      for (const InputSpec& input : spec->inputs) {
+        if (input.kind != InputKind::Socket && node.link(input.name) == nullptr)
+          node.inputs[input.name] = standInFor(input, node.value(input));
+      }
+    }
+    seedImages(graph);
+    const Outcome outcome = witness(*openCpuBackend(), models_.path(), graph, {}).outcome;
+    QVERIFY2(outcome.report.status == JobStatus::Done, outcome.messages().c_str());
+    QVERIFY(!outcome.all<Picture>().empty());
+    QVERIFY(outcome.report.peakBytes <= outcome.all<Forecast>().front().peakBytes);
+  }
+
+ private slots:
+  void startersRun_data() {
+    addRows(sourceFolder() / "resources/workflows", [](const std::string&) { return true; });
+  }
+  void startersRun() {
+    QFETCH(const QString, file);
+    run(loadGraph(file.toStdString()));
+  }
+
+  void comfyUisExamplesAreValidAndRun_data() {
+    const Path folder = sourceFolder().parent_path() / "shared/workflows";
+    if (!std::filesystem::exists(folder)) QSKIP("No ../shared/workflows with real ComfyUI files.");
+    addRows(folder, [](const std::string& name) {
+      constexpr std::array otherFamilies{"flux", "hidream", "qwen", "sd3", "video", "z_image"};
+      return std::ranges::none_of(otherFamilies,
+                                  [&](const char* one) { return name.starts_with(one); });
+    });
+  }
+  void comfyUisExamplesAreValidAndRun() {
+    QFETCH(const QString, file);
+    const Graph graph = loadGraph(file.toStdString());
+    QVERIFY(!hasErrors(validate(graph, catalogue_)));
+    // RealWorkflowsTest shows that the editor's form gives the prompt's.
+    if (file.endsWith(".ui.json")) run(graph);
+  }
+};
+
+const Suite<WholeWorkflowsTest> suite;
+
+}  // namespace gesso::test
+
+#include "whole_workflows_test.moc"
