@@ -6,6 +6,8 @@ target_compile_options(gpu_tests PRIVATE -O0)
 if(TARGET c10_cuda)
   target_link_libraries(gpu_tests PRIVATE c10_cuda)
   set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)
+  add_executable(cuda_link_check EXCLUDE_FROM_ALL link_check/main.cpp sync_trap.cpp)
+  target_link_libraries(cuda_link_check PRIVATE gesso_cuda torch c10_cuda)
 endif()
 
 # The quick suites also run on the CPU and the simulated device, so that they are known to work when a GPU comes.
