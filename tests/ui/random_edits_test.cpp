@@ -62,6 +62,19 @@ class Monkey {
     studio_.press(Qt::Key_Return);
   }
 
+  // Tall nodes may have zoomed the view out too far for rows to be clicked.
+  void editAValue(const NodeId& id) {
+    studio_.view().reveal(id);
+    const std::vector<ui::Row>& rows = studio_.item(id).nodeShape().rows;
+    const auto row = std::ranges::find_if(
+        rows, [](const ui::Row& one) { return one.isEditable() && one.type != "COMBO"; });
+    if (row == rows.end()) return;
+    const QPoint field = studio_.at(id, row->field());
+    if (!studio_.view().rect().contains(field)) return;
+    studio_.click(field);
+    typeNumber();
+  }
+
   void useMouse() {
     const NodeId id = anyNode();
     const ui::Wires& wires = studio_.view().graphScene().wires();
@@ -70,8 +83,7 @@ class Monkey {
       studio_.doubleClick(studio_.header(id));
       typeNumber();
     } else if (choice == 1) {
-      studio_.click(anyRow(false));
-      typeNumber();
+      editAValue(id);
     } else if (choice == 2 && !wires.empty()) {
       const auto& [node, input] = std::next(wires.begin(), below(wires.size()))->first;
       studio_.doubleClick(studio_.onWire({node, input}));

@@ -90,6 +90,7 @@ class Studio {
   // Answers for the dialogs to come, in order. One with no answer fails the test.
   void willAnswer(QMessageBox::StandardButton button);
   void willChoose(const Path& path);
+  void willUse(std::function<void(QWidget*)> act) { answers_.push_back(std::move(act)); }
   bool allAsked() const { return answers_.empty(); }
 
   // The result of the next job that this has not yet returned.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ui/document/qt_text.h"
+#include "ui/mask/mask_dialog.h"
+
 namespace gesso::ui {
 namespace {
 
@@ -11,21 +14,28 @@ const InputSpec* inputOfKind(const NodeSpec* spec, InputKind kind) {
   return found == spec->inputs.end() ? nullptr : &*found;
 }
 
+using InputTest = std::function<bool(const NodeSpec&, const InputSpec&)>;
+
 // Nothing if none or several of the nodes have one.
-std::optional<InputRef> onlyInput(GraphView& view, const NodeSet& ids, InputKind kind) {
+std::optional<InputRef> onlyInput(GraphView& view, const NodeSet& ids, const InputTest& suits) {
   std::vector<InputRef> found;
   for (const NodeId& id : ids) {
-    const InputSpec* input = inputOfKind(view.document().spec(id), kind);
-    if (input != nullptr &&
-        view.graphScene().node(id)->nodeShape().input(input->name)->isEditable())
-      found.push_back({id, input->name});
+    for (const Row& row : view.graphScene().node(id)->nodeShape().rows) {
+      if (row.kind == RowKind::Value && row.isEditable() &&
+          suits(*view.document().spec(id), *row.input))
+        found.push_back({id, row.name});
+    }
   }
   return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 
-std::optional<InputRef> obviousInput(GraphView& view, InputKind kind) {
-  const auto selected = onlyInput(view, view.selection().nodes, kind);
-  return selected ? selected : onlyInput(view, view.graphScene().everything().nodes, kind);
+std::optional<InputRef> obviousInput(GraphView& view, const InputTest& suits) {
+  const auto selected = onlyInput(view, view.selection().nodes, suits);
+  return selected ? selected : onlyInput(view, view.graphScene().everything().nodes, suits);
+}
+
+bool takesImage(const NodeSpec& /*spec*/, const InputSpec& input) {
+  return input.kind == InputKind::ImageName;
 }
 
 const NodeSpec* loaderOf(const NodeCatalogue& catalogue, InputKind kind,
@@ -51,16 +61,16 @@ void showNode(GraphView& view, const NodeId& id) {
 }  // namespace
 
 std::optional<InputRef> selectedImageInput(GraphView& view) {
-  return onlyInput(view, view.selection().nodes, InputKind::ImageName);
+  return onlyInput(view, view.selection().nodes, takesImage);
 }
 
 std::optional<InputRef> imageInputAt(GraphView& view, QPoint point) {
   const NodeItem* item = view.graphScene().hitAt(view.mapToScene(point)).node;
-  return item != nullptr ? onlyInput(view, {item->id()}, InputKind::ImageName) : std::nullopt;
+  return item != nullptr ? onlyInput(view, {item->id()}, takesImage) : std::nullopt;
 }
 
 std::optional<InputRef> obviousImageInput(GraphView& view) {
-  return obviousInput(view, InputKind::ImageName);
+  return obviousInput(view, takesImage);
 }
 
 void useImage(GraphView& view, const std::string& name, const std::optional<InputRef>& input,
@@ -75,18 +85,38 @@ void useImage(GraphView& view, const std::string& name, const std::optional<Inpu
   }
 }
 
+void paintMask(GraphView& view, const InputRef& input) {
+  const QString name = view.graphScene().node(input.node)->nodeShape().input(input.input)->text;
+  const auto keep = [&view, input, name](const QImage& masked) {
+    const std::string stem = pathFromQt(name).stem().string();
+    useImage(view,
+             view.images().importPicture(masked, stem.substr(0, stem.rfind("-mask")) + "-mask"),
+             input, {});
+  };
+  try {
+    auto* painter = new MaskDialog(view.images().picture(name.toStdString()), name, keep, &view);
+    painter->setAttribute(Qt::WA_DeleteOnClose);
+    painter->open();
+  } catch (const Error& error) {
+    view.refuse(error.what());
+  }
+}
+
 void useModel(GraphView& view, const std::string& kind, const std::string& name) {
   view.editors().finish();
   Document& document = view.document();
   const NodeSpec* loader = loaderOf(document.catalogue(), InputKind::ModelName, kind);
   if (loader == nullptr) return view.refuse(GraphView::tr("No node loads this kind of model."));
-  const auto input = obviousInput(view, InputKind::ModelName);
-  const NodeSpec* present = input ? document.spec(input->node) : nullptr;
-  const auto typeOf = &OutputSpec::type;
-  if (present != nullptr && present->input(input->input)->modelFolder == kind) {
+  const auto input = obviousInput(view, [&](const NodeSpec& spec, const InputSpec& one) {
+    const auto typeOf = &OutputSpec::type;
+    return one.kind == InputKind::ModelName &&
+           (one.modelFolder == kind ||
+            (spec.category == loader->category &&
+             std::ranges::equal(spec.outputs, loader->outputs, {}, typeOf, typeOf)));
+  });
+  if (input && document.spec(input->node)->input(input->input)->modelFolder == kind) {
     setInput(document, *input, name);
-  } else if (present != nullptr && present->category == loader->category &&
-             std::ranges::equal(present->outputs, loader->outputs, {}, typeOf, typeOf)) {
+  } else if (input) {
     pushPatch(document, GraphView::tr("Change Model"),
               {.nodes = {{input->node, loading(*loader, InputKind::ModelName, name)}}});
   } else {

@@ -16,6 +16,9 @@ std::optional<InputRef> obviousImageInput(GraphView& view);
 void useImage(GraphView& view, const std::string& name, const std::optional<InputRef>& input,
               QPoint point);
 
+// Opens the mask painter. The input then names a copy of its image that carries the mask.
+void paintMask(GraphView& view, const InputRef& input);
+
 // Into the selected loader or the graph's only one, whose type changes if it must. Otherwise into
 // a new loader.
 void useModel(GraphView& view, const std::string& kind, const std::string& name);

@@ -24,11 +24,13 @@ Hit hitOn(NodeItem* node, QPointF point) {
   const NodeShape& shape = node->nodeShape();
   if (shape.foldButton().contains(point)) return {Part::Fold, node};
   if (shape.enterButton().contains(point)) return {Part::Enter, node};
+  if (shape.paintButton().contains(point)) return {Part::Paint, node};
   if (node->face().card.button.contains(point)) return {Part::Remedy, node};
   for (const Row& row : shape.rows) {
     if (isOnSocket(shape, row, point)) return {Part::Socket, node, &row};
   }
   if (shape.resizeGrip().contains(point)) return {Part::Grip, node};
+  if (shape.moreButton.contains(point)) return {Part::More, node};
   if (shape.header().contains(point)) return {Part::Header, node};
   for (const Row& row : shape.rows) {
     if (shape.form != NodeForm::Open || !row.rect.contains(point)) continue;
@@ -165,6 +167,12 @@ void GraphScene::select(Selection selection) {
   if (selection.groups != selection_.groups) update();
   selection_ = std::move(selection);
   emit picked();
+}
+
+void GraphScene::toggleSpareValues(const NodeId& id) {
+  surroundings_[id].showsSpareValues = !surroundings_[id].showsSpareValues;
+  reshapeNode(id);
+  routeWiresOf(id);
 }
 
 void GraphScene::setWireState(const InputRef& input, Wire::State state) {

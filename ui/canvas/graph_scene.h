@@ -18,6 +18,8 @@ enum class Part : std::uint8_t {
   Dice,
   Fold,
   Enter,
+  More,
+  Paint,
   Grip,
   Remedy,
   GroupTitle,
@@ -59,6 +61,8 @@ class GraphScene : public QGraphicsScene {
   void select(Selection selection);
   void selectOnly(const NodeId& id) { select({.nodes = {id}}); }
 
+  // Not an edit: it is neither saved nor undone.
+  void toggleSpareValues(const NodeId& id);
   void setWireState(const InputRef& input, Wire::State state);
   // Each names a node of the open graph.
   void showProblems(std::span<const Problem> problems);

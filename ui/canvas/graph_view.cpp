@@ -8,6 +8,7 @@
 
 #include "ui/canvas/auto_layout.h"
 #include "ui/canvas/backdrop.h"
+#include "ui/canvas/file_inputs.h"
 #include "ui/canvas/keyboard.h"
 #include "ui/canvas/minimap.h"
 #include "ui/canvas/pointing.h"
@@ -210,6 +211,12 @@ std::unique_ptr<Gesture> GraphView::gestureFor(const QMouseEvent& press) {
       return buttonGesture([this, id] { toggleCollapsed(document_, {id}); });
     case Part::Enter:
       return buttonGesture([this, id] { enterSubgraph(*this, id); });
+    case Part::More:
+      return buttonGesture([this, id] { scene_->toggleSpareValues(id); });
+    case Part::Paint:
+      return buttonGesture([this, input = InputRef{id, hit.node->nodeShape().imageRow()->name}] {
+        paintMask(*this, input);
+      });
     case Part::Remedy:
       return buttonGesture(
           [this, problem = hit.node->face().card.fixable] { mend(*this, problem); });

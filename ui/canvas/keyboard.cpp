@@ -96,6 +96,11 @@ void listInputs(GraphView& view, const NodeId& id) {
       others.push_back(std::move(action));
     }
   }
+  if (const NodeShape& shape = item.nodeShape(); shape.spareValues > 0) {
+    entries.push_back({.label = shape.showsSpareValues ? GraphView::tr("Fewer Values")
+                                                       : GraphView::tr("More Values"),
+                       .choose = [&view, id] { view.graphScene().toggleSpareValues(id); }});
+  }
   entries.insert(entries.end(), others.begin(), others.end());
   QRect place = view.placeOf(id, item.nodeShape().header());
   place.setWidth(std::max(place.width(), 360));

@@ -35,6 +35,7 @@ class FacePainter {
       if (row.socket) drawSocket(row);
     }
     drawPictureArea();
+    drawButtons();
     painter_.setOpacity(1);
     drawProblems();
   }
@@ -89,8 +90,9 @@ class FacePainter {
     const QColor color = theme::typeColor(row.type);
     const bool filled = row.isOutput() || row.linked || !row.exposedAs.isEmpty();
     if (!row.exposedAs.isEmpty()) drawExposedName(row);
-    // A value's socket is there for the asking, and should not look like something missing.
-    const bool isSpare = row.kind == RowKind::Value && !filled;
+    // Such a socket is there for the asking, and should not look like something missing.
+    const bool isSpare =
+        !filled && (row.kind == RowKind::Value || (row.input != nullptr && row.input->optional));
     const QColor ring = isSpare ? theme::mixed(is_.node, color, 0.55F) : color;
     painter_.setPen(QPen(filled ? is_.canvas : ring, isSpare ? 1.2 : 1.5));
     painter_.setBrush(filled ? color : is_.canvas);
@@ -206,6 +208,24 @@ class FacePainter {
         shape_.imageRow() != nullptr ? tr("Drop or paste an image") : tr("No picture yet"));
   }
 
+  void drawButtons() {
+    painter_.setFont(theme::canvasFont(12));
+    if (!shape_.moreButton.isNull()) {
+      painter_.setPen(is_.faintText);
+      drawElided(painter_, shape_.moreButton,
+                 shape_.showsSpareValues ? tr("fewer") : tr("%1 more").arg(shape_.spareValues),
+                 Qt::AlignHCenter);
+    }
+    if (const QRectF button = shape_.paintButton(); !button.isNull()) {
+      painter_.setPen(is_.outline);
+      painter_.setBrush(is_.node);
+      painter_.drawRoundedRect(button, 5, 5);
+      painter_.setPen(is_.text);
+      drawElided(painter_, button, tr("Paint mask"), Qt::AlignHCenter);
+    }
+    painter_.setFont(theme::canvasFont());
+  }
+
   void drawProblems() {
     const ProblemCard& card = face_.card;
     if (card.text.isEmpty()) return;
@@ -236,7 +256,10 @@ QColor NodeFace::headerColor() const {
   if (shape.mode == NodeMode::Bypassed) return theme::mixed(is.node, bypassColor, 0.36F);
   if (shape.form == NodeForm::Reroute)
     return theme::mixed(is.node, theme::typeColor(shape.rows.front().type), 0.45F);
-  const QColor tint = theme::categoryColor(shape.spec != nullptr ? shape.spec->category : "");
+  QColor tint = theme::categoryColor(shape.spec != nullptr ? shape.spec->category : "");
+  // ComfyUI's colours are dark, so only the hue is taken.
+  if (const QColor own(shape.color); own.isValid())
+    tint = QColor::fromHsv(own.hsvHue(), own.hsvSaturation() > 0 ? 170 : 0, 230);
   return theme::mixed(is.node, tint, theme::look() == theme::Look::Dark ? 0.22F : 0.24F);
 }
 

@@ -3,7 +3,9 @@
 #include <QCoreApplication>
 #include <QFontMetricsF>
 #include <algorithm>
+#include <ranges>
 
+#include "engine/graph/imported.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
@@ -66,23 +68,47 @@ void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& s
   }
 }
 
+void addPlaceholderRows(std::vector<Row>& rows, const Node& node, const NodeSpec& kept,
+                        const Surroundings& around) {
+  for (const InputSpec& input : kept.inputs) {
+    const bool linked = node.link(input.name) != nullptr;
+    if (linked || !node.inputs.contains(input.name))
+      rows.push_back(
+          {.kind = RowKind::Input, .name = input.name, .type = input.type, .linked = linked});
+  }
+  for (int index = 0; index < std::max<int>(around.outputsInUse, std::ssize(kept.outputs));
+       ++index) {
+    const OutputSpec output = index < std::ssize(kept.outputs)
+                                  ? kept.outputs[index]
+                                  : OutputSpec{std::to_string(index), anyType};
+    rows.push_back(
+        {.kind = RowKind::Output, .name = output.name, .type = output.type, .output = index});
+  }
+  constexpr std::size_t mostValues = 24;
+  for (const Value& value : unnamedValues(node) | std::views::take(mostValues))
+    rows.push_back({.kind = RowKind::Unknown, .text = valueText(nullptr, value)});
+}
+
 std::vector<Row> rowsOf(const Node& node, const NodeSpec* spec, const Placement& place,
                         const Surroundings& around) {
   std::vector<Row> rows;
   if (spec != nullptr) addDeclaredRows(rows, node, *spec, place, around);
-  for (int index = 0; spec == nullptr && index < around.outputsInUse; ++index) {
-    rows.push_back(
-        {.kind = RowKind::Output, .name = std::to_string(index), .type = anyType, .output = index});
-  }
+  const NodeSpec kept = spec == nullptr ? placeholderSpec(node).value_or(NodeSpec()) : NodeSpec();
+  if (spec == nullptr) addPlaceholderRows(rows, node, kept, around);
   for (const auto& [name, binding] : node.inputs) {
     if (spec != nullptr && spec->input(name) != nullptr) continue;
     if (const auto* value = std::get_if<Value>(&binding)) {
       rows.push_back({.kind = RowKind::Unknown, .name = name, .text = valueText(nullptr, *value)});
-    } else {
+    } else if (kept.input(name) == nullptr) {
       rows.push_back({.kind = RowKind::Input, .name = name, .type = anyType, .linked = true});
     }
   }
   return rows;
+}
+
+bool isSpare(const Row& row) {
+  return row.kind == RowKind::Value && row.input->optional && row.isEditable() &&
+         row.text == valueText(row.input, row.input->initial);
 }
 
 bool isSocketRow(const Row& row) { return row.kind == RowKind::Input || row.isOutput(); }
@@ -113,6 +139,10 @@ void placeRows(NodeShape& shape, qreal width, qreal stretch) {
     if (row.kind == RowKind::Value && (takesLinks || row.linked))
       row.socket = {0, row.rect.top() + (fieldHeight / 2)};
     y = row.rect.bottom();
+  }
+  if (shape.spareValues > 0) {
+    shape.moreButton = {nodePadding, y + 2, innerWidth, 18};
+    y += 14;
   }
   if (shape.spec != nullptr && (shape.spec->isOutput || shape.imageRow() != nullptr)) {
     shape.picture = {nodePadding, y + (2 * gap), innerWidth,
@@ -171,6 +201,12 @@ QRectF NodeShape::resizeGrip() const {
   return form == NodeForm::Open ? QRectF(size.width() - 10, size.height() - 10, 14, 14) : QRectF();
 }
 
+QRectF NodeShape::paintButton() const {
+  const Row* image = form == NodeForm::Open ? imageRow() : nullptr;
+  if (image == nullptr || image->text.isEmpty()) return {};
+  return {picture.bottomRight() - QPointF(98, 30), QSizeF(92, 24)};
+}
+
 const Row* NodeShape::input(const std::string& name) const {
   return findRow(rows, [&](const Row& row) { return !row.isOutput() && row.name == name; });
 }
@@ -198,6 +234,10 @@ NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place
                   .mode = node.mode,
                   .isSubgraph = spec != nullptr && spec->category == "subgraphs",
                   .rows = rowsOf(node, spec, place, around)};
+  if (!place.unknown.empty()) shape.color = toQt(nodeColor(place));
+  shape.showsSpareValues = around.showsSpareValues;
+  shape.spareValues = static_cast<int>(std::ranges::count_if(shape.rows, isSpare));
+  if (!shape.showsSpareValues) std::erase_if(shape.rows, isSpare);
   if (node.type == rerouteType) {
     shape.form = NodeForm::Reroute;
     for (Row& row : shape.rows) row.type = around.rerouted.empty() ? anyType : around.rerouted;

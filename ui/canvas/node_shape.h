@@ -57,7 +57,11 @@ struct NodeShape {
   NodeMode mode = NodeMode::Normal;
   bool isSubgraph = false;
   std::vector<Row> rows;
-  QRectF picture;  // An output node keeps room for its result, so that a run moves nothing.
+  QRectF picture;       // An output node keeps room for its result, so that a run moves nothing.
+  QString color;        // That an imported workflow gave it, as CSS has it.
+  int spareValues = 0;  // Optional ones at their defaults, which have rows only on request.
+  bool showsSpareValues = false;
+  QRectF moreButton;
   QSizeF size;
 
   QRectF header() const { return {0, 0, size.width(), std::min(nodeHeaderHeight, size.height())}; }
@@ -65,6 +69,7 @@ struct NodeShape {
   QRectF foldButton() const;
   QRectF enterButton() const;
   QRectF resizeGrip() const;
+  QRectF paintButton() const;
   const Row* input(const std::string& name) const;
   const Row* output(int index) const;
   const Row* seedControl(const std::string& name) const;
@@ -78,6 +83,7 @@ struct Surroundings {
   std::string rerouted;  // The type that a reroute carries.
   std::map<std::string, std::string> exposedInputs;
   std::map<int, std::string> exposedOutputs;
+  bool showsSpareValues = false;
 };
 
 // A node of an unknown type has no `spec`.

@@ -24,6 +24,8 @@ Qt::CursorShape cursorFor(const Hit& hit) {
     case Part::Dice:
     case Part::Fold:
     case Part::Enter:
+    case Part::More:
+    case Part::Paint:
     case Part::Remedy:
       return Qt::PointingHandCursor;
     case Part::Grip:

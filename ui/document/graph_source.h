@@ -20,7 +20,4 @@ Path starterFolder();
 std::vector<Starter> starters();
 bool isStarter(const Path& path);
 
-// Reads any file that loadGraph reads, and finds whether Save may replace it. Throws an Error.
-GraphSource readGraphSource(const Path& path);
-
 }  // namespace gesso::ui

@@ -66,8 +66,12 @@ void listValues(const Side& side, const NodeId& id, std::size_t column, std::siz
   };
   for (const std::string& input : side.inputsOf(node)) {
     const Binding* binding = bindingOf(node, input);
-    if (binding != nullptr && std::holds_alternative<Value>(*binding))
-      add(input, side.textOf(binding));
+    const NodeSpec* spec = side.catalogue.find(node.type);
+    const InputSpec* declared = spec != nullptr ? spec->input(input) : nullptr;
+    if (binding == nullptr ||
+        (declared != nullptr && declared->optional && *binding == Binding(declared->initial)))
+      continue;
+    if (std::holds_alternative<Value>(*binding)) add(input, side.textOf(binding));
   }
   if (rows.size() == before && columns > 1) add({}, "used");
 }

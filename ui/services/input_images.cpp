@@ -4,6 +4,8 @@
 #include <QImageReader>
 #include <QImageWriter>
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
@@ -25,22 +27,25 @@ Path pathOf(const Path& folder, const std::string& name) {
   return requireImage(folder, coerce({.kind = InputKind::ImageName}, name).asText());
 }
 
+// In two steps, since Qt would multiply the colours by alpha for any other transform.
 QImage turnedUpright(const QImage& stored, int orientation) {
-  const qreal x = orientation % 4 >= 2 ? -1 : 1;
-  const qreal y = orientation % 4 == 3 || orientation % 4 == 0 ? -1 : 1;
-  return stored.transformed(orientation >= 5 ? QTransform(0, y, x, 0, 0, 0)
-                                             : QTransform(x, 0, 0, y, 0, 0));
+  constexpr std::array degrees{0, 0, 180, 180, 270, 90, 90, 270};
+  const bool mirrored =
+      orientation == 2 || orientation == 4 || orientation == 5 || orientation == 7;
+  return stored.transformed(QTransform::fromScale(mirrored ? -1 : 1, 1))
+      .transformed(QTransform().rotate(degrees.at(std::clamp(orientation, 1, 8) - 1)));
 }
 
-QImage readThumbnail(const Path& path) {
+// Null if Qt cannot read it.
+QImage readUpright(const Path& path, int longestSide) {
   QImageReader reader(pathToQt(path), QByteArray::fromStdString(imageFormatOf(path)));
   const std::optional<int> orientation = chunkOrientation(path);
   reader.setAutoTransform(!orientation);
   const QSize size = reader.size();
   if (std::int64_t{size.width()} * size.height() > mostImagePixels) return {};
-  if (std::max(size.width(), size.height()) > thumbnailSide) {
+  if (std::max(size.width(), size.height()) > longestSide) {
     reader.setScaledSize(
-        size.scaled(thumbnailSide, thumbnailSide, Qt::KeepAspectRatio).expandedTo({1, 1}));
+        size.scaled(longestSide, longestSide, Qt::KeepAspectRatio).expandedTo({1, 1}));
   }
   return turnedUpright(reader.read(), orientation.value_or(1));
 }
@@ -100,7 +105,7 @@ std::string InputImages::importFile(const Path& file) {
                readFile(file, largestFileBytes));
 }
 
-std::string InputImages::importPicture(const QImage& picture) {
+std::string InputImages::importPicture(const QImage& picture, const std::string& stem) {
   // The lightest compression, because the user is waiting.
   constexpr int quickQuality = 85;
   QBuffer png;
@@ -110,7 +115,8 @@ std::string InputImages::importPicture(const QImage& picture) {
     throw badInput("The picture cannot be saved: {}. Copy it again.",
                    writer.errorString().toStdString());
   }
-  return store("pasted", ".png", {png.data().constData(), static_cast<std::size_t>(png.size())});
+  return store(isUsableName(stem) ? stem : "image", ".png",
+               {png.data().constData(), static_cast<std::size_t>(png.size())});
 }
 
 std::string InputImages::store(const std::string& stem, const std::string& extension,
@@ -129,6 +135,14 @@ std::string InputImages::adopt(const std::string& name) {
   return name;
 }
 
+QImage InputImages::picture(const std::string& name) const {
+  QImage whole = readUpright(pathOf(folder_, name), std::numeric_limits<int>::max());
+  if (!whole.isNull()) return whole;
+  throw badInput(
+      "The studio cannot show {}: it is an EXR file, damaged or too large. Use a PNG of it.",
+      inQuotes(name));
+}
+
 QImage InputImages::thumbnail(const std::string& name) {
   if (const Thumbnail* known = thumbnails_.object(toQt(name))) return known->picture;
   loadThumbnail(name);
@@ -144,7 +158,7 @@ void InputImages::loadThumbnail(const std::string& name,
         try {
           const Path path = pathOf(folder, name);
           loaded.stamp = fileStamp(path);
-          if (loaded.stamp != knownStamp) loaded.picture = readThumbnail(path);
+          if (loaded.stamp != knownStamp) loaded.picture = readUpright(path, thumbnailSide);
         } catch (const Error&) {
           // The graph's check or its run says what is wrong with the file.
         }

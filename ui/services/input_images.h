@@ -28,7 +28,10 @@ class InputImages : public QObject {
   // Each gives the image's name, and throws an Error. A file under the folder, or one with the same
   // bytes, is used as it is, and none is ever overwritten.
   std::string importFile(const Path& file);
-  std::string importPicture(const QImage& picture);
+  std::string importPicture(const QImage& picture, const std::string& stem = "pasted");
+
+  // Upright and whole. Throws an Error.
+  QImage picture(const std::string& name) const;
 
   // Upright, and at most 512 pixels a side. Null until thumbnailReady, and for a file that cannot
   // be read.

@@ -106,9 +106,9 @@ void ModelLibrary::takeScan(const LibraryScan& scan) {
 
 // In short rounds, so that facts appear as they come and a rescan or a quit never waits long.
 void ModelLibrary::indexMore() {
-  std::vector<Path> unknown;
+  std::vector<std::pair<Path, std::string>> unknown;
   for (const LibraryModel& model : contents_.models) {
-    if (!model.facts) unknown.push_back(model.path);
+    if (!model.facts) unknown.emplace_back(model.path, model.kind);
   }
   if (unknown.empty() || std::exchange(isIndexing_, true)) return;
   using Learnt = std::map<std::string, ModelFacts>;
@@ -116,8 +116,8 @@ void ModelLibrary::indexMore() {
       [this, unknown = std::move(unknown)] {
         const QDeadlineTimer round(std::chrono::milliseconds(200));
         Learnt learnt;
-        for (const Path& path : unknown) {
-          learnt[path] = index().learn(path);
+        for (const auto& [path, kind] : unknown) {
+          learnt[path] = index().learn(path, kind);
           if (round.hasExpired()) break;
         }
         index().save();

@@ -3,22 +3,21 @@
 #include <QFileDialog>
 #include <QMessageBox>
 
-#include "engine/formats/graph_file.h"
+#include "engine/sharing/graph_import.h"
 #include "ui/document/graph_source.h"
 #include "ui/document/qt_text.h"
+#include "ui/panels/import_bar.h"
+#include "ui/services/surroundings.h"
 #include "ui/shell/settings.h"
 
 namespace gesso::ui {
 namespace {
 
-constexpr QLatin1StringView nativeSuffix(".gesso.json");
-
-QString withNativeSuffix(QString name) {
-  if (name.endsWith(nativeSuffix)) return name;
-  for (const char* suffix : {".json", ".png", ".gesso"}) {
-    if (name.endsWith(suffix, Qt::CaseInsensitive)) name.truncate(name.lastIndexOf('.'));
+QString stemOf(QString name) {
+  for (const char* old : {".json", ".png", ".jpg", ".jpeg", ".webp", ".txt", ".zip", ".gesso"}) {
+    if (name.endsWith(old, Qt::CaseInsensitive)) name.truncate(name.lastIndexOf('.'));
   }
-  return name + nativeSuffix;
+  return name;
 }
 
 int ask(QWidget& window, const QString& question, QMessageBox::StandardButtons buttons,
@@ -94,12 +93,34 @@ bool GraphFiles::load(const Path& path, QStringList& faults) {
     }
   }
   try {
-    GraphSource source = readGraphSource(path);
-    if (!isStarter(source.origin.path)) settings::noteRecentFile(source.origin.path);
-    tabs_.add(new GraphTab(services_, std::move(source)), true);
+    addImported(readFile(path, largestGraphFileBytes), std::filesystem::absolute(path));
+    if (!isStarter(path)) settings::noteRecentFile(std::filesystem::absolute(path));
     return true;
   } catch (const std::exception& error) {
     faults << error.what();
+    return false;
+  }
+}
+
+void GraphFiles::addImported(std::string_view bytes, const Path& path) {
+  const gesso::Surroundings surroundings = surroundingsOf(services_);
+  ImportedGraph imported =
+      beginImport(bytes, path.empty() ? "the pasted text" : path.string(), surroundings);
+  if (imported.container == Container::Bundle) services_.images.rescan();
+  const bool isNative =
+      imported.format == GraphFormat::Gesso && imported.container == Container::Text;
+  auto* tab = new GraphTab(services_, {imported.graph, {path, isNative && !isStarter(path)}});
+  if (!isStarter(path))
+    tab->addBar(new ImportBar(tab->document(), std::move(imported), surroundings, tab));
+  tabs_.add(tab, true);
+}
+
+bool GraphFiles::openParameters(const QString& text) {
+  if (text.trimmed().startsWith('{') && text.trimmed().endsWith('}')) return false;
+  try {
+    addImported(text.toStdString(), {});
+    return true;
+  } catch (const Error&) {
     return false;
   }
 }
@@ -122,7 +143,8 @@ void GraphFiles::openGraph(const Graph& graph) {
 bool GraphFiles::chooseAndOpen() {
   const QString path =
       QFileDialog::getOpenFileName(&window_, tr("Open a Graph"), startFolder(),
-                                   tr("Graphs and pictures (*.json *.png);;All files (*)"));
+                                   tr("Graphs and pictures (*.json *.png *.jpg *.jpeg *.webp *.tif "
+                                      "*.tiff *.exr *.txt *.zip);;All files (*)"));
   return !path.isEmpty() && open(pathFromQt(path));
 }
 
@@ -132,20 +154,26 @@ bool GraphFiles::save(GraphTab& tab) {
 }
 
 bool GraphFiles::saveAs(GraphTab& tab) {
-  const Path& from = tab.document().origin().path;
-  const QString name = withNativeSuffix(from.empty() ? tr("untitled") : pathToQt(from.filename()));
+  const Path path =
+      askWhere(tr("Save the Graph"), tr("Gesso graphs (*.gesso.json)"), ".gesso.json");
+  return !path.empty() && write(tab, path);
+}
+
+Path GraphFiles::askWhere(const QString& title, const QString& filter, const QString& suffix) {
+  const Path& from = tabs_.current().document().origin().path;
+  const QString stem = from.empty() ? tr("untitled") : stemOf(pathToQt(from.filename()));
   // The name that is written may differ from the one typed, so the dialog cannot ask about it.
-  const QString typed = QFileDialog::getSaveFileName(
-      &window_, tr("Save the Graph"), QDir(startFolder()).filePath(name),
-      tr("Gesso graphs (*.gesso.json)"), nullptr, QFileDialog::DontConfirmOverwrite);
-  if (typed.isEmpty()) return false;
-  const QFileInfo target(withNativeSuffix(typed));
+  const QString typed =
+      QFileDialog::getSaveFileName(&window_, title, QDir(startFolder()).filePath(stem + suffix),
+                                   filter, nullptr, QFileDialog::DontConfirmOverwrite);
+  if (typed.isEmpty()) return {};
+  const QFileInfo target(typed.endsWith(suffix) ? typed : stemOf(typed) + suffix);
   if (target.exists() &&
       ask(window_, tr("%1 already exists. Replace it?").arg(target.fileName()),
           QMessageBox::Yes | QMessageBox::Cancel, QMessageBox::Cancel) != QMessageBox::Yes) {
-    return false;
+    return {};
   }
-  return write(tab, pathFromQt(target.absoluteFilePath()));
+  return pathFromQt(target.absoluteFilePath());
 }
 
 bool GraphFiles::mayDiscard(GraphTab& tab) {

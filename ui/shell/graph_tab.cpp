@@ -65,6 +65,8 @@ bool GraphTab::isDisposable() {
          (path.empty() ? document_.root().nodes.empty() : isStarter(path));
 }
 
+void GraphTab::addBar(QWidget* bar) { static_cast<QVBoxLayout*>(layout())->insertWidget(0, bar); }
+
 void GraphTab::showOpenGraph() {
   for (const auto& [id, item] : view_.graphScene().nodes()) item->setRun(runs_.of(id));
   showProblems();

@@ -32,6 +32,8 @@ class GraphTab : public QWidget {
   QString displayName() const;
   // Whether another graph may take its place: it is empty or a starter, and has not been touched.
   bool isDisposable();
+  // Above the canvas.
+  void addBar(QWidget* bar);
   void showForecast(std::vector<NodeForecast> nodes);
 
  private:

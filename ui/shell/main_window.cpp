@@ -11,6 +11,7 @@
 #include <QToolButton>
 
 #include "engine/formats/graph_file.h"
+#include "engine/library/input_folder.h"
 #include "ui/canvas/file_inputs.h"
 #include "ui/canvas/row_actions.h"
 #include "ui/canvas/selection_actions.h"
@@ -36,7 +37,7 @@ namespace gesso::ui {
 namespace {
 
 bool isImageWithoutGraph(const Path& path) {
-  if (QImageReader::imageFormat(pathToQt(path)).isEmpty()) return false;
+  if (!hasImageExtension(path) && QImageReader::imageFormat(pathToQt(path)).isEmpty()) return false;
   try {
     loadGraph(path);
     return false;
@@ -205,7 +206,7 @@ void MainWindow::adopt(GraphTab* tab) {
   connect(editors, &Editors::imageFileWanted, this, [this](const InputRef& input) {
     const QString file = QFileDialog::getOpenFileName(
         this, tr("Choose an Image"), QDir::homePath(),
-        tr("Images (*.png *.jpg *.jpeg *.webp *.tif *.tiff *.bmp);;All files (*)"));
+        tr("Images (*.png *.jpg *.jpeg *.webp *.tif *.tiff *.exr);;All files (*)"));
     if (!file.isEmpty()) takeImage(pathFromQt(file), input, {});
   });
 }

@@ -1,7 +1,10 @@
 #include "ui/shell/menus.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QMenuBar>
 
+#include "ui/canvas/file_inputs.h"
 #include "ui/canvas/minimap.h"
 #include "ui/canvas/row_actions.h"
 #include "ui/canvas/selection_actions.h"
@@ -71,6 +74,12 @@ class Menus : public QObject {
     add(menu, tr("&Save"), {Qt::CTRL | Qt::Key_S}, [&](auto&) { files.save(tabs.current()); });
     add(menu, tr("Save &As…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_S},
         [&](auto&) { files.saveAs(tabs.current()); });
+    QMenu* exports = menu->addMenu(tr("&Export"));
+    add(exports, tr("ComfyUI &Workflow…"), {},
+        [&](auto&) { files.exportForComfy(GraphFormat::ComfyWorkflow); });
+    add(exports, tr("ComfyUI &Prompt (API)…"), {},
+        [&](auto&) { files.exportForComfy(GraphFormat::ComfyPrompt); });
+    add(exports, tr("&Bundle with Images…"), {}, [&](auto&) { files.exportBundle(); });
     add(menu, tr("&Close Tab"), {Qt::CTRL | Qt::Key_W},
         [&](auto&) { files.close(tabs.current()); });
     menu->addSeparator();
@@ -91,8 +100,10 @@ class Menus : public QObject {
       deleteSelection(view);
     });
     inContext_ << onCanvas(menu, tr("&Copy"), {Qt::CTRL | Qt::Key_C}, hasSelection, copySelection);
-    onCanvas(menu, tr("&Paste"), {Qt::CTRL | Qt::Key_V}, always,
-             [](GraphView& view) { pasteClipboard(view, false); });
+    onCanvas(menu, tr("&Paste"), {Qt::CTRL | Qt::Key_V}, always, [this](GraphView& view) {
+      if (!window_.files().openParameters(QGuiApplication::clipboard()->text()))
+        pasteClipboard(view, false);
+    });
     onCanvas(menu, tr("Paste with &Links"), {Qt::CTRL | Qt::SHIFT | Qt::Key_V}, always,
              [](GraphView& view) { pasteClipboard(view, true); });
     inContext_ << onCanvas(menu, tr("Dupl&icate"), {Qt::CTRL | Qt::Key_D}, hasSelection,
@@ -119,6 +130,12 @@ class Menus : public QObject {
     const auto toggle = [](NodeMode mode) {
       return [mode](GraphView& view) { toggleMode(view.document(), affectedNodes(view), mode); };
     };
+    onCanvas(
+        menu, tr("&Paint Mask…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_M},
+        [](GraphView& view) {
+          return view.selection().nodes.size() == 1 && selectedImageInput(view);
+        },
+        [](GraphView& view) { paintMask(view, *selectedImageInput(view)); });
     onCanvas(menu, tr("Re&name"), {Qt::Key_F2}, hasOne, renameSelection);
     onCanvas(menu, tr("&Bypass"), {Qt::CTRL | Qt::Key_B}, hasSelection, toggle(NodeMode::Bypassed));
     onCanvas(menu, tr("&Mute"), {Qt::CTRL | Qt::Key_M}, hasSelection, toggle(NodeMode::Muted));

@@ -19,25 +19,26 @@ namespace {
 
 using NamedColor = std::pair<std::string_view, QRgb>;
 
-constexpr auto typeColors = std::to_array<NamedColor>({{"MODEL", 0xb39ddb},
-                                                       {"CLIP", 0xffd500},
-                                                       {"VAE", 0xff6e6e},
-                                                       {"CONDITIONING", 0xffa931},
-                                                       {"LATENT", 0xff9cf9},
-                                                       {"IMAGE", 0x64b5f6},
-                                                       {"MASK", 0x81c784},
-                                                       {"INT", 0x7fb8a4},
-                                                       {"FLOAT", 0xa9c47f},
-                                                       {"STRING", 0x7fc4d6},
-                                                       {"COMBO", 0x7fc4d6},
-                                                       {"*", 0x8b909c},
-                                                       {"", 0x8b909c}});
+constexpr auto typeColors =
+    std::to_array<NamedColor>({{"MODEL", 0xb39ddb},       {"CLIP", 0xffd500},
+                               {"VAE", 0xff6e6e},         {"CONDITIONING", 0xffa931},
+                               {"LATENT", 0xff9cf9},      {"IMAGE", 0x64b5f6},
+                               {"MASK", 0x81c784},        {"CONTROL_NET", 0x6ee7b7},
+                               {"CLIP_VISION", 0xa8dadc}, {"CLIP_VISION_OUTPUT", 0xad7452},
+                               {"NOISE", 0xb0b0b0},       {"GUIDER", 0x66ffff},
+                               {"SAMPLER", 0xecb4b4},     {"SIGMAS", 0xcdffcd},
+                               {"INT", 0x7fb8a4},         {"FLOAT", 0xa9c47f},
+                               {"STRING", 0x7fc4d6},      {"COMBO", 0x7fc4d6},
+                               {"*", 0x8b909c},           {"", 0x8b909c}});
 
 constexpr auto categoryColors = std::to_array<NamedColor>({{"loaders", 0xb39ddb},
                                                            {"conditioning", 0xffa931},
                                                            {"sampling", 0x5fd0b5},
                                                            {"latent", 0xff9cf9},
                                                            {"image", 0x64b5f6},
+                                                           {"mask", 0x81c784},
+                                                           {"merging", 0xb39ddb},
+                                                           {"strings", 0x7fc4d6},
                                                            {"notes", 0xffd500},
                                                            {"utils", 0x8b909c},
                                                            {"subgraphs", 0x6a7dff},

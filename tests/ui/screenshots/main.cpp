@@ -8,6 +8,8 @@
 #include "ui/canvas/selection_actions.h"
 #include "ui/commands/seeds.h"
 #include "ui/document/qt_text.h"
+#include "ui/mask/mask_canvas.h"
+#include "ui/mask/mask_dialog.h"
 
 namespace gesso::test {
 namespace {
@@ -30,6 +32,9 @@ class Tour {
     fillQueue();
     organise();
     breakThings();
+    paintMask();
+    importParameters();
+    openStarters();
   }
 
  private:
@@ -82,7 +87,7 @@ class Tour {
     studio_.press(Qt::Key_3, Qt::ControlModifier);
     ui::setInput(document(), {"5", "steps"}, 400);
     for (const char* prompt :
-         {"a purple circle on white", "an orange square on black", "a cyan triangle on red"}) {
+         {"a purple circle on white", "a green square on black", "a yellow triangle on red"}) {
       ui::setInput(document(), {"2", "text"}, prompt);
       studio_.press(Qt::Key_Return, Qt::ControlModifier);
     }
@@ -157,6 +162,39 @@ class Tour {
     QTest::qWait(500);
     studio_.view().fit();
     shoot("problems");
+  }
+
+  void importParameters() {
+    studio_.press(Qt::Key_7, Qt::ControlModifier);
+    studio_.window().docks().named("problems").hide();
+    studio_.window().files().openParameters(
+        "a (red:1.2) circle on blue <lora:add_detail:0.6>\nNegative prompt: blurry\n"
+        "Steps: 20, Sampler: DPM++ 2M, Schedule type: Karras, CFG scale: 3, Seed: 5, "
+        "Size: 256x256, Model: Gesso_Self_Test, Clip skip: 2");
+    shoot("import");
+  }
+
+  void openStarters() {
+    for (const std::string name : {"inpaint", "controlnet", "sdxl"}) {
+      studio_.window().files().open(ui::starterFolder() / (name + ".gesso.json"));
+      shoot(("starter-" + name).c_str());
+    }
+  }
+
+  void paintMask() {
+    studio_.window().files().open(helloGraph());
+    const QImage picture(ui::toQt(studio_.run().outputs.at(0)));
+    ui::MaskDialog painter(picture, "hello.png", {}, &studio_.window());
+    painter.show();
+    painter.layer().beginStroke({.diameter = 56, .feather = 0.5}, {110, 60}, 0.3);
+    for (int step = 1; step <= 40; ++step) {
+      const double angle = step * 0.06;
+      painter.layer().extendStroke({110 + (95 * std::sin(angle)), 135 - (75 * std::cos(angle))},
+                                   0.3 + (0.7 * std::sin(angle)));
+    }
+    painter.layer().endStroke();
+    QTest::mouseMove(&painter.canvas(), painter.canvas().placeOf({150, 200}).toPoint());
+    shoot("mask", &painter);
   }
 
   QString folder_;

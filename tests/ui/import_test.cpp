@@ -1,0 +1,99 @@
+#include <QClipboard>
+
+#include "engine/formats/graph_file.h"
+#include "tests/support/shared_files.h"
+#include "tests/ui/studio.h"
+#include "ui/panels/import_bar.h"
+
+// In the self-test graph: 1 loader, 2 prompt, 3 negative, 4 latent, 5 sampler, 6 decode, 7 save.
+namespace gesso::test {
+
+class ImportTest : public QObject {
+  Q_OBJECT
+
+  static std::string awaitReport(Studio& studio) {
+    const auto bar = [&] { return studio.window().tabs().current().findChild<ui::ImportBar*>(); };
+    if (!QTest::qWaitFor([&] { return bar() != nullptr && bar()->isDone(); }, patienceMilliseconds))
+      return "(no report)";
+    return bar()->isVisible() ? bar()->text().toStdString() : "(hidden)";
+  }
+
+  static QImage pictureOf(const JobFinished& result) {
+    return QImage(QString::fromStdString(result.outputs.at(0)));
+  }
+
+ private slots:
+  void pastedParametersOpenRelinkedAndRun() {
+    const Home home;
+    Studio studio;
+    QGuiApplication::clipboard()->setText(
+        "a (red) circle\nNegative prompt: blue\n"
+        "Steps: 2, Sampler: Euler a, CFG scale: 3, Seed: 5, Size: 64x64, Model: Gesso_Self_Test");
+    studio.press(Qt::Key_V, Qt::ControlModifier);
+    const std::string report = awaitReport(studio);
+    VERIFY_CONTAINS(report, "will be close");
+    VERIFY_CONTAINS(report, selfTestModelName);
+    QVERIFY(!studio.window().isWindowModified());
+    QCOMPARE(pictureOf(studio.run()).size(), QSize(64, 64));
+  }
+
+  void aDroppedJpegGivesItsGraph() {
+    const Home home;
+    Studio studio;
+    studio.drop(sharedFilesFolder() / "wide.jpg", studio.emptySpot());
+    AWAIT(studio.window().windowTitle().startsWith("wide.jpg"));
+    VERIFY_CONTAINS(awaitReport(studio), "will be close");
+    QCOMPARE(studio.run().status, JobStatus::Done);
+  }
+
+  void exportsOpenAgainAndGiveTheSamePicture() {
+    const Home home;
+    Studio studio;
+    studio.enter("5", "steps", "2");
+    const QImage original = pictureOf(studio.run());
+    for (const auto& [command, file] : {std::pair{"export workflow", "editor.json"},
+                                        {"export prompt", "api.json"},
+                                        {"export bundle", "all.gesso.zip"}}) {
+      studio.willChoose(home / file);
+      studio.command(command);
+      AWAIT(std::filesystem::exists(home / file));
+      studio.drop(home / file, studio.emptySpot());
+      AWAIT(studio.window().windowTitle().startsWith(file));
+      VERIFY_CONTAINS(awaitReport(studio), "will be exact");
+      QCOMPARE(pictureOf(studio.run()), original);
+    }
+  }
+
+  void aPlaceholderShowsItsSocketsAndValues() {
+    const Home home;
+    writeFileAtomically(home / "w.json", R"({"version": 0.4, "links": [], "nodes": [
+      {"id": 4, "type": "Sparkle", "pos": [0, 0], "size": [200, 90], "widgets_values": [0.25],
+       "inputs": [{"name": "canvas", "type": "IMAGE", "link": null}],
+       "outputs": [{"name": "glitter", "type": "MASK", "links": null}]}]})");
+    Studio studio(home / "w.json");
+    const ui::NodeShape& shape = studio.item("4").nodeShape();
+    QCOMPARE(shape.input("canvas")->type, "IMAGE");
+    QCOMPARE(shape.output(0)->name, "glitter");
+    QCOMPARE(shape.rows.back().text, "0.25");
+  }
+
+  void ourOwnValuesShowOnRequestOrOnceSet() {
+    const Home home;
+    Studio studio;
+    const auto toggle = [&] {
+      studio.click(studio.at("7", studio.item("7").nodeShape().moreButton));
+    };
+    QVERIFY(studio.item("7").nodeShape().input("format") == nullptr);
+    toggle();
+    studio.enter("7", "format", "webp");
+    toggle();
+    QCOMPARE(studio.item("7").nodeShape().input("format")->text, "webp");
+    QVERIFY(studio.item("7").nodeShape().input("quality") == nullptr);
+  }
+};
+
+const Suite<ImportTest> importSuite;
+
+}  // namespace gesso::test
+
+#include "import_test.moc"

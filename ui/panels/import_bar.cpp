@@ -1,0 +1,126 @@
+#include "ui/panels/import_bar.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPlainTextEdit>
+#include <algorithm>
+
+#include "engine/core/text.h"
+#include "engine/sharing/file_uses.h"
+#include "ui/commands/edit.h"
+#include "ui/document/qt_text.h"
+#include "ui/panels/small_button.h"
+#include "ui/theme/theme.h"
+
+namespace gesso::ui {
+
+ImportBar::ImportBar(Document& document, ImportedGraph begun, gesso::Surroundings surroundings,
+                     QWidget* parent)
+    : QFrame(parent),
+      document_(document),
+      verdict_(theme::plainLabel(this)),
+      more_(smallButton(this, tr("Details"))),
+      dismiss_(smallButton(this, tr("Stop"))),
+      details_(new QPlainTextEdit(this)) {
+  theme::setRole(this, "banner");
+  verdict_->setWordWrap(true);
+  verdict_->setMinimumWidth(1);
+  more_->setCheckable(true);
+  theme::setRole(details_, "flat");
+  details_->setAccessibleName(tr("Import report"));
+  details_->setReadOnly(true);
+  details_->setTabChangesFocus(true);
+  details_->document()->setDocumentMargin(0);
+  auto* row = new QHBoxLayout;
+  row->addWidget(verdict_, 1);
+  row->addWidget(more_);
+  row->addWidget(dismiss_);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins(16, 6, 14, 6);
+  layout->addLayout(row);
+  layout->addWidget(details_);
+  for (QWidget* later : std::initializer_list<QWidget*>{this, more_, details_}) later->hide();
+  connect(more_, &QPushButton::toggled, details_, &QWidget::setVisible);
+  connect(dismiss_, &QPushButton::clicked, this, [this] {
+    stop_.request_stop();
+    hide();
+  });
+
+  surroundings.stop = stop_.get_token();
+  surroundings.progress = [this](const Path& model, std::uint64_t bytes) {
+    constexpr std::uint64_t worthSaying = 64 << 20;
+    if (bytes < worthSaying) return;
+    const QString text = tr("Identifying models by their hashes: %1, %2")
+                             .arg(pathToQt(model.filename()), toQt(formatBytes(bytes)));
+    QMetaObject::invokeMethod(this, [this, text] { showProgress(text); }, Qt::QueuedConnection);
+  };
+  const auto before = std::make_shared<const ImportedGraph>(std::move(begun));
+  background_.run(
+      [before, surroundings = std::move(surroundings)]() -> std::optional<ImportedGraph> {
+        ImportedGraph imported = *before;
+        try {
+          finishImport(imported, surroundings);
+        } catch (const Cancelled&) {
+          return std::nullopt;
+        } catch (const std::exception& failure) {
+          imported.report.notes.push_back({Likeness::Different, "", failure.what()});
+        }
+        return imported;
+      },
+      [this, before](const std::optional<ImportedGraph>& imported) {
+        isDone_ = true;
+        if (!imported) return;
+        if (!imported->report.relinked.empty()) relink(before->graph, imported->graph);
+        showReport(*imported);
+      });
+}
+
+QString ImportBar::text() const { return verdict_->text() + '\n' + details_->toPlainText(); }
+
+void ImportBar::showProgress(const QString& text) {
+  if (isDone_ || stop_.stop_requested()) return;
+  verdict_->setText(text);
+  show();
+}
+
+// By name and not by node, since the user may have edited the graph.
+void ImportBar::relink(Graph before, Graph after) {
+  const NodeCatalogue catalogue = document_.catalogue();
+  const std::vector<FileUse> old = fileUses(before, catalogue);
+  const std::vector<FileUse> found = fileUses(after, catalogue);
+  std::map<std::pair<std::string, std::string>, std::string> names;
+  for (std::size_t i = 0; i < std::min(old.size(), found.size()); ++i) {
+    if (old[i].name != found[i].name) names[{old[i].folder, old[i].name}] = found[i].name;
+  }
+  const bool isAsOpened = !document_.isModified() && !document_.origin().writable;
+  edit(document_, tr("Relink Models"), [&](Draft& draft) {
+    for (const FileUse& use : fileUses(draft.root, catalogue)) {
+      if (const auto name = names.find({use.folder, use.name}); name != names.end())
+        *use.value = Value(name->second);
+    }
+  });
+  // Opening the file again would do the same, so there is nothing to lose.
+  if (isAsOpened) document_.undoStack().setClean();
+}
+
+void ImportBar::showReport(const ImportedGraph& imported) {
+  const ImportReport& report = imported.report;
+  const std::vector<std::string> lines = importDetails(report, imported.graph);
+  verdict_->setText(toQt(importVerdict(report)));
+  details_->setPlainText(toQt(join(lines, "\n")));
+  constexpr int mostLines = 7;
+  details_->setFixedHeight(fontMetrics().lineSpacing() *
+                           std::min(static_cast<int>(lines.size()) + 1, mostLines));
+  more_->setVisible(!lines.empty());
+  more_->setChecked(!lines.empty() &&
+                    (report.likeness() != Likeness::Exact || !report.relinked.empty()));
+  dismiss_->setText(tr("Dismiss"));
+  dismiss_->setAccessibleName(dismiss_->text());
+  // What the user's own graph lacks is shown on its nodes.
+  const bool isOwn =
+      imported.format == GraphFormat::Gesso && imported.container != Container::Bundle;
+  const bool hasNews = !report.relinked.empty() || !report.notes.empty();
+  setVisible(!isOwn || hasNews);
+}
+
+}  // namespace gesso::ui

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/sharing/surroundings.h"
+#include "ui/services/services.h"
+
+namespace gesso::ui {
+
+// A copy, which another thread may use.
+inline gesso::Surroundings surroundingsOf(const Services& services) {
+  return {.nodes = services.catalogue,
+          .models = services.models.folders(),
+          .downloads = services.models.downloads(),
+          .inputFolder = services.images.folder()};
+}
+
+}  // namespace gesso::ui
