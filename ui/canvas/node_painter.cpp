@@ -81,7 +81,7 @@ class FacePainter {
 
   QColor markOf(const Row& row) const {
     const bool marked =
-        !row.isOutput() && row.kind != RowKind::SeedControl &&
+        !row.isOutput() && row.kind != RowKind::SeedControl && !row.name.empty() &&
         std::ranges::find(face_.problems, row.name, &Problem::input) != face_.problems.end();
     return marked ? face_.problemColor() : QColor();
   }

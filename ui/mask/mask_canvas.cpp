@@ -3,6 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "ui/theme/theme.h"
@@ -45,14 +46,17 @@ void MaskCanvas::zoomBy(qreal factor, QPointF fixed) {
 }
 
 void MaskCanvas::tint(QRect area) {
-  constexpr QRgb color = 0xff2d78;
+  // In stripes, so that it shows on a picture of either colour.
+  constexpr std::array<QRgb, 2> colors{0xff2d78, 0xffc2d8};
   constexpr int strongest = 160;
+  const int stripe = std::max(std::max(shown_.width(), shown_.height()) / 96, 2);
   const QImage picture = layer_.picture().copy(area).convertToFormat(QImage::Format_RGB32);
   for (int y = 0; y < area.height(); ++y) {
     const auto* from = reinterpret_cast<const QRgb*>(picture.constScanLine(y));
     const uchar* mask = layer_.mask().constScanLine(area.top() + y) + area.left();
     auto* to = reinterpret_cast<QRgb*>(shown_.scanLine(area.top() + y)) + area.left();
     for (int x = 0; x < area.width(); ++x) {
+      const QRgb color = colors.at((area.left() + x + area.top() + y) / stripe % 3 / 2);
       const int share = mask[x] * strongest / 255;
       const auto mix = [&](int (*part)(QRgb)) {
         return part(from[x]) + ((part(color) - part(from[x])) * share / 255);

@@ -109,8 +109,11 @@ void ImportBar::showReport(const ImportedGraph& imported) {
   verdict_->setText(toQt(importVerdict(report)));
   details_->setPlainText(toQt(join(lines, "\n")));
   constexpr int mostLines = 7;
-  details_->setFixedHeight(fontMetrics().lineSpacing() *
-                           std::min(static_cast<int>(lines.size()) + 1, mostLines));
+  const QRect room(0, 0, parentWidget()->width() - 40, 1);
+  const int wanted =
+      fontMetrics().boundingRect(room, Qt::TextWordWrap, details_->toPlainText()).height();
+  const int line = fontMetrics().lineSpacing();
+  details_->setFixedHeight(std::min(wanted + (line / 2), mostLines * line));
   more_->setVisible(!lines.empty());
   more_->setChecked(!lines.empty() &&
                     (report.likeness() != Likeness::Exact || !report.relinked.empty()));
