@@ -10,9 +10,9 @@ from typing import Any
 PAGE = Path(__file__).resolve().parent.parent / "docs/nodes.md"
 INTRODUCTION = """# Nodes
 
-`tools/node_reference.py` writes this page from the nodes' declarations, as does `gesso nodes TYPE` for
-one node. A node that ComfyUI also has takes its type, its inputs and its defaults. Reroutes, notes and
-primitives are under [Graphs](graphs.md).
+`tools/node_reference.py` writes this page from the nodes' declarations, and `gesso nodes TYPE`
+prints one. A node that ComfyUI also has takes its type, its inputs and its defaults. Reroutes,
+notes and primitives are under [Graphs](graphs.md).
 """
 
 Declaration = dict[str, Any]

@@ -294,7 +294,7 @@ class Importer {
          isMasked ? "It was inpainted, and the source and its mask are not recorded. Choose the "
                     "image, and paint the mask."
                   : "It was made from an image, which is not recorded. Choose that image.");
-    const Link latent = encoded(resized({source}, size, "lanczos", "disabled"));
+    Link latent = encoded(resized({source}, size, "lanczos", "disabled"));
     if (!isMasked) return latent;
     return {add("SetLatentNoiseMask", {{"samples", latent}, {"mask", Link{source, 1}}})};
   }

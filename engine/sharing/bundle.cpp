@@ -75,7 +75,8 @@ class Packer {
           "{} is hidden, or is not an image with an image's extension. Rename it, or choose "
           "another.",
           path.string());
-    if ((imageBytes_ += bytes.size()) > largestGraphFileBytes)
+    imageBytes_ += bytes.size();
+    if (imageBytes_ > largestGraphFileBytes)
       throw badInput("The images are more than a bundle's limit of {}. Use fewer or smaller ones.",
                      formatBytes(largestGraphFileBytes));
     images_[name] = std::move(bytes);

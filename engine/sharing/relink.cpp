@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 #include "engine/core/text.h"
@@ -49,8 +50,8 @@ class Relinker {
         if (isNew) known->second = resolve(use.folder, name, use.kind == InputKind::Text);
         if (known->second == name) continue;
         const std::vector<std::size_t> places = placesOf(name, text);
-        for (auto at = places.rbegin(); at != places.rend(); ++at)
-          text.replace(*at, name.size(), known->second);
+        for (const std::size_t at : std::views::reverse(places))
+          text.replace(at, name.size(), known->second);
       }
       if (text != use.name) *use.value = Value(text);
     }

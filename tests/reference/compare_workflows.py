@@ -1,7 +1,7 @@
 """Renders everyday graphs at 128x128 with full-size seeded models, in ComfyUI and in Gesso.
 
-Prints each picture's PSNR, and exits 1 if one is under 40 dB or a control is not. Takes ten minutes,
-10 GB of disk and 18 GB of memory.
+Prints each picture's PSNR, and exits 1 if one is under 40 dB or a control is not.
+The models take 10 GB of disk, and ComfyUI holds SDXL whole in fp32.
 """
 
 import copy
@@ -155,7 +155,7 @@ def main() -> int:
 
     failures = 0
     for model, cases in {"sd15": sd15_cases(samplers), "sdxl": {"sdxl": drawn("sdxl")}}.items():
-        # What a case would give if its own part were ignored: the plain picture, or another prompt's.
+        # A case's control is the plain picture, and that one's is another prompt's.
         plain = next(iter(cases))
         render_in_comfyui(cases | {f"{plain}-control": drawn(model, positive=CONTROL)}, model, out)
         comfy.model_management.unload_all_models()

@@ -24,6 +24,11 @@ std::string studioWording(const Problem& problem) {
        {"budget (--ram ", "budget in the Memory panel (host: "},
        {"M --ram ", "M, host: "}});
   std::string message = problem.message;
+  // The value's own list shows a long one better.
+  constexpr std::size_t longestList = 100;
+  if (const auto list = message.find("Choose one of: ");
+      list != std::string::npos && message.size() - list > longestList)
+    message = message.substr(0, list) + "Choose another.";
   for (const auto& [from, to] : phrases) message = replaceAll(std::move(message), from, to);
   return replaceAll(std::move(message), " " + QDir::homePath().toStdString() + "/", " ~/");
 }
