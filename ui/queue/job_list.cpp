@@ -120,7 +120,8 @@ void JobList::mouseReleaseEvent(QMouseEvent* event) {
 
 bool JobList::event(QEvent* event) {
   const bool isKey = event->type() == QEvent::KeyPress || event->type() == QEvent::ShortcutOverride;
-  if (!draggedTo_ || !isKey || static_cast<QKeyEvent*>(event)->key() != Qt::Key_Escape)
+  // The event first: a child is announced while the members are still being made.
+  if (!isKey || !draggedTo_ || static_cast<QKeyEvent*>(event)->key() != Qt::Key_Escape)
     return QListView::event(event);
   event->accept();
   if (event->type() == QEvent::KeyPress) {
