@@ -50,7 +50,11 @@ class Monkey {
   void addNode() {
     const auto& specs = studio_.window().document().catalogue().specs();
     studio_.press(Qt::Key_Tab);
-    studio_.type(specs[below(specs.size())].id);
+    // Mostly those that fit each other, or hardly a wire would find a socket.
+    constexpr std::array everyday{"KSampler", "VAEDecode", "VAEEncode", "LatentFlip",
+                                  "ImageInvert"};
+    studio_.type(below(3) == 0 ? specs[below(specs.size())].id
+                               : everyday.at(below(everyday.size())));
     studio_.press(Qt::Key_Return);
     if (!studio_.selected().empty())
       studio_.drag(studio_.header(*studio_.selected().begin()), anywhere());
@@ -168,20 +172,18 @@ class RandomEditsTest : public QObject {
     const QUndoStack& stack = studio.window().document().undoStack();
     Monkey monkey(studio);
     std::vector<std::string> states{studio.bytes()};
-    std::set<QString> kinds;
-    for (int attempt = 0; stack.index() < 1000; ++attempt) {
-      QVERIFY(attempt < 10'000);
+    // Problem cards arrive in their own time and take clicks, so the edits are not always the same.
+    std::set<QString> unseen{
+        "Add Node", "Add Group", "Add Reroute", "Align",  "Arrange",        "Bypass", "Collapse",
+        "Connect",  "Delete",    "Disconnect",  "Expose", "Make Subgraph",  "Move",   "Mute",
+        "Paste",    "Rename",    "Resize",      "Set",    "Unpack Subgraph"};
+    for (int attempt = 0; stack.index() < 1000 || !unseen.empty(); ++attempt) {
+      QVERIFY2(attempt < 10'000, qPrintable(QStringList(unseen.begin(), unseen.end()).join(", ")));
       monkey.act();
       states.resize(stack.index() + 1);
       states.back() = studio.bytes();
-      kinds.insert(stack.undoText().section(' ', 0, stack.undoText().startsWith("Set ") ? 0 : -1));
+      unseen.erase(stack.undoText().section(' ', 0, stack.undoText().startsWith("Set ") ? 0 : -1));
       QCOMPARE(faultIn(studio), "");
-    }
-    for (const char* kind :
-         {"Add Node", "Add Group", "Add Reroute", "Align", "Arrange", "Bypass", "Collapse",
-          "Connect", "Delete", "Disconnect", "Expose", "Make Subgraph", "Move", "Mute", "Paste",
-          "Rename", "Resize", "Set", "Unpack Subgraph"}) {
-      QVERIFY2(kinds.contains(kind), kind);
     }
     const int steps = stack.index();
     while (stack.index() > 0) {

@@ -190,7 +190,8 @@ class RunningTest : public QObject {
     studio.press(Qt::Key_Return, Qt::ControlModifier);
     AWAIT(studio.find<ui::RunBar>().activity().startsWith("Not run"));
     QCOMPARE(studio.services().queue.unfinishedJobs(), 0);
-    VERIFY_CONTAINS(studio.problems("6"), "vae: Nothing is connected");
+    // The node's card comes from another check than the run's.
+    AWAIT(studio.problems("6").starts_with("vae: Nothing is connected"));
     studio.press(Qt::Key_N, Qt::ControlModifier);
     studio.press(Qt::Key_Return, Qt::ControlModifier);
     AWAIT(studio.notice().starts_with("The graph has no output"));
