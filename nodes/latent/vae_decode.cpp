@@ -1,8 +1,11 @@
 #include "engine/models/vae/pictures.h"
 #include "nodes/latent/latent_nodes.h"
+#include "nodes/latent/tile_inputs.h"
 
 namespace gesso::nodes {
 namespace {
+
+using namespace tiling;
 
 constexpr Input<Latent> samples{.name = "samples", .tooltip = "The latent to decode."};
 constexpr Input<Vae> vae{.name = "vae", .tooltip = "The VAE made for the latent's model."};
@@ -14,23 +17,6 @@ constexpr Input<int> tileSize{.name = "tile_size",
                               .range = {64, 4096},
                               .step = 32,
                               .unit = "px"};
-constexpr Input<int> overlap{
-    .name = "overlap",
-    .tooltip = "How far tiles overlap. Too large a one becomes a quarter of the tile.",
-    .initial = 64,
-    .range = {0, 4096},
-    .step = 32,
-    .unit = "px"};
-constexpr Input<int> temporalSize{.name = "temporal_size",
-                                  .tooltip = "For video VAEs. It does nothing to pictures.",
-                                  .initial = 64,
-                                  .range = {8, 4096},
-                                  .step = 4};
-constexpr Input<int> temporalOverlap{.name = "temporal_overlap",
-                                     .tooltip = "For video VAEs. It does nothing to pictures.",
-                                     .initial = 8,
-                                     .range = {4, 4096},
-                                     .step = 4};
 constexpr Output<Image> image{.name = "IMAGE", .tooltip = "The decoded picture."};
 
 void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tiles) {
