@@ -9,6 +9,7 @@
 #include "engine/formats/a1111_models.h"
 #include "engine/formats/a1111_prompt.h"
 #include "engine/formats/a1111_samplers.h"
+#include "engine/graph/prompt_edits.h"
 
 namespace gesso {
 namespace {
@@ -27,6 +28,8 @@ struct Guidance {
   Link model;
   Link positive;
   Link negative;
+  // A1111 adds up the guidance of a prompt's parts, where ConditioningCombine averages them.
+  double totalWeight = 1;
 };
 
 struct Prompts {
@@ -148,16 +151,33 @@ class Importer {
                                {"crop", crop}})};
   }
 
-  Link encodedPrompt(const A1111Prompt& prompt, const Link& clip, const std::string& title,
-                     const char* parameter) {
+  Link encodedText(const std::string& text, const Link& clip, const std::string& title,
+                   const char* parameter) {
     const NodeId id =
-        add("CLIPTextEncode", {{"text", prompt.text}, {"clip", clip}, {"syntax", "a1111"}}, title);
-    addNotes(prompt.notes, id);
+        add("CLIPTextEncode", {{"text", text}, {"clip", clip}, {"syntax", "a1111"}}, title);
+    if (parameter == nullptr) return {id};
     std::vector<InputRef>& targets = graph_.parameters[parameter].targets;
-    if (targets.empty() ||
-        graph_.nodes.at(targets.front().node).inputs.at("text") == Binding(prompt.text))
+    if (targets.empty() || graph_.nodes.at(targets.front().node).inputs.at("text") == Binding(text))
       targets.push_back({id, "text"});
     return {id};
+  }
+
+  // The parameter stands for its first part.
+  Link encodedPrompt(const A1111Prompt& prompt, const Link& clip, const std::string& title,
+                     const char* parameter) {
+    std::optional<Link> whole;
+    for (int number = 0; const auto& [text, weight] : prompt.parts) {
+      ++number;
+      Link part = encodedText(text, clip, whole ? formatted("{} {}", title, number) : title,
+                              whole ? nullptr : parameter);
+      addNotes(prompt.notes, part.node);
+      if (weight != 1 && prompt.parts.size() > 1)
+        part = {add("ConditioningSetAreaStrength", {{"conditioning", part}, {"strength", weight}})};
+      whole = whole ? Link{add("ConditioningCombine",
+                               {{"conditioning_1", *whole}, {"conditioning_2", part}})}
+                    : part;
+    }
+    return whole.value();
   }
 
   // `role` starts the titles of new nodes.
@@ -175,13 +195,16 @@ class Importer {
       model = {id, 0};
       clip = {id, 1};
     }
-    guided_ = {prompts,
-               Guidance{model,
-                        encodedPrompt(positive, clip, role.empty() ? "Prompt" : role + " prompt",
-                                      "prompt"),
-                        encodedPrompt(readA1111Prompt(prompts.negative, /*isNegative=*/true), clip,
-                                      role.empty() ? "Negative prompt" : role + " negative prompt",
-                                      "negative")}};
+    double totalWeight = 0;
+    for (const WeightedText& part : positive.parts) totalWeight += part.weight;
+    guided_ = {
+        prompts,
+        Guidance{
+            model,
+            encodedPrompt(positive, clip, role.empty() ? "Prompt" : role + " prompt", "prompt"),
+            encodedPrompt(readA1111Prompt(prompts.negative, /*isNegative=*/true), clip,
+                          role.empty() ? "Negative prompt" : role + " negative prompt", "negative"),
+            totalWeight}};
     return guided_->second;
   }
 
@@ -189,7 +212,7 @@ class Importer {
                     const Guidance& guide, const std::string& title) {
     inputs.insert(noise_.begin(), noise_.end());
     inputs.insert({{seedInput, seed_},
-                   {"cfg", pass.cfg},
+                   {"cfg", pass.cfg * guide.totalWeight},
                    {"sampler_name", pass.choice.sampler},
                    {"scheduler", pass.choice.scheduler},
                    {"model", guide.model},
@@ -270,6 +293,9 @@ class Importer {
                                    sameOr("Hires schedule type", schedule), kSampler_);
     pass.prompts = {settings_.text("Hires prompt", prompts_.positive),
                     settings_.text("Hires negative prompt", prompts_.negative)};
+    if (settings_.text("Old prompt editing timelines") != "True")
+      pass.prompts = {withEditsAfter(pass.prompts.positive, steps),
+                      withEditsAfter(pass.prompts.negative, steps)};
     pass.cfg = settings_.number("Hires CFG Scale", pass.cfg);
     const auto hiresSteps = static_cast<std::int64_t>(settings_.number("Hires steps", 0));
     pass.steps = hiresSteps > 0 ? hiresSteps : steps;

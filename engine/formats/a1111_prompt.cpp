@@ -46,7 +46,9 @@ void readLora(std::string_view arguments, A1111Prompt& prompt) {
                  inQuotes(arguments))});
 }
 
-void takeTags(std::string_view text, A1111Prompt& prompt) {
+// Gives the text without them.
+std::string takeTags(std::string_view text, A1111Prompt& prompt) {
+  std::string rest;
   std::size_t tags = 0;
   std::size_t copied = 0;
   for (std::size_t at = text.find('<'); at != std::string_view::npos; at = text.find('<', at + 1)) {
@@ -64,72 +66,49 @@ void takeTags(std::string_view text, A1111Prompt& prompt) {
                               formatted("The tag {} is left out: Gesso reads only LoRA tags.",
                                         inQuotes(text.substr(at, end + 1 - at)))});
     }
-    prompt.text += text.substr(copied, at - copied);
+    rest += text.substr(copied, at - copied);
     copied = end + 1;
     at = end;
   }
-  prompt.text += text.substr(copied);
+  return rest += text.substr(copied);
 }
 
-// The first [from:to:when] or [this|that], or nothing.
-std::string_view firstEdit(std::string_view text) {
-  struct Bracket {
-    std::size_t start = 0;
-    std::size_t lastColon = 0;
-    bool hasBar = false;
-  };
-  std::vector<Bracket> open;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\') ++at;
-    if (c == '[' || c == '(') open.push_back({at});
-    if (open.empty()) continue;
-    if (c == ':') open.back().lastColon = at;
-    if (c == '|') open.back().hasBar = true;
-    if (c != ']' && c != ')') continue;
-    const Bracket closed = open.back();
-    open.pop_back();
-    if (c != ']' || text[closed.start] != '[') continue;
-    if (closed.hasBar ||
-        (closed.lastColon > 0 &&
-         a1111Number(text.substr(closed.lastColon + 1, at - closed.lastColon - 1)))) {
-      return text.substr(closed.start, at + 1 - closed.start);
-    }
-  }
-  return {};
+// Any part may end in `:weight`, even a lone one.
+void addPart(std::string_view text, A1111Prompt& prompt) {
+  constexpr double heaviest = 10;
+  const std::size_t colon = text.rfind(':');
+  const std::optional<double> weight =
+      colon == std::string_view::npos ? std::nullopt : a1111Number(trimmed(text.substr(colon + 1)));
+  if (prompt.parts.size() == mostTags) throw badInput("its prompt has more than {} ANDs", mostTags);
+  prompt.parts.push_back({std::string(weight ? text.substr(0, colon) : text),
+                          std::clamp(weight.value_or(1), 0.0, heaviest)});
+  if (prompt.parts.back().weight == weight.value_or(1)) return;
+  prompt.notes.push_back({Likeness::Different, "",
+                          formatted("The weight of {} is brought within 0 to {}.",
+                                    inQuotes(trimmed(text)), heaviest)});
 }
 
-bool hasAnd(std::string_view text) {
+void addParts(std::string_view text, A1111Prompt& prompt) {
+  constexpr std::string_view word = "AND";
   const auto isLetter = [&](std::size_t at) {
     return at < text.size() && wordLetters.find(text[at]) != std::string_view::npos;
   };
-  for (std::size_t at = text.find("AND"); at != std::string_view::npos;
-       at = text.find("AND", at + 1)) {
-    if ((at == 0 || !isLetter(at - 1)) && !isLetter(at + 3)) return true;
+  std::size_t start = 0;
+  for (std::size_t at = text.find(word); at != std::string_view::npos;
+       at = text.find(word, at + 1)) {
+    if ((at > 0 && isLetter(at - 1)) || isLetter(at + word.size())) continue;
+    addPart(text.substr(start, at - start), prompt);
+    start = at + word.size();
   }
-  return false;
+  addPart(text.substr(start), prompt);
 }
 
 }  // namespace
 
 A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative) {
+  if (isNegative) return {.parts = {{std::string(prompt)}}};
   A1111Prompt result;
-  if (isNegative) {
-    result.text = prompt;
-  } else {
-    takeTags(prompt, result);
-  }
-  if (const std::string_view edit = firstEdit(result.text); !edit.empty()) {
-    result.notes.push_back(
-        {Likeness::Different, "",
-         formatted("Prompt editing, as in {}, is read as plain words. ConditioningSetTimestepRange "
-                   "changes a prompt during a run.",
-                   inQuotes(edit))});
-  }
-  if (!isNegative && hasAnd(result.text)) {
-    result.notes.push_back({Likeness::Different, "",
-                            "AND is read as a plain word. ConditioningCombine mixes prompts."});
-  }
+  addParts(takeTags(prompt, result), result);
   return result;
 }
 

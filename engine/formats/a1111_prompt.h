@@ -15,13 +15,19 @@ struct LoraTag {
   bool operator==(const LoraTag&) const = default;
 };
 
+// What stands between one AND and the next.
+struct WeightedText {
+  std::string text;
+  double weight = 1;
+};
+
 struct A1111Prompt {
-  std::string text;  // Without its <kind:…> tags, and otherwise as it was.
+  std::vector<WeightedText> parts;  // At least one. Without the <kind:…> tags.
   std::vector<LoraTag> loras;
   std::vector<ImportNote> notes;  // On no node.
 };
 
-// A1111 leaves the tags of a negative prompt in its text.
+// A1111 leaves the tags and the ANDs of a negative prompt in its text.
 A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative);
 
 std::string loraTagText(const LoraTag& lora);

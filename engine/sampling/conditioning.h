@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/graph/prompt_edits.h"
 #include "engine/ops/tensor.h"
 #include "engine/sampling/noise_schedule.h"
 
@@ -58,6 +59,7 @@ struct Prompt {
   double maskStrength = 1;
   bool areaFollowsMask = false;
   NoiseRange range;
+  StepRule steps;
 };
 
 struct Conditioning {

@@ -75,6 +75,7 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
         return other.window(shape) == window && other.boundedBy == region.boundedBy &&
                other.entry.prompt.controls == prompt.controls &&
                other.entry.prompt.range == prompt.range &&
+               other.entry.prompt.steps == prompt.steps &&
                (group.front().role == Perturbed) == (role == Perturbed);
       });
       const bool isAlone =
@@ -115,7 +116,8 @@ void Guidance::prepare(std::span<const Candidate> together, PassSetup setup) {
   const Shape shape = setup.start.shape();
   const Region& first = *together.front().region;
   setup.window = first.window(shape);
-  Group group{model_.denoiser->prepare(run_, setup), setup.window, first.entry.prompt.range};
+  Group group{model_.denoiser->prepare(run_, setup), setup.window, first.entry.prompt.range,
+              first.entry.prompt.steps};
   for (const auto& control : first.entry.prompt.controls)
     group.controlRanges.push_back(control->range);
   for (const auto& [region, role, isAlone] : together) {
@@ -125,10 +127,14 @@ void Guidance::prepare(std::span<const Candidate> together, PassSetup setup) {
   groups_.push_back(std::move(group));
 }
 
+bool Guidance::runsAt(const Group& group, float sigma) const {
+  return model_.schedule.isWithin(sigma, group.range) && group.steps.holdsAt(step_);
+}
+
 std::string Guidance::activityAt(float sigma) const {
   std::string activity;
   for (const Group& group : groups_) {
-    const bool runs = model_.schedule.isWithin(sigma, group.range);
+    const bool runs = runsAt(group, sigma);
     activity += runs ? 'P' : '-';
     for (const NoiseRange& range : group.controlRanges)
       activity += runs && model_.schedule.isWithin(sigma, range) ? 'C' : '-';
@@ -142,7 +148,7 @@ std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPi
   const double timestep = model_.schedule.timestepAt(sigma);
   std::vector<Blend> blends(RoleCount, Blend(x.shape()));
   for (const Group& group : groups_) {
-    if (!model_.schedule.isWithin(sigma, group.range)) continue;
+    if (!runsAt(group, sigma)) continue;
     const auto& [top, left, height, width] = group.window;
     const Tensor seen = ops::slice(ops::slice(x, 2, top, height), 3, left, width);
     const std::vector<Tensor> outputs =

@@ -14,6 +14,8 @@ class Guidance {
   // `common` has all but the entries and the window. `keepsNegative` asks for that estimate too.
   Guidance(RunContext& run, const Guider& guider, const PassSetup& common, bool keepsNegative);
 
+  // For the estimates that follow.
+  void moveTo(StepPlace step) { step_ = step; }
   Estimate estimate(const Tensor& x, float sigma);
 
   // Which passes and controls run at this level. Estimates with the same answer do the same work.
@@ -33,6 +35,7 @@ class Guidance {
     Pass pass;
     Window window;
     NoiseRange range;
+    StepRule steps;
     std::vector<NoiseRange> controlRanges;
     std::vector<Member> members;
   };
@@ -42,6 +45,7 @@ class Guidance {
     bool isAlone;
   };
 
+  bool runsAt(const Group& group, float sigma) const;
   void prepare(std::span<const Candidate> together, PassSetup setup);
   std::vector<Mix> estimatesByRole(const Tensor& x, std::int64_t firstPicture, float sigma);
   Estimate guided(const Tensor& x, std::int64_t firstPicture, float sigma);
@@ -50,6 +54,7 @@ class Guidance {
   const Guider& guider_;
   const DiffusionModel& model_;
   bool keepsNegative_;
+  StepPlace step_;
   bool leftAPromptOut_ = false;
   std::vector<Group> groups_;
 };

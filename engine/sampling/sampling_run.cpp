@@ -88,6 +88,7 @@ void SamplingRun::rehearse() {
   for (std::size_t i = 0; i < steps; ++i) {
     run_.throwIfCancelled();
     work = std::to_string(history.size());
+    guidance_->moveTo({static_cast<std::int64_t>(i), stepCount()});
     Step step(sampler_, sigmas_, i, {}, history, listener);
     sampler_.solver(step);
     work += std::to_string(history.size());
@@ -133,6 +134,7 @@ void SamplingRun::step() {
   const Step::Services services{[this](const Tensor& x, float sigma) { return estimate(x, sigma); },
                                 [this](float from, float to) { return freshNoise(from, to); }};
   denoised_ = {};
+  guidance_->moveTo({static_cast<std::int64_t>(stepsDone_), stepCount()});
   Step step(sampler_, sigmas_, stepsDone_, x_, history_, services);
   x_ = sampler_.solver(step).value();
   denoised_ = step.shown();

@@ -1,5 +1,3 @@
-#include <set>
-
 #include "engine/execution/spare_input.h"
 #include "engine/library/model_folders.h"
 #include "engine/models/text_encoder.h"
@@ -30,7 +28,8 @@ constexpr Input<Choice> syntax{
     .name = "syntax",
     .tooltip =
         "Whose rules to read the prompt by. In A1111's, nested weights multiply, [word] weakens a "
-        "word, BREAK starts a new chunk, and an embedding needs only its name.",
+        "word, BREAK starts a new chunk, [from:to:0.5] and [this|that] change during the run, and "
+        "an embedding needs only its name.",
     .among = "comfy|a1111"};
 constexpr auto width =
     pixelsInput("width", "The width of the original that the picture should look like.", 1024);
@@ -52,27 +51,30 @@ constexpr Input<double> score{.name = "ascore",
 constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
                                             .tooltip = "The prompt as the model reads it."};
 
-Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, TextOptions options = {}) {
+Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, const std::string& words,
+              TextOptions options = {}) {
   const auto& roots = call.context().job.modelFolders;
   const ModelListing files = ModelFolders({roots.begin(), roots.end()}).list(embeddingsFolder);
   for (std::size_t i = 0; i < files.names.size(); ++i)
     options.embeddings[files.names[i]] = files.paths[i];
-  std::set<std::string> warned;
-  options.warn = [&](const std::string& message) {
-    if (warned.insert(message).second) call.warn(input.name, message);
-  };
+  options.warn = [&](const std::string& message) { call.warn(input.name, message); };
   const TextModel& model = call.get(clip);
   options.lastLayer = model.lastLayer;
   RunContext patched = run.with(model.patches);
   return blaming(input, [&] {
-    return model.encoder->encode(patched, call.context().tokenizers, call.get(input), options);
+    return model.encoder->encode(patched, call.context().tokenizers, words, options);
   });
 }
 
 void execute(RunContext& run, NodeCall& call) {
+  if (call.get(syntax) != "a1111")
+    return call.set(conditioning, {{encode(run, call, text, call.get(text))}});
   TextOptions options;
-  if (call.get(syntax) == "a1111") options.syntax = PromptSyntax::A1111;
-  call.set(conditioning, {{encode(run, call, text, std::move(options))}});
+  options.syntax = PromptSyntax::A1111;
+  Conditioning result;
+  for (const PromptStage& stage : blaming(text, [&] { return stagesOf(call.get(text)); }))
+    result.prompts.emplace_back(encode(run, call, text, stage.text, options)).steps = stage.steps;
+  call.set(conditioning, std::move(result));
 }
 
 void executeSdxl(RunContext& run, NodeCall& call) {
@@ -81,14 +83,14 @@ void executeSdxl(RunContext& run, NodeCall& call) {
           [&] { return call.context().tokenizers.embeddingNames(call.get(smallerText)); });
   TextOptions options;
   options.smallerText = call.get(smallerText);
-  Prompt prompt = encode(run, call, largerText, std::move(options));
+  Prompt prompt = encode(run, call, largerText, call.get(largerText), std::move(options));
   for (const Input<int>& size : {width, height, cropLeft, cropTop, targetWidth, targetHeight})
     prompt.numbers[size.name] = call.get(size);
   call.set(conditioning, {{prompt}});
 }
 
 void executeRefiner(RunContext& run, NodeCall& call) {
-  Prompt prompt = encode(run, call, text);
+  Prompt prompt = encode(run, call, text, call.get(text));
   for (const Input<int>& size : {width, height}) prompt.numbers[size.name] = call.get(size);
   prompt.numbers["aesthetic_score"] = call.get(score);
   call.set(conditioning, {{prompt}});

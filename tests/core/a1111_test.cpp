@@ -2,6 +2,7 @@
 #include "engine/formats/a1111_graph.h"
 #include "engine/formats/a1111_trace.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/prompt_edits.h"
 #include "engine/graph/validate.h"
 #include "tests/support/suite.h"
 
@@ -189,11 +190,62 @@ class A1111Test : public QObject {
     QCOMPARE(valuesOf(masked, "SetLatentNoiseMask.mask"), "LoadImage/1");
   }
 
+  void andAddsUpTheGuidanceOfItsParts() {
+    const OpenedGraph opened =
+        open("Sampler: Euler", "a SAND fox AND (an owl:1.2) : 0.5\nNegative prompt: a AND b");
+    QCOMPARE(problemsOf(opened), "");
+    QCOMPARE(valuesOf(opened, "CLIPTextEncode.text"), "a SAND fox   (an owl:1.2)  a AND b");
+    QCOMPARE(valuesOf(opened, "ConditioningSetAreaStrength.strength"), "0.5");
+    QCOMPARE(valuesOf(opened, "KSampler.positive"), "ConditioningCombine/0");
+    QCOMPARE(valuesOf(opened, "KSampler.cfg"), "9.75");
+  }
+
+  // The last step of each text, as A1111 lists its schedules.
+  void promptsAreEditedAtTheirSteps() {
+    const auto schedule = [](const std::string& prompt, std::int64_t steps) {
+      std::vector<std::string> texts;
+      for (std::int64_t step = 1; step <= steps; ++step) {
+        std::string& text = texts.emplace_back();
+        for (const PromptStage& stage : stagesOf(prompt))
+          text += stage.steps.holdsAt({step, steps}) ? "<" + stage.text + ">" : "";
+      }
+      std::string ends;
+      for (std::size_t i = 0; i < texts.size(); ++i) {
+        if (i + 1 == texts.size() || texts[i + 1] != texts[i])
+          ends += std::to_string(i + 1) + texts[i];
+      }
+      return ends;
+    };
+    for (const auto& [prompt, expected] :
+         std::map<std::string, std::string>{{"", "10<>"},
+                                            {"a [b:3]", "3<a >10<a b>"},
+                                            {"a [b: 3 ]", "3<a >10<a b>"},
+                                            {"a [[[b]]:2]", "2<a >10<a [[b]]>"},
+                                            {"[(a:2):3]", "3<>10<(a:2)>"},
+                                            {"a [b : c : 1] d", "1<a b  d>10<a  c  d>"},
+                                            {"a[b:[c:d:2]:1]e", "1<abe>2<ace>10<ade>"},
+                                            {"a [unbalanced", "10<a [unbalanced>"},
+                                            {"a [b:.5] c", "5<a  c>10<a b c>"},
+                                            {"((a][:b:c [d:3]", "3<((a][:b:c >10<((a][:b:c d>"},
+                                            {"[a::0.25] [b:c:7]", "2<a b>7< b>10< c>"},
+                                            {"[a:b:1.0] [c:d:0] [e:f:99]", "10<a d e>"},
+                                            {"\\[a:b:2\\] 猫\\", "10<\\[a:b:2\\] 猫\\>"},
+                                            {"a|b [c:d:2]", "10<a|b [c:d:2]>"}}) {
+      QCOMPARE(schedule(prompt, 10), expected);
+    }
+    QCOMPARE(schedule("[a|(b:1.1)|]x", 4), "1<ax>2<(b:1.1)x>3<x>4<ax>");
+    QCOMPARE(stagesOf(std::string(100'000, '[')).size(), 1U);
+    VERIFY_CONTAINS(errorOf([] { stagesOf("[||||||||||||] [||||||||||]"); }),
+                    "more than 128 prompts");
+    const OpenedGraph hires = open("Sampler: Euler, Denoising strength: 0.5, Hires upscale: 2",
+                                   "[a:[b:c:25]:0.5][d:1.5]");
+    QCOMPARE(valuesOf(hires, "CLIPTextEncode.text"),
+             "[a:[b:c:25]:0.5][d:1.5]  [a:[b:c:5]:0][d:0.5000] ");
+  }
+
   void nothingIsDroppedInSilence() {
     for (const auto& [prompt, words] :
-         std::map<std::string, std::string>{{"a [fox:(owl:1.1):0.5]", "Prompt editing"},
-                                            {"a [fox|owl]", "Prompt editing"},
-                                            {"a fox AND an owl", "AND"},
+         std::map<std::string, std::string>{{"a fox AND an owl :-1", "within 0 to 10"},
                                             {"<hypernet:fur:1>", "<hypernet:fur:1>"},
                                             {"<lora:fur:1:lbw=MIDD>", "plain strengths"}}) {
       VERIFY_CONTAINS(notesOf(open("Sampler: Euler", prompt), Likeness::Different), words);
