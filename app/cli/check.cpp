@@ -11,9 +11,12 @@ namespace gesso::cli {
 namespace {
 
 std::string verdictOn(const GraphInput& input) {
-  const auto errors = static_cast<std::size_t>(
-      std::ranges::count(input.problems, Severity::Error, &Problem::severity));
-  const std::size_t warnings = input.problems.size() - errors;
+  const auto count = [&](Severity severity) {
+    return static_cast<std::size_t>(
+        std::ranges::count(input.problems, severity, &Problem::severity));
+  };
+  const std::size_t errors = count(Severity::Error);
+  const std::size_t warnings = count(Severity::Warning);
   const std::string verdict =
       errors > 0 ? counted(errors, "error") : "valid, " + counted(input.graph.nodes.size(), "node");
   return warnings > 0 ? verdict + ", " + counted(warnings, "warning") : verdict;

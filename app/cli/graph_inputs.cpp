@@ -35,7 +35,7 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
     input.graph = std::move(imported.graph);
     const std::vector<Problem> found =
         folders != nullptr ? checkGraph(input.graph, nodes, *folders, surroundings.downloads, {},
-                                        options.inputPath(), &input.nodeNotes)
+                                        options.inputPath())
                            : validate(input.graph, nodes);
     input.problems.insert(input.problems.end(), found.begin(), found.end());
   }
@@ -45,9 +45,6 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
 void reportProblems(const GraphInput& input, Report& report) {
   if (input.findings) reportImport(input.source, *input.findings, input.graph, report);
   for (const Problem& problem : input.problems) report.add(problem, input.graph, input.source);
-  for (const NodeNote& note : input.nodeNotes)
-    say(formatted("note: {}: {}", input.source,
-                  describeProblem(input.graph, {.node = note.node, .message = note.text})));
   if (hasErrors(input.problems)) report.fail(JobStatus::BadInput);
 }
 

@@ -18,7 +18,6 @@ struct GraphInput {
   std::string source;
   Graph graph;
   std::vector<Problem> problems;
-  std::vector<NodeNote> nodeNotes;
   std::optional<ImportReport> findings;  // If its import is worth reporting.
 };
 

@@ -55,16 +55,17 @@ void Report::append(const std::string& list, OrderedJson item) {
 }
 
 void Report::add(const Problem& problem, const Graph& graph, const std::string& source) {
-  const std::string severity = problem.severity == Severity::Error ? "error" : "warning";
+  const std::string severity = severityName(problem.severity);
   const bool needsSource = !source.empty() && problem.message.find(source) == std::string::npos;
   say(severity + ": " + (needsSource ? source + ": " : "") + describeProblem(graph, problem));
   const std::scoped_lock lock(mutex_);
-  problems_.push_back({{"severity", severity},
-                       {"graph", textOrNull(source)},
-                       {"node", textOrNull(problem.node)},
-                       {"input", textOrNull(problem.input)},
-                       {"message", problem.message},
-                       {"download", textOrNull(problem.download)}});
+  OrderedJson& list = problem.severity == Severity::Note ? fields_["notes"] : problems_;
+  list.push_back({{"severity", severity},
+                  {"graph", textOrNull(source)},
+                  {"node", textOrNull(problem.node)},
+                  {"input", textOrNull(problem.input)},
+                  {"message", problem.message},
+                  {"download", textOrNull(problem.download)}});
 }
 
 void Report::warn(const std::string& message) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "engine/check/file_kinds.h"
-#include "engine/check/lora_check.h"
+#include "engine/check/model_fit.h"
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
 #include "engine/graph/coerce.h"
@@ -11,6 +11,7 @@
 #include "engine/graph/validate.h"
 #include "engine/library/input_folder.h"
 #include "engine/models/recognition.h"
+#include "engine/models/upscaler/recognise.h"
 
 namespace gesso {
 namespace {
@@ -72,6 +73,7 @@ class ModelCheck {
       if (files.checkpoint) requireKind(*finding.headers.emplace_back(files.checkpoint), kind);
       for (const auto& [component, header] : files.components) finding.headers.push_back(header);
       if (kind == "checkpoints" || kind == "diffusers") finding.summary = recogniseModel(files);
+      if (kind == "upscale_models" && files.checkpoint) recogniseUpscaler(*files.checkpoint);
       return finding;
     } catch (const Error& error) {
       return {.fault = error.what()};
@@ -111,7 +113,7 @@ void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inp
     try {
       if (const auto name = fileNameOf(node, input, InputKind::ImageName)) {
         const Path path = requireImage(inputFolder, *name);
-        if (input.name != "latent") imageFormatOf(path);
+        if (!takesLatentFile(input.name)) imageFormatOf(path);
       }
     } catch (const Error& error) {
       problems.push_back({.node = id, .input = input.name, .message = error.what()});
@@ -123,8 +125,7 @@ void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inp
 
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
-                                std::span<const NodeId> targets, const Path& inputFolder,
-                                std::vector<NodeNote>* notes) {
+                                std::span<const NodeId> targets, const Path& inputFolder) {
   const FlatGraph flat = flatten(graph, nodes, targets);
   ModelCheck models(folders, downloads);
   forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
@@ -135,8 +136,9 @@ std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
     if (const Link* link = node.link(input.name)) models.checkUse(id, input, *link);
   });
   std::vector<Problem> problems = models.problems();
-  std::vector<NodeNote> found = checkLoras(flat.graph, nodes, models.headers(), problems);
-  if (notes != nullptr) *notes = std::move(found);
+  ModelOrigins origins(flat.graph, nodes, models.headers());
+  checkLoras(origins, problems);
+  checkControlNets(origins, problems);
   if (!inputFolder.empty()) checkImages(flat.graph, nodes, inputFolder, problems);
   excuseUnneededNodes(problems, flat.graph, nodes, flat.targets);
   for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));

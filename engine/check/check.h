@@ -10,19 +10,11 @@
 
 namespace gesso {
 
-// What is worth showing on a node and is no problem: how many layers a LoRA matched.
-struct NodeNote {
-  NodeId node;
-  std::string text;
-  bool operator==(const NodeNote&) const = default;
-};
-
 // All that validate() reports, and what the models' headers show: a missing or damaged file, one of
 // the wrong kind or family, or a wired output that the file lacks. It reads the disk, so the studio
 // calls it off its main thread. It looks for images only if it has an `inputFolder`.
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
-                                std::span<const NodeId> targets = {}, const Path& inputFolder = {},
-                                std::vector<NodeNote>* notes = nullptr);
+                                std::span<const NodeId> targets = {}, const Path& inputFolder = {});
 
 }  // namespace gesso

@@ -6,6 +6,7 @@
 #include "engine/check/file_kinds.h"
 #include "engine/core/text.h"
 #include "engine/models/recognition.h"
+#include "engine/models/upscaler/recognise.h"
 
 namespace gesso {
 namespace {
@@ -83,6 +84,7 @@ ModelFacts readModelFacts(const Path& path, std::string_view folder) {
     if (files.checkpoint) {
       facts.family = describeKind(*files.checkpoint);
       requireKind(*files.checkpoint, folder);
+      if (folder == "upscale_models") recogniseUpscaler(*files.checkpoint);
       if (folder != "checkpoints" && folder != "diffusion_models") return facts;
     }
     const ModelSummary summary = recogniseModel(files);

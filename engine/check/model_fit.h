@@ -1,18 +1,15 @@
 #pragma once
 
-#include <map>
+#include "engine/check/model_origins.h"
+#include "engine/graph/problem.h"
 
-#include "engine/check/check.h"
-#include "engine/models/model_files.h"
-
+// Whether what is added to a model was made for it. Where the headers cannot tell, the node finds
+// out when it runs.
 namespace gesso {
 
-// Those of the files that each node loads.
-using NodeHeaders = std::map<NodeId, std::vector<HeaderPtr>>;
+// A whole match gives a note, a partial one a warning, and the wrong family an error.
+void checkLoras(ModelOrigins& origins, std::vector<Problem>& problems);
 
-// Matches each LoRA of a flat graph to the model that its wires come from. A whole match gives a
-// note, a partial one a warning, and the wrong family an error.
-std::vector<NodeNote> checkLoras(const Graph& graph, const NodeCatalogue& nodes,
-                                 const NodeHeaders& headers, std::vector<Problem>& problems);
+void checkControlNets(ModelOrigins& origins, std::vector<Problem>& problems);
 
 }  // namespace gesso

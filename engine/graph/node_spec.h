@@ -35,7 +35,7 @@ struct InputSpec {
   bool multiline = false;
   bool outputName = false;  // The text is a path under the output folder.
   std::string modelFolder;  // For a text: the kind of file that it may name, such as embeddings.
-  bool optional = false;    // A socket that may be left unconnected.
+  bool optional = false;    // A socket that may stay unconnected, or a value that is folded away.
 
   bool operator==(const InputSpec&) const = default;
 };

@@ -4,6 +4,11 @@
 
 namespace gesso {
 
+const char* severityName(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "note";
+}
+
 bool hasErrors(std::span<const Problem> problems) {
   return std::ranges::any_of(problems,
                              [](const Problem& p) { return p.severity == Severity::Error; });

@@ -8,7 +8,8 @@
 
 namespace gesso {
 
-enum class Severity : std::uint8_t { Error, Warning };
+// A note is no fault: how many layers a LoRA matched, say.
+enum class Severity : std::uint8_t { Error, Warning, Note };
 
 struct Setting {
   InputRef input;
@@ -33,6 +34,9 @@ struct Problem {
 
   bool operator==(const Problem&) const = default;
 };
+
+// "error", "warning" or "note".
+const char* severityName(Severity severity);
 
 bool hasErrors(std::span<const Problem> problems);
 

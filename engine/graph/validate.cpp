@@ -169,7 +169,8 @@ void excuseUnneededNodes(std::span<Problem> problems, const Graph& graph,
   const std::vector<NodeId> order = traverse(graph, targets).order;
   const std::unordered_set<NodeId> needed(order.begin(), order.end());
   for (Problem& problem : problems) {
-    if (!problem.node.empty() && !needed.contains(problem.node))
+    if (problem.severity == Severity::Error && !problem.node.empty() &&
+        !needed.contains(problem.node))
       problem.severity = Severity::Warning;
   }
 }

@@ -25,8 +25,12 @@ bool hasImageExtension(const Path& path) {
   return std::ranges::find(extensions, lowerAscii(path.extension().string())) != extensions.end();
 }
 
+bool isLatentFile(const Path& path) { return lowerAscii(path.extension().string()) == ".latent"; }
+
 std::vector<std::string> listImages(const Path& folder) {
-  FolderScan scan([](const Path& path) { return hasImageExtension(path) && isFile(path); });
+  FolderScan scan([](const Path& path) {
+    return (hasImageExtension(path) || isLatentFile(path)) && isFile(path);
+  });
   scan.visit(folder);
   return scan.names();
 }

@@ -13,7 +13,11 @@ Path defaultInputFolder();
 
 bool hasImageExtension(const Path& path);
 
-// Sorted, with forward slashes. Subfolders are included.
+bool isLatentFile(const Path& path);
+// Whether an input that names a file of this folder wants a latent and not an image.
+inline bool takesLatentFile(std::string_view input) { return input == "latent"; }
+
+// With the latents. Sorted, with forward slashes. Subfolders are included.
 std::vector<std::string> listImages(const Path& folder);
 
 // Takes names written on Windows too: backslashes, and any letter case. Throws an Error that says

@@ -7,6 +7,7 @@
 namespace gesso::nodes {
 
 NodeType loadImage();
+NodeType loadImageOutput();
 NodeType loadImageMask();
 NodeType saveImage();
 NodeType previewImage();
@@ -16,8 +17,8 @@ NodeType loadLatent();
 NodeType saveLatent();
 
 inline std::vector<NodeType> fileNodes() {
-  return {loadImage(),       loadImageMask(),    saveImage(),  previewImage(),
-          saveAnimatedPng(), saveAnimatedWebp(), loadLatent(), saveLatent()};
+  return {loadImage(),       loadImageOutput(),  loadImageMask(), saveImage(), previewImage(),
+          saveAnimatedPng(), saveAnimatedWebp(), loadLatent(),    saveLatent()};
 }
 
 }  // namespace gesso::nodes

@@ -2,7 +2,6 @@
 #include <fstream>
 
 #include "engine/core/json.h"
-#include "engine/execution/saved_files.h"
 #include "engine/execution/spare_input.h"
 #include "engine/formats/byte_order.h"
 #include "engine/formats/safetensors.h"
@@ -72,7 +71,7 @@ void save(RunContext& run, NodeCall& call) {
   bytes.append(reinterpret_cast<const char*>(values.data()), dataBytes);
   const OutputFacts facts{static_cast<int>(latent.size(3)), static_cast<int>(latent.size(2)), 0,
                           std::time(nullptr)};
-  noteSavedFile(call, writeNumberedFile(outputStem(call, facts), ".latent", bytes));
+  call.noteSavedFile(writeNumberedFile(outputStem(call, facts), ".latent", bytes));
 }
 
 }  // namespace

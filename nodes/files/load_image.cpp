@@ -67,6 +67,16 @@ NodeType loadImage() {
           loadBoth};
 }
 
+NodeType loadImageOutput() {
+  return {{.id = "LoadImageOutput",
+           .title = "Load Image (from Outputs)",
+           .summary = "The same as Load Image, since a graph may read only the inputs folder. Send "
+                      "a result there from the gallery.",
+           .inputs = {file},
+           .outputs = {image, mask}},
+          loadBoth};
+}
+
 NodeType loadImageMask() {
   return {{.id = "LoadImageMask",
            .title = "Load Image (as Mask)",

@@ -1,5 +1,4 @@
 #include "engine/core/streamed_file.h"
-#include "engine/execution/saved_files.h"
 #include "engine/execution/spare_input.h"
 #include "engine/formats/graph_file.h"
 #include "engine/imageio/output_names.h"
@@ -51,9 +50,9 @@ void save(RunContext& run, NodeCall& call, SavedModel saved) {
   const auto nameFor = [&](int attempt) {
     return formatted("{}{}_{:05}.safetensors", stem.filename().string(), saved.suffix, attempt + 1);
   };
-  noteSavedFile(call, streamNewFile(stem.parent_path(), nameFor, [&](const ByteSink& write) {
-                  writeModel(run, saved, type, write);
-                }));
+  call.noteSavedFile(streamNewFile(stem.parent_path(), nameFor, [&](const ByteSink& write) {
+    writeModel(run, saved, type, write);
+  }));
 }
 
 void saveCheckpoint(RunContext& run, NodeCall& call) {

@@ -13,7 +13,7 @@ std::string described(const Datum& datum) {
 }
 
 void execute(RunContext& /*run*/, NodeCall& call) {
-  call.warn(source.name, "It carries: " + described(call.get(source)));
+  call.note("It carries: " + described(call.get(source)));
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ void execute(RunContext& /*run*/, NodeCall& call) {
 NodeType previewAny() {
   return {{.id = "PreviewAny",
            .title = "Preview Any",
-           .summary = "Shows what a wire carries, as a note among the run's warnings.",
+           .summary = "Shows what a wire carries, as a note on the node after a run.",
            .inputs = {source},
            .isOutput = true},
           execute};

@@ -95,6 +95,23 @@ class ModelCheckTest : public QObject {
     VERIFY_CONTAINS(problems[2].message, "has no VAE. Take VAE from VAELoader");
   }
 
+  void anUpscalerThatCannotBeRunIsNamed() {
+    const ScratchFolder models;
+    writeFileAtomically(
+        models / "upscale_models/up.safetensors",
+        safetensorsBytes(
+            R"({"layers.0.residual_group.blocks.0.norm1.weight": {"dtype": "F32", "shape": [0], "data_offsets": [0, 0]}})",
+            ""));
+    const Graph graph{
+        .nodes = {
+            {"1", {.type = "UpscaleModelLoader", .inputs = {{"model_name", "up.safetensors"}}}}}};
+    VERIFY_CONTAINS(
+        checkGraph(graph, builtinNodeCatalogue(), ModelFolders({models.path()}), ModelCatalogue())
+            .at(0)
+            .message,
+        "is a SwinIR model");
+  }
+
   void aMissingModelSaysHowToGetIt() {
     const ScratchFolder models;
     writeFileAtomically(models / "checkpoints/fox-v2.safetensors", "");

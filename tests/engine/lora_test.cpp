@@ -31,19 +31,16 @@ Tensors loraForPromptWidth(std::int64_t width) {
   return lora;
 }
 
-// Each problem's severity, place and message, then the notes.
+// Each problem's severity, place and message.
 std::string checked(const ModelsFolder& models, const Graph& graph) {
   static const NodeRegistry registry = witnessedRegistry();
   const std::array<NodeId, 1> targets{"sampler"};
-  std::vector<NodeNote> notes;
   std::string text;
-  for (const Problem& problem :
-       checkGraph(graph, registry.catalogue(), ModelFolders({models.path()}), ModelCatalogue(),
-                  targets, {}, &notes)) {
-    text += formatted("{} {}.{}: {}\n", problem.severity == Severity::Error ? "error" : "warning",
-                      problem.node, problem.input, problem.message);
+  for (const Problem& problem : checkGraph(
+           graph, registry.catalogue(), ModelFolders({models.path()}), ModelCatalogue(), targets)) {
+    text += formatted("{} {}.{}: {}\n", severityName(problem.severity), problem.node, problem.input,
+                      problem.message);
   }
-  for (const NodeNote& note : notes) text += formatted("note {}: {}\n", note.node, note.text);
   return text;
 }
 
@@ -129,7 +126,7 @@ class LoraTest : public QObject {
         .type = "CheckpointSave",
         .inputs = {{"model", Link{"1", 0}}, {"clip", Link{"1", 1}}, {"vae", Link{"1", 2}}}};
     QCOMPARE(tiny_.run(saving).outcome.messages(), "");
-    VERIFY_CONTAINS(checked(tiny_, drawing("tiny-sdxl-diffusers", "sdxl")), "note 2: ");
+    VERIFY_CONTAINS(checked(tiny_, drawing("tiny-sdxl-diffusers", "sdxl")), "note 2.: ");
     const Tensor latent = tiny_.result(drawing("tiny-sdxl-diffusers", "sdxl"));
     VERIFY_CLOSE(latent, tiny_.result(drawing("gesso_00001", "sdxl")), 1e-4);
     QVERIFY(relativeError(latent, tiny_.result(drawing("tiny-sdxl-diffusers"))) > 1e-2);
@@ -169,7 +166,7 @@ class LoraTest : public QObject {
     writeTensors(full_.file("loras/fox"), lora);
     Graph graph = drawing("sd21", "fox");
     QCOMPARE(checked(full_, graph),
-             "note 2: fox.safetensors matches 5 of 5 layers: 4 in the model and 1 in the text "
+             "note 2.: fox.safetensors matches 5 of 5 layers: 4 in the model and 1 in the text "
              "encoder.\n");
     graph.nodes["2"].type = "LoraLoaderModelOnly";
     for (const char* input : {"clip", "strength_clip"}) graph.nodes["2"].inputs.erase(input);

@@ -1,15 +1,14 @@
 #include <set>
 
+#include "engine/check/check.h"
 #include "engine/cuda/typical_card.h"
+#include "engine/formats/node_catalogue_file.h"
 #include "engine/memory/tracer.h"
 #include "engine/models/clip/clip_vision_model.h"
 #include "engine/models/control_model.h"
 #include "engine/models/model.h"
 #include "engine/ops/arithmetic.h"
-#include "tests/engine/comparison.h"
-#include "tests/engine/node_cases.h"
-#include "tests/parity/seeded_models.h"
-#include "tests/parity/test_nodes.h"
+#include "tests/engine/edited_graphs.h"
 
 namespace gesso::test {
 
@@ -88,6 +87,64 @@ class SteeringTest : public QObject {
     VERIFY_CONTAINS(
         refusalOf("control/sd2-shuffle", "control_net_name", "tiny-control-sd1.safetensors"),
         "made for Stable Diffusion 1.x, and the model is Stable Diffusion 2.x.");
+  }
+
+  void theCheckKnowsAControlForAnotherFamilyFromItsHeader() {
+    const ModelsFolder full({"sd15", "sdxl", "control-sd15"}, Contents::HeadersOnly);
+    const auto problemsWith = [&](const char* model, double strength) {
+      Graph graph = drawing(model);
+      graph.nodes["net"] = {.type = "ControlNetLoader",
+                            .inputs = {{"control_net_name", Value("control-sd15.safetensors")}}};
+      graph.nodes["hint"] = {.type = "EmptyImage"};
+      graph.nodes["apply"] = {.type = "ControlNetApply",
+                              .inputs = {{"conditioning", Link{"text"}},
+                                         {"control_net", Link{"net"}},
+                                         {"image", Link{"hint"}},
+                                         {"strength", Value(strength)}}};
+      graph.nodes["sampler"].inputs["positive"] = Link{"apply"};
+      std::string text;
+      for (const Problem& problem :
+           checkGraph(graph, builtinNodeCatalogue(), ModelFolders({full.path()}), ModelCatalogue(),
+                      std::array<NodeId, 1>{"sampler"}))
+        text += describeProblem(graph, problem);
+      return text;
+    };
+    VERIFY_CONTAINS(problemsWith("sdxl", 1), "made for SD 1.x, and the model is SDXL.");
+    QCOMPARE(problemsWith("sdxl", 0), "");
+    QCOMPARE(problemsWith("sd15", 1), "");
+  }
+
+  // The same as two samplers in turn, whose nodes are compared with ComfyUI's.
+  void anEditedPromptChangesAtItsStep() {
+    const ModelsFolder tiny{"tiny-sd1"};
+    const auto inTurn = [&](const std::vector<std::pair<const char*, int>>& stages) {
+      Graph graph = drawing("tiny-sd1");
+      Link latent{"start"};
+      for (int start = 0; const auto& [text, end] : stages) {
+        const NodeId id = std::to_string(10 + end);
+        graph.nodes[id + "t"] = {
+            .type = "CLIPTextEncode",
+            .inputs = {{"text", Value(text)}, {"clip", Link{"1", 1}}, {"syntax", Value("a1111")}}};
+        graph.nodes[id] = {.type = "KSamplerAdvanced",
+                           .inputs = {{"model", Link{"1"}},
+                                      {"positive", Link{id + "t"}},
+                                      {"negative", Link{"text"}},
+                                      {"latent_image", latent},
+                                      {"steps", Value(5)},
+                                      {"start_at_step", Value(start)},
+                                      {"end_at_step", Value(end)},
+                                      {"add_noise", Value(start == 0 ? "enable" : "disable")},
+                                      {"return_with_leftover_noise", Value("enable")}}};
+        latent = {id};
+        start = end;
+      }
+      return tiny.result(graph, latent.node);
+    };
+    const Tensor edited = inTurn({{"an [owl:oak:0.4]", 5}});
+    VERIFY_CLOSE(edited, inTurn({{"an owl", 3}, {"an oak", 5}}), 1e-4);
+    QVERIFY(relativeError(edited, inTurn({{"an owl", 2}, {"an oak", 5}})) > 1e-3);
+    VERIFY_CLOSE(inTurn({{"an [owl|oak]", 5}}),
+                 inTurn({{"an owl", 2}, {"an oak", 3}, {"an owl", 4}, {"an oak", 5}}), 1e-4);
   }
 
   void whatCannotBeRunIsNamed() {

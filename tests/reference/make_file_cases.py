@@ -38,6 +38,7 @@ def cases() -> dict[str, Case]:
     frames = {"images": ["1", 0], "filename_prefix": "frames"}
     return {
         "masks": Case(masks, [(name, 0) for name in masks]),
+        "from-outputs": Case({"1": node("LoadImageOutput", image="grey.png")}, [("1", 0)]),
         "latents": Case(
             {
                 "1": node("LoadLatent", latent="new.latent"),

@@ -6,10 +6,6 @@
 
 namespace gesso {
 
-bool CompactNet::isAt(const WeightSource& source) {
-  return source.has("body.0.weight") && source.has("body.1.weight");
-}
-
 CompactNet::CompactNet(const WeightSource& source) {
   const std::int64_t count = source.count("body");
   std::int64_t channels = 3;

@@ -8,7 +8,6 @@ namespace gesso {
 // SRVGGNetCompact, Real-ESRGAN's small network: a plain stack of layers at the input's size.
 class CompactNet final : public Upscaler {
  public:
-  static bool isAt(const WeightSource& source);
   explicit CompactNet(const WeightSource& source);
 
   std::int64_t scale() const override { return scale_; }

@@ -1,7 +1,6 @@
 #include "engine/models/upscaler/rrdb_net.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/convolutional.h"
@@ -13,29 +12,6 @@ namespace {
 constexpr double leak = 0.2;
 constexpr double residualScale = 0.2;
 constexpr std::size_t mostDoublers = 4;
-
-struct Names {
-  const char* input;
-  const char* blocks;
-  const char* dense;
-  const char* layerSuffix;
-  const char* afterBlocks;  // Null where layers have only their numbers in one sequence.
-  const char* doubler;
-  const char* atFullSize;
-};
-
-constexpr auto namings = std::to_array<Names>({
-    {"model.0", "model.1.sub", "RDB", ".0"},
-    {"conv_first", "RRDB_trunk", "RDB", "", "trunk_conv", "upconv", "HRconv"},
-    {"conv_first", "body", "rdb", "", "conv_body", "conv_up", "conv_hr"},
-});
-
-const Names* namesOf(const WeightSource& source) {
-  const auto found = std::ranges::find_if(namings, [&](const Names& names) {
-    return source.has(names.input) && source.has(formatted("{}.0.{}1", names.blocks, names.dense));
-  });
-  return found == namings.end() ? nullptr : &*found;
-}
 
 void requireChannels(const WeightSource& source, std::int64_t channels) {
   if (const std::int64_t given = source.size("weight", 0); given != channels)
@@ -70,10 +46,7 @@ Tensor RrdbNet::DenseBlock::forward(RunContext& run, const Tensor& x) const {
   return ops::addScaled(x, all, residualScale);
 }
 
-bool RrdbNet::isAt(const WeightSource& source) { return namesOf(source) != nullptr; }
-
-RrdbNet::RrdbNet(const WeightSource& source) {
-  const Names& names = *namesOf(source);
+RrdbNet::RrdbNet(const WeightSource& source, const RrdbNames& names) {
   const bool numbered = names.afterBlocks == nullptr;
   const std::int64_t in = (source / names.input).size("weight", 1);
   fold_ = in == 48 ? 4 : in == 12 ? 2 : 1;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/layers/layers.h"
+#include "engine/models/upscaler/recognise.h"
 #include "engine/models/upscaler/upscaler.h"
 
 namespace gesso {
@@ -11,8 +12,7 @@ namespace gesso {
 // BSRGAN, and Real-ESRGAN, whose 1× and 2× models first fold pixels into channels.
 class RrdbNet final : public Upscaler {
  public:
-  static bool isAt(const WeightSource& source);
-  explicit RrdbNet(const WeightSource& source);
+  RrdbNet(const WeightSource& source, const RrdbNames& names);
 
   std::int64_t scale() const override { return (std::int64_t{1} << doublers_.size()) / fold_; }
   std::int64_t sideMultiple() const override { return fold_ > 1 ? 4 : 1; }

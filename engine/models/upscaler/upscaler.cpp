@@ -12,41 +12,6 @@
 namespace gesso {
 namespace {
 
-struct Telltale {
-  const char* architecture;
-  const char* tensorEnding;
-};
-
-// The first that matches names the file.
-constexpr auto foreignArchitectures = std::to_array<Telltale>({
-    {"HAT", "residual_group.blocks.0.conv_block.cab.0.weight"},
-    {"ATD", "layers.0.residual_group.td"},
-    {"Swin2SR", "patch_embed.proj.weight"},
-    {"SwinIR", "layers.0.residual_group.blocks.0.norm1.weight"},
-    {"RGT", "layers.0.blocks.0.gamma"},
-    {"DAT", "layers.0.blocks.0.ffn.sg.conv.weight"},
-    {"DRCT", "layers.0.swin1.norm1.weight"},
-    {"SPAN", "block_1.c1_r.sk.weight"},
-    {"OmniSR", "residual_layer.0.residual_layer.0.layer.0.fn.0.weight"},
-    {"Real-CUGAN", "unet1.conv1_down.weight"},
-    {"PLKSR", "feats.1.refine.weight"},
-    {"Swift-SRGAN", "initial.cnn.depthwise.weight"},
-    {"SCUNet", "m_tail.0.weight"},
-    {"GFPGAN", "stylegan_decoder.style_mlp.1.weight"},
-});
-
-Error refusalOf(const SafetensorsHeader& header) {
-  constexpr const char* remedy =
-      "Choose an ESRGAN, Real-ESRGAN or Real-ESRGAN Compact model, which Gesso runs.";
-  for (const auto& [architecture, ending] : foreignArchitectures) {
-    for (const auto& [name, entry] : header.tensors) {
-      if (name.ends_with(ending))
-        return badInput("{} is a {} model. {}", header.path.string(), architecture, remedy);
-    }
-  }
-  return badInput("{} is no upscaler that Gesso knows. {}", header.path.string(), remedy);
-}
-
 Tensor upscaleTile(RunContext& run, const Upscaler& upscaler, Tensor tile) {
   const std::array sides{tile.size(1), tile.size(2)};
   const std::int64_t multiple = upscaler.sideMultiple();
@@ -72,17 +37,11 @@ TileGrid gridFor(RunContext& run, std::int64_t longerSide) {
 
 std::shared_ptr<const Upscaler> loadUpscaler(const Path& path) {
   const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
-  const auto file = std::make_shared<const WeightFile>(header);
-  // Trainers save the weights under one of these. The averaged ones are the better.
-  for (const char* outer : {"", "model_state_dict.", "state_dict.", "params_ema.", "params-ema.",
-                            "params.", "model.", "net."}) {
-    for (const char* inner : {"", "module.", "netG."}) {
-      const WeightSource source(file, std::string(outer) + inner, Upscaler::precision);
-      if (RrdbNet::isAt(source)) return std::make_shared<const RrdbNet>(source);
-      if (CompactNet::isAt(source)) return std::make_shared<const CompactNet>(source);
-    }
-  }
-  throw refusalOf(*header);
+  const UpscalerLayout layout = recogniseUpscaler(*header);
+  const WeightSource source(std::make_shared<const WeightFile>(header), layout.prefix,
+                            Upscaler::precision);
+  if (layout.rrdb != nullptr) return std::make_shared<const RrdbNet>(source, *layout.rrdb);
+  return std::make_shared<const CompactNet>(source);
 }
 
 Tensor upscalePictures(RunContext& run, const Upscaler& upscaler, const Tensor& pixels,
