@@ -5,21 +5,12 @@
 
 #include "engine/core/json.h"
 #include "engine/formats/graph_file.h"
+#include "engine/protocol/job_status.h"
 
 namespace gesso {
 namespace {
 
 using Row = Database::Row;
-
-// In the order of JobStatus.
-constexpr auto statusNames =
-    std::to_array<std::string_view>({"done", "failed", "bad_input", "does_not_fit", "cancelled"});
-
-JobStatus statusNamed(std::string_view name) {
-  const auto* found = std::ranges::find(statusNames, name);
-  return found == statusNames.end() ? JobStatus::Failed
-                                    : static_cast<JobStatus>(found - statusNames.begin());
-}
 
 std::string settingsOf(const Job& job) {
   return compactJson({{"modelFolders", job.modelFolders},
@@ -128,8 +119,8 @@ void StoredQueue::finish(std::int64_t key, const JobOutcome& outcome) {
   database_.transact([&] {
     database_.run(
         "UPDATE jobs SET status = ?, reason = ?, seconds = ?, pictures = ?, ended = ? WHERE id = ?",
-        {statusNames.at(static_cast<std::size_t>(outcome.status)), outcome.reason, outcome.seconds,
-         outcome.pictures, outcome.endedMilliseconds, key});
+        {statusName(outcome.status), outcome.reason, outcome.seconds, outcome.pictures,
+         outcome.endedMilliseconds, key});
     database_.run("DELETE FROM resume_points WHERE job = ?", {key});
     database_.run("DELETE FROM deliveries WHERE job = ?", {key});
   });

@@ -23,6 +23,12 @@ Error readError(const Path& path, int errorNumber) {
                   causeOf(errorNumber));
 }
 
+// Never over another file. FAT has no hard links, and NFS no exclusive rename.
+int renameOrLink(const Path& from, const Path& to) {
+  const int status = ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE);
+  return status != 0 && errno == EINVAL ? ::link(from.c_str(), to.c_str()) : status;
+}
+
 // Complete, flushed data that has no final name yet. Where the file system allows, it has no name
 // at all, so that not even a kill leaves a partial file.
 class PendingFile {
@@ -60,9 +66,7 @@ class PendingFile {
       const std::string self = formatted("/proc/self/fd/{}", file_.get());
       status = ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
     } else {
-      // FAT has no hard links, and NFS no exclusive rename.
-      status = ::renameat2(AT_FDCWD, hiddenName_.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE);
-      if (status != 0 && errno == EINVAL) status = ::link(hiddenName_.c_str(), path.c_str());
+      status = renameOrLink(hiddenName_, path);
     }
     if (status != 0 && errno != EEXIST) throw writeError(path, errno);
     return status == 0;
@@ -153,10 +157,22 @@ Path streamNewFile(const Path& folder, const std::function<std::string(int)>& na
   return path;
 }
 
+bool moveToNewName(const Path& from, const Path& to) {
+  std::error_code failure;
+  std::filesystem::create_directories(to.parent_path(), failure);
+  if (failure) throw writeError(to, failure.value());
+  if (renameOrLink(from, to) != 0) {
+    if (errno != EEXIST) throw writeError(to, errno);
+    return false;
+  }
+  ::unlink(from.c_str());
+  return true;
+}
+
 Error writeError(const Path& path, int errorNumber) {
   if (errorNumber == ENOSPC || errorNumber == EDQUOT) {
-    return runFailed("Cannot write {}: the disk is full. Free some space or choose another folder.",
-                     path.string());
+    return runFailed("Cannot write {}: {}. Free some space or choose another folder.",
+                     path.string(), fullDiskWords);
   }
   return runFailed("Cannot write {}: {}. Choose another {}.", path.string(), causeOf(errorNumber),
                    errorNumber == ENAMETOOLONG ? "name" : "folder");

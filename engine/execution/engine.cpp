@@ -75,8 +75,25 @@ bool Engine::runJob(const Queued& queued) {
   }
   ops::releaseHostCache();
   sendMemoryIfChanged();
+  saver_ = {};
   send(report);
+  if (report.isSaving)
+    saver_ = std::jthread(
+        [this, job = report.job, saves = executor_.takeLaterSaves()] { save(job, saves); });
   return true;
+}
+
+void Engine::save(JobId job, const LaterSaves& saves) {
+  FilesSaved saved{job};
+  for (const auto& [node, write] : saves.writes) {
+    try {
+      saved.outputs.push_back(write().string());
+    } catch (const std::exception& failure) {
+      saved.problems.push_back({.node = node, .message = failure.what()});
+      break;
+    }
+  }
+  send(saved);
 }
 
 void Engine::watch(const std::stop_token& closing) {

@@ -39,6 +39,7 @@ class Engine {
   void work(const std::stop_token& closing);
   // False if the device is lost.
   bool runJob(const Queued& queued);
+  void save(JobId job, const LaterSaves& saves);
   void watch(const std::stop_token& closing);
   std::uint64_t activity() const;
   void send(const Event& event);
@@ -55,6 +56,7 @@ class Engine {
   std::condition_variable_any queued_;
   std::deque<Queued> queue_;  // The first stays in it while it runs.
 
+  std::jthread saver_;  // Of one job's files, while the next job runs.
   std::jthread worker_;
   clockid_t workerClock_;
   std::jthread watcher_;

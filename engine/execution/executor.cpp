@@ -75,6 +75,8 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
     recordFailure(report, context.current, failure);
   }
   report.outputs = std::move(context.outputs);
+  report.isSaving = report.status == JobStatus::Done && !context.later.writes.empty();
+  if (report.isSaving) later_ = std::move(context.later);
   report.seconds = timeline.now();
   return report;
 }

@@ -17,6 +17,9 @@ class Executor {
   // is a problem in that, never an exception.
   JobFinished run(const Job& asked, const EventSink& send, const std::stop_token& stop = {});
 
+  // What the last job left to be written, if its report says isSaving.
+  LaterSaves takeLaterSaves() { return std::exchange(later_, {}); }
+
   // Gives back one model's weights, or all weights and results.
   void unload(const std::string& model = {});
 
@@ -29,6 +32,7 @@ class Executor {
  private:
   const Tokenizers& tokenizers_;
   Workshop workshop_;
+  LaterSaves later_;
 };
 
 }  // namespace gesso

@@ -123,6 +123,7 @@ class JobPlanner {
       const double correction =
           imagined_ ? 1 : workshop_.timings.correction(step.spec->id, planned.predictedSeconds);
       node.seconds = step.loadingSeconds + correction * planned.predictedSeconds;
+      node.loadingSeconds = step.loadingSeconds + correction * node.loadingSeconds;
       for (Measure& measure : node.measures) measure.seconds *= correction;
     }
 
@@ -132,7 +133,8 @@ class JobPlanner {
                 .budgetBytes = target.budgetBytes,
                 .hostBudgetBytes = target.hostBudgetBytes,
                 .hostPeakBytes = whole.hostPeakBytes,
-                .calibrated = !imagined_ && workshop_.timings.rates()};
+                .calibrated = !imagined_ && workshop_.timings.rates(),
+                .outputBytes = traced.outputBytes};
     for (std::size_t i = first; i < steps.size(); ++i) {
       const NodeForecast& node = forecast.nodes.emplace_back(
           steps[i].runs ? plan.steps.at(i).plan.schedule.forecast

@@ -61,7 +61,7 @@ class JobTracer {
     if (!chosen.fits) noteShortfall(chosen.trace);
     job_.traces.push_back(std::move(chosen.trace));
     job_.measures.push_back(std::move(chosen.measures));
-    job_.outputSeconds.push_back(step.spec->isOutput ? outputSeconds(step) : 0);
+    noteOutput(step);
   }
 
   NodeTrace dryRun(JobStep& step, const Splits& splits) {
@@ -96,13 +96,16 @@ class JobTracer {
     }
   }
 
-  // About what compressing a PNG takes. Past runs correct it.
-  double outputSeconds(const JobStep& step) const {
+  // About what a PNG takes: past runs correct its time, and it holds half a byte for each float.
+  void noteOutput(const JobStep& step) {
     constexpr double bytesPerSecond = 6e7;
-    double seconds = 0;
-    for (const auto& [input, datum] : inputsOf(step, steps_).data)
-      seconds += static_cast<double>(datum.bytes()) / bytesPerSecond;
-    return seconds;
+    std::uint64_t bytes = 0;
+    if (step.spec->isOutput) {
+      for (const auto& [input, datum] : inputsOf(step, steps_).data) bytes += datum.bytes();
+    }
+    job_.outputSeconds.push_back(static_cast<double>(bytes) / bytesPerSecond);
+    if (std::ranges::any_of(step.spec->inputs, &InputSpec::outputName))
+      job_.outputBytes += bytes / (2 * sizeof(float));
   }
 
   Workshop& workshop_;

@@ -30,6 +30,7 @@ struct TracedJob {
   std::vector<NodeTrace> traces;
   std::vector<std::vector<Measure>> measures;
   std::vector<double> outputSeconds;  // An output node has no dry run, only this guess.
+  std::uint64_t outputBytes = 0;
 
   std::unordered_map<std::string, Weight> handles;
   std::optional<Shortfall> shortfall;

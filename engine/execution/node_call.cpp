@@ -33,7 +33,13 @@ double NodeCall::secondsSinceStart() const {
 }
 
 void NodeCall::warn(const std::string& input, const std::string& message) {
-  result_.warnings.push_back({.severity = Severity::Warning, .input = input, .message = message});
+  const Problem warning{.severity = Severity::Warning, .input = input, .message = message};
+  if (std::ranges::find(result_.warnings, warning) == result_.warnings.end())
+    result_.warnings.push_back(warning);
+}
+
+void NodeCall::note(const std::string& message) {
+  result_.warnings.push_back({.severity = Severity::Note, .message = message});
 }
 
 void NodeCall::reportProgress(int step, int steps) {
@@ -76,6 +82,15 @@ void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs) 
   picture.path = savedAs.string();
   if (!savedAs.empty()) job_.outputs.push_back(picture.path);
   job_.send(picture);
+}
+
+// It comes out of the reserve that a default budget leaves. A cap leaves none.
+bool NodeCall::reserveForLater(std::uint64_t bytes) {
+  constexpr std::uint64_t mostBytes = 64 << 20;
+  if (!job_.job.savesLater || job_.job.caps.ram > 0 || job_.later.bytes + bytes > mostBytes)
+    return false;
+  job_.later.bytes += bytes;
+  return true;
 }
 
 const void* NodeCall::datum(const std::string& input, const char* type) const {

@@ -55,6 +55,12 @@ struct NodeInputs {
   std::map<std::string, Datum> data;
 };
 
+// Files that are still to be encoded and written. Each write owns its data, and gives its path.
+struct LaterSaves {
+  std::vector<std::pair<NodeId, std::function<Path()>>> writes;
+  std::uint64_t bytes = 0;
+};
+
 // What all the nodes of a job share.
 struct JobContext {
   const Job& job;  // Its graph is flat.
@@ -67,6 +73,7 @@ struct JobContext {
   std::function<void(ResumePoint point)> afterStep;
   const Graph* source = nullptr;  // As the user made it.
   NodeId current;                 // The node to blame for a failure.
+  LaterSaves later;
 };
 
 // One run of one node: its inputs, and the place for its results and news.
@@ -133,10 +140,18 @@ class NodeCall {
   double secondsSinceStart() const;
 
   void warn(const std::string& input, const std::string& message);
+  void note(const std::string& message);
   void reportProgress(int step, int steps);
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
+  // Whether this many bytes may be kept, outside the plan, for saveLater. If so, they are taken.
+  bool reserveForLater(std::uint64_t bytes);
+  void saveLater(std::function<Path()> write) {
+    job_.later.writes.emplace_back(id_, std::move(write));
+  }
+  // Lists a file that is no picture among the job's outputs.
+  void noteSavedFile(const Path& path) { job_.outputs.push_back(path.string()); }
 
   // If this worker dies or the plan changes, the same call is made again and gets the last state
   // that was saved.

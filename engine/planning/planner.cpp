@@ -258,6 +258,7 @@ class Planner {
       touchedBytes_ = forecast.peakBytes;
     }
     forecast.seconds += freshBytes / target_.rates.freshBytes;
+    forecast.loadingSeconds = forecast.seconds - streamingSeconds - seconds(0, 0);
     if (forecast.streamedBytes == 0) return;
     forecast.measures.push_back(
         {"stream",

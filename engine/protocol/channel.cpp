@@ -12,7 +12,9 @@
 namespace gesso {
 
 // NOLINTBEGIN: the library's macros choose their own names and linkage.
-NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::Error, "error"}, {Severity::Warning, "warning"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::Error, "error"},
+                                        {Severity::Warning, "warning"},
+                                        {Severity::Note, "note"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(JobStatus, {{JobStatus::Failed, "failed"},
                                          {JobStatus::Done, "done"},
                                          {JobStatus::BadInput, "bad_input"},
@@ -30,15 +32,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MemoryCaps, vram, ram)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measure, kind, action, reason, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeForecast, node, cached, residentBytes, streamedBytes,
-                                   activationBytes, peakBytes, seconds, measures)
+                                   activationBytes, peakBytes, seconds, measures, loadingSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes, hostBudgetBytes,
-                                   hostPeakBytes, seconds, calibrated, nodes)
+                                   hostPeakBytes, seconds, calibrated, nodes, outputBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
                                                 outputFolder, targets, wantsPixels, planOnly, caps,
-                                                plansForThisMachine, upcoming, resumePoints,
-                                                delivered, pinnedModels)
+                                                plansForThisMachine, savesLater, upcoming,
+                                                resumePoints, delivered, pinnedModels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
@@ -57,7 +59,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
                                    activationBytes, diskBytes, transfers, measures, earlierSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes,
-                                   neededBytes, budgetBytes)
+                                   neededBytes, budgetBytes, isSaving)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilesSaved, job, outputs, problems)
 // NOLINTEND
 
 struct Channel::Frame {
@@ -71,7 +74,8 @@ namespace {
 constexpr std::array requestTypes{"job", "cancel", "unload"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
-                                "job_finished", "resume_point",   "heartbeat",  "forecast"};
+                                "job_finished", "resume_point",   "heartbeat",  "forecast",
+                                "files_saved"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

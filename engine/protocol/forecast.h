@@ -30,6 +30,7 @@ struct NodeForecast {
   std::uint64_t peakBytes = 0;  // With what other nodes left on the device.
   double seconds = 0;
   std::vector<Measure> measures;
+  double loadingSeconds = 0;  // Of `seconds`, what a second run would save by having the weights.
 };
 
 // Sent before a job's first node. If the job is planned again, another covers the nodes left.
@@ -43,6 +44,7 @@ struct Forecast {
   double seconds = 0;
   bool calibrated = false;  // Otherwise the times rest on assumed speeds.
   std::vector<NodeForecast> nodes;
+  std::uint64_t outputBytes = 0;  // Of its files, roughly.
 };
 
 // Weights of one block that came or went for one reason.

@@ -53,6 +53,8 @@ struct Job {
   MemoryCaps caps;
   // A plan believes its caps, which may be another machine's. With this it gets what a run would.
   bool plansForThisMachine = false;
+  // Small pictures may be encoded and written while the next job runs: see JobFinished::isSaving.
+  bool savesLater = false;
 
   // The client fills these in as the job runs.
   std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.
@@ -116,7 +118,7 @@ struct Progress {
 struct Picture {
   JobId job = 0;
   NodeId node;
-  bool isPreview = false;  // A sampler's estimate, at the latent's size; else an output's result.
+  bool isPreview = false;  // A sampler's estimate so far; else an output's result.
   int index = 0;           // In its batch.
   int width = 0;
   int height = 0;
@@ -141,7 +143,7 @@ struct NodeFinished {
 
 enum class JobStatus : std::uint8_t { Done, Failed, BadInput, DoesNotFit, Cancelled };
 
-// Every job gets exactly one, as its last event.
+// Every job gets exactly one, as its last event but for a FilesSaved.
 struct JobFinished {
   JobId job = 0;
   JobStatus status = JobStatus::Done;
@@ -152,9 +154,18 @@ struct JobFinished {
   // If it was refused: of the memory that it lacks.
   std::uint64_t neededBytes = 0;
   std::uint64_t budgetBytes = 0;
+  bool isSaving = false;  // A FilesSaved follows, unless the engine stops first.
 };
 
-using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
-                           Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast>;
+// The rest of a finished job's outputs.
+struct FilesSaved {
+  JobId job = 0;
+  std::vector<std::string> outputs;
+  std::vector<Problem> problems;
+};
+
+using Event =
+    std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress, Picture,
+                 NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast, FilesSaved>;
 
 }  // namespace gesso

@@ -34,16 +34,31 @@ Encoding encodingOf(NodeCall& call) {
   return encoding;
 }
 
+// With its own copy of the rows.
+Raster detached(const Raster& picture) {
+  auto rows = std::make_shared<std::vector<std::vector<float>>>();
+  for (int y = 0; y < picture.height; ++y) rows->push_back(picture.row(y));
+  return {picture.width, picture.height, picture.channels, [rows](int y) { return rows->at(y); }};
+}
+
 void execute(RunContext& run, NodeCall& call) {
   const Image& batch = call.get(images);
   const Encoding encoding = encodingOf(call);
   const std::string extension = encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
   const Provenance provenance(run, call);
   const std::time_t now = std::time(nullptr);
+  const bool savesLater = call.reserveForLater(batch.pixels.bytes());
   for (int i = 0; i < batch.pixels.size(0); ++i) {
     if (call.wasDelivered(i)) continue;
     const Raster picture = rasterOf(run, batch, i);
     const Path stem = outputStem(call, {picture.width, picture.height, i, now});
+    if (savesLater) {
+      call.saveLater([kept = detached(picture), texts = provenance.textsOf(picture, i), encoding,
+                      stem, extension] {
+        return writeNumberedFile(stem, extension, encodeImage(kept, encoding, texts));
+      });
+      continue;
+    }
     const std::string bytes = blaming(
         format, [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
     call.showResult(batch.picture(i), i, writeNumberedFile(stem, extension, bytes));
