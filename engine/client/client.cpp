@@ -32,9 +32,12 @@ Client::~Client() {
 }
 
 JobId Client::submit(Job job) {
+  return submitMade([job = std::move(job)]() mutable { return std::move(job); });
+}
+
+JobId Client::submitMade(std::function<Job()> make) {
   const std::scoped_lock lock(mutex_);
-  job.id = ++lastId_;
-  steps_.emplace_back(std::move(job));
+  steps_.emplace_back(Order{++lastId_, std::move(make)});
   posted_.notify_one();
   return lastId_;
 }
@@ -79,7 +82,9 @@ void Client::supervise() {
   }
 }
 
-void Client::handle(Job& job) {
+void Client::handle(const Order& order) {
+  Job job = order.make();
+  job.id = order.id;
   if (job.caps.vram == 0) job.caps.vram = options_.caps.vram;
   if (job.caps.ram == 0) job.caps.ram = options_.caps.ram;
   waiting_.push_back(std::move(job));

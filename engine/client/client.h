@@ -43,6 +43,8 @@ class Client {
 
   // Plans and runs take turns, so that neither waits for more than one of the other.
   JobId submit(Job job);
+  // For a job that is slow to put together: `make` is called on the client's own thread.
+  JobId submitMade(std::function<Job()> make);
   // Does nothing to a job that has finished.
   void cancel(JobId job);
   // Has the worker give back one model's weights, or all weights and cached results, once the
@@ -63,13 +65,17 @@ class Client {
     bool wanted = false;
   };
   struct WorkerEnded {};
-  using Step = std::variant<Job, Cancel, Unload, Pause, Event, WorkerEnded>;
+  struct Order {
+    JobId id = 0;
+    std::function<Job()> make;
+  };
+  using Step = std::variant<Order, Cancel, Unload, Pause, Event, WorkerEnded>;
 
   enum class WorkerState : std::uint8_t { Absent, Starting, Idle, Busy };
 
   void post(Step step);
   void supervise();
-  void handle(Job& job);
+  void handle(const Order& order);
   void handle(const Cancel& cancel);
   void handle(const Unload& unload);
   void handle(Pause pause);

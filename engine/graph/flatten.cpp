@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -297,6 +298,18 @@ class Flattener {
 FlatGraph flatten(const Graph& root, const NodeCatalogue& catalogue,
                   std::span<const NodeId> targets) {
   return Flattener(root, catalogue).run(targets);
+}
+
+Graph neededPart(const Graph& root, const NodeCatalogue& catalogue,
+                 std::span<const NodeId> targets) {
+  FlatGraph flat = flatten(root, catalogue, targets);
+  if (targets.empty()) flat.targets = outputNodes(flat.graph, catalogue);
+  const std::vector<NodeId> order = traverse(flat.graph, flat.targets).order;
+  const std::set<NodeId> needed(order.begin(), order.end());
+  if (!needed.empty())
+    std::erase_if(flat.graph.nodes,
+                  [&](const auto& entry) { return !needed.contains(entry.first); });
+  return std::move(flat.graph);
 }
 
 }  // namespace gesso

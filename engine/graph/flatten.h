@@ -24,4 +24,8 @@ struct FlatGraph {
 FlatGraph flatten(const Graph& root, const NodeCatalogue& catalogue,
                   std::span<const NodeId> targets = {});
 
+// The flat nodes that a run up to `targets`, or to every output, needs. With neither, all of them.
+Graph neededPart(const Graph& root, const NodeCatalogue& catalogue,
+                 std::span<const NodeId> targets = {});
+
 }  // namespace gesso

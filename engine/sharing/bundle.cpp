@@ -6,6 +6,7 @@
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/graph_file.h"
 #include "engine/formats/image_texts.h"
+#include "engine/graph/flatten.h"
 #include "engine/library/input_folder.h"
 #include "engine/sharing/file_uses.h"
 #include "engine/sharing/model_finder.h"

@@ -4,9 +4,7 @@
 
 #include "engine/core/error.h"
 #include "engine/graph/coerce.h"
-#include "engine/graph/flatten.h"
 #include "engine/graph/subgraphs.h"
-#include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
@@ -60,15 +58,6 @@ std::vector<FileUse> fileUses(Graph& graph, const NodeCatalogue& catalogue) {
   collect(graph, withSubgraphs, uses);
   for (Graph& body : graph.subgraphs) collect(body, withSubgraphs, uses);
   return uses;
-}
-
-Graph neededPart(const Graph& graph, const NodeCatalogue& catalogue) {
-  Graph flat = flatten(graph, catalogue).graph;
-  const std::vector<NodeId> order = traverse(flat, outputNodes(flat, catalogue)).order;
-  const std::set<NodeId> needed(order.begin(), order.end());
-  if (!needed.empty())
-    std::erase_if(flat.nodes, [&](const auto& entry) { return !needed.contains(entry.first); });
-  return flat;
 }
 
 }  // namespace gesso

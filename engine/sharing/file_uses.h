@@ -19,7 +19,4 @@ struct FileUse {
 // Each once, with those in subgraphs and in the primitives that drive such inputs.
 std::vector<FileUse> fileUses(Graph& graph, const NodeCatalogue& catalogue);
 
-// Only the nodes that a run needs, flat. All of them if no output is known.
-Graph neededPart(const Graph& graph, const NodeCatalogue& catalogue);
-
 }  // namespace gesso

@@ -7,6 +7,7 @@
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
+#include "engine/graph/flatten.h"
 #include "engine/library/input_folder.h"
 #include "engine/sharing/bundle.h"
 #include "engine/sharing/file_uses.h"

@@ -7,6 +7,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/model_names.h"
+#include "engine/graph/flatten.h"
 #include "engine/sharing/file_uses.h"
 #include "engine/sharing/model_finder.h"
 

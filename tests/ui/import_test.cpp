@@ -37,6 +37,16 @@ class ImportTest : public QObject {
     QCOMPARE(pictureOf(studio.run()).size(), QSize(64, 64));
   }
 
+  void nodesThatAreTallerHereAreMovedApart() {
+    const Home home;
+    writeFileAtomically(home / "tight.json", R"({"version": 0.4, "links": [], "nodes": [
+        {"id": 1, "type": "SaveImage", "pos": [0, 0], "size": [240, 200]},
+        {"id": 2, "type": "VAEDecode", "pos": [10, 240], "size": [210, 46]}]})");
+    Studio studio(home / "tight.json");
+    QVERIFY(studio.item("1").frame().height() > 240);
+    QVERIFY(studio.item("2").frame().top() > studio.item("1").frame().bottom());
+  }
+
   void aDroppedJpegGivesItsGraph() {
     const Home home;
     Studio studio;

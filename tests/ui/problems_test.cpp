@@ -84,6 +84,18 @@ class ProblemsTest : public QObject {
     AWAIT(checker.problems().empty());
   }
 
+  void aNoteIsShownOnItsNodeAndIsNoProblem() {
+    const Home home;
+    Graph graph = loadGraph(helloWith(home, "4", "width", 64));
+    graph.nodes["8"] = {.type = "PreviewAny", .inputs = {{"source", Link{"5"}}}};
+    saveGraph(graph, home / "noted.gesso.json");
+    Studio studio(home / "noted.gesso.json");
+    QCOMPARE(studio.run().status, JobStatus::Done);
+    VERIFY_CONTAINS(studio.problems("8"), "[1, 4, 32, 8]");
+    QVERIFY(!studio.item("8").face().isMarked());
+    QVERIFY(studio.window().tabs().current().checker().problems().empty());
+  }
+
   void theBudgetRedrawsEachNodesForecast() {
     const Home home;
     Studio studio({.file = helloGraph(), .engine = {.device = "sim"}});

@@ -154,7 +154,8 @@ class QueueTest : public QObject {
     QVERIFY(window.events.empty());
 
     std::vector<std::size_t> upcoming;
-    window.queue.beforeEachStart([&](Job& job) { upcoming.push_back(job.upcoming.size()); });
+    window.queue.beforeEachStart(
+        [&] { return [&](Job& job) { upcoming.push_back(job.upcoming.size()); }; });
     clickNamed(window.panel, "Resume the queue");
     WAIT_UNTIL(window.summary() == "1 on hold");
     QCOMPARE(upcoming, (std::vector<std::size_t>{2, 1, 0}));
@@ -208,7 +209,8 @@ class QueueTest : public QObject {
     pressKey(window.panel, Qt::Key_C, Qt::ControlModifier);
     QVERIFY(QApplication::clipboard()->text().startsWith("Node 1 "));
 
-    window.queue.beforeEachStart([](Job& job) { job.modelFolders = smallJob().modelFolders; });
+    window.queue.beforeEachStart(
+        [] { return [](Job& job) { job.modelFolders = smallJob().modelFolders; }; });
     clickNamed(window.panel, "Retry failed");
     WAIT_UNTIL(window.spoken(0).startsWith("A. Done in "));
     QCOMPARE(window.order(), "AB");

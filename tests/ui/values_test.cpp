@@ -176,6 +176,15 @@ class ValuesTest : public QObject {
     QVERIFY(studio.value("2", "text").starts_with("a red circle on (blue:1.1) a a"));
   }
 
+  void anA1111PromptIsCountedByItsOwnRules() {
+    const Home home;
+    Studio studio;
+    ui::setInput(studio.window().document(), {"2", "syntax"}, "a1111");
+    ui::setInput(studio.window().document(), {"2", "text"}, "a [red:big blue:0.5] BREAK circle");
+    studio.click(studio.input("2", "text"));
+    AWAIT(studio.find<QLabel>("tokens").text().startsWith("4 / 150 tokens"));
+  }
+
   void weightsChangeInSteps_data() {
     QTest::addColumn<QString>("before");  // | marks the cursor, or each end of the selection.
     QTest::addColumn<QString>("after");

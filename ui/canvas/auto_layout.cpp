@@ -52,6 +52,47 @@ Sizes sizesOf(const Graph& graph, const NodeCatalogue& catalogue) {
   return sizes;
 }
 
+// The least factor on every height that parts the nodes which met only on growing to our size.
+double stretchFor(const Graph& graph, const NodeCatalogue& catalogue) {
+  constexpr double mostStretch = 1.6;
+  constexpr double gap = 22;  // With room for a badge.
+  struct Box {
+    QRectF saved;
+    QSizeF drawn;
+  };
+  std::vector<Box> boxes;
+  for (const auto& [id, place] : graph.layout.nodes) {
+    const Node* node = graph.find(id);
+    if (node == nullptr || place.height <= 0) continue;
+    const NodeShape shape = shapeOf(*node, catalogue.find(node->type), place);
+    if (shape.form == NodeForm::Open)
+      boxes.push_back({{place.x, place.y, place.width, place.height}, shape.size});
+  }
+  std::ranges::sort(boxes, {}, [](const Box& box) { return box.saved.top(); });
+  double stretch = 1;
+  for (auto upper = boxes.begin(); upper != boxes.end(); ++upper) {
+    const QRectF drawn(upper->saved.topLeft(), upper->drawn);
+    for (auto lower = std::next(upper); lower != boxes.end() && lower->saved.top() < drawn.bottom();
+         ++lower) {
+      const double distance = lower->saved.top() - drawn.top();
+      const bool isBelow = distance > upper->saved.height() - gap && distance > 0;
+      if (isBelow && drawn.intersects(lower->saved))
+        stretch = std::max(stretch, (drawn.height() + gap) / distance);
+    }
+  }
+  return std::min(stretch, mostStretch);
+}
+
+void makeRoomIn(Graph& graph, const NodeCatalogue& catalogue) {
+  const double stretch = stretchFor(graph, catalogue);
+  if (stretch == 1) return;
+  for (auto& [id, place] : graph.layout.nodes) place.y = std::round(place.y * stretch);
+  for (Group& group : graph.layout.groups) {
+    group.y = std::round(group.y * stretch);
+    group.height = std::round(group.height * stretch);
+  }
+}
+
 void placeNodesOf(Graph& graph, const NodeCatalogue& catalogue) {
   auto& placed = graph.layout.nodes;
   std::erase_if(placed, [&](const auto& entry) {
@@ -110,6 +151,13 @@ std::map<NodeId, QPointF> columnsOf(const Graph& graph, const Sizes& sizes, QPoi
   }
   for (auto& [id, position] : positions) position = (position - corner + topLeft).toPoint();
   return positions;
+}
+
+Graph withRoomMade(Graph root, const NodeCatalogue& catalogue) {
+  const NodeCatalogue whole = catalogueFor(root, catalogue);
+  makeRoomIn(root, whole);
+  for (Graph& subgraph : root.subgraphs) makeRoomIn(subgraph, whole);
+  return root;
 }
 
 void placeNodes(Graph& root, const NodeCatalogue& catalogue) {

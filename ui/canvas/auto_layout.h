@@ -19,4 +19,7 @@ std::map<NodeId, QPointF> columnsOf(const Graph& graph, const Sizes& sizes, QPoi
 // the canvas, go below the others, with room for their problems.
 void placeNodes(Graph& root, const NodeCatalogue& catalogue);
 
+// For another editor's layout: spreads it downwards until nodes that are taller here do not meet.
+Graph withRoomMade(Graph root, const NodeCatalogue& catalogue);
+
 }  // namespace gesso::ui

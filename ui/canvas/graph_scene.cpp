@@ -170,7 +170,7 @@ void GraphScene::select(Selection selection) {
 }
 
 void GraphScene::toggleSpareValues(const NodeId& id) {
-  surroundings_[id].showsSpareValues = !surroundings_[id].showsSpareValues;
+  neighbourhoods_[id].showsSpareValues = !neighbourhoods_[id].showsSpareValues;
   reshapeNode(id);
   routeWiresOf(id);
 }
@@ -200,7 +200,7 @@ void GraphScene::rebuild() {
   selection_ = {};
   nodes_.clear();
   shapedFor_.clear();
-  surroundings_.clear();
+  neighbourhoods_.clear();
   wires_.clear();
   readersOf_.clear();
   clear();
@@ -257,7 +257,7 @@ void GraphScene::reshapeNode(const NodeId& id) {
   const bool isNew = item == nullptr;
   if (isNew) item = new NodeItem(id, budget_);
   const Node& node = document_.node(id);
-  Surroundings& around = surroundings_[id];
+  Neighbourhood& around = neighbourhoods_[id];
   if (node.type == rerouteType)
     around.rerouted = carriedType(document_.graph(), document_.catalogue(), {id, 0});
   item->place(document_.position(id));
@@ -284,13 +284,13 @@ void GraphScene::reshapeReroutesAfter(const NodeSet& ids) {
 
 void GraphScene::readExposures() {
   if (document_.trail().empty()) return;
-  for (auto& [id, around] : surroundings_) around.exposedInputs.clear();
+  for (auto& [id, around] : neighbourhoods_) around.exposedInputs.clear();
   for (const auto& [name, parameter] : document_.graph().parameters) {
     for (const InputRef& target : parameter.targets)
-      surroundings_[target.node].exposedInputs[target.input] = name;
+      neighbourhoods_[target.node].exposedInputs[target.input] = name;
   }
   for (const auto& [name, source] : document_.graph().outlets)
-    surroundings_[source.node].exposedOutputs[source.output] = name;
+    neighbourhoods_[source.node].exposedOutputs[source.output] = name;
 }
 
 void GraphScene::dropWiresInto(const NodeId& id) {
@@ -308,7 +308,7 @@ void GraphScene::addWiresInto(const NodeId& id) {
     if (link == nullptr) continue;
     wires_[{id, name}] = {.link = *link};
     readersOf_[link->node].emplace(id, name);
-    int& outputs = surroundings_[link->node].outputsInUse;
+    int& outputs = neighbourhoods_[link->node].outputsInUse;
     if (link->output < mostUnknownOutputs) outputs = std::max(outputs, link->output + 1);
   }
 }

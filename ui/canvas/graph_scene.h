@@ -90,7 +90,7 @@ class GraphScene : public QGraphicsScene {
   DrawingBudget budget_;
   std::map<NodeId, NodeItem*> nodes_;
   std::map<NodeId, Placement> shapedFor_;  // But for its position: a move needs no new shape.
-  std::map<NodeId, Surroundings> surroundings_;
+  std::map<NodeId, Neighbourhood> neighbourhoods_;
   Wires wires_;
   std::map<NodeId, std::set<Wires::key_type>> readersOf_;
   Selection selection_;

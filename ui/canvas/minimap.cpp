@@ -62,8 +62,7 @@ void Minimap::redraw() {
   for (const auto& [id, item] : view_.graphScene().nodes()) {
     QRectF block = fromScene_.mapRect(item->frame());
     block.setSize(block.size().expandedTo({1, 1}));
-    painter.fillRect(block,
-                     item->face().problems.empty() ? is.faintText : item->face().problemColor());
+    painter.fillRect(block, item->face().problemColor());
   }
 }
 

@@ -130,7 +130,7 @@ void NodeItem::arrange() {
 
 // What the user is holding or has to read is never under another node.
 void NodeItem::restack() {
-  const bool hasNews = !face_.problems.empty() || run_.phase == NodePhase::Running;
+  const bool hasNews = face_.isMarked() || run_.phase == NodePhase::Running;
   // Problems hang below their node, so of two nodes that have some, the upper goes in front.
   const qreal news = hasNews ? 1 - (y() / (4 * canvasReach)) : 0;
   setZValue((picked_ ? 2 : 0) + news);
@@ -154,7 +154,7 @@ void NodeItem::paintBlock(QPainter& painter) const {
   painter.fillRect(face_.body, picked_ ? is.faintText : is.node);
   painter.fillRect(face_.shape.header(),
                    run_.phase == NodePhase::Running ? is.accent : face_.headerColor());
-  if (!face_.problems.empty()) painter.fillRect(face_.card.rect, face_.problemColor());
+  if (face_.isMarked()) painter.fillRect(face_.card.rect, face_.problemColor());
   if (!face_.picture.isNull() && !face_.pictureRect.isNull()) {
     QRectF target(
         {}, QSizeF(face_.picture.size()).scaled(face_.pictureRect.size(), Qt::KeepAspectRatio));

@@ -60,8 +60,7 @@ class FacePainter {
     }
     fillRounded(painter_, shape_.header(), face_.headerColor(), nodeCornerRadius);
     QPen border(is_.outline, 1, shape_.spec != nullptr ? Qt::SolidLine : Qt::DashLine);
-    if (!face_.problems.empty())
-      border.setColor(theme::mixed(is_.node, face_.problemColor(), 0.75F));
+    if (face_.isMarked()) border.setColor(theme::mixed(is_.node, face_.problemColor(), 0.75F));
     painter_.setPen(border);
     painter_.setBrush(Qt::NoBrush);
     painter_.drawRoundedRect(body, nodeCornerRadius, nodeCornerRadius);
@@ -263,8 +262,14 @@ QColor NodeFace::headerColor() const {
   return theme::mixed(is.node, tint, theme::look() == theme::Look::Dark ? 0.22F : 0.24F);
 }
 
+bool NodeFace::isMarked() const {
+  return std::ranges::any_of(
+      problems, [](const Problem& problem) { return problem.severity != Severity::Note; });
+}
+
 // A model that only awaits its download is no mistake, and is not shown as one.
 QColor NodeFace::problemColor() const {
+  if (!isMarked()) return theme::colors().faintText;
   const bool isFault = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.severity == Severity::Error && problem.download.empty();
   });

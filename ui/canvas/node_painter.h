@@ -21,6 +21,8 @@ struct NodeFace {
   ProblemCard card;
 
   QColor headerColor() const;
+  // Whether any of its problems is more than a note.
+  bool isMarked() const;
   QColor problemColor() const;
 };
 

@@ -37,7 +37,7 @@ QString nameIn(const Map& names, const typename Map::key_type& key) {
 }
 
 void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& spec,
-                     const Placement& place, const Surroundings& around) {
+                     const Placement& place, const Neighbourhood& around) {
   for (const InputSpec& input : spec.inputs) {
     const bool isSocket = input.kind == InputKind::Socket;
     rows.push_back({.kind = isSocket ? RowKind::Input : RowKind::Value,
@@ -69,7 +69,7 @@ void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& s
 }
 
 void addPlaceholderRows(std::vector<Row>& rows, const Node& node, const NodeSpec& kept,
-                        const Surroundings& around) {
+                        const Neighbourhood& around) {
   for (const InputSpec& input : kept.inputs) {
     const bool linked = node.link(input.name) != nullptr;
     if (linked || !node.inputs.contains(input.name))
@@ -90,7 +90,7 @@ void addPlaceholderRows(std::vector<Row>& rows, const Node& node, const NodeSpec
 }
 
 std::vector<Row> rowsOf(const Node& node, const NodeSpec* spec, const Placement& place,
-                        const Surroundings& around) {
+                        const Neighbourhood& around) {
   std::vector<Row> rows;
   if (spec != nullptr) addDeclaredRows(rows, node, *spec, place, around);
   const NodeSpec kept = spec == nullptr ? placeholderSpec(node).value_or(NodeSpec()) : NodeSpec();
@@ -227,7 +227,7 @@ const Row* NodeShape::imageRow() const {
 }
 
 NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place,
-                  const Surroundings& around) {
+                  const Neighbourhood& around) {
   const std::string& typeTitle = spec != nullptr ? spec->title : node.type;
   NodeShape shape{.title = toQt(node.title.empty() ? typeTitle : node.title),
                   .spec = spec,

@@ -78,7 +78,7 @@ struct NodeShape {
 };
 
 // What a node's shape takes from the graph around it.
-struct Surroundings {
+struct Neighbourhood {
   int outputsInUse = 0;  // All that is known of an unknown node's outputs.
   std::string rerouted;  // The type that a reroute carries.
   std::map<std::string, std::string> exposedInputs;
@@ -88,7 +88,7 @@ struct Surroundings {
 
 // A node of an unknown type has no `spec`.
 NodeShape shapeOf(const Node& node, const NodeSpec* spec, const Placement& place = {},
-                  const Surroundings& around = {});
+                  const Neighbourhood& around = {});
 
 QString describe(SeedControl control);
 

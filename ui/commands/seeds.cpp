@@ -4,7 +4,6 @@
 
 #include "engine/graph/coerce.h"
 #include "engine/graph/flatten.h"
-#include "engine/graph/traversal.h"
 #include "ui/document/value_holder.h"
 
 namespace gesso::ui {
@@ -54,18 +53,18 @@ void SeedStepper::advance(Document& document) const {
 }
 
 void SeedStepper::advance(Graph& root) const {
-  for (const auto& [title, input, seed] : nextSeeds(root))
-    (title.empty() ? root : *root.subgraph(title)).nodes.at(input.node).inputs[input.input] = *seed;
+  for (const ValueChange& change : nextSeeds(root)) exchangeValue(root, change);
 }
 
 std::vector<ValueChange> SeedStepper::nextSeeds(const Graph& root) const {
   std::vector<ValueChange> changes;
+  if (!used_.valid()) return changes;
   const auto search = [&](const Graph& graph, const std::string& title) {
     for (const auto& [id, place] : graph.layout.nodes) {
       for (const auto& [input, control] : place.seeds) {
         const auto& inputs = graph.nodes.at(id).inputs;
-        const auto used = used_.find({title, id, input});
-        if (used == used_.end() || !inputs.contains(input) ||
+        const auto used = used_.get().find({title, id, input});
+        if (used == used_.get().end() || !inputs.contains(input) ||
             inputs.at(input) != Binding(used->second))
           continue;
         if (const auto next = seedAfter(used->second, control))
@@ -78,22 +77,31 @@ std::vector<ValueChange> SeedStepper::nextSeeds(const Graph& root) const {
   return changes;
 }
 
-void SeedStepper::noteUsed(const Document& document, std::span<const NodeId> targets) {
-  const Graph& root = document.root();
-  FlatGraph flat = flatten(root, document.catalogue(), targets);
-  if (targets.empty()) flat.targets = outputNodes(flat.graph, document.catalogue());
-  for (const NodeId& id : traverse(flat.graph, flat.targets).order) {
-    for (const auto& [input, binding] : flat.graph.nodes.at(id).inputs) {
-      // Every whole number, since the user may make a fixed seed random before the next run.
-      const auto* value = std::get_if<Value>(&binding);
-      if (value == nullptr ||
-          (value->getIf<std::int64_t>() == nullptr && value->getIf<std::uint64_t>() == nullptr))
-        continue;
-      if (const auto holder = holderOfValue(root, {id, input}))
-        used_.insert_or_assign({subgraphAt(root, *holder), holder->input.node, holder->input.input},
-                               *value);
+void SeedStepper::noteUsed(const Document& document, std::vector<NodeId> targets) {
+  const auto find = [](const std::shared_future<Used>& before,
+                       const std::shared_ptr<const Graph>& root, const NodeCatalogue& catalogue,
+                       const std::vector<NodeId>& ends) {
+    Used used = before.valid() ? before.get() : Used();
+    for (const auto& [id, node] : neededPart(*root, catalogue, ends).nodes) {
+      for (const auto& [input, binding] : node.inputs) {
+        // Every whole number, since the user may make a fixed seed random before the next run.
+        const auto* value = std::get_if<Value>(&binding);
+        if (value == nullptr ||
+            (value->getIf<std::int64_t>() == nullptr && value->getIf<std::uint64_t>() == nullptr))
+          continue;
+        if (const auto holder = holderOfValue(*root, {id, input}))
+          used.insert_or_assign(
+              {subgraphAt(*root, *holder), holder->input.node, holder->input.input}, *value);
+      }
     }
-  }
+    return used;
+  };
+  // The future outlives its work, and must keep neither the graph nor earlier futures alive.
+  used_ = std::async(std::launch::async, [find, before = used_, root = document.snapshot(),
+                                          catalogue = document.catalogue(),
+                                          targets = std::move(targets)]() mutable {
+    return find(std::exchange(before, {}), std::exchange(root, {}), catalogue, targets);
+  });
 }
 
 }  // namespace gesso::ui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <tuple>
 
 #include "ui/commands/edit.h"
@@ -18,13 +19,16 @@ class SeedStepper {
   void advance(Document& document) const;
   void advance(Graph& root) const;
   // Only those that a run up to `targets` needs.
-  void noteUsed(const Document& document, std::span<const NodeId> targets);
+  void noteUsed(const Document& document, std::vector<NodeId> targets);
 
  private:
+  // By subgraph, node and input.
+  using Used = std::map<std::tuple<std::string, NodeId, std::string>, Value>;
+
   std::vector<ValueChange> nextSeeds(const Graph& root) const;
 
-  // By subgraph, node and input.
-  std::map<std::tuple<std::string, NodeId, std::string>, Value> used_;
+  // Worked out on another thread, since it takes a pass over the whole graph.
+  std::shared_future<Used> used_;
 };
 
 }  // namespace gesso::ui

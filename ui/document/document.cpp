@@ -22,7 +22,18 @@ void patchMap(Map& map, const Changes& changes) {
   }
 }
 
+Graph& holderIn(Graph& root, const ValueChange& change) {
+  return change.subgraph.empty() ? root : *root.subgraph(change.subgraph);
+}
+
 }  // namespace
+
+ValueChange exchangeValue(Graph& root, const ValueChange& change) {
+  auto& inputs = holderIn(root, change).nodes.at(change.input.node).inputs;
+  const auto old = inputs.extract(change.input.input);
+  if (change.binding) inputs[change.input.input] = *change.binding;
+  return {change.subgraph, change.input, old ? std::optional(old.mapped()) : std::nullopt};
+}
 
 const Graph& graphAt(const Graph& root, std::span<const NodeId> trail) {
   const Graph* graph = &root;
@@ -36,6 +47,11 @@ Graph& graphAt(Graph& root, std::span<const NodeId> trail) {
 
 Document::Document(const NodeCatalogue& builtin, Graph root, Origin origin)
     : catalogue_(catalogueFor(root, builtin)), root_(std::move(root)), origin_(std::move(origin)) {}
+
+std::shared_ptr<const Graph> Document::snapshot() const {
+  if (!snapshot_) snapshot_ = std::make_shared<const Graph>(root_);
+  return snapshot_;
+}
 
 const NodeSpec* Document::spec(const NodeId& id) const {
   const Node* found = open_->find(id);
@@ -89,6 +105,7 @@ void Document::apply(const Patch& patch) {
       (patch.groups && patch.groups->size() < open_->layout.groups.size())) {
     emit aboutToRemove();
   }
+  snapshot_.reset();
   patchMap(open_->nodes, patch.nodes);
   patchMap(open_->layout.nodes, patch.placements);
   if (patch.groups) open_->layout.groups = *patch.groups;
@@ -101,14 +118,11 @@ void Document::apply(const Patch& patch) {
 std::vector<ValueChange> Document::exchange(const std::vector<ValueChange>& changes) {
   std::vector<ValueChange> before;
   Patch visible;
+  snapshot_.reset();
   for (const ValueChange& change : changes) {
-    Graph& graph = change.subgraph.empty() ? root_ : *root_.subgraph(change.subgraph);
-    Node& node = graph.nodes.at(change.input.node);
-    const auto old = node.inputs.extract(change.input.input);
-    before.push_back(
-        {change.subgraph, change.input, old ? std::optional(old.mapped()) : std::nullopt});
-    if (change.binding) node.inputs[change.input.input] = *change.binding;
-    if (&graph == open_) visible.nodes[change.input.node] = node;
+    before.push_back(exchangeValue(root_, change));
+    if (&holderIn(root_, change) == open_)
+      visible.nodes[change.input.node] = node(change.input.node);
   }
   std::ranges::reverse(before);
   emit patched(visible);
@@ -120,6 +134,7 @@ std::vector<ValueChange> Document::exchange(const std::vector<ValueChange>& chan
 void Document::replace(Graph root, NodePath trail) {
   emit aboutToRemove();
   const bool moved = trail != trail_;
+  snapshot_.reset();
   root_ = std::move(root);
   follow(std::move(trail));
   emit rebuilt(moved);

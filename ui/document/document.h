@@ -3,6 +3,7 @@
 #include <QObject>
 #include <QPointF>
 #include <QUndoStack>
+#include <memory>
 #include <optional>
 
 #include "engine/core/files.h"
@@ -32,6 +33,9 @@ struct ValueChange {
   std::optional<Binding> binding;  // Nothing: its default.
 };
 
+// Gives what was there.
+ValueChange exchangeValue(Graph& root, const ValueChange& change);
+
 // The graph being edited, in which every node has a placement. Only commands change it.
 class Document : public QObject {
   Q_OBJECT
@@ -40,6 +44,9 @@ class Document : public QObject {
   Document(const NodeCatalogue& builtin, Graph root, Origin origin);
 
   const Graph& root() const { return root_; }
+  // A copy for other threads. They share it until the next edit, since a large graph is slow to
+  // copy.
+  std::shared_ptr<const Graph> snapshot() const;
   // What is on the canvas: the root, or the subgraph at the end of the trail.
   const Graph& graph() const { return *open_; }
   // The nodes that were entered to get there.
@@ -86,6 +93,7 @@ class Document : public QObject {
 
   NodeCatalogue catalogue_;
   Graph root_;
+  mutable std::shared_ptr<const Graph> snapshot_;
   NodePath trail_;
   Graph* open_ = &root_;
   Origin origin_;

@@ -76,7 +76,7 @@ void Editors::editText(const InputRef& input, const InputSpec& spec, const QStri
     }
   };
   auto* editor = new TextOverlay(&canvas_, toQt(spec.name), text, spec.multiline, store);
-  if (isPrompt) editor->treatAsPrompt(sources_.tokens);
+  if (isPrompt) editor->treatAsPrompt(sources_.tokens, syntaxOf(document_.node(input.node)));
   open(editor, place);
   if (!spec.multiline) return;
   prompt_ = editor;
@@ -126,13 +126,10 @@ void Editors::discard() {
   if (overlay_) overlay_->discard();
 }
 
-Graph Editors::rootAsTyped() const {
-  Graph root = document_.root();
-  if (prompt_ && !prompt_->isClosed()) {
-    graphAt(root, document_.trail()).nodes.at(promptInput_.node).inputs[promptInput_.input] =
-        prompt_->text().toStdString();
-  }
-  return root;
+std::optional<ValueChange> Editors::halfTyped() const {
+  if (!prompt_ || prompt_->isClosed() || !prompt_->isEdited()) return std::nullopt;
+  return ValueChange{document_.trail().empty() ? "" : document_.graph().title, promptInput_,
+                     Value(prompt_->text().toStdString())};
 }
 
 void Editors::open(Overlay* overlay, QRect place) {

@@ -42,8 +42,8 @@ class Editors : public QObject {
   bool apply();
   // As apply, and then no editor is open.
   void finish();
-  // The whole graph, with a half-typed prompt in its place.
-  Graph rootAsTyped() const;
+  // What has been typed into a prompt that is still open.
+  std::optional<ValueChange> halfTyped() const;
 
   // Says for a while, just below `place`, why something was refused.
   void showHint(const QString& text, QRect place);
@@ -52,7 +52,7 @@ class Editors : public QObject {
  signals:
   void modelsFolderWanted();
   void imageFileWanted(const gesso::InputRef& input);
-  // What rootAsTyped() gives has changed, though the document has not.
+  // What halfTyped() gives has changed, though the document has not.
   void typed();
 
  private:

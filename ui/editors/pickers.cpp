@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/library/input_folder.h"
 #include "ui/commands/node_edits.h"
 #include "ui/commands/seeds.h"
 #include "ui/document/qt_text.h"
@@ -71,11 +72,14 @@ void Editors::pickImage(const InputRef& input, const InputSpec& spec, QRect plac
 
 std::vector<SearchEntry> Editors::imageEntries(const InputRef& input, const InputSpec& spec) {
   std::vector<SearchEntry> entries;
+  const bool wantsLatent = takesLatentFile(spec.name);
   for (const std::string& name : sources_.images.names()) {
+    if (isLatentFile(name) != wantsLatent) continue;
     entries.emplace_back(entryFor(input, spec, name)).thumbnail = [this, name] {
       return sources_.images.thumbnail(name);
     };
   }
+  if (wantsLatent) return entries;
   entries.push_back({.label = tr("Choose a file…"), .alwaysListed = true, .choose = [this, input] {
                        emit imageFileWanted(input);
                      }});

@@ -35,14 +35,14 @@ TextOverlay::TextOverlay(QWidget* canvas, const QString& name, const QString& te
   layout->addWidget(input, 1);
 }
 
-void TextOverlay::treatAsPrompt(TokenCounter& tokens) {
+void TextOverlay::treatAsPrompt(TokenCounter& tokens, PromptSyntax syntax) {
   count_ = theme::plainLabel(this, "tag");
   count_->setObjectName("tokens");
   count_->setToolTip(tr("Ctrl+Up and Ctrl+Down weight the word or the selection."));
   count_->setMinimumWidth(1);
   layout()->addWidget(count_);
-  const auto recount = [this, &tokens] {
-    tokens.count(text(), [label = QPointer(count_)](const QString& count) {
+  const auto recount = [this, &tokens, syntax] {
+    tokens.count(text(), syntax, [label = QPointer(count_)](const QString& count) {
       if (label) label->setText(count + tr(" · Ctrl+↑↓ weight"));
     });
   };

@@ -23,8 +23,9 @@ class TextOverlay : public Overlay {
               Store store);
 
   // Shows a token count, and has Ctrl+Up and Ctrl+Down change weights.
-  void treatAsPrompt(TokenCounter& tokens);
+  void treatAsPrompt(TokenCounter& tokens, PromptSyntax syntax);
   QString text() const;
+  bool isEdited() const { return text() != stored_; }
   bool apply() override;
 
  signals:

@@ -14,7 +14,7 @@
 
 namespace gesso::ui {
 
-ImportBar::ImportBar(Document& document, ImportedGraph begun, gesso::Surroundings surroundings,
+ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surroundings,
                      QWidget* parent)
     : QFrame(parent),
       document_(document),

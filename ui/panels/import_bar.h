@@ -18,8 +18,7 @@ class ImportBar : public QFrame {
   Q_OBJECT
 
  public:
-  ImportBar(Document& document, ImportedGraph begun, gesso::Surroundings surroundings,
-            QWidget* parent);
+  ImportBar(Document& document, ImportedGraph begun, Surroundings surroundings, QWidget* parent);
   ~ImportBar() override { stop_.request_stop(); }
 
   bool isDone() const { return isDone_; }

@@ -17,9 +17,11 @@ class Background {
   // `work` must not throw. `done` is not called once this object is gone.
   template <typename Work, typename Done>
   void run(Work work, Done done) {
-    pool_.start([this, work = std::move(work), done = std::move(done)] {
+    pool_.start([this, work = std::move(work), done = std::move(done)]() mutable {
       QMetaObject::invokeMethod(
-          &receiver_, [done, result = work()] { done(result); }, Qt::QueuedConnection);
+          &receiver_,
+          [done = std::move(done), result = work()]() mutable { done(std::move(result)); },
+          Qt::QueuedConnection);
     });
   }
 

@@ -12,18 +12,11 @@ namespace {
 
 using State = QueuedJob::State;
 
-QueuedJob queued(QueueId id, const QString& name, Job job) {
-  QueuedJob entry{
-      .id = id, .name = name, .summary = summarize(job.graph), .workload = workloadOf(job)};
-  entry.job = std::make_shared<const Job>(std::move(job));
-  return entry;
-}
-
 std::deque<QueuedJob> restoredFrom(Store& store) {
   std::deque<QueuedJob> jobs;
   for (StoredJob& stored : store.queue().adopt()) {
-    QueuedJob& job =
-        jobs.emplace_back(queued(stored.key, toQt(stored.name), std::move(stored.job)));
+    QueuedJob& job = jobs.emplace_back(QueuedJob::of(std::move(stored.job), toQt(stored.name)));
+    job.id = stored.key;
     job.state = stored.held ? State::Held : State::Restored;
     if (!stored.outcome) continue;
     job.state = State::Finished;
@@ -59,6 +52,13 @@ std::string reasonOf(const Graph& graph, const JobFinished& report) {
 
 }  // namespace
 
+QueuedJob QueuedJob::of(Job job, const QString& name) {
+  job.wantsPixels = true;
+  QueuedJob entry{.name = name, .summary = summarize(job.graph), .workload = workloadOf(job)};
+  entry.job = std::make_shared<const Job>(std::move(job));
+  return entry;
+}
+
 JobQueue::JobQueue(EngineLink& engine) : engine_(engine), store_(dataFolder()) {
   connect(&engine, &EngineLink::received, this, &JobQueue::follow);
   connect(&engine, &EngineLink::pausedChanged, this, [this] {
@@ -86,12 +86,11 @@ void JobQueue::adopt(std::deque<QueuedJob> restored) {
   emit changed();
 }
 
-QueueId JobQueue::add(Job job, const QString& name) {
-  const QueueId id = ++lastId_;
-  job.wantsPixels = true;
-  const auto added = jobs_.insert(firstFinished(), queued(id, name, std::move(job)));
-  store_.post([id, name = name.toStdString(), job = added->job](Store& store) {
-    store.queue().add(id, name, *job);
+QueueId JobQueue::add(QueuedJob job) {
+  const QueueId id = job.id = ++lastId_;
+  const auto added = jobs_.insert(firstFinished(), std::move(job));
+  store_.post([id, name = added->name.toStdString(), kept = added->job](Store& store) {
+    store.queue().add(id, name, *kept);
   });
   dispatch();
   emit changed();
@@ -246,15 +245,20 @@ void JobQueue::dispatch() {
     std::rotate(jobs_.begin(), next, std::next(next));
     storeOrder();
   }
-  Job job = *jobs_.front().job;
-
+  const std::shared_ptr<const Job> first = jobs_.front().job;
+  std::vector<std::shared_ptr<const Job>> upcoming;
   for (const QueuedJob& later : jobs_) {
-    if (job.upcoming.size() == mostUpcoming) break;
-    if (later.state == State::Waiting) job.upcoming.push_back(later.job->graph);
+    if (upcoming.size() == mostUpcoming) break;
+    if (later.state == State::Waiting) upcoming.push_back(later.job);
   }
-  if (update_) update_(job);
-  running_ = Running{.pictures = static_cast<int>(job.delivered.size())};
-  running_->engineId = engine_.client().submit(std::move(job));
+  running_ = Running{.pictures = static_cast<int>(first->delivered.size())};
+  running_->engineId =
+      engine_.client().submitMade([first, upcoming, update = updateNow_ ? updateNow_() : Update()] {
+        Job job = *first;
+        for (const auto& later : upcoming) job.upcoming.push_back(later->graph);
+        if (update) update(job);
+        return job;
+      });
 }
 
 void JobQueue::follow(const Event& event) {

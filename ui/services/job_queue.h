@@ -32,6 +32,10 @@ struct QueuedJob {
   State state = State::Waiting;
   JobOutcome outcome;  // Once it has finished.
 
+  // It passes over the whole graph, so the studio calls it on another thread. The job always gets
+  // wantsPixels, for the gallery's sake.
+  static QueuedJob of(Job job, const QString& name);
+
   bool isRunning() const { return state == State::Running || state == State::Cancelling; }
   bool isHeld() const { return state == State::Held || state == State::Restored; }
   bool isFinished() const { return state == State::Finished; }
@@ -55,8 +59,8 @@ class JobQueue : public QObject {
   explicit JobQueue(EngineLink& engine);
   ~JobQueue() override;
 
-  // The job always gets wantsPixels, for the gallery's sake.
-  QueueId add(Job job, const QString& name);
+  QueueId add(QueuedJob job);
+  QueueId add(Job job, const QString& name) { return add(QueuedJob::of(std::move(job), name)); }
   // These do nothing to a job in a state that they do not apply to.
   void cancel(QueueId id);
   void cancelAll();
@@ -69,9 +73,11 @@ class JobQueue : public QObject {
   void remove(const std::vector<QueueId>& finished);
   void clearFinished();
 
-  // `update` gets each job as it starts, to give it the budget and the models folders of that
-  // moment. Otherwise a retry would fail for the reason that the user has just removed.
-  void beforeEachStart(std::function<void(Job&)> update) { update_ = std::move(update); }
+  // `updateNow` is asked as each job starts, and its answer gets the job on the client's thread, to
+  // give it the budget and the models folders of that moment. Otherwise a retry would fail for the
+  // reason that the user has just removed.
+  using Update = std::function<void(Job&)>;
+  void beforeEachStart(std::function<Update()> updateNow) { updateNow_ = std::move(updateNow); }
 
   // The running job ends, and no other starts. EngineLink::setPaused is what frees the GPU at once.
   void setPaused(bool paused);
@@ -132,7 +138,7 @@ class JobQueue : public QObject {
   std::deque<QueuedJob> jobs_;
   std::optional<Running> running_;  // Of the first job.
   std::map<std::string, Pace> paces_;
-  std::function<void(Job&)> update_;
+  std::function<Update()> updateNow_;
   QueueId lastId_ = randomKey();
   bool paused_ = false;
   bool isLoaded_ = false;

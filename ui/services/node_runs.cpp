@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/graph/flatten.h"
-#include "engine/graph/traversal.h"
 #include "ui/services/runner.h"
 
 namespace gesso::ui {
@@ -17,12 +15,8 @@ NodeRuns::NodeRuns(const Document& document, const JobQueue& queue) : document_(
   });
 }
 
-void NodeRuns::follow(QueueId id, const Job& job) {
-  const NodeCatalogue& catalogue = document_.catalogue();
-  FlatGraph flat = flatten(job.graph, catalogue, job.targets);
-  if (flat.targets.empty()) flat.targets = outputNodes(flat.graph, catalogue);
-  const std::vector<NodeId> needed = traverse(flat.graph, flat.targets).order;
-  jobs_[id] = {needed.begin(), needed.end()};
+void NodeRuns::follow(QueueId id, std::set<NodeId> needed) {
+  jobs_[id] = std::move(needed);
   forgetRemovedNodes();
   if (!running_) markQueued(id);
 }

@@ -16,7 +16,8 @@ class NodeRuns : public QObject {
  public:
   NodeRuns(const Document& document, const JobQueue& queue);
 
-  void follow(QueueId id, const Job& job);
+  // `needed` has the ids of a run.
+  void follow(QueueId id, std::set<NodeId> needed);
   bool hasJobs() const { return !jobs_.empty(); }
   // For a node of the open graph. One that stands for a subgraph sums up the nodes inside.
   NodeRun of(const NodeId& id) const;

@@ -50,7 +50,7 @@ void ProblemChecker::setRunProblems(Problems problems) {
   std::set<Identity> known;
   for (const Problem& problem : ofGraph_) known.insert(identityOf(problem));
   std::erase_if(problems, [&](const Problem& problem) {
-    return problem.severity == Severity::Warning && known.contains(identityOf(problem));
+    return problem.severity != Severity::Error && known.contains(identityOf(problem));
   });
   if (problems == ofRun_) return;
   ofRun_ = std::move(problems);
@@ -75,25 +75,23 @@ void ProblemChecker::setForecastProblems(Problems problems) {
   publish();
 }
 
-void ProblemChecker::check(const std::vector<NodeId>& targets,
-                           const std::function<void(const Problems&)>& done) {
-  background_.run(
-      [graph = document_.root(), targets, &nodes = services_.catalogue,
-       folders = services_.models.folders(), downloads = services_.models.downloads(),
-       images = services_.images.folder()]() -> Problems {
-        try {
-          return checkGraph(graph, nodes, folders, downloads, targets, images);
-        } catch (const std::exception& error) {
-          return {{.message = error.what()}};
-        }
-      },
-      done);
+std::function<ProblemChecker::Problems()> ProblemChecker::checkFor(
+    std::vector<NodeId> targets) const {
+  return [graph = document_.snapshot(), targets = std::move(targets), &nodes = services_.catalogue,
+          folders = services_.models.folders(), downloads = services_.models.downloads(),
+          images = services_.images.folder()]() -> Problems {
+    try {
+      return checkGraph(*graph, nodes, folders, downloads, targets, images);
+    } catch (const std::exception& error) {
+      return {{.message = error.what()}};
+    }
+  };
 }
 
 void ProblemChecker::refresh() {
   checkWanted_ = std::exchange(isChecking_, true);
   if (checkWanted_) return;
-  check({}, [this, revision = revision_](const Problems& found) {
+  background_.run(checkFor({}), [this, revision = revision_](const Problems& found) {
     isChecking_ = false;
     if (revision == revision_) {
       checkedRevision_ = revision;
@@ -107,18 +105,20 @@ void ProblemChecker::refresh() {
 
 void ProblemChecker::publish() {
   Problems all;
+  Problems notes;
   std::set<Identity> seen;
   for (const Problems* problems : {&ofRun_, &ofGraph_, &ofForecast_}) {
     for (const Problem& problem : *problems) {
       const bool isStale =
           !problem.node.empty() && findFlat(document_.root(), problem.node).node == nullptr;
       if (!isStale && seen.insert(identityOf(problem)).second)
-        all.push_back(advised(document_, problem));
+        (problem.severity == Severity::Note ? notes : all).push_back(advised(document_, problem));
     }
   }
   std::ranges::stable_sort(all, {}, &Problem::severity);
-  if (all == all_) return;
+  if (all == all_ && notes == notes_) return;
   all_ = std::move(all);
+  notes_ = std::move(notes);
   emit changed();
 }
 

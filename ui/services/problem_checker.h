@@ -23,13 +23,15 @@ class ProblemChecker : public QObject {
 
   // Errors first.
   const Problems& problems() const { return all_; }
+  // Shown on their nodes, and not listed.
+  const Problems& notes() const { return notes_; }
   // Whether the graph, as it is now, is known to have no error of its own.
   bool isSound() const { return checkedRevision_ == revision_ && !hasErrors(ofGraph_); }
   void setRunProblems(Problems problems);
   void setForecastProblems(Problems problems);
 
-  // Checks the graph as it is now, for a run up to `targets`.
-  void check(const std::vector<NodeId>& targets, const std::function<void(const Problems&)>& done);
+  // A check of the graph as it is now, for a run up to `targets`, that any thread may make.
+  std::function<Problems()> checkFor(std::vector<NodeId> targets) const;
 
  signals:
   void changed();
@@ -49,6 +51,7 @@ class ProblemChecker : public QObject {
   // The values that their remedies would change, as they were.
   std::map<std::pair<NodeId, std::string>, std::optional<Value>> blamed_;
   Problems all_;
+  Problems notes_;
   std::uint64_t revision_ = 1;
   std::uint64_t checkedRevision_ = 0;
   bool isChecking_ = false;

@@ -27,14 +27,14 @@ Runner::Runner(JobQueue& queue, const NodeCatalogue& catalogue)
   });
 }
 
-QueueId Runner::submit(Job job, const QString& name) {
+QueueId Runner::submit(QueuedJob job) {
   queue_.engine().setPaused(false);
   if (queue_.isPaused() && !queue_.isRunning()) {
     emit activityChanged(tr("Queued. The queue is paused."), 0);
   } else if (!engineIsReady_) {
     emit activityChanged(tr("Starting the engine…"), 0);
   }
-  return queue_.add(std::move(job), name);
+  return queue_.add(std::move(job));
 }
 
 void Runner::cancelCurrent() {
@@ -48,6 +48,7 @@ void Runner::cancelCurrent() {
 void Runner::followEngine(const Event& event) {
   if (const auto* ready = std::get_if<EngineReady>(&event)) {
     engineIsReady_ = true;
+    runsOnGpu_ = ready->device.starts_with("cuda");
     emit engineReady(*ready);
   } else if (const auto* stopped = std::get_if<EngineStopped>(&event)) {
     engineIsReady_ = false;

@@ -18,9 +18,11 @@ class Runner : public QObject {
  public:
   Runner(JobQueue& queue, const NodeCatalogue& catalogue);
 
-  QueueId submit(Job job, const QString& name);
+  QueueId submit(QueuedJob job);
   // The running job, or with none the next.
   void cancelCurrent();
+  // Nothing until the engine has started.
+  std::optional<bool> runsOnGpu() const { return runsOnGpu_; }
 
  signals:
   void engineReady(const gesso::EngineReady& engine);
@@ -42,6 +44,7 @@ class Runner : public QObject {
 
   JobQueue& queue_;
   const NodeCatalogue& catalogue_;
+  std::optional<bool> runsOnGpu_;
   bool engineIsReady_ = false;
   bool computedSomething_ = false;
 };

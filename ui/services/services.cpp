@@ -26,10 +26,11 @@ Services::Services(const StudioOptions& options, NodeCatalogue nodes)
       engine(options.engine) {
   forecaster.setCaps(options.engine.caps);
   // A job that waited, was restored or is retried gets today's budget and folders.
-  queue.beforeEachStart([this](Job& job) {
-    const Job today = jobFor({});
-    job.caps = today.caps;
-    job.modelFolders = today.modelFolders;
+  queue.beforeEachStart([this] {
+    return [today = jobFor({})](Job& job) {
+      job.caps = today.caps;
+      job.modelFolders = today.modelFolders;
+    };
   });
 }
 

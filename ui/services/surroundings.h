@@ -6,11 +6,12 @@
 namespace gesso::ui {
 
 // A copy, which another thread may use.
-inline gesso::Surroundings surroundingsOf(const Services& services) {
+inline Surroundings surroundingsOf(const Services& services) {
   return {.nodes = services.catalogue,
           .models = services.models.folders(),
           .downloads = services.models.downloads(),
-          .inputFolder = services.images.folder()};
+          .inputFolder = services.images.folder(),
+          .runsOnGpu = services.runner.runsOnGpu()};
 }
 
 }  // namespace gesso::ui

@@ -84,28 +84,30 @@ void Autosave::discard() {
 }
 
 void Autosave::write() {
-  Graph graph = editors_.rootAsTyped();
-  if (!document_.isModified() && graph == document_.root()) return discard();
+  const std::optional<ValueChange> typed = editors_.halfTyped();
+  if (!document_.isModified() && !typed) return discard();
   if (file_.path.empty()) {
     QDir().mkpath(pathToQt(draftFolder()));
     file_.path =
         draftFolder() / (QUuid::createUuid().toString(QUuid::Id128).toStdString() + ".gesso.json");
     file_.lock = lockOf(file_.path);
   }
-  const Origin& origin = document_.origin();
-  graph.unknown[originField] = {
-      Json{{"path", origin.path.string()}, {"writable", origin.writable}}.dump(
-          -1, ' ', false, Json::error_handler_t::replace)};
   writer_.clear();
-  writer_.start([this, graph = std::move(graph), path = file_.path] {
-    try {
-      saveGraph(graph, path);
-      hasFailed_ = false;
-    } catch (const std::exception& error) {
-      if (!std::exchange(hasFailed_, true))
-        emit failed(tr("Autosave is not working. %1").arg(error.what()));
-    }
-  });
+  writer_.start(
+      [this, root = document_.snapshot(), typed, origin = document_.origin(), path = file_.path] {
+        try {
+          Graph graph = *root;
+          if (typed) exchangeValue(graph, *typed);
+          graph.unknown[originField] = {
+              Json{{"path", origin.path.string()}, {"writable", origin.writable}}.dump(
+                  -1, ' ', false, Json::error_handler_t::replace)};
+          saveGraph(graph, path);
+          hasFailed_ = false;
+        } catch (const std::exception& error) {
+          if (!std::exchange(hasFailed_, true))
+            emit failed(tr("Autosave is not working. %1").arg(error.what()));
+        }
+      });
 }
 
 }  // namespace gesso::ui

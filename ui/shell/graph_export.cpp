@@ -38,7 +38,7 @@ void GraphFiles::exportBundle() {
   if (path.empty()) return;
   emit noted(tr("Packing %1. Hashing a model takes a while the first time.")
                  .arg(pathToQt(path.filename())));
-  gesso::Surroundings surroundings = surroundingsOf(services_);
+  Surroundings surroundings = surroundingsOf(services_);
   surroundings.stop = stop_.get_token();
   struct Outcome {
     bool isDone = false;

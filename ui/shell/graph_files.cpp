@@ -4,6 +4,7 @@
 #include <QMessageBox>
 
 #include "engine/sharing/graph_import.h"
+#include "ui/canvas/auto_layout.h"
 #include "ui/document/graph_source.h"
 #include "ui/document/qt_text.h"
 #include "ui/panels/import_bar.h"
@@ -103,13 +104,16 @@ bool GraphFiles::load(const Path& path, QStringList& faults) {
 }
 
 void GraphFiles::addImported(std::string_view bytes, const Path& path) {
-  const gesso::Surroundings surroundings = surroundingsOf(services_);
+  const Surroundings surroundings = surroundingsOf(services_);
   ImportedGraph imported =
       beginImport(bytes, path.empty() ? "the pasted text" : path.string(), surroundings);
   if (imported.container == Container::Bundle) services_.images.rescan();
   const bool isNative =
       imported.format == GraphFormat::Gesso && imported.container == Container::Text;
-  auto* tab = new GraphTab(services_, {imported.graph, {path, isNative && !isStarter(path)}});
+  Graph graph = imported.format == GraphFormat::Gesso
+                    ? imported.graph
+                    : withRoomMade(imported.graph, services_.catalogue);
+  auto* tab = new GraphTab(services_, {std::move(graph), {path, isNative && !isStarter(path)}});
   if (!isStarter(path))
     tab->addBar(new ImportBar(tab->document(), std::move(imported), surroundings, tab));
   tabs_.add(tab, true);

@@ -113,8 +113,9 @@ void GraphTab::showTrail() {
 
 void GraphTab::showProblems() {
   std::vector<Problem> problems;
-  for (const Problem& problem : checker_.problems())
-    problems.push_back(inOpenGraph(document_, problem));
+  for (const auto* kind : {&checker_.problems(), &checker_.notes()}) {
+    for (const Problem& problem : *kind) problems.push_back(inOpenGraph(document_, problem));
+  }
   view_.graphScene().showProblems(problems);
   view_.minimap().graphChanged();
 }

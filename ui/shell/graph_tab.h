@@ -26,6 +26,8 @@ class GraphTab : public QWidget {
   ProblemChecker& checker() { return checker_; }
   NodeRuns& runs() { return runs_; }
   SeedStepper& seeds() { return seeds_; }
+  // What it has not handed back when the tab closes is dropped.
+  Background& background() { return background_; }
   Autosave& autosave() { return autosave_; }
 
   // The file's name, or for a starter graph its title.
@@ -51,6 +53,7 @@ class GraphTab : public QWidget {
   std::vector<NodeForecast> forecast_;
   QWidget* trailBar_;
   QHBoxLayout* trail_;
+  Background background_;
 };
 
 }  // namespace gesso::ui

@@ -1,5 +1,6 @@
 #include "ui/shell/run_control.h"
 
+#include "engine/graph/flatten.h"
 #include "ui/canvas/selection_actions.h"
 #include "ui/document/qt_text.h"
 #include "ui/panels/model_offer.h"
@@ -9,6 +10,12 @@
 
 namespace gesso::ui {
 namespace {
+
+struct PreparedRun {
+  std::vector<Problem> problems;
+  QueuedJob job;  // Unless one is an error.
+  std::set<NodeId> needed;
+};
 
 std::string wantedDownload(const std::vector<Problem>& problems) {
   for (const Problem& problem : problems) {
@@ -62,10 +69,17 @@ void RunControl::followProblems() {
 
 void RunControl::forecast() {
   GraphTab& tab = tabs_.current();
+  const std::uint64_t turn = ++forecasts_;
   if (!tab.checker().isSound()) return services_.forecaster.setJob(std::nullopt);
-  Graph next = tab.document().root();
-  tab.seeds().advance(next);
-  services_.forecaster.setJob(services_.jobFor(std::move(next)));
+  tab.background().run(
+      [root = tab.document().snapshot(), seeds = tab.seeds()] {
+        Graph next = *root;
+        seeds.advance(next);
+        return next;
+      },
+      [this, turn](Graph next) {
+        if (turn == forecasts_) services_.forecaster.setJob(services_.jobFor(std::move(next)));
+      });
 }
 
 void RunControl::run(const std::vector<NodeId>& targets) {
@@ -77,18 +91,29 @@ void RunControl::run(const std::vector<NodeId>& targets) {
   // At once, so that two quick runs get two seeds. It is taken back if this one does not start.
   const SeedStepper before = tab.seeds();
   tab.seeds().noteUsed(tab.document(), targets);
-  tab.checker().check(targets, [this, &tab, before, epoch = epoch_,
-                                job = services_.jobFor(tab.document().root(), targets)](
-                                   const std::vector<Problem>& problems) {
-    if (epoch != epoch_ || hasErrors(problems)) {
-      tab.seeds() = before;
-      if (epoch == epoch_) refuse(tab, problems);
-      return;
-    }
-    tab.runs().follow(services_.runner.submit(job, tab.displayName()), job);
-    emit submitted();
-    if (tabs_.current().checker().isSound()) forecast();  // The next run may have other seeds.
-  });
+  tab.background().run(
+      [check = tab.checker().checkFor(targets), root = tab.document().snapshot(),
+       &nodes = services_.catalogue, job = services_.jobFor({}, targets),
+       name = tab.displayName()]() mutable {
+        PreparedRun prepared{check()};
+        if (hasErrors(prepared.problems)) return prepared;
+        job.graph = *root;
+        for (const auto& [id, node] : neededPart(job.graph, nodes, job.targets).nodes)
+          prepared.needed.insert(id);
+        prepared.job = QueuedJob::of(std::move(job), name);
+        return prepared;
+      },
+      [this, &tab, before, epoch = epoch_](PreparedRun prepared) {
+        if (epoch != epoch_ || hasErrors(prepared.problems)) {
+          tab.seeds() = before;
+          if (epoch == epoch_) refuse(tab, prepared.problems);
+          return;
+        }
+        tab.runs().follow(services_.runner.submit(std::move(prepared.job)),
+                          std::move(prepared.needed));
+        emit submitted();
+        if (tabs_.current().checker().isSound()) forecast();  // The next run may have other seeds.
+      });
 }
 
 void RunControl::runSelection() {

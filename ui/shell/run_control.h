@@ -40,6 +40,7 @@ class RunControl : public QObject {
   NoticeBar& notice_;
   ModelOffer& offer_;
   std::uint64_t epoch_ = 0;  // Changes to call off runs that are still being checked.
+  std::uint64_t forecasts_ = 0;
 };
 
 }  // namespace gesso::ui
