@@ -3,6 +3,7 @@
 #include "app/cli/importing.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "engine/core/text.h"
 #include "engine/formats/graph_file.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/library/wildcards.h"
@@ -20,6 +21,13 @@ GraphFormat formatNamed(const std::string& name) {
 void convert(const Options& options, Report& report) {
   const std::string& source = options.operands.front();
   const ConvertOptions& wanted = options.convert;
+  for (const char* extension : {".png", ".jpg", ".jpeg", ".webp"}) {
+    if (lowerAscii(wanted.output).ends_with(extension))
+      throw badInput(
+          "{} names a picture, and convert writes JSON. End the name in .json, or use `gesso "
+          "render`.",
+          wanted.output);
+  }
   const NodeCatalogue catalogue = builtinNodeCatalogue();
   const ModelFolders folders = modelFoldersOf(options, report);
   const ImportedGraph opened = importFile(

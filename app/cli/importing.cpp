@@ -20,10 +20,6 @@ std::optional<bool> runsOnGpu(const Options& options) {
   return false;
 }
 
-OrderedJson textOrNull(const std::string& text) {
-  return text.empty() ? OrderedJson() : OrderedJson(text);
-}
-
 }  // namespace
 
 Surroundings surroundingsOf(const Options& options, const NodeCatalogue& nodes,
@@ -54,6 +50,8 @@ ImportedGraph importFile(const std::string& source, const Options& options,
   for (const std::string& assignment : options.assignments)
     assign(imported.graph, surroundings.nodes, assignment);
   finishImport(imported, surroundings);
+  if (imported.container == Container::Picture && !options.assignments.empty())
+    imported.report.notes.push_back({.message = "That is apart from what --set changes."});
   return imported;
 }
 

@@ -157,8 +157,9 @@ class Importer {
         add("CLIPTextEncode", {{"text", text}, {"clip", clip}, {"syntax", "a1111"}}, title);
     if (parameter == nullptr) return {id};
     std::vector<InputRef>& targets = graph_.parameters[parameter].targets;
-    if (targets.empty() || graph_.nodes.at(targets.front().node).inputs.at("text") == Binding(text))
-      targets.push_back({id, "text"});
+    const std::string& first = firstTexts_.try_emplace(parameter, text).first->second;
+    const auto steps = static_cast<std::int64_t>(settings_.number("Steps", 20));
+    if (text == first || text == withEditsAfter(first, steps)) targets.push_back({id, "text"});
     return {id};
   }
 
@@ -212,7 +213,7 @@ class Importer {
                     const Guidance& guide, const std::string& title) {
     inputs.insert(noise_.begin(), noise_.end());
     inputs.insert({{seedInput, seed_},
-                   {"cfg", pass.cfg * guide.totalWeight},
+                   {"cfg", withoutRoundingNoise(pass.cfg * guide.totalWeight)},
                    {"sampler_name", pass.choice.sampler},
                    {"scheduler", pass.choice.scheduler},
                    {"model", guide.model},
@@ -267,8 +268,7 @@ class Importer {
     const auto steps = static_cast<std::int64_t>(settings_.number("Steps", 20));
     Pass pass{samplerFromA1111(sampler, schedule, kSampler_), prompts_,
               settings_.number("CFG scale", 7), steps, steps};
-    if (!settings_.has("Size")) note(Different, "", "No size is recorded, so it is 512×512.");
-    PixelSize size = settings_.size("Size").value_or(PixelSize{512, 512});
+    PixelSize size = firstSize();
     const std::optional<PixelSize> finalSize = hiresSize(size);
     const double strength = settings_.number("Denoising strength", 0);
     const bool startsFromImage = !finalSize && strength > 0;
@@ -303,6 +303,15 @@ class Importer {
     pass.scheduleSteps =
         static_cast<std::int64_t>(static_cast<double>(pass.steps) / usedStrength(pass.denoise));
     return pass.denoise > 0 ? sampled(latent, pass, "Hires", refined != "first pass") : latent;
+  }
+
+  // Sharing sites give the two sides apart.
+  PixelSize firstSize() {
+    const PixelSize sides{static_cast<std::int64_t>(settings_.number("width", 512)),
+                          static_cast<std::int64_t>(settings_.number("height", 512))};
+    if (!settings_.has("Size") && !settings_.has("width"))
+      note(Different, "", "No size is recorded, so it is 512×512.");
+    return settings_.size("Size").value_or(sides);
   }
 
   Link emptyLatent(PixelSize size) {
@@ -387,6 +396,7 @@ class Importer {
   std::uint64_t seed_ = 0;
   Inputs noise_;
   std::string refiner_;
+  std::map<std::string, std::string> firstTexts_;  // By parameter.
   std::optional<Link> ownVae_;
   Checkpoint checkpoint_;
   std::optional<std::pair<Prompts, Guidance>> guided_;  // The last, with that checkpoint.

@@ -43,6 +43,23 @@ bool isSettingsLine(std::string_view line) {
          });
 }
 
+// Whether a mail or a terminal has broken the settings between these lines.
+bool goesOn(std::string_view settings, std::string_view next) {
+  if (next.empty() || next.starts_with("Template:") || next.starts_with("Negative Template:"))
+    return false;
+  const std::string_view last = settings.substr(settings.rfind(',') + 1);
+  return last.find(':') == std::string_view::npos || last.ends_with(':') ||
+         parseA1111Settings(next).size() > 1;
+}
+
+std::string plainText(std::string_view bytes) {
+  std::string text = decodeText(bytes);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  // As copied from a web page.
+  if (text.find("Steps:\u00a0") != std::string::npos) text = replaceAll(text, "\u00a0", " ");
+  return text;
+}
+
 }  // namespace
 
 A1111Settings parseA1111Settings(std::string_view line) {
@@ -61,7 +78,7 @@ A1111Settings parseA1111Settings(std::string_view line) {
 
 std::optional<A1111Parameters> parseA1111Parameters(std::string_view bytes) {
   if (bytes.size() > largestParametersBytes) return std::nullopt;
-  const std::string text = decodeText(bytes);
+  const std::string text = plainText(bytes);
   if (text.find("Steps:") == std::string::npos || !isValidUtf8(text)) return std::nullopt;
   std::vector<std::string_view> lines;
   for (std::string_view rest = trimmed(text); !rest.empty();) {
@@ -69,6 +86,8 @@ std::optional<A1111Parameters> parseA1111Parameters(std::string_view bytes) {
     lines.push_back(trimmed(rest.substr(0, end)));
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
+  // The heading in A1111's PNG Info tab.
+  if (!lines.empty() && lowerAscii(lines.front()) == "parameters") lines.erase(lines.begin());
   // Add-ons put lines after the settings. No line of a JSON file starts so, but its last line may
   // hold settings in a string.
   auto settings = std::ranges::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
@@ -79,10 +98,13 @@ std::optional<A1111Parameters> parseA1111Parameters(std::string_view bytes) {
     if (lines.empty() || lines.back().ends_with('}') || !isSettingsLine(lines.back()))
       return std::nullopt;
   }
-  A1111Parameters parameters{.settings = parseA1111Settings(*settings)};
+  std::string whole(*settings);
+  for (auto next = settings.base(); next != lines.end() && goesOn(*(next - 1), *next); ++next)
+    whole.append(" ").append(*next);
+  A1111Parameters parameters{.settings = parseA1111Settings(whole)};
   std::string* prompt = &parameters.prompt;
   for (std::string_view line : std::ranges::subrange(lines.begin(), settings.base() - 1)) {
-    if (line.starts_with(negativeMark)) {
+    if (lowerAscii(line.substr(0, negativeMark.size())) == lowerAscii(negativeMark)) {
       prompt = &parameters.negative;
       line = trimmed(line.substr(negativeMark.size()));
     }

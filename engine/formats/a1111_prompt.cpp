@@ -112,6 +112,14 @@ A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative) {
   return result;
 }
 
+std::string a1111PromptText(const std::vector<WeightedText>& parts) {
+  std::vector<std::string> texts;
+  texts.reserve(parts.size());
+  for (const auto& [text, weight] : parts)
+    texts.push_back(weight == 1 ? text : formatted("{} :{}", text, weight));
+  return join(texts, " AND ");
+}
+
 std::string loraTagText(const LoraTag& lora) {
   if (lora.textStrength == lora.modelStrength)
     return formatted("<lora:{}:{}>", lora.name, lora.textStrength);

@@ -30,6 +30,9 @@ struct A1111Prompt {
 // A1111 leaves the tags and the ANDs of a negative prompt in its text.
 A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative);
 
+// The parts with AND between them.
+std::string a1111PromptText(const std::vector<WeightedText>& parts);
+
 std::string loraTagText(const LoraTag& lora);
 
 }  // namespace gesso

@@ -64,8 +64,8 @@ constexpr auto features = std::to_array<Feature>({
     {"Mask*", Close, "A1111's treatment of the mask"},
     {"Inpaint area", Different, "inpainting in a crop", "Whole picture"},
     {"Hires Module *", Close, "other modules for the second pass", "Use same choices"},
-    {"Distilled CFG Scale", Different, "FLUX's guidance"},
-    {"Hires Distilled CFG Scale", Different, "FLUX's guidance"},
+    {"Distilled CFG Scale", Different, "the guidance of FLUX, which Gesso does not run"},
+    {"Hires Distilled CFG Scale", Different, "the guidance of FLUX, which Gesso does not run"},
     {"Image CFG scale", Different, "InstructPix2Pix's guidance"},
     {"Hypernet*", Different, "a hypernetwork"},
     {"Civitai resources", Different, "models known only by Civitai's ids", "[]"},
@@ -114,6 +114,10 @@ std::optional<double> a1111Number(std::string_view text) {
   if (failure != std::errc() || end != text.data() + text.size() || !(std::abs(number) <= 1e6))
     return std::nullopt;
   return number;
+}
+
+double withoutRoundingNoise(double number) {
+  return a1111Number(formatted("{:.14g}", number)).value_or(number);
 }
 
 std::string A1111SettingsReader::text(const std::string& key, const std::string& absent) {

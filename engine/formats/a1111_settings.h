@@ -14,6 +14,9 @@ namespace gesso {
 // Nothing unless it is a number within a million of 0.
 std::optional<double> a1111Number(std::string_view text);
 
+// 5.4 for 5.3999999999999995.
+double withoutRoundingNoise(double number);
+
 struct PixelSize {
   std::int64_t width = 0;
   std::int64_t height = 0;

@@ -72,7 +72,7 @@ class Tracer {
     try {
       const Value coerced = coerce(*spec, node->value(*spec));
       const auto* real = coerced.getIf<double>();
-      return real != nullptr ? formatted("{}", *real) : coerced.toString();
+      return real != nullptr ? formatted("{}", withoutRoundingNoise(*real)) : coerced.toString();
     } catch (const Error&) {
       return "";
     }
@@ -146,7 +146,44 @@ class Tracer {
            textOf(source, "string_b", depth + 1);
   }
 
+  // False unless all of it is prompts that are only weighted and combined, as AND does.
+  bool addParts(const Node* node, double weight, std::vector<WeightedText>& parts,
+                int& nodesLeft) const {
+    if (node == nullptr || --nodesLeft < 0) return false;
+    if (node->type == "ConditioningCombine")
+      return addParts(linked(node, {"conditioning_1"}), weight, parts, nodesLeft) &&
+             addParts(linked(node, {"conditioning_2"}), weight, parts, nodesLeft);
+    if (node->type == "ConditioningSetAreaStrength") {
+      // The outermost strength replaces any other.
+      if (weight == 1) weight = a1111Number(value(node, "strength")).value_or(1);
+      return addParts(linked(node, {"conditioning"}), weight, parts, nodesLeft);
+    }
+    parts.push_back({std::string(trimmed(textOf(node, "text"))), weight});
+    return node->type == "CLIPTextEncode";
+  }
+
+  // Empty unless there are several.
+  std::vector<WeightedText> partsOf(const Node* sampler) const {
+    std::vector<WeightedText> parts;
+    int nodesLeft = 300;
+    if (!addParts(linked(holder(sampler, "positive"), {"positive"}), 1, parts, nodesLeft) ||
+        parts.size() < 2)
+      parts.clear();
+    return parts;
+  }
+
+  // A1111 adds up the guidance of the parts, which the graph averages.
+  std::string guidanceOf(const Node* sampler) const {
+    if (holder(sampler, "cfg") == nullptr) return "1";
+    double total = 0;
+    for (const WeightedText& part : partsOf(sampler)) total += part.weight;
+    const std::optional<double> cfg = a1111Number(setting(sampler, {"cfg"}));
+    return cfg ? formatted("{}", withoutRoundingNoise(*cfg / (total > 0 ? total : 1))) : "";
+  }
+
   std::string promptOf(const Node* sampler, const char* side) const {
+    if (const auto parts = partsOf(sampler); !parts.empty() && std::string_view(side) == "positive")
+      return a1111PromptText(parts);
     std::vector<std::string> texts;
     for (const Node* encoder : encodersOf(sampler, side)) {
       for (const char* input : {"text", "text_g", "text_l"}) {
@@ -173,7 +210,7 @@ class Tracer {
     put("Steps", setting(sampler, {"steps"}));
     put("Sampler", samplerOf(sampler));
     put("Schedule type", scheduleOf(sampler));
-    put("CFG scale", holder(sampler, "cfg") != nullptr ? setting(sampler, {"cfg"}) : "1");
+    put("CFG scale", guidanceOf(sampler));
     std::string seed = setting(sampler, {"seed", "noise_seed"});
     const std::string source = setting(sampler, {"noise_source"});
     // A1111's pictures have a seed each, and ComfyUI's share one.
@@ -252,8 +289,7 @@ class Tracer {
     put("Hires checkpoint", title);
     if (samplerOf(last) != samplerOf(first)) put("Hires sampler", samplerOf(last));
     if (scheduleOf(last) != scheduleOf(first)) put("Hires schedule type", scheduleOf(last));
-    if (setting(last, {"cfg"}) != setting(first, {"cfg"}))
-      put("Hires CFG Scale", setting(last, {"cfg"}));
+    if (guidanceOf(last) != guidanceOf(first)) put("Hires CFG Scale", guidanceOf(last));
     if (promptOf(last, "positive") != promptOf(first, "positive"))
       put("Hires prompt", promptOf(last, "positive"));
     if (promptOf(last, "negative") != promptOf(first, "negative"))

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 #include "engine/graph/coerce.h"
 
 namespace gesso {
@@ -51,8 +52,8 @@ void noteWhatComfyLacks(const Graph& body, const std::string& prefix,
           asComfyValue(input, node.value(input)) == input.initial)
         continue;
       notes.push_back({Likeness::Different, prefix + id,
-                       formatted("ComfyUI has no {}, and runs as if it were {}.", input.name,
-                                 input.initial.toString())});
+                       formatted("ComfyUI has no input `{}`, and runs as if it were {}.",
+                                 input.name, inQuotes(input.initial.toString()))});
     }
   }
 }

@@ -33,10 +33,10 @@ std::string variableOf(const Node& node) {
 // The parameter of a subgraph that brings in each variable that is set further out.
 using Imports = std::map<std::string, std::string>;
 
-class Translator {
+class EditorTranslator {
  public:
-  Translator(const Graph& root, const Scope& scope, std::map<const Graph*, Imports>& imports,
-             ImportNotes& notes)
+  EditorTranslator(const Graph& root, const Scope& scope, std::map<const Graph*, Imports>& imports,
+                   ImportNotes& notes)
       : root_(root),
         body_(*scope.body),
         prefix_(scope.prefix),
@@ -133,7 +133,7 @@ class Translator {
 
 void translateEditorAddOns(Graph& root, ImportNotes& notes) {
   std::map<const Graph*, Imports> imports;
-  for (const Scope& scope : scopesOf(root)) Translator(root, scope, imports, notes).run();
+  for (const Scope& scope : scopesOf(root)) EditorTranslator(root, scope, imports, notes).run();
 }
 
 }  // namespace gesso

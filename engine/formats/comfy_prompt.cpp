@@ -133,6 +133,13 @@ Graph asComfyPrompt(const Graph& graph, const NodeCatalogue& catalogue,
   noteWhatComfyLacks(flat, "", catalogue, notes);
   giveComfyValues(flat, catalogue);
   restorePrimitives(flat, graph, catalogue);
+  // Scripts find nodes by title, which an editor's export always has. A prompt stays as it came.
+  if (!graph.layout.nodes.empty()) {
+    for (Node& node : flat.nodes | std::views::values) {
+      const NodeSpec* spec = catalogue.find(node.type);
+      if (node.title.empty()) node.title = spec != nullptr ? spec->title : node.type;
+    }
+  }
   for (const auto& [id, node] : flat.nodes) {
     const bool hasNamedValues = std::ranges::any_of(
         node.inputs | std::views::values,

@@ -13,6 +13,7 @@
 #include "engine/formats/image_texts.h"
 #include "engine/formats/native_graph.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/formats/other_files.h"
 #include "engine/graph/json_fields.h"
 
 namespace gesso {
@@ -128,30 +129,58 @@ std::optional<OpenedGraph> openParameters(std::string_view text, std::string_vie
   }
 }
 
-OpenedGraph openPicture(const std::map<std::string, std::string>& texts, std::string_view source,
-                        const CatalogueSource& catalogue) {
+std::optional<OpenedGraph> openCarriedGraph(const ImageTexts& texts, std::string_view source,
+                                            const CatalogueSource& catalogue) {
   if (!texts.contains("gesso") && texts.contains("workflow") && texts.contains("prompt"))
     return openComfyPicture(texts.at("workflow"), texts.at("prompt"), source, catalogue);
   for (const char* key : {"gesso", "workflow", "prompt"}) {
     if (const auto found = texts.find(key); found != texts.end())
       return openJson(found->second, source, catalogue);
   }
-  if (const auto found = texts.find("parameters"); found != texts.end()) {
-    if (auto opened = openParameters(found->second, source, catalogue)) return std::move(*opened);
+  return std::nullopt;
+}
+
+OpenedGraph openPicture(std::string_view bytes, std::string_view source,
+                        const CatalogueSource& catalogue) {
+  const ImageTexts texts = readImageTexts(bytes);
+  const std::string parameters = texts.contains("parameters") ? texts.at("parameters") : "";
+  try {
+    if (auto opened = openCarriedGraph(texts, source, catalogue)) return std::move(*opened);
+  } catch (const Error& error) {
+    // A graph of ours that does not open may be a newer Gesso's, and a summary would hide that.
+    auto opened =
+        texts.contains("gesso") ? std::nullopt : openParameters(parameters, source, catalogue);
+    if (!opened) throw;
+    opened->notes.push_back(
+        {Likeness::Different, "",
+         formatted("Its graph cannot be read, so this one is made from its parameters. {}",
+                   std::string_view(error.what()))});
+    return std::move(*opened);
   }
-  throw badInput(
-      "{} carries no graph. Use the picture as Gesso, ComfyUI or A1111 saved it: editors and "
-      "sharing "
-      "sites often strip the graph.",
-      source);
+  if (auto opened = openParameters(parameters, source, catalogue)) return std::move(*opened);
+  throw pictureWithoutGraph(bytes, source);
+}
+
+// In a picture, more settings are only part of a prompt that someone pasted.
+void refuseSeveralRecords(std::string_view text, std::string_view source) {
+  const std::optional<A1111Parameters> last = parseA1111Parameters(text);
+  if (last && parseA1111Parameters(last->prompt + "\n" + last->negative))
+    throw badInput("{} holds the parameters of more than one picture. Keep one.", source);
 }
 
 OpenedGraph openAny(std::string_view bytes, std::string_view source,
                     const CatalogueSource& catalogue) {
-  if (isImage(bytes)) return openPicture(readImageTexts(bytes), source, catalogue);
+  if (isImage(bytes)) return openPicture(bytes, source, catalogue);
   if (isBundle(bytes)) return openJson(BundleFile(bytes, source).graphText(), source, catalogue);
-  if (auto opened = openParameters(bytes, source, catalogue)) return std::move(*opened);
-  return openJson(bytes, source, catalogue);
+  const std::string_view text = withoutCodeFence(bytes);
+  refuseSeveralRecords(text, source);
+  if (auto opened = openParameters(text, source, catalogue)) return std::move(*opened);
+  try {
+    return openJson(text, source, catalogue);
+  } catch (const Error&) {
+    refuseUnlessJson(text, source);
+    throw;
+  }
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 
 // Of an entry in a TIFF or EXIF directory.
-constexpr std::uint64_t entryBytes = 12;
+constexpr std::uint64_t tiffEntryBytes = 12;
 
 // Shorter at the end of the file.
 std::string bytesAt(const Descriptor& file, std::uint64_t offset, std::size_t count) {
@@ -28,7 +28,7 @@ std::optional<int> orientationIn(std::string_view exif) {
   const Endian order = exif.starts_with("MM") ? Endian::Big : Endian::Little;
   const std::uint64_t directory = numberAt(exif, 4, 4, order);
   for (std::uint64_t i = 0; i < numberAt(exif, directory, 2, order); ++i) {
-    const std::uint64_t entry = directory + 2 + i * entryBytes;
+    const std::uint64_t entry = directory + 2 + i * tiffEntryBytes;
     if (numberAt(exif, entry, 2, order) != orientationTag) continue;
     const std::uint64_t value = numberAt(exif, entry + 8, 2, order);
     if (value >= 1 && value <= 8) return static_cast<int>(value);
@@ -68,9 +68,9 @@ bool omitsBitDepth(const Descriptor& tiff) {
   const std::string directory = bytesAt(tiff, numberAt(start, 4, 4, order), 4096);
   const std::uint64_t entries = numberAt(directory, 0, 2, order);
   for (std::uint64_t i = 0; i < entries; ++i) {
-    if (numberAt(directory, 2 + i * entryBytes, 2, order) == bitDepthTag) return false;
+    if (numberAt(directory, 2 + i * tiffEntryBytes, 2, order) == bitDepthTag) return false;
   }
-  return entries > 0 && 2 + entries * entryBytes <= directory.size();
+  return entries > 0 && 2 + entries * tiffEntryBytes <= directory.size();
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace gesso {
 namespace {
 
-constexpr const char* field = "recorded_models";
+constexpr const char* recordsField = "recorded_models";
 
 Json parsedOrNull(std::string_view text) {
   try {
@@ -58,7 +58,7 @@ ModelRecord recordWithHash(std::string_view hash) {
 }
 
 ModelRecords modelRecordsOf(const Graph& graph) {
-  const Json json = keptObject(graph.unknown, field);
+  const Json json = keptObject(graph.unknown, recordsField);
   ModelRecords records;
   for (const auto& [name, entry] : json.items()) {
     const Json& bytes = memberOf(entry, "bytes");
@@ -80,7 +80,7 @@ void setModelRecords(Graph& graph, const ModelRecords& records) {
     if (record.bytes > 0) entry["bytes"] = record.bytes;
     if (!record.source.empty()) entry["source"] = record.source;
   }
-  graph.unknown[field] = {compactJson(json)};
+  graph.unknown[recordsField] = {compactJson(json)};
 }
 
 void addModelRecords(Graph& graph, std::string_view bytes) {

@@ -71,15 +71,25 @@ Remedy nearestValue(const NodeId& id, const Node& node, const InputSpec& input) 
   return {"Use " + nearest.toString(), {{{id, input.name}, nearest.toString()}}};
 }
 
+bool holdsLoraTag(const Node& node, const InputSpec& input) {
+  if (input.kind != InputKind::Text || input.modelFolder.empty() ||
+      node.link(input.name) != nullptr)
+    return false;
+  return node.value(input).toString().find("<lora:") != std::string::npos;
+}
+
 void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId& id,
                const Node& node, std::vector<Problem>& problems) {
   const NodeSpec* spec = catalogue.find(node.type);
   if (spec == nullptr) {
+    // A name with a space is an add-on's, not a slip: "Image Save" does not mean ImageScale.
+    const bool isAddOn = node.type.find(' ') != std::string::npos;
     problems.push_back(
         {.node = id,
          .message = formatted("Gesso has no node of type {}.{} Replace or remove it; "
                               "`gesso nodes` lists the types.",
-                              inQuotes(node.type), didYouMean(node.type, catalogue.ids()))});
+                              inQuotes(node.type),
+                              isAddOn ? "" : didYouMean(node.type, catalogue.ids()))});
     return;
   }
   for (const InputSpec& input : spec->inputs) {
@@ -88,6 +98,13 @@ void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId&
                           .input = input.name,
                           .message = std::move(*fault),
                           .remedy = nearestValue(id, node, input)});
+    } else if (holdsLoraTag(node, input)) {
+      problems.push_back(
+          {.severity = Severity::Warning,
+           .node = id,
+           .input = input.name,
+           .message =
+               "A <lora:…> tag is read as words here. Remove it, and add a LoraLoader node."});
     }
   }
   for (const auto& [name, binding] : node.inputs) {

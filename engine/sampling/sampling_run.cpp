@@ -27,6 +27,7 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
       model_(*guider.model),
       sampler_(settings.sampler),
       sigmas_(std::move(settings.sigmas)),
+      firstStep_(settings.firstStep),
       noise_(run_, settings.noise, latent.shape(), std::move(settings.batchIndices)),
       x_(latent) {
   if (sigmas_.empty()) return;
@@ -69,6 +70,11 @@ int SamplingRun::stepCount() const {
   return planned > 0 && sampler_.is(Sampler::InThrees) ? planned / 3 + 1 : planned;
 }
 
+StepPlace SamplingRun::placeOf(std::size_t step) const {
+  const auto [first, count] = firstStep_.value_or(StepPlace{0, stepCount()});
+  return {first + static_cast<std::int64_t>(step), count};
+}
+
 // Goes through the steps with no tensors, to learn what each will ask for.
 void SamplingRun::rehearse() {
   std::string work;
@@ -88,7 +94,7 @@ void SamplingRun::rehearse() {
   for (std::size_t i = 0; i < steps; ++i) {
     run_.throwIfCancelled();
     work = std::to_string(history.size());
-    guidance_->moveTo({static_cast<std::int64_t>(i), stepCount()});
+    guidance_->moveTo(placeOf(i));
     Step step(sampler_, sigmas_, i, {}, history, listener);
     sampler_.solver(step);
     work += std::to_string(history.size());
@@ -134,7 +140,7 @@ void SamplingRun::step() {
   const Step::Services services{[this](const Tensor& x, float sigma) { return estimate(x, sigma); },
                                 [this](float from, float to) { return freshNoise(from, to); }};
   denoised_ = {};
-  guidance_->moveTo({static_cast<std::int64_t>(stepsDone_), stepCount()});
+  guidance_->moveTo(placeOf(stepsDone_));
   Step step(sampler_, sigmas_, stepsDone_, x_, history_, services);
   x_ = sampler_.solver(step).value();
   denoised_ = step.shown();

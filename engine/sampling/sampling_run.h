@@ -13,6 +13,8 @@ struct SamplingSettings {
   Noise noise;
   Tensor noiseMask;  // [any, 1, height, width] at any size, or undefined.
   std::vector<std::int64_t> batchIndices;
+  // Where these steps start, if they are part of a longer schedule. Prompt edits count from there.
+  std::optional<StepPlace> firstStep;
 };
 
 // One latent on its way from noise to a picture, a step at a time.
@@ -53,6 +55,7 @@ class SamplingRun {
   Tensor denoisedResult() const;
 
  private:
+  StepPlace placeOf(std::size_t step) const;
   void rehearse();
   Estimate estimate(const Tensor& x, float sigma);
   Tensor repaintMaskAt(float sigma) const;
@@ -62,6 +65,7 @@ class SamplingRun {
   const DiffusionModel& model_;
   Sampler sampler_;
   std::vector<float> sigmas_;
+  std::optional<StepPlace> firstStep_;
   NoiseSupply noise_;
   float pathTop_ = 0;  // The highest level of a Brownian path.
   std::optional<Guidance> guidance_;

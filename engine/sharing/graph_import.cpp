@@ -1,5 +1,6 @@
 #include "engine/sharing/graph_import.h"
 
+#include <algorithm>
 #include <set>
 
 #include "engine/formats/a1111_parameters.h"
@@ -8,6 +9,7 @@
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
 #include "engine/library/input_folder.h"
 #include "engine/sharing/bundle.h"
 #include "engine/sharing/file_uses.h"
@@ -70,6 +72,30 @@ std::vector<std::string> missingImagesOf(Graph& needed, const Surroundings& surr
   return {missing.begin(), missing.end()};
 }
 
+// Gesso cannot tell that an add-on's node is an output, so what only that node uses is not run.
+void noteIdleSamplers(const Graph& graph, const Graph& needed, const NodeCatalogue& nodes,
+                      ImportReport& report) {
+  const Graph flat = flatten(graph, nodes).graph;
+  std::vector<NodeId> unknown;
+  for (const auto& [id, node] : flat.nodes) {
+    if (nodes.find(node.type) == nullptr && !needed.nodes.contains(id)) unknown.push_back(id);
+  }
+  if (unknown.empty()) return;
+  for (const NodeId& id : traverse(flat, unknown).order) {
+    if (needed.nodes.contains(id) || flat.nodes.at(id).link("latent_image") == nullptr) continue;
+    report.notes.push_back({Likeness::Different, id,
+                            "It does not run, since only a node that Gesso lacks uses its result. "
+                            "If that node saved the picture, put a SaveImage in its place."});
+  }
+}
+
+bool isOfAnotherFamily(std::string_view type) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"Flux", "SD3", "HiDream", "SVD_", "StableCascade",
+                                              "Hunyuan", "Qwen"},
+      [&](std::string_view mark) { return type.find(mark) != std::string_view::npos; });
+}
+
 }  // namespace
 
 ImportedGraph beginImport(std::string_view bytes, std::string_view source,
@@ -108,6 +134,11 @@ void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
     note.reset();
   }
   report.missingNodes.assign(unknown.begin(), unknown.end());
+  noteIdleSamplers(imported.graph, needed, surroundings.nodes, report);
+  if (std::ranges::any_of(unknown, isOfAnotherFamily))
+    report.notes.push_back({Likeness::Different, "",
+                            "It is for a family of models that Gesso does not run. Gesso runs SD "
+                            "1.x, SD 2.x and SDXL."});
 }
 
 ImportedGraph importGraph(std::string_view bytes, std::string_view source,

@@ -19,6 +19,10 @@ std::string likenessName(Likeness likeness) {
 }
 
 std::string importVerdict(const ImportReport& report) {
+  const auto stopsARun = [](const MissingModel& model) { return model.folder != "embeddings"; };
+  if (!report.missingNodes.empty() || !report.missingImages.empty() ||
+      std::ranges::any_of(report.missingModels, stopsARun))
+    return "It cannot run until you supply or replace what is missing.";
   if (report.lacksSomething())
     return "The picture will be different unless you supply what is missing.";
   return formatted("The picture will be {}.", likenessName(report.likeness()));

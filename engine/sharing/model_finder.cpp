@@ -8,10 +8,11 @@
 #include "engine/sharing/model_hashes.h"
 
 namespace gesso {
-namespace {
 
 // Best first.
 enum class NameFit : std::uint8_t { FileName, Stem, Spelling, None };
+
+namespace {
 
 // Sites and browsers swap these for one another, and old A1111 joined folders with underscores.
 std::string looseName(std::string_view name) {

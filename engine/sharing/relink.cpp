@@ -8,8 +8,10 @@
 #include "engine/core/text.h"
 #include "engine/formats/model_names.h"
 #include "engine/graph/flatten.h"
+#include "engine/library/embedding_files.h"
 #include "engine/sharing/file_uses.h"
 #include "engine/sharing/model_finder.h"
+#include "engine/text/prompt_syntax.h"
 
 namespace gesso {
 namespace {
@@ -42,6 +44,7 @@ class Relinker {
     for (const FileUse& use : fileUses(needed, surroundings_.nodes)) {
       for (const std::string& name : modelsIn(use))
         neededBy_.emplace(ModelKey(use.folder, name), use.node);
+      if (use.kind == InputKind::Text) lookForUnrecordedEmbeddings(use);
     }
     for (const FileUse& use : fileUses(graph_, surroundings_.nodes)) {
       std::string text = use.name;
@@ -64,6 +67,23 @@ class Relinker {
   }
 
  private:
+  void lookForUnrecordedEmbeddings(const FileUse& prompt) {
+    if (prompt.name.find(embeddingMark) == std::string::npos) return;
+    if (!embeddings_) embeddings_ = embeddingsIn(surroundings_.models.value());
+    std::vector<std::string> names;
+    try {
+      names = parsePrompt(prompt.name).embeddings;
+    } catch (const Error& error) {
+      report_.notes.push_back({Likeness::Different, prompt.node, error.what()});
+    }
+    for (const std::string& name : names) {
+      surroundings_.throwIfStopped();
+      if (!records_.contains(std::string(embeddingMark) + name) && lookedFor_.insert(name).second &&
+          !findEmbedding(*embeddings_, name))
+        report_.missingModels.push_back({prompt.folder, name});
+    }
+  }
+
   // Only its record tells that a word of a prompt is an embedding.
   std::vector<std::string> modelsIn(const FileUse& use) const {
     if (use.kind == InputKind::ModelName) return {use.name};
@@ -156,6 +176,8 @@ class Relinker {
   std::map<ModelKey, std::string> newNames_;
   std::vector<std::string> vacated_;
   ModelRecords moved_;
+  std::optional<EmbeddingFiles> embeddings_;
+  std::set<std::string> lookedFor_;
 };
 
 }  // namespace

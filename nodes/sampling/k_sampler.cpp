@@ -76,7 +76,10 @@ void executeAdvanced(RunContext& run, NodeCall& call) {
   }
   const std::int64_t stepsLeft = std::ssize(sigmas) - 1 - call.get(firstStep);
   sample(run, call, plainGuider(call),
-         {sampler, stepsLeft > 0 ? lastSteps(sigmas, stepsLeft) : std::vector<float>(), noise},
+         {.sampler = sampler,
+          .sigmas = stepsLeft > 0 ? lastSteps(sigmas, stepsLeft) : std::vector<float>(),
+          .noise = noise,
+          .firstStep = StepPlace{call.get(firstStep), call.get(steps)}},
          latent);
 }
 

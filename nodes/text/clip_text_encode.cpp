@@ -1,5 +1,5 @@
 #include "engine/execution/spare_input.h"
-#include "engine/library/model_folders.h"
+#include "engine/library/embedding_files.h"
 #include "engine/models/text_encoder.h"
 #include "nodes/text/text_nodes.h"
 
@@ -54,9 +54,7 @@ constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
 Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, const std::string& words,
               TextOptions options = {}) {
   const auto& roots = call.context().job.modelFolders;
-  const ModelListing files = ModelFolders({roots.begin(), roots.end()}).list(embeddingsFolder);
-  for (std::size_t i = 0; i < files.names.size(); ++i)
-    options.embeddings[files.names[i]] = files.paths[i];
+  options.embeddings = embeddingsIn(ModelFolders({roots.begin(), roots.end()}));
   options.warn = [&](const std::string& message) { call.warn(input.name, message); };
   const TextModel& model = call.get(clip);
   options.lastLayer = model.lastLayer;

@@ -2,6 +2,7 @@
 #include "engine/formats/a1111_graph.h"
 #include "engine/formats/a1111_trace.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/formats/png_text.h"
 #include "engine/graph/prompt_edits.h"
 #include "engine/graph/validate.h"
 #include "tests/support/suite.h"
@@ -68,6 +69,60 @@ class A1111Test : public QObject {
     QVERIFY(
         !parseA1111Parameters("{\"text\": \"a\", \"x\": \"b\", Steps: 2, Seed: 3, Size: 1x1\"}"));
     VERIFY_CONTAINS(errorOf([&] { open("Clip skip: two"); }), "fox.txt: `Clip skip` is \"two\"");
+  }
+
+  void theTextSurvivesMailAndWebPages() {
+    const A1111Parameters expected{
+        "a fox", "blur", {{"Steps", "2"}, {"Seed", "3"}, {"Size", "8x8"}, {"CFG scale", "4"}}};
+    for (const char* text : {
+             "parameters\na fox\nNegative Prompt: blur\nSteps: 2, Seed: 3, Size: 8x8, CFG scale: 4",
+             "a fox\rNegative prompt: blur\rSteps: 2, Seed: 3, Size: 8x8, CFG scale: 4\r",
+             "a fox\nNegative\u00a0prompt: blur\nSteps:\u00a02, Seed: 3, Size: 8x8, "
+             "CFG\u00a0scale: 4",
+             "a fox\nNegative prompt: blur\nSteps: 2, Seed: 3, Size: 8x8,\nCFG scale: 4",
+             "a fox\nNegative prompt: blur\nSteps: 2, Seed: 3, Size: 8x8, CFG\nscale: 4\nTemplate: "
+             "a, b: c",
+         }) {
+      QVERIFY2(parseA1111Parameters(text) == expected, text);
+    }
+    QCOMPARE(valuesOf(openGraph("a\nSteps: 2, width: 64, height: 72", "a", nodes_),
+                      "EmptyLatentImage.height"),
+             "72");
+  }
+
+  void parametersStandInForADamagedGraph() {
+    const std::string picture =
+        std::string(pngSignature) +
+        pngTextChunks({{"prompt", "a fox"}, {"parameters", "a\n" + basics}});
+    VERIFY_CONTAINS(notesOf(openGraph(picture, "a.png", nodes_), Likeness::Different),
+                    "made from its parameters");
+  }
+
+  void thePromptParameterReachesBothPasses() {
+    const OpenedGraph opened = open("Hires upscale: 2", "an [owl:oak:0.4]");
+    QCOMPARE(opened.graph.parameters.at("prompt").targets.size(), 2U);
+    QCOMPARE(
+        open("Hires upscale: 2, Hires prompt: elm").graph.parameters.at("prompt").targets.size(),
+        1U);
+  }
+
+  void andIsWrittenBackWithItsWeightsAndScale() {
+    const Graph graph = open("Sampler: Euler", "an owl AND an oak :0.2").graph;
+    const auto saver = std::ranges::find(graph.nodes, "SaveImage",
+                                         [](const auto& entry) { return entry.second.type; });
+    const std::string text = writeA1111Parameters(
+        traceA1111Parameters(graph, saver->first, nodes_, {}, {.width = 512, .height = 768})
+            .value());
+    VERIFY_CONTAINS(text, "an owl AND an oak :0.2\n");
+    VERIFY_CONTAINS(text, "CFG scale: 6.5,");
+  }
+
+  void aLoraTagTypedIntoAPromptIsPointedOut() {
+    OpenedGraph opened = open("Sampler: Euler");
+    for (auto& [id, node] : opened.graph.nodes) {
+      if (node.type == "CLIPTextEncode") node.inputs["text"] = "a fox <lora:fur:1>";
+    }
+    VERIFY_CONTAINS(problemsOf(opened), "add a LoraLoader");
   }
 
   void textToImage() {

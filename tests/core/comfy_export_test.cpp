@@ -110,6 +110,13 @@ class ComfyExportTest : public QObject {
              "{a|b} https://x /* y */");
   }
 
+  void everyNodeOfAnExportedPromptHasATitle() {
+    const Graph prompt =
+        promptOf(loadGraph(sourceFolder() / "resources/workflows/hello.gesso.json"));
+    QCOMPARE(prompt.nodes.at("2").title, "Prompt");
+    QCOMPARE(prompt.nodes.at("7").title, "Save Image");
+  }
+
   void aPromptGetsALayoutAndKeepsItsFields() {
     const Graph graph =
         opened(
@@ -142,7 +149,7 @@ class ComfyExportTest : public QObject {
     const WrittenGraph exported = writeGraph(graph, editor, builtinNodes());
     QCOMPARE(valuesIn(exported.text, 1), R"(["a fox",true])");
     QCOMPARE(valuesIn(exported.text, 2), R"([1,"fixed",20,7.5,"euler"])");
-    VERIFY_CONTAINS(exported.notes.at(0).message, "ComfyUI has no syntax");
+    VERIFY_CONTAINS(exported.notes.at(0).message, "ComfyUI has no input `syntax`");
     QCOMPARE(inputOf(opened(exported.text).graph, "1", "syntax"), "a1111");
   }
 

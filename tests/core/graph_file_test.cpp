@@ -142,6 +142,14 @@ class GraphFileTest : public QObject {
     row("workflow", R"({"nodes": [{"id": 4}], "links": []})", "node 4 has no `type`");
     row("other JSON", "[1]", "neither a Gesso graph nor");
     row("bare PNG", "\x89PNG\r\n\x1a\n", "carries no graph");
+    row("InvokeAI", "\x89PNG\r\n\x1a\n tEXtinvokeai_metadata", "made by InvokeAI");
+    row("GIF", "GIF89a", "whose graph Gesso does not read");
+    row("model", QByteArray("\2\0\0\0\0\0\0\0{}", 10), "is a model");
+    row("web page", "\xEF\xBB\xBF\n<!DOCTYPE html>", "is a web page");
+    row("prose", "a fox in the snow", "neither JSON nor A1111's");
+    row("fenced", "```json\n[1]\n```\n", "neither a Gesso graph nor");
+    row("two records", "a\nSteps: 2, Seed: 1, Size: 8x8\n\nb\nSteps: 2, Seed: 2, Size: 8x8",
+        "more than one picture");
   }
 
   void refusalsNameTheFileAndTheCause() {

@@ -140,6 +140,28 @@ class RelinkTest : public QObject {
     QVERIFY(imported.graph.subgraphs.at(0) == body);
   }
 
+  void anEmbeddingWithNoRecordIsLookedForByName() {
+    const SharingRig rig;
+    rig.write("embeddings/bad/easy.pt", "x");
+    const ImportReport report =
+        rig.open(rig.graphUsing("text", "(embedding:easy:1.2), embedding:gone, fog")).report;
+    QVERIFY(report.missingModels == (std::vector<MissingModel>{{"embeddings", "gone"}}));
+    VERIFY_CONTAINS(importVerdict(report), "will be different");
+    VERIFY_CONTAINS(importVerdict(rig.open(rig.graphUsing("loras", "gone")).report), "cannot run");
+  }
+
+  void whatOnlyAnUnknownNodeUsesIsPointedOut() {
+    const SharingRig rig;
+    Graph graph = helloGraph();
+    graph.nodes["note"] = {.type = "Show Latent", .inputs = {{"latent", Link{"5"}}}};
+    QVERIFY(rig.open(graph).report.notes.empty());
+    graph.nodes["again"] = graph.nodes.at("5");
+    graph.nodes["note"].inputs["latent"] = Link{"again"};
+    VERIFY_CONTAINS(detailsOf(rig.open(graph)), "put a SaveImage in its place");
+    graph.nodes["4"].type = "EmptySD3LatentImage";
+    VERIFY_CONTAINS(detailsOf(rig.open(graph)), "family of models that Gesso does not run");
+  }
+
   void theReportListsWhatARunLacks() {
     SharingRig rig;
     rig.here.downloads = ModelCatalogue({{.name = "fox",

@@ -197,8 +197,9 @@ class PixelNodesTest : public QObject {
     const Outcome outcome = run(s, {}).outcome;
     QCOMPARE(outcome.all<Picture>().size(), 2);
     QCOMPARE(outcome.all<Picture>().back().width, 7);
-    VERIFY_CONTAINS(outcome.messages(), "[2, 4, 7]");
-    VERIFY_CONTAINS(outcome.messages(), "It carries: 3");
+    QCOMPARE(outcome.messages(), "");
+    VERIFY_CONTAINS(outcome.report.problems.at(0).message, "[2, 4, 7]");
+    QCOMPARE(outcome.report.problems.at(1).message, "It carries: 3");
   }
 
   void wrongModelFilesAreRefusedByName() {

@@ -142,6 +142,7 @@ class SteeringTest : public QObject {
     };
     const Tensor edited = inTurn({{"an [owl:oak:0.4]", 5}});
     VERIFY_CLOSE(edited, inTurn({{"an owl", 3}, {"an oak", 5}}), 1e-4);
+    VERIFY_CLOSE(edited, inTurn({{"an [owl:oak:0.4]", 2}, {"an [owl:oak:0.4]", 5}}), 1e-4);
     QVERIFY(relativeError(edited, inTurn({{"an owl", 2}, {"an oak", 5}})) > 1e-3);
     VERIFY_CLOSE(inTurn({{"an [owl|oak]", 5}}),
                  inTurn({{"an owl", 2}, {"an oak", 3}, {"an owl", 4}, {"an oak", 5}}), 1e-4);

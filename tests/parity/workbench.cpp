@@ -75,7 +75,9 @@ std::set<std::string> Outcome::measures() const {
 
 std::string Outcome::messages() const {
   std::string text;
-  for (const Problem& problem : report.problems) text += problem.message + " ";
+  for (const Problem& problem : report.problems) {
+    if (problem.severity != Severity::Note) text += problem.message + " ";
+  }
   return text;
 }
 

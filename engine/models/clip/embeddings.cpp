@@ -5,28 +5,12 @@
 #include <numeric>
 
 #include "engine/core/text.h"
+#include "engine/library/embedding_files.h"
 
 namespace gesso {
 namespace {
 
 constexpr std::int64_t mostVectors = 1024;
-
-// As in ComfyUI, a name may leave out its extension and the folders above it. One that was written
-// on Windows may also have backslashes and other letter case.
-std::optional<Path> findFile(const std::map<std::string, Path>& files, const std::string& name) {
-  const std::string stem = replaceAll(name, "\\", "/");
-  const std::array extensions{"", ".safetensors", ".pt", ".bin"};
-  for (const char* extension : extensions) {
-    if (const auto found = files.find(stem + extension); found != files.end()) return found->second;
-  }
-  for (const char* extension : extensions) {
-    const std::string ending = lowerAscii("/" + stem + extension);
-    for (const auto& [listed, path] : files) {
-      if (lowerAscii("/" + listed).ends_with(ending)) return path;
-    }
-  }
-  return std::nullopt;
-}
 
 // The tensors that hold the vectors, in each of the layouts that trainers write.
 std::vector<std::string> vectorTensors(const SafetensorsHeader& header, const std::string& key,
@@ -65,7 +49,7 @@ std::vector<std::string> vectorTensors(const SafetensorsHeader& header, const st
 const std::vector<std::int64_t>& PromptEmbeddings::idsOf(const std::string& name) {
   const auto [known, isNew] = ids_.try_emplace(name);
   if (!isNew) return known->second;
-  const std::optional<Path> path = findFile(options_.embeddings, name);
+  const std::optional<Path> path = findEmbedding(options_.embeddings, name);
   if (!path) {
     options_.warn(formatted(
         "The embedding {} is missing, so it is left out of the prompt. Put it under embeddings/ in "
