@@ -223,22 +223,25 @@ class CanvasTest : public QObject {
     QCOMPARE(studio.bytes(), before);
   }
 
-  void aProblemIsNotHiddenByTheNodeBelow() {
+  void aProblemThatWouldCoverANodeShowsWhileSelected() {
     const Home home;
     Studio studio;
-    for (const char* id : {"2", "3"}) studio.drag(studio.input(id, "clip"), studio.emptySpot());
-    AWAIT(!studio.problems("2").empty() && !studio.problems("3").empty());
-    const auto inFront = [&] {
-      const QRectF overlap = studio.item("2").extent().translated(studio.item("2").pos()) &
-                             studio.item("3").extent().translated(studio.item("3").pos());
-      const ui::NodeItem* item = studio.view().graphScene().hitAt(overlap.center()).node;
-      return item != nullptr ? item->id() : "";
-    };
-    QCOMPARE(inFront(), "2");
+    const auto showsCard = [&] { return !studio.item("2").face().card.text.isEmpty(); };
+    studio.drag(studio.input("2", "clip"), studio.emptySpot());
+    AWAIT(!studio.problems("2").empty());
+    studio.press(Qt::Key_Escape);
+    QVERIFY(!showsCard());
+    QCOMPARE(studio.item("2").badge(), "select to see why");
+
+    studio.click(studio.header("2"));
+    QVERIFY(showsCard());
+    const QRectF overlap = studio.item("2").roomForProblems() & studio.item("3").frame();
+    QCOMPARE(studio.view().graphScene().hitAt(overlap.center()).node, &studio.item("2"));
+
     const QPoint pitch = studio.header("3") - studio.header("2");
     studio.drag(studio.header("2"), studio.header("3") + pitch);
     studio.press(Qt::Key_Escape);
-    QCOMPARE(inFront(), "3");
+    AWAIT(showsCard());
   }
 
   void deletingANodeDropsItsLinksAndParameters() {

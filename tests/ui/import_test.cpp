@@ -47,6 +47,40 @@ class ImportTest : public QObject {
     QVERIFY(studio.item("2").frame().top() > studio.item("1").frame().bottom());
   }
 
+  void aGroupGrowsWithItsNodes() {
+    const Home home;
+    writeFileAtomically(home / "tight.json", R"({"version": 0.4, "links": [],
+        "groups": [{"title": "Out", "bounding": [-10, -80, 300, 200]}],
+        "nodes": [{"id": 1, "type": "SaveImage", "pos": [0, 0], "size": [240, 90]}]})");
+    Studio studio(home / "tight.json");
+    const Group& group = studio.graph().layout.groups.at(0);
+    QVERIFY(group.y + group.height > studio.item("1").frame().bottom());
+  }
+
+  void problemsDoNotCoverOtherNodes() {
+    const Home home;
+    writeFileAtomically(home / "tight.json", R"({"version": 0.4, "links": [], "nodes": [
+        {"id": 1, "type": "Sparkle", "pos": [0, 0], "size": [240, 60]},
+        {"id": 2, "type": "Sparkle", "pos": [0, 80], "size": [240, 60]}]})");
+    Studio studio(home / "tight.json");
+    AWAIT(!studio.item("2").face().card.text.isEmpty());
+    QVERIFY(studio.item("1").face().card.text.isEmpty());
+    QCOMPARE(studio.item("1").badge(), "select to see why");
+    studio.select({"1"});
+    VERIFY_CONTAINS(studio.item("1").face().card.text.toStdString(), "no node of type");
+  }
+
+  void missingModelsAreFoundOnceTheirFolderIsAdded() {
+    const Home home;
+    writeFileAtomically(home / "other/checkpoints/sd/dreams.safetensors", "weights");
+    writeFileAtomically(home / "fox.txt", "a fox\nSteps: 2, Seed: 5, Size: 64x64, Model: dreams");
+    Studio studio(home / "fox.txt");
+    VERIFY_CONTAINS(awaitReport(studio), "cannot run");
+    studio.willChoose(home / "other");
+    emit studio.window().findChild<ui::ImportBar*>()->modelsFolderWanted();
+    AWAIT(awaitReport(studio).find("sd/dreams.safetensors") != std::string::npos);
+  }
+
   void aDroppedJpegGivesItsGraph() {
     const Home home;
     Studio studio;

@@ -54,7 +54,7 @@ class Studio {
 
   std::string bytes();
   std::string value(const NodeId& id, const std::string& input);
-  std::string problems(const NodeId& id) { return item(id).face().card.text.toStdString(); }
+  std::string problems(const NodeId& id) { return item(id).problemText().toStdString(); }
   // Each is empty while it is not shown.
   std::string hint();
   std::string notice();

@@ -84,13 +84,26 @@ double stretchFor(const Graph& graph, const NodeCatalogue& catalogue) {
 }
 
 void makeRoomIn(Graph& graph, const NodeCatalogue& catalogue) {
+  constexpr double margin = 10;
   const double stretch = stretchFor(graph, catalogue);
+  for (Group& group : graph.layout.groups) {
+    const QRectF saved(group.x, group.y, group.width, group.height);
+    if (stretch > 1) {
+      group.y = std::round(group.y * stretch);
+      group.height = std::round(group.height * stretch);
+    }
+    for (const auto& [id, place] : graph.layout.nodes) {
+      const Node* node = graph.find(id);
+      if (node == nullptr || !saved.contains(QRectF(place.x, place.y, place.width, place.height)))
+        continue;
+      const double height = shapeOf(*node, catalogue.find(node->type), place).size.height();
+      if (height > place.height)
+        group.height =
+            std::max(group.height, std::round(place.y * stretch + height + margin - group.y));
+    }
+  }
   if (stretch == 1) return;
   for (auto& [id, place] : graph.layout.nodes) place.y = std::round(place.y * stretch);
-  for (Group& group : graph.layout.groups) {
-    group.y = std::round(group.y * stretch);
-    group.height = std::round(group.height * stretch);
-  }
 }
 
 void placeNodesOf(Graph& graph, const NodeCatalogue& catalogue) {

@@ -56,6 +56,9 @@ GraphScene::GraphScene(const Document& document) : document_(document) {
   // Nodes move in crowds, which costs a spatial index more than it saves.
   setItemIndexMethod(NoIndex);
   connect(&document, &Document::patched, this, &GraphScene::follow);
+  afterMoves_.setSingleShot(true);
+  connect(&afterMoves_, &QTimer::timeout, this, &GraphScene::findCrowdedNodes);
+  connect(&document, &Document::patched, this, [this] { afterMoves_.start(150); });
   connect(&document, &Document::rebuilt, this, [this](bool moved) {
     const Selection kept = moved ? Selection() : selection_;
     rebuild();
@@ -188,6 +191,27 @@ void GraphScene::showProblems(std::span<const Problem> problems) {
   for (const auto& [id, item] : nodes_) {
     const auto found = byNode.find(id);
     item->setProblems(found != byNode.end() ? std::move(found->second) : std::vector<Problem>());
+  }
+  findCrowdedNodes();
+}
+
+void GraphScene::findCrowdedNodes() {
+  // Each is tried against every node, and so many are easier read in the list.
+  constexpr std::size_t mostCards = 200;
+  std::vector<NodeItem*> withCards;
+  std::vector<QRectF> frames;
+  for (const auto& [id, item] : nodes_) {
+    frames.push_back(item->frame());
+    if (item->problemText().isEmpty())
+      item->setCrowded(false);
+    else
+      withCards.push_back(item);
+  }
+  for (NodeItem* item : withCards) {
+    const QRectF room = item->roomForProblems();
+    item->setCrowded(
+        withCards.size() > mostCards ||
+        std::ranges::any_of(frames, [&](const QRectF& frame) { return frame.intersects(room); }));
   }
 }
 

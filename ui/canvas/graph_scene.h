@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QGraphicsScene>
+#include <QTimer>
 #include <set>
 
 #include "ui/canvas/node_item.h"
@@ -81,6 +82,7 @@ class GraphScene : public QGraphicsScene {
   void reshapeNode(const NodeId& id);
   void reshapeReroutesAfter(const NodeSet& ids);
   void readExposures();
+  void findCrowdedNodes();
   void dropWiresInto(const NodeId& id);
   void addWiresInto(const NodeId& id);
   void routeWiresOf(const NodeId& id);
@@ -94,6 +96,7 @@ class GraphScene : public QGraphicsScene {
   Wires wires_;
   std::map<NodeId, std::set<Wires::key_type>> readersOf_;
   Selection selection_;
+  QTimer afterMoves_;
 };
 
 }  // namespace gesso::ui

@@ -1,6 +1,7 @@
 #include "ui/canvas/node_item.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ui/canvas/auto_layout.h"
 #include "ui/canvas/painting.h"
@@ -24,6 +25,8 @@ QColor colorOf(NodePhase phase) {
 QString NodeItem::badge() const {
   if (face_.shape.mode != NodeMode::Normal)
     return face_.shape.mode == NodeMode::Muted ? tr("muted") : tr("bypassed");
+  if (hidesProblems() && face_.isMarked() && run_.phase == NodePhase::Idle)
+    return tr("select to see why");
   switch (run_.phase) {
     case NodePhase::Queued:
       return tr("queued");
@@ -91,6 +94,15 @@ void NodeItem::setProblems(std::vector<Problem> problems) {
   arrange();
 }
 
+void NodeItem::setCrowded(bool crowded) {
+  if (std::exchange(crowded_, crowded) != crowded) arrange();
+}
+
+void NodeItem::restyle() {
+  cache_.invalidate();
+  farTitle_.invalidate();
+}
+
 void NodeItem::setForecast(std::optional<NodeForecast> forecast) {
   if (!forecast && !forecast_) return;
   forecast_ = std::move(forecast);
@@ -99,6 +111,7 @@ void NodeItem::setForecast(std::optional<NodeForecast> forecast) {
 
 void NodeItem::setPicked(bool picked) {
   picked_ = picked;
+  if (crowded_) arrange();
   restack();
   update();
 }
@@ -113,7 +126,8 @@ void NodeItem::arrange() {
     face_.pictureRect = {nodePadding, face_.body.bottom(), side, side};
     face_.body.setBottom(face_.pictureRect.bottom() + nodePadding);
   }
-  face_.card = problemCardOf(face_.problems, shape, face_.body.bottom());
+  card_ = problemCardOf(face_.problems, shape, face_.body.bottom());
+  face_.card = hidesProblems() ? ProblemCard() : card_;
   const auto reach = [&](bool ofOutputs) {
     return std::ranges::any_of(shape.rows,
                                [&](const Row& row) {
@@ -123,7 +137,7 @@ void NodeItem::arrange() {
                : 8;
   };
   bounds_ = extent().adjusted(-reach(false), -badgeHeight - 2, reach(true), 6);
-  cache_.invalidate();
+  restyle();
   restack();
   update();
 }
@@ -145,7 +159,22 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     paintStatus(*painter);
   } else {
     paintBlock(*painter);
+    if (!isNear) paintFarTitle(*painter);
   }
+}
+
+// Across the whole node, at a size that can be read.
+void NodeItem::paintFarTitle(QPainter& painter) {
+  constexpr qreal smallestZoomWithTitles = 0.17;
+  const qreal zoom = painter.worldTransform().m11();
+  if (zoom < smallestZoomWithTitles || face_.shape.form != NodeForm::Open) return;
+  const QRectF area = QRectF({}, face_.shape.size).adjusted(8, 0, -4, 0);
+  const QRectF line(area.topLeft(), QSizeF(area.width(), std::min(area.height(), 14 / zoom)));
+  farTitle_.paint(painter, line, budget_, [&](QPainter& fresh) {
+    fresh.setFont(theme::canvasFont(qRound(9 / zoom)));
+    fresh.setPen(theme::colors().text);
+    drawElided(fresh, line, face_.shape.title, Qt::AlignLeft);
+  });
 }
 
 void NodeItem::paintBlock(QPainter& painter) const {
@@ -154,7 +183,9 @@ void NodeItem::paintBlock(QPainter& painter) const {
   painter.fillRect(face_.body, picked_ ? is.faintText : is.node);
   painter.fillRect(face_.shape.header(),
                    run_.phase == NodePhase::Running ? is.accent : face_.headerColor());
-  if (face_.isMarked()) painter.fillRect(face_.card.rect, face_.problemColor());
+  if (face_.isMarked())
+    painter.fillRect(hidesProblems() ? face_.shape.header() : face_.card.rect,
+                     face_.problemColor());
   if (!face_.picture.isNull() && !face_.pictureRect.isNull()) {
     QRectF target(
         {}, QSizeF(face_.picture.size()).scaled(face_.pictureRect.size(), Qt::KeepAspectRatio));

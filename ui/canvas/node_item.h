@@ -37,27 +37,37 @@ class NodeItem : public QGraphicsItem {
   void setRun(NodeRun run);
   void setInputImage(const QImage& image);
   void setProblems(std::vector<Problem> problems);
+  const QString& problemText() const { return card_.text; }
+  // Where its problems would be, in the scene.
+  QRectF roomForProblems() const { return card_.rect.translated(pos()); }
+  // They would cover another node, so they show only while it is selected.
+  void setCrowded(bool crowded);
   void setForecast(std::optional<NodeForecast> forecast);
   void setPicked(bool picked);
-  void restyle() { cache_.invalidate(); }
+  void restyle();
 
   QRectF boundingRect() const override { return bounds_; }
   void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
 
  private:
+  bool hidesProblems() const { return crowded_ && !picked_; }
   void arrange();
   void restack();
   void paintBlock(QPainter& painter) const;
+  void paintFarTitle(QPainter& painter);
   void paintStatus(QPainter& painter) const;
 
   NodeId id_;
   DrawingBudget& budget_;
   NodeFace face_;
+  ProblemCard card_;
   FaceCache cache_;
+  FaceCache farTitle_;
   NodeRun run_;
   std::optional<NodeForecast> forecast_;
   QRectF bounds_;
   bool picked_ = false;
+  bool crowded_ = false;
 };
 
 }  // namespace gesso::ui

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/formats/a1111_settings.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/document/qt_text.h"
@@ -25,6 +26,9 @@ constexpr qreal gap = 4;
 QString valueText(const InputSpec* input, const Value& value) {
   QString text = toQt(value.toString());
   const bool isReal = input != nullptr && input->kind == InputKind::Real;
+  // ComfyUI's sliders leave such values as 0.8000000000000003.
+  if (const auto* real = value.getIf<double>())
+    text = toQt(Value(withoutRoundingNoise(*real)).toString());
   bool looksWhole = false;
   if (isReal) text.toLongLong(&looksWhole);
   return looksWhole ? text + ".0" : text;

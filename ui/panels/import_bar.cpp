@@ -18,7 +18,9 @@ ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surro
                      QWidget* parent)
     : QFrame(parent),
       document_(document),
+      begun_(std::make_shared<const ImportedGraph>(std::move(begun))),
       verdict_(theme::plainLabel(this)),
+      addFolder_(smallButton(this, tr("Add Models Folder…"))),
       more_(smallButton(this, tr("Details"))),
       dismiss_(smallButton(this, tr("Stop"))),
       details_(new QPlainTextEdit(this)) {
@@ -33,19 +35,30 @@ ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surro
   details_->document()->setDocumentMargin(0);
   auto* row = new QHBoxLayout;
   row->addWidget(verdict_, 1);
+  row->addWidget(addFolder_);
   row->addWidget(more_);
   row->addWidget(dismiss_);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(16, 6, 14, 6);
   layout->addLayout(row);
   layout->addWidget(details_);
-  for (QWidget* later : std::initializer_list<QWidget*>{this, more_, details_}) later->hide();
+  for (QWidget* later : std::initializer_list<QWidget*>{this, addFolder_, more_, details_})
+    later->hide();
+  connect(addFolder_, &QPushButton::clicked, this, &ImportBar::modelsFolderWanted);
   connect(more_, &QPushButton::toggled, details_, &QWidget::setVisible);
   connect(dismiss_, &QPushButton::clicked, this, [this] {
     stop_.request_stop();
     hide();
   });
+  search(std::move(surroundings));
+}
 
+void ImportBar::searchAgain(Surroundings surroundings) {
+  if (isDone_ && addFolder_->isVisibleTo(this) && !isHidden()) search(std::move(surroundings));
+}
+
+void ImportBar::search(Surroundings surroundings) {
+  isDone_ = false;
   surroundings.stop = stop_.get_token();
   surroundings.progress = [this](const Path& model, std::uint64_t bytes) {
     constexpr std::uint64_t worthSaying = 64 << 20;
@@ -54,9 +67,8 @@ ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surro
                              .arg(pathToQt(model.filename()), toQt(formatBytes(bytes)));
     QMetaObject::invokeMethod(this, [this, text] { showProgress(text); }, Qt::QueuedConnection);
   };
-  const auto before = std::make_shared<const ImportedGraph>(std::move(begun));
   background_.run(
-      [before, surroundings = std::move(surroundings)]() -> std::optional<ImportedGraph> {
+      [before = begun_, surroundings = std::move(surroundings)]() -> std::optional<ImportedGraph> {
         ImportedGraph imported = *before;
         try {
           finishImport(imported, surroundings);
@@ -67,10 +79,10 @@ ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surro
         }
         return imported;
       },
-      [this, before](const std::optional<ImportedGraph>& imported) {
+      [this](const std::optional<ImportedGraph>& imported) {
         isDone_ = true;
         if (!imported) return;
-        if (!imported->report.relinked.empty()) relink(before->graph, imported->graph);
+        if (!imported->report.relinked.empty()) relink(begun_->graph, imported->graph);
         showReport(*imported);
       });
 }
@@ -114,6 +126,7 @@ void ImportBar::showReport(const ImportedGraph& imported) {
       fontMetrics().boundingRect(room, Qt::TextWordWrap, details_->toPlainText()).height();
   const int line = fontMetrics().lineSpacing();
   details_->setFixedHeight(std::min(wanted + (line / 2), mostLines * line));
+  addFolder_->setVisible(!report.missingModels.empty());
   more_->setVisible(!lines.empty());
   more_->setChecked(!lines.empty() &&
                     (report.likeness() != Likeness::Exact || !report.relinked.empty()));

@@ -25,13 +25,22 @@ class ImportBar : public QFrame {
   // The verdict, and a line for each detail.
   QString text() const;
 
+  // If models were missing, and the report has not been dismissed.
+  void searchAgain(Surroundings surroundings);
+
+ signals:
+  void modelsFolderWanted();
+
  private:
+  void search(Surroundings surroundings);
   void showProgress(const QString& text);
   void relink(Graph before, Graph after);
   void showReport(const ImportedGraph& imported);
 
   Document& document_;
+  std::shared_ptr<const ImportedGraph> begun_;
   QLabel* verdict_;
+  QPushButton* addFolder_;
   QPushButton* more_;
   QPushButton* dismiss_;
   QPlainTextEdit* details_;
