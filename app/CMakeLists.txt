@@ -1,5 +1,6 @@
 if(NOT GESSO_SANITIZE)
   add_subdirectory(worker)
   add_subdirectory(studio)
+  add_subdirectory(server)
 endif()
 add_subdirectory(cli)

@@ -12,16 +12,43 @@ target_link_options(gesso_options INTERFACE LINKER:--no-as-needed,-lstdc++,--as-
 set(GESSO_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <format> <functional> <map>
   <memory> <optional> <ranges> <set> <span> <stop_token> <string> <variant> <vector>)
 
-# gesso_library(NAME [PRECOMPILE] SOURCES glob... [EXCEPT regex] [LINK library...]) makes the static
-# library gesso_NAME. PRECOMPILE pays from about six files on.
+# Compiles a target's files a few at a time, which halves its time: most of that goes on the same
+# templates in every file. So names in unnamed namespaces must differ within a folder. Groups go by
+# folder and first letter, so that a new file changes only its own.
+function(gesso_compile_together target)
+  if(NOT GESSO_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET source FILENAME name)
+    file(GLOB neighbours "${folder}/*.cpp")
+    list(LENGTH neighbours count)
+    cmake_path(GET folder FILENAME group)
+    foreach(letter IN ITEMS c d m)
+      if(count GREATER 12 AND name STRGREATER letter)
+        string(APPEND group _${letter})
+      endif()
+    endforeach()
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# gesso_library(NAME [PRECOMPILE] [TOGETHER] SOURCES glob... [EXCEPT regex] [LINK library...]) makes
+# the static library gesso_NAME. PRECOMPILE pays from about six compilations on.
 function(gesso_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PRECOMPILE" "EXCEPT" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PRECOMPILE;TOGETHER" "EXCEPT" "SOURCES;LINK")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
   if(arg_EXCEPT)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
   endif()
   add_library(gesso_${name} STATIC ${sources})
   target_link_libraries(gesso_${name} PUBLIC gesso_options ${arg_LINK})
+  if(arg_TOGETHER)
+    gesso_compile_together(gesso_${name})
+  endif()
   if(arg_PRECOMPILE)
     target_precompile_headers(gesso_${name} PRIVATE ${GESSO_COMMON_HEADERS})
   endif()

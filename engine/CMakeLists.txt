@@ -1,10 +1,10 @@
 # Without LibTorch: all that the studio and the command line link.
 gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
-gesso_library(graph PRECOMPILE SOURCES graph/*.cpp LINK gesso_core)
-gesso_library(formats PRECOMPILE SOURCES formats/*.cpp
+gesso_library(graph PRECOMPILE TOGETHER SOURCES graph/*.cpp LINK gesso_core)
+gesso_library(formats PRECOMPILE TOGETHER SOURCES formats/*.cpp
   EXCEPT "/(deflate|without_zlib)\\.cpp$" LINK gesso_graph)
-gesso_library(library PRECOMPILE SOURCES library/*.cpp
+gesso_library(library PRECOMPILE TOGETHER SOURCES library/*.cpp
   EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_core)
 # Compiled in every build, so that they cannot rot unnoticed.
 add_library(gesso_without_zlib OBJECT formats/without_zlib.cpp)
@@ -20,38 +20,39 @@ else()
   target_sources(gesso_library PRIVATE library/extra_model_paths.cpp)
   target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
 endif()
-gesso_library(recognition
+gesso_library(recognition TOGETHER
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
     models/*/recognise.cpp models/*/settings.cpp models/naming/*.cpp
   LINK gesso_formats)
-gesso_library(planning SOURCES planning/*.cpp LINK gesso_graph)
-gesso_library(check SOURCES check/*.cpp LINK gesso_library gesso_recognition)
+gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_graph)
+gesso_library(check TOGETHER SOURCES check/*.cpp LINK gesso_library gesso_recognition)
 gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
 if(GESSO_ENGINE_ONLY)
   gesso_library(client SOURCES client/client.cpp client/running_job.cpp client/worker_process.cpp
     LINK gesso_protocol)
 else()
-  gesso_library(client SOURCES client/*.cpp LINK gesso_protocol)
+  gesso_library(client TOGETHER SOURCES client/*.cpp LINK gesso_protocol)
   target_link_libraries(gesso_client PRIVATE PkgConfig::SQLITE PkgConfig::UTF8PROC)
   gesso_library(hashing SOURCES hashing/*.cpp LINK gesso_core OpenSSL::Crypto)
   add_subdirectory(hub)
-  gesso_library(sharing PRECOMPILE SOURCES sharing/*.cpp
-    LINK gesso_hashing gesso_library gesso_recognition)
+  gesso_library(sharing PRECOMPILE TOGETHER SOURCES sharing/*.cpp
+    LINK gesso_hashing gesso_library gesso_recognition gesso_tokenizers)
+  gesso_library(batch PRECOMPILE TOGETHER SOURCES batch/*.cpp LINK gesso_check gesso_client gesso_sharing)
 endif()
 
 # With LibTorch, though only ops, sim and cuda see its headers.
 add_subdirectory(ops)
 gesso_library(weights PRECOMPILE SOURCES weights/*.cpp LINK gesso_ops gesso_formats)
-gesso_library(memory PRECOMPILE SOURCES memory/*.cpp LINK gesso_weights gesso_planning)
+gesso_library(memory PRECOMPILE TOGETHER SOURCES memory/*.cpp LINK gesso_weights gesso_planning)
 gesso_library(sim SOURCES sim/*.cpp LINK gesso_memory)
 target_link_libraries(gesso_sim PRIVATE torch)
 add_subdirectory(cuda)
 gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
-gesso_library(sampling PRECOMPILE SOURCES sampling/*.cpp LINK gesso_memory)
-gesso_library(models PRECOMPILE SOURCES models/*.cpp models/*/*.cpp
+gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_memory)
+gesso_library(models PRECOMPILE TOGETHER SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
-gesso_library(execution PRECOMPILE SOURCES execution/*.cpp
+gesso_library(execution PRECOMPILE TOGETHER SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)

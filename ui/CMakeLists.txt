@@ -1,4 +1,4 @@
-gesso_library(ui SOURCES */*.cpp LINK gesso_check gesso_client gesso_hub gesso_sharing gesso_tokenizers Qt6::Widgets)
+gesso_library(ui TOGETHER SOURCES */*.cpp LINK gesso_batch gesso_hub gesso_tokenizers Qt6::Widgets)
 gesso_moc(gesso_ui)
 
 # Most of the time to compile a file of the studio is in these.

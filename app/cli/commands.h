@@ -11,8 +11,11 @@ class Report;
 
 // Replaces this process with the studio.
 [[noreturn]] void openStudio(const Options& options);
+// Replaces this process with the server, unless the report has failed.
+void serve(const Options& options, Report& report);
 
 void render(const Options& options, Report& report, const std::stop_token& stop);
+void renderBatch(const Options& options, Report& report, const std::stop_token& stop);
 void plan(const Options& options, Report& report, const std::stop_token& stop);
 void check(const Options& options, Report& report);
 void convert(const Options& options, Report& report);

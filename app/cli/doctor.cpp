@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "app/cli/commands.h"
 #include "app/cli/engine_json.h"
 #include "app/cli/folders.h"
@@ -10,16 +8,10 @@
 #include "engine/core/locations.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/library/catalogue.h"
+#include "engine/library/gpu_driver.h"
 
 namespace gesso::cli {
 namespace {
-
-bool hasNvidiaDriver() {
-  // The last is where WSL puts the Windows driver.
-  return std::ranges::any_of(
-      std::array{"/proc/driver/nvidia/version", "/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"},
-      [](const char* path) { return ::access(path, F_OK) == 0; });
-}
 
 class Doctor {
  public:
@@ -105,16 +97,19 @@ class Doctor {
   }
 
   std::string engine() {
+    const std::optional<std::string> driverFault =
+        options_.device == "cpu" ? std::nullopt : nvidiaDriverFault();
+    if (driverFault) warnings_.push_back(*driverFault);
     const EngineReady& ready = engine_.awaitReady();
     report_.set("engine", engineJson(ready));
     if (!ready.note.empty()) {
       warnings_.push_back(ready.note);
-    } else if (ready.device == "cpu" && options_.device != "cpu" && hasNvidiaDriver()) {
+    } else if (ready.device == "cpu" && options_.device != "cpu" && !driverFault &&
+               hasNvidiaDriver()) {
       warnings_.push_back(
           formatted("An NVIDIA driver is present, but the engine runs on the CPU. {}",
-                    ready.builtWithCuda
-                        ? "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
-                        : "This build has no CUDA: build Gesso against a LibTorch that has."));
+                    ready.builtWithCuda ? "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
+                                        : "This build has no CUDA: install the cuda one."));
     }
     return formatted("{}, LibTorch {} {} CUDA", describeEngine(ready), ready.torchVersion,
                      ready.builtWithCuda ? "with" : "without");

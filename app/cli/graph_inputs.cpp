@@ -10,9 +10,7 @@
 
 namespace gesso::cli {
 
-std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
-                                      const ModelFolders* folders, const std::stop_token& stop) {
-  const Surroundings surroundings = surroundingsOf(options, nodes, folders, stop);
+std::vector<GraphInput> openedGraphs(const Options& options, const Surroundings& surroundings) {
   std::vector<GraphInput> inputs;
   for (const std::string& source : options.operands) {
     GraphInput& input = inputs.emplace_back(GraphInput{.source = source});
@@ -25,7 +23,7 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
     }
     for (const std::string& assignment : options.assignments) {
       try {
-        assign(imported.graph, nodes, assignment);
+        assign(imported.graph, surroundings.nodes, assignment);
       } catch (const Error& error) {
         input.problems.push_back({.message = formatted("--set: {}", error.what())});
       }
@@ -33,6 +31,17 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
     finishImport(imported, surroundings);
     if (imported.isWorthReporting()) input.findings = imported.report;
     input.graph = std::move(imported.graph);
+    input.wasRead = true;
+  }
+  return inputs;
+}
+
+std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
+                                      const ModelFolders* folders, const std::stop_token& stop) {
+  const Surroundings surroundings = surroundingsOf(options, nodes, folders, stop);
+  std::vector<GraphInput> inputs = openedGraphs(options, surroundings);
+  for (GraphInput& input : inputs) {
+    if (!input.wasRead) continue;
     const std::vector<Problem> found =
         folders != nullptr ? checkGraph(input.graph, nodes, *folders, surroundings.downloads, {},
                                         options.inputPath())

@@ -9,6 +9,7 @@
 #include "engine/check/check.h"
 #include "engine/graph/problem.h"
 #include "engine/sharing/import_report.h"
+#include "engine/sharing/surroundings.h"
 
 namespace gesso::cli {
 
@@ -18,11 +19,14 @@ struct GraphInput {
   std::string source;
   Graph graph;
   std::vector<Problem> problems;
+  bool wasRead = false;
   std::optional<ImportReport> findings;  // If its import is worth reporting.
 };
 
-// Opens each graph that the command names, applies --set, relinks, and finds every problem. With no
-// `folders`, it does not look for models or images.
+// Opens each graph that the command names, applies --set, and relinks.
+std::vector<GraphInput> openedGraphs(const Options& options, const Surroundings& surroundings);
+
+// The same, and finds every problem. With no `folders`, it does not look for models or images.
 std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogue& nodes,
                                       const ModelFolders* folders,
                                       const std::stop_token& stop = {});

@@ -36,7 +36,7 @@ void runCommand(const Options& options, Report& report) {
       report.set("version", gessoVersion());
       return report.print("gesso " + gessoVersion());
     case Command::Render:
-      return render(options, report, interruption.watch());
+      return (options.isBatch() ? renderBatch : render)(options, report, interruption.watch());
     case Command::Plan:
       return plan(options, report, interruption.watch());
     case Command::Check:
@@ -53,6 +53,8 @@ void runCommand(const Options& options, Report& report) {
       return getModels(options, report, interruption.watch());
     case Command::InspectModel:
       return describeModel(options, report);
+    case Command::Serve:
+      return serve(options, report);
     case Command::Bench:
       return bench(options, report, interruption.watch());
     case Command::Doctor:

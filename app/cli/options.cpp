@@ -11,6 +11,7 @@ namespace {
 constexpr const char* examples = R"(Examples:
   gesso render fox.gesso.json --set seed=7 --set "Prompt.text=a fox in snow"
   gesso render out/fox_00001.png
+  gesso render fox.gesso.json --each cfg=4,6,8 --count 10
   gesso plan fox.gesso.json --vram 8G
   gesso models get sd-turbo
 
@@ -22,6 +23,23 @@ std::string deviceFault(const std::string& device) {
   if (numbered || device == "auto" || device == "cpu" || device == "cuda" || device == "sim")
     return "";
   return inQuotes(device) + " is not one of auto, cpu, cuda, cuda:N and sim";
+}
+
+std::string devicesFault(const std::string& list) {
+  const std::vector<std::string> devices = Options{.device = list}.devices();
+  for (const std::string& device : devices) {
+    if (std::string fault = deviceFault(device); !fault.empty()) return fault;
+  }
+  return "";
+}
+
+std::optional<Shard> shardIn(const std::string& text) {
+  const std::vector<std::string> parts = CLI::detail::split(text, '/');
+  Shard shard;
+  const bool isSound = parts.size() == 2 && CLI::detail::lexical_cast(parts[0], shard.number) &&
+                       CLI::detail::lexical_cast(parts[1], shard.count) && shard.number >= 1 &&
+                       shard.number <= shard.count;
+  return isSound ? std::optional(shard) : std::nullopt;
 }
 
 CLI::Validator wholeNumber(int least, int most) {
@@ -52,6 +70,7 @@ class Grammar {
     app_.add_flag("--json")->group("");
     addGraphCommands();
     addModelCommands();
+    addServeCommand();
     addMachineCommands();
     app_.footer(examples);  // Last, or the commands would inherit it.
   }
@@ -71,6 +90,8 @@ class Grammar {
     if (studioFile_->count() > 0 && options_.command != Command::Studio) {
       throw badInput("The command goes first, as in `gesso render GRAPH`. See `gesso --help`.");
     }
+    options_.batch.wasAsked = std::ranges::any_of(
+        batchOptions_, [](const CLI::Option* option) { return option->count() > 0; });
     return options_;
   }
 
@@ -84,7 +105,8 @@ class Grammar {
     addModels(render);
     addInputs(render);
     addOut(render);
-    addEngine(render);
+    addEngine(render, /*takesSeveralDevices=*/true);
+    addBatch(render);
     render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
     render.add_option("--trace", options_.traceFile, "Write a timeline that Perfetto opens")
         ->type_name("FILE")
@@ -127,6 +149,48 @@ class Grammar {
     operands(nodes, "TYPE", "A node type, such as KSampler")->expected(1);
   }
 
+  void addBatch(CLI::App& render) {
+    BatchOptions& batch = options_.batch;
+    BatchRequest& request = batch.request;
+    const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+      return render.add_option(name, value, help)->type_name(type)->check(notEmpty());
+    };
+    CLI::Option* slurm = render.add_flag("--slurm", batch.usesSlurm,
+                                         "Submit it as a Slurm job array, and follow it");
+    batchOptions_ = {
+        repeatable(render, "--each", request.sweeps,
+                   "Go through values, or a range such as 1..2:0.25 (repeats)")
+            ->type_name("NAME=A,B,C"),
+        add("--count", request.count, "N", "Make each job with this many seeds, counting up")
+            ->check(wholeNumber(1, 1'000'000)),
+        add("--table", request.table, "FILE", "A job for each row of a CSV or JSON Lines file"),
+        add("--prompts", request.prompts, "FILE", "A job for each line"),
+        add("--images", request.images, "DIR", "A job for each image"),
+        add("--name", request.name, "TEMPLATE", "Name the outputs, as in {model}/{prompt}_{seed}"),
+        render.add_flag("--dry-run", batch.isDryRun, "List the jobs, with their time and disk"),
+        render
+            .add_option_function<std::string>(
+                "--shard",
+                [&batch](const std::string& text) { batch.shard = shardIn(text).value(); },
+                "Do only this part of the batch")
+            ->type_name("I/N")
+            ->excludes(slurm)
+            ->check([](const std::string& text) {
+              return shardIn(text)
+                         ? ""
+                         : inQuotes(text) + " is not a part such as 1/4, which counts from 1";
+            }),
+        slurm,
+        add("--tasks", batch.tasks, "N", "How many tasks the array has (default: 4)")
+            ->check(wholeNumber(1, 10000))
+            ->needs(slurm),
+        repeatable(render, "--sbatch", batch.sbatchArguments,
+                   "An option for sbatch, as in --sbatch=--gpus=1 (repeats)")
+            ->type_name("OPTION")
+            ->needs(slurm)};
+    for (CLI::Option* option : batchOptions_) option->group("Batches");
+  }
+
   void addInAndOut(CLI::App& app, const char* name, const char* help) {
     app.add_option_function<std::string>(
            name, [this](const std::string& file) { options_.operands = {file}; }, help)
@@ -155,6 +219,27 @@ class Grammar {
     CLI::App& inspect = command(models, "inspect", Command::InspectModel, "Say what a model is");
     operands(inspect, "MODEL", "A model's name or path")->expected(1)->required();
     addModels(inspect);
+  }
+
+  void addServeCommand() {
+    CLI::App& serve = command(app_, "serve", Command::Serve, "Take jobs through ComfyUI's API");
+    serve
+        .add_option("--port", options_.serve.port, "The port (default: 8188; 0: any that is free)")
+        ->type_name("N")
+        ->check(wholeNumber(0, 65535));
+    serve
+        .add_option("--listen", options_.serve.address,
+                    "The address (default: 127.0.0.1); any but loopback needs GESSO_TOKEN")
+        ->type_name("ADDRESS")
+        ->check(notEmpty());
+    repeatable(serve, "--allow-origin", options_.serve.origins,
+               "Let the web pages of this origin call it (repeats)")
+        ->type_name("URL")
+        ->check(notEmpty());
+    addModels(serve);
+    addInputs(serve);
+    addOut(serve);
+    addEngine(serve);
   }
 
   void addMachineCommands() {
@@ -226,11 +311,13 @@ class Grammar {
         ->check(notEmpty());
   }
 
-  void addEngine(CLI::App& app) {
-    app.add_option("--device", options_.device, "auto (default), cpu, cuda, cuda:N or sim")
+  void addEngine(CLI::App& app, bool takesSeveralDevices = false) {
+    app.add_option("--device", options_.device,
+                   std::string("auto (default), cpu, cuda, cuda:N or sim") +
+                       (takesSeveralDevices ? "; several, as in cuda:0,cuda:1" : ""))
         ->type_name("DEVICE")
         ->take_last()
-        ->check(deviceFault);
+        ->check(takesSeveralDevices ? devicesFault : deviceFault);
     app.add_option("--threads", options_.threads, "CPU threads (default: one for each core)")
         ->type_name("N")
         ->take_last()
@@ -288,9 +375,18 @@ class Grammar {
       "Gesso makes diffusion images from node graphs. With no command, it opens the studio.",
       "gesso"};
   CLI::Option* studioFile_ = nullptr;
+  std::vector<CLI::Option*> batchOptions_;
 };
 
 }  // namespace
+
+std::vector<std::string> Options::devices() const {
+  return CLI::detail::split(device.value_or("auto"), ',');
+}
+
+bool Options::isBatch() const {
+  return batch.wasAsked || devices().size() > 1 || std::ranges::any_of(operands, isBatchFile);
+}
 
 Path Options::inputPath() const {
   return inputFolder ? std::filesystem::absolute(*inputFolder) : defaultInputFolder();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/batch/batch_request.h"
 #include "engine/library/model_folders.h"
 #include "engine/protocol/messages.h"
 
@@ -23,6 +24,7 @@ enum class Command : std::uint8_t {
   ListModels,
   GetModels,
   InspectModel,
+  Serve,
   Bench,
   Doctor,
 };
@@ -41,6 +43,22 @@ struct ConvertOptions {
   bool mayReplace = false;
 };
 
+struct BatchOptions {
+  BatchRequest request;  // But for its graphs and assignments.
+  bool isDryRun = false;
+  Shard shard;
+  bool usesSlurm = false;
+  int tasks = 4;
+  std::vector<std::string> sbatchArguments;
+  bool wasAsked = false;  // By any of its options.
+};
+
+struct ServeOptions {
+  std::optional<std::string> address;
+  std::optional<int> port;
+  std::vector<std::string> origins;
+};
+
 struct Options {
   Command command = Command::Studio;
   std::vector<std::string> operands;  // Graphs, models or a node type.
@@ -54,10 +72,15 @@ struct Options {
   std::optional<std::string> traceFile;
   bool download = false;
   bool skipModels = false;
+  BatchOptions batch;
+  ServeOptions serve;
   BenchOptions bench;
   ConvertOptions convert;
   std::string help;
 
+  // Several only in a batch.
+  std::vector<std::string> devices() const;
+  bool isBatch() const;
   Path inputPath() const;
   Path outputPath() const { return outputFolder.value_or("out"); }
 };

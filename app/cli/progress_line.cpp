@@ -33,8 +33,10 @@ std::string clipped(std::string text, std::size_t columns) {
 ProgressLine::ProgressLine()
     : onTerminal_(::isatty(STDERR_FILENO) != 0 && environmentValue("TERM") != "dumb") {}
 
-ProgressLine::~ProgressLine() {
-  if (drawn_) std::fputs(eraseLine, stderr);
+ProgressLine::~ProgressLine() { clear(); }
+
+void ProgressLine::clear() {
+  if (std::exchange(drawn_, false)) std::fputs(eraseLine, stderr);
 }
 
 void ProgressLine::showActivity(const std::string& text) {
@@ -63,7 +65,7 @@ void ProgressLine::show(const std::string& label, double fraction, const std::st
 }
 
 void ProgressLine::note(const std::string& text) {
-  if (std::exchange(drawn_, false)) std::fputs(eraseLine, stderr);
+  clear();
   say(text);
 }
 

@@ -19,6 +19,7 @@ class ProgressLine {
   // Work of unknown length, which only a terminal shows.
   void showActivity(const std::string& text);
   void show(const std::string& label, double fraction, const std::string& detail);
+  void clear();
   // A line that stays.
   void note(const std::string& text);
 

@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <set>
 
 #include "app/cli/commands.h"
 #include "app/cli/engine_session.h"
-#include "app/cli/fetch_model.h"
 #include "app/cli/folders.h"
 #include "app/cli/forecast_report.h"
 #include "app/cli/graph_inputs.h"
+#include "app/cli/readiness.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "app/cli/trace_file.h"
@@ -15,30 +14,6 @@
 
 namespace gesso::cli {
 namespace {
-
-bool awaitsDownload(const Problem& problem) {
-  return problem.severity == Severity::Error && !problem.download.empty();
-}
-
-// Gigabytes are fetched only for graphs that have nothing else wrong with them.
-void downloadMissing(std::vector<GraphInput>& inputs, const ModelFolders& folders,
-                     const std::function<std::vector<GraphInput>()>& checkAgain,
-                     const std::stop_token& stop) {
-  std::set<std::string> names;
-  bool otherErrors = false;
-  for (GraphInput& input : inputs) {
-    for (const Problem& problem : input.problems) {
-      if (awaitsDownload(problem)) names.insert(problem.download);
-    }
-    std::erase_if(input.problems, awaitsDownload);
-    otherErrors = otherErrors || hasErrors(input.problems);
-  }
-  if (otherErrors || names.empty()) return;
-  const ModelCatalogue catalogue = ModelCatalogue::builtin();
-  for (const std::string& name : names)
-    fetchModel(*catalogue.find(name), folders.downloadFolder(), stop);
-  inputs = checkAgain();
-}
 
 bool savesFiles(const Graph& graph, const NodeCatalogue& nodes) {
   return std::ranges::any_of(flatten(graph, nodes).graph.nodes, [&](const auto& entry) {
@@ -56,12 +31,7 @@ void reportFaults(const std::vector<GraphInput>& inputs, const NodeCatalogue& no
     saves = saves || savesFiles(input.graph, nodes);
     downloadable = downloadable || std::ranges::any_of(input.problems, awaitsDownload);
   }
-  if (const auto cause = whyUnwritable(options.outputPath()); cause && saves) {
-    report.add(
-        {.message = formatted("Cannot save pictures in {}: {}. Choose another folder with --out.",
-                              options.outputPath().string(), *cause)});
-    report.fail(JobStatus::BadInput);
-  }
+  if (saves) checkOutputFolder(options, report);
   if (downloadable && !options.download)
     say("Add --download to fetch the missing models and go on.");
 }
@@ -138,10 +108,13 @@ void render(const Options& options, Report& report, const std::stop_token& stop)
   const NodeCatalogue nodes = builtinNodeCatalogue();
   const ModelFolders folders = modelFoldersOf(options, report);
   std::vector<GraphInput> inputs = checkedGraphs(options, nodes, &folders, stop);
-  if (options.download) {
-    downloadMissing(
-        inputs, folders, [&] { return checkedGraphs(options, nodes, &folders, stop); }, stop);
+  std::vector<Problem> problems;
+  for (GraphInput& input : inputs) {
+    std::ranges::copy(input.problems, std::back_inserter(problems));
+    if (options.download) std::erase_if(input.problems, awaitsDownload);
   }
+  if (downloadMissing(problems, folders, options, stop))
+    inputs = checkedGraphs(options, nodes, &folders, stop);
   reportFaults(inputs, nodes, options, report);
   if (!report.failed()) runAll(inputs, folders, options, engine, report, stop);
 }

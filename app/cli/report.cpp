@@ -30,10 +30,6 @@ Outcome outcomeOf(JobStatus status) {
   return {"failed", 1};
 }
 
-OrderedJson textOrNull(const std::string& text) {
-  return text.empty() ? OrderedJson() : OrderedJson(text);
-}
-
 }  // namespace
 
 void Report::print(const std::string& line) {

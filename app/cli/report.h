@@ -10,6 +10,10 @@
 
 namespace gesso::cli {
 
+inline OrderedJson textOrNull(const std::string& text) {
+  return text.empty() ? OrderedJson() : OrderedJson(text);
+}
+
 // A command's result: lines on standard output, or with --json one object when it ends. Problems go
 // to standard error either way. Any thread may call it.
 class Report {

@@ -1,7 +1,5 @@
-#include <cerrno>
-#include <system_error>
-
 #include "app/cli/commands.h"
+#include "app/cli/other_program.h"
 #include "engine/core/locations.h"
 
 namespace gesso::cli {
@@ -15,8 +13,7 @@ void openStudio(const Options& options) {
         options.operands.empty() ? (resourceFolder() / "workflows/hello.gesso.json").string()
                                  : options.operands.front());
   }
-  const Path program = programFolder() / "gesso-studio";
-  std::vector<std::string> arguments{program.string()};
+  std::vector<std::string> arguments;
   const auto pass = [&](const char* name, const std::string& value) {
     arguments.insert(arguments.end(), {name, value});
   };
@@ -32,14 +29,7 @@ void openStudio(const Options& options) {
     openForReading(file);  // A wrong path is best reported where it was typed.
     arguments.push_back(std::filesystem::absolute(file));
   }
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  ::execv(program.c_str(), argv.data());
-  const std::string cause = std::generic_category().message(errno);
-  throw runFailed("Cannot start the studio, {}: {}. Build or install Gesso again.",
-                  program.string(), cause);
+  becomeProgram("gesso-studio", std::move(arguments));
 }
 
 }  // namespace gesso::cli

@@ -1,11 +1,13 @@
 #include "engine/graph/assignment.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
 #include "engine/graph/subgraphs.h"
+#include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
 namespace {
@@ -38,6 +40,46 @@ NodeId findNode(const Graph& graph, const NodeCatalogue& catalogue, const std::s
                  join(matches, ", "));
 }
 
+const InputSpec* inputCalled(const NodeSpec& spec, const std::string& name) {
+  const auto input = std::ranges::find(spec.inputs, lowerAscii(name),
+                                       [](const InputSpec& each) { return lowerAscii(each.name); });
+  return input == spec.inputs.end() ? nullptr : &*input;
+}
+
+// The nodes with a text at the start of the wires into inputs called `side`.
+std::set<NodeId> encodersOf(const Graph& graph, const std::string& side) {
+  std::set<NodeId> seen;
+  std::set<NodeId> encoders;
+  for (const auto& [id, node] : graph.nodes) {
+    for (const Link* link = node.link(side); link != nullptr && seen.insert(link->node).second;) {
+      const Node* source = graph.find(link->node);
+      if (source == nullptr) break;
+      if (source->inputs.contains("text")) encoders.insert(link->node);
+      link = source->link(source->type == rerouteType ? valueInput : "conditioning");
+    }
+  }
+  return encoders;
+}
+
+std::vector<InputRef> findUnqualified(const Graph& graph, const NodeCatalogue& catalogue,
+                                      const std::string& name) {
+  const std::string lower = lowerAscii(name);
+  std::vector<InputRef> found;
+  if (lower == "prompt" || lower == "negative") {
+    for (const NodeId& id : encodersOf(graph, lower == "prompt" ? "positive" : lower))
+      found.push_back({id, "text"});
+    if (!found.empty()) return found;
+  }
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeSpec* spec = catalogue.find(node.type);
+    if (spec == nullptr || node.mode != NodeMode::Normal) continue;
+    const InputSpec* input = inputCalled(*spec, lower == "model" ? "ckpt_name" : lower);
+    if (input == nullptr && lower == "seed") input = spec->input("noise_seed");
+    if (input != nullptr && input->kind != InputKind::Socket) found.push_back({id, input->name});
+  }
+  return found;
+}
+
 std::vector<InputRef> findTargets(const Graph& graph, const NodeCatalogue& catalogue,
                                   const std::string& name) {
   std::vector<std::string> parameters;
@@ -57,35 +99,49 @@ std::vector<InputRef> findTargets(const Graph& graph, const NodeCatalogue& catal
   }
   const std::size_t dot = name.rfind('.');
   if (dot == std::string::npos) {
+    std::vector<InputRef> found = findUnqualified(graph, catalogue, name);
+    if (found.size() == 1) return found;
+    if (found.size() > 1) {
+      throw badInput("Several nodes take {}. Say which, as in {}.{} or {}.{}.", inQuotes(name),
+                     found[0].node, found[0].input, found[1].node, found[1].input);
+    }
     throw badInput("The graph has no parameter {}. Use NODE.INPUT=VALUE{}{}.", inQuotes(name),
                    parameters.empty() ? "" : ", or one of: ", join(parameters, ", "));
   }
   return {{findNode(graph, catalogue, name.substr(0, dot)), name.substr(dot + 1)}};
 }
 
-void store(Graph& graph, const NodeCatalogue& catalogue, const InputRef& target,
-           const Value& value) {
-  Node& node = graph.nodes.at(target.node);
-  const NodeSpec* spec = catalogue.find(node.type);
-  if (spec == nullptr) {
-    node.inputs[target.input] = value;
-    return;
-  }
-  const auto input = std::ranges::find_if(spec->inputs, [&](const InputSpec& candidate) {
-    return lowerAscii(candidate.name) == lowerAscii(target.input);
-  });
-  if (input == spec->inputs.end()) {
-    throw badInput("There is no input {} on {}. Use one of: {}.", inQuotes(target.input),
-                   describeNode(graph, target.node), join(spec->inputNames(), ", "));
-  }
+}  // namespace
+
+Value coercedIfValid(const InputSpec& input, const Value& value) {
   try {
-    node.inputs[input->name] = coerce(*input, value);
+    return coerce(input, value);
   } catch (const Error&) {
-    node.inputs[input->name] = value;
+    return value;
   }
 }
 
-}  // namespace
+std::vector<InputRef> inputsNamed(const Graph& graph, const NodeCatalogue& catalogue,
+                                  const std::string& name) {
+  std::vector<InputRef> targets = findTargets(graph, catalogue, name);
+  std::erase_if(targets,
+                [&](const InputRef& target) { return !graph.nodes.contains(target.node); });
+  if (targets.empty()) {
+    throw badInput("The parameter {} sets no node of this graph. Use NODE.INPUT=VALUE.",
+                   inQuotes(name));
+  }
+  for (InputRef& target : targets) {
+    const NodeSpec* spec = catalogue.find(graph.nodes.at(target.node).type);
+    if (spec == nullptr) continue;
+    const InputSpec* input = inputCalled(*spec, target.input);
+    if (input == nullptr) {
+      throw badInput("There is no input {} on {}. Use one of: {}.", inQuotes(target.input),
+                     describeNode(graph, target.node), join(spec->inputNames(), ", "));
+    }
+    target.input = input->name;
+  }
+  return targets;
+}
 
 void assign(Graph& graph, const NodeCatalogue& catalogue, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
@@ -96,14 +152,12 @@ void assign(Graph& graph, const NodeCatalogue& catalogue, std::string_view assig
   const std::string name(trimmed(assignment.substr(0, equals)));
   const Value value(std::string(assignment.substr(equals + 1)));
   const NodeCatalogue withSubgraphs = catalogueFor(graph, catalogue);
-  std::vector<InputRef> targets = findTargets(graph, withSubgraphs, name);
-  std::erase_if(targets,
-                [&](const InputRef& target) { return !graph.nodes.contains(target.node); });
-  if (targets.empty()) {
-    throw badInput("The parameter {} sets no node of this graph. Use NODE.INPUT=VALUE.",
-                   inQuotes(name));
+  for (const InputRef& target : inputsNamed(graph, withSubgraphs, name)) {
+    Node& node = graph.nodes.at(target.node);
+    const NodeSpec* spec = withSubgraphs.find(node.type);
+    node.inputs[target.input] =
+        spec != nullptr ? coercedIfValid(*spec->input(target.input), value) : value;
   }
-  for (const InputRef& target : targets) store(graph, withSubgraphs, target, value);
 }
 
 }  // namespace gesso

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/core/text.h"
+#include "engine/library/folder_scan.h"
 
 namespace gesso {
 namespace {
@@ -41,11 +42,6 @@ bool isNameFor(std::string_view kind, std::string_view name) {
 bool isFolder(const Path& path) {
   std::error_code unreadable;
   return fs::is_directory(path, unreadable);
-}
-
-bool isFile(const Path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
 }
 
 std::optional<Path> modelsFolderAt(const Path& root) {

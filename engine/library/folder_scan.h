@@ -10,6 +10,11 @@
 
 namespace gesso {
 
+inline bool isFile(const Path& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(path, unreadable);
+}
+
 // Finds files under folders, passing over hidden ones. It follows links, but enters each real
 // folder once, so that a loop of links ends.
 class FolderScan {

@@ -8,14 +8,6 @@
 #include "engine/library/folder_scan.h"
 
 namespace gesso {
-namespace {
-
-bool isFile(const Path& path) {
-  std::error_code unreadable;
-  return std::filesystem::is_regular_file(path, unreadable);
-}
-
-}  // namespace
 
 Path defaultInputFolder() { return dataFolder() / "input"; }
 

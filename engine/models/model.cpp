@@ -19,7 +19,7 @@ GESSO_FOR_EACH_FAMILY(GESSO_DECLARE)
 
 namespace {
 
-HeaderPtr headerOf(const Path& path) {
+HeaderPtr sharedHeaderOf(const Path& path) {
   return std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
 }
 
@@ -53,7 +53,7 @@ TextModel loadTextModel(const std::vector<Path>& paths) {
   std::vector<HeaderPtr> headers;
   std::string names;
   for (const Path& path : paths) {
-    headers.push_back(headerOf(path));
+    headers.push_back(sharedHeaderOf(path));
     names += (names.empty() ? "" : " with ") + path.string();
   }
 #define GESSO_TEXT_LOADER(family) &family::loadText,
@@ -67,7 +67,7 @@ TextModel loadTextModel(const std::vector<Path>& paths) {
 }
 
 ControlModel loadControlModel(const Path& path, const DiffusionModel* base) {
-  const HeaderPtr header = headerOf(path);
+  const HeaderPtr header = sharedHeaderOf(path);
 #define GESSO_CONTROL_LOADER(family) &family::loadControl,
   for (const auto load : {GESSO_FOR_EACH_FAMILY(GESSO_CONTROL_LOADER)}) {
     if (std::optional<ControlModel> model = load(header, base)) return std::move(*model);

@@ -1,2 +1,2 @@
-gesso_test(core SOURCES *.cpp LINK gesso_check gesso_client gesso_planning gesso_sharing)
+gesso_test(core SOURCES *.cpp LINK gesso_batch gesso_planning)
 add_dependencies(core_tests gesso_resources gesso_node_catalogue)

@@ -5,6 +5,7 @@
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
 #include "engine/library/folder_layout.h"
+#include "engine/library/gpu_driver.h"
 #include "engine/library/model_folders.h"
 #include "tests/support/safetensors_bytes.h"
 #include "tests/support/suite.h"
@@ -36,6 +37,24 @@ class ModelLibraryTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void aMissingOrOldDriverIsExplained() {
+    const ScratchFolder root;
+    const Path card = root / "sys/bus/pci/devices/0000:01:00.0";
+    const auto fault = [&] { return nvidiaDriverFault(root.path()).value_or("none"); };
+    writeFileAtomically(card / "vendor", "0x10de\n");
+    writeFileAtomically(card / "class", "0x040300\n");  // Its sound output.
+    QCOMPARE(fault(), "none");
+    writeFileAtomically(card / "class", "0x030000\n");
+    VERIFY_CONTAINS(fault(), "card with no driver");
+    std::filesystem::create_symlink("../../drivers/nouveau", card / "driver");
+    VERIFY_CONTAINS(fault(), "the nouveau driver");
+    writeFileAtomically(root / "dev/nvidiactl", "");
+    writeFileAtomically(root / "sys/module/nvidia/version", "470.256.02\n");
+    VERIFY_CONTAINS(fault(), "version 470.256.02, and CUDA 12 needs 525");
+    writeFileAtomically(root / "sys/module/nvidia/version", "525.60.13\n");
+    QCOMPARE(fault(), "none");
+  }
+
   void comfyUiIsFoundFromAnyOfItsFolders() {
     const ScratchFolder disk;
     writeFileAtomically(disk / "ComfyUI/models/checkpoints/own.safetensors", "");

@@ -1,6 +1,6 @@
 gesso_test(ui SOURCES *.cpp LINK gesso_ui gesso_fake_hub)
 target_precompile_headers(ui_tests PRIVATE ${GESSO_UI_HEADERS})
-add_dependencies(ui_tests gesso_resources gesso-worker gesso_node_catalogue)
+add_dependencies(ui_tests gesso gesso_resources gesso-worker gesso_node_catalogue)
 
 add_executable(studio_screenshots screenshots/main.cpp studio.cpp)
 target_link_libraries(studio_screenshots PRIVATE gesso_ui gesso_test_suite)

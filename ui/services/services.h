@@ -18,6 +18,7 @@ struct Services {
 
   const NodeCatalogue catalogue;
   const Path outputFolder;
+  const ClientOptions engineOptions;
   ModelLibrary models;
   InputImages images;
   TokenCounter tokens;

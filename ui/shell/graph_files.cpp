@@ -114,8 +114,14 @@ void GraphFiles::addImported(std::string_view bytes, const Path& path) {
                     ? imported.graph
                     : withRoomMade(imported.graph, services_.catalogue);
   auto* tab = new GraphTab(services_, {std::move(graph), {path, isNative && !isStarter(path)}});
-  if (!isStarter(path))
-    tab->addBar(new ImportBar(tab->document(), std::move(imported), surroundings, tab));
+  if (!isStarter(path)) {
+    auto* bar = new ImportBar(tab->document(), std::move(imported), surroundings, tab);
+    connect(bar, &ImportBar::modelsFolderWanted, &tab->view().editors(),
+            &Editors::modelsFolderWanted);
+    connect(&services_.models, &ModelLibrary::scanned, bar,
+            [this, bar] { bar->searchAgain(surroundingsOf(services_)); });
+    tab->addBar(bar);
+  }
   tabs_.add(tab, true);
 }
 

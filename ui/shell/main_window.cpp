@@ -12,6 +12,7 @@
 
 #include "engine/formats/graph_file.h"
 #include "engine/library/input_folder.h"
+#include "ui/batch/batch_dialog.h"
 #include "ui/canvas/file_inputs.h"
 #include "ui/canvas/row_actions.h"
 #include "ui/canvas/selection_actions.h"
@@ -86,6 +87,7 @@ MainWindow::MainWindow(const StudioOptions& options, NodeCatalogue catalogue)
 // The widgets refer to the members, so they go first.
 MainWindow::~MainWindow() {
   view().editors().finish();
+  qDeleteAll(findChildren<BatchDialog*>());
   for (const QObject* listener : findChildren<QObject*>(Qt::FindDirectChildrenOnly))
     tabs_->disconnect(listener);
   for (const QObject* listener : std::initializer_list<const QObject*>{this, &files_, &runControl_})
@@ -262,7 +264,8 @@ void MainWindow::takeFile(const Path& path, QPoint point) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  event->setAccepted(files_.mayQuit());
+  event->setAccepted(std::ranges::all_of(findChildren<BatchDialog*>(), &QWidget::close) &&
+                     files_.mayQuit());
   if (!event->isAccepted()) return;
   settings::open().setValue("geometry", saveGeometry());
   docks_.save();

@@ -4,6 +4,7 @@
 #include <QGuiApplication>
 #include <QMenuBar>
 
+#include "ui/batch/batch_dialog.h"
 #include "ui/canvas/file_inputs.h"
 #include "ui/canvas/minimap.h"
 #include "ui/canvas/row_actions.h"
@@ -259,6 +260,12 @@ class Menus : public QObject {
         withEnter(tr("Run &Up to the Selection"), Qt::AltModifier, &RunControl::runSelection));
     withEnter(tr("&Cancel"), Qt::ControlModifier | Qt::AltModifier, &RunControl::cancel);
     menu->addAction(tr("Cancel &All"), control, &RunControl::cancelAll);
+    add(menu, tr("&Batch…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_B}, [this](GraphView& view) {
+      auto* dialog = new BatchDialog(window_.services(), view.document().snapshot(),
+                                     window_.tabs().current().displayName(), &window_);
+      dialog->setAttribute(Qt::WA_DeleteOnClose);
+      dialog->show();
+    });
     menu->addSeparator();
     EngineLink* engine = &window_.services().engine;
     QAction* pause = menu->addAction(tr("&Pause and Free Memory"), engine, &EngineLink::setPaused);

@@ -9,12 +9,12 @@
 namespace gesso::ui::theme {
 namespace {
 
-constexpr int glyphSize = 16;
+constexpr int markSize = 16;
 
-// Lines in a square of `glyphSize`.
-using Glyph = std::vector<std::vector<QPoint>>;
+// Lines in a square of `markSize`.
+using Mark = std::vector<std::vector<QPoint>>;
 
-Glyph glyphOf(QStyle::StandardPixmap icon) {
+Mark markOf(QStyle::StandardPixmap icon) {
   switch (icon) {
     case QStyle::SP_ArrowBack:
       return {{{7, 3}, {2, 8}, {7, 13}}, {{2, 8}, {14, 8}}};
@@ -39,8 +39,8 @@ Glyph glyphOf(QStyle::StandardPixmap icon) {
   }
 }
 
-QPixmap draw(const Glyph& glyph, const QColor& color, int scale) {
-  QPixmap pixmap(glyphSize * scale, glyphSize * scale);
+QPixmap draw(const Mark& glyph, const QColor& color, int scale) {
+  QPixmap pixmap(markSize * scale, markSize * scale);
   pixmap.setDevicePixelRatio(scale);
   pixmap.fill(Qt::transparent);
   QPainter painter(&pixmap);
@@ -55,7 +55,7 @@ QPixmap draw(const Glyph& glyph, const QColor& color, int scale) {
 
 QIcon StudioStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
                                 const QWidget* widget) const {
-  const Glyph glyph = glyphOf(icon);
+  const Mark glyph = markOf(icon);
   if (glyph.empty()) return QProxyStyle::standardIcon(icon, option, widget);
   QIcon drawn;
   for (const int scale : {1, 2, 3}) {

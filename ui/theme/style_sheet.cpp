@@ -67,9 +67,11 @@ QString styleSheet() {
     QFrame[role=popup] { background: $node; border: 1px solid $faint; border-radius: 8px; }
     QFrame[role=popup] QListView, QAbstractScrollArea[role=flat] {
       background: transparent; border: none; outline: none; }
-    QLineEdit[role=search] { background: $field; border: 1px solid $outline; border-radius: 5px;
+    QComboBox { padding: 3px 8px; }
+    QLineEdit[role=search]:disabled { color: $faint; background: $panel; }
+    QLineEdit[role=search], QSpinBox { background: $field; border: 1px solid $outline; border-radius: 5px;
                              padding: 3px 5px; }
-    QLineEdit[role=search]:focus { border-color: $accent; }
+    QLineEdit[role=search]:focus, QSpinBox:focus { border-color: $accent; }
     QLineEdit[role=editor], QPlainTextEdit[role=editor] {
       background: $field; border: 1px solid $accent; border-radius: 5px; padding: 2px 4px; }
     QLineEdit[role=refused] {

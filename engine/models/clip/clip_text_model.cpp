@@ -7,16 +7,17 @@
 namespace gesso {
 namespace {
 
-struct Names {
+struct TextNames {
   const char* tokens;
   const char* positions;
   const char* finalNorm;
 };
 
-const Names& namesOf(ClipNaming naming) {
-  static constexpr Names transformers{"embeddings.token_embedding.weight",
-                                      "embeddings.position_embedding.weight", "final_layer_norm"};
-  static constexpr Names openClip{"token_embedding.weight", "positional_embedding", "ln_final"};
+const TextNames& textNamesOf(ClipNaming naming) {
+  static constexpr TextNames transformers{"embeddings.token_embedding.weight",
+                                          "embeddings.position_embedding.weight",
+                                          "final_layer_norm"};
+  static constexpr TextNames openClip{"token_embedding.weight", "positional_embedding", "ln_final"};
   return naming == ClipNaming::OpenClip ? openClip : transformers;
 }
 
@@ -50,15 +51,15 @@ ClipTextModel::ClipTextModel(const WeightSource& root, const WeightSource& body,
                              const ClipConfig& config)
     : config_(config),
       naming_(body.has("token_embedding") ? ClipNaming::OpenClip : ClipNaming::Transformers),
-      width_(body.size(namesOf(naming_).tokens, 1)),
+      width_(body.size(textNamesOf(naming_).tokens, 1)),
       // Fine-tuning may have added rows after the standard vocabulary.
-      tokens_{
-          body.require(namesOf(naming_).tokens,
-                       {std::max(body.size(namesOf(naming_).tokens, 0), clipEndToken + 1), width_},
-                       WeightForm::Table)},
-      positions_{body.require(namesOf(naming_).positions, {clipChunkLength, width_})},
+      tokens_{body.require(
+          textNamesOf(naming_).tokens,
+          {std::max(body.size(textNamesOf(naming_).tokens, 0), clipEndToken + 1), width_},
+          WeightForm::Table)},
+      positions_{body.require(textNamesOf(naming_).positions, {clipChunkLength, width_})},
       blocks_(ClipBlock::allOf(body, naming_, width_, config.blocks)),
-      finalNorm_(body / namesOf(naming_).finalNorm, width_, config.blocks.epsilon) {
+      finalNorm_(body / textNamesOf(naming_).finalNorm, width_, config.blocks.epsilon) {
   if (config.isPooled) projection_.emplace(root, "text_projection", width_);
 }
 

@@ -10,7 +10,7 @@
 namespace gesso {
 namespace {
 
-struct Names {
+struct VisionNames {
   const char* body;
   const char* patches;
   const char* classToken;
@@ -20,21 +20,21 @@ struct Names {
   const char* projection;
 };
 
-const Names& namesOf(ClipNaming naming) {
-  static constexpr Names transformers{"vision_model",
-                                      "vision_model.embeddings.patch_embedding.weight",
-                                      "vision_model.embeddings.class_embedding",
-                                      "vision_model.embeddings.position_embedding.weight",
-                                      "vision_model.pre_layrnorm",
-                                      "vision_model.post_layernorm",
-                                      "visual_projection"};
-  static constexpr Names openClip{"visual",
-                                  "visual.conv1.weight",
-                                  "visual.class_embedding",
-                                  "visual.positional_embedding",
-                                  "visual.ln_pre",
-                                  "visual.ln_post",
-                                  "visual.proj"};
+const VisionNames& visionNamesOf(ClipNaming naming) {
+  static constexpr VisionNames transformers{"vision_model",
+                                            "vision_model.embeddings.patch_embedding.weight",
+                                            "vision_model.embeddings.class_embedding",
+                                            "vision_model.embeddings.position_embedding.weight",
+                                            "vision_model.pre_layrnorm",
+                                            "vision_model.post_layernorm",
+                                            "visual_projection"};
+  static constexpr VisionNames openClip{"visual",
+                                        "visual.conv1.weight",
+                                        "visual.class_embedding",
+                                        "visual.positional_embedding",
+                                        "visual.ln_pre",
+                                        "visual.ln_post",
+                                        "visual.proj"};
   return naming == ClipNaming::OpenClip ? openClip : transformers;
 }
 
@@ -44,7 +44,7 @@ std::shared_ptr<const ClipVisionModel> ClipVisionModel::load(const Path& path) {
   const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
   const WeightSource source(std::make_shared<const WeightFile>(header), "", precision);
   const ClipNaming naming = source.has("visual") ? ClipNaming::OpenClip : ClipNaming::Transformers;
-  const Names& names = namesOf(naming);
+  const VisionNames& names = visionNamesOf(naming);
   if (!source.has(names.classToken)) {
     throw badInput(
         "{} holds no CLIP vision model; it may be SigLIP, DINOv2 or a text encoder. Choose CLIP's "
@@ -62,19 +62,19 @@ std::shared_ptr<const ClipVisionModel> ClipVisionModel::load(const Path& path) {
 
 ClipVisionModel::ClipVisionModel(const WeightSource& root, ClipNaming naming,
                                  const ClipBlockConfig& config)
-    : width_(root.size(namesOf(naming).patches, 0)),
-      patchSide_(root.size(namesOf(naming).patches, 2)),
+    : width_(root.size(visionNamesOf(naming).patches, 0)),
+      patchSide_(root.size(visionNamesOf(naming).patches, 2)),
       patchesAcross_(std::max<std::int64_t>(
-          std::lround(std::sqrt(root.size(namesOf(naming).positions, 0) - 1)), 1)),
-      patches_(root.require(namesOf(naming).patches, {width_, 3, patchSide_, patchSide_})),
-      classToken_(root.require(namesOf(naming).classToken, {width_})),
-      positions_(
-          root.require(namesOf(naming).positions, {patchesAcross_ * patchesAcross_ + 1, width_})),
+          std::lround(std::sqrt(root.size(visionNamesOf(naming).positions, 0) - 1)), 1)),
+      patches_(root.require(visionNamesOf(naming).patches, {width_, 3, patchSide_, patchSide_})),
+      classToken_(root.require(visionNamesOf(naming).classToken, {width_})),
+      positions_(root.require(visionNamesOf(naming).positions,
+                              {patchesAcross_ * patchesAcross_ + 1, width_})),
       embeddings_{patches_, classToken_, positions_},
-      firstNorm_(root / namesOf(naming).firstNorm, width_),
-      blocks_(ClipBlock::allOf(root / namesOf(naming).body, naming, width_, config)),
-      lastNorm_(root / namesOf(naming).lastNorm, width_),
-      projection_(root, namesOf(naming).projection, width_) {}
+      firstNorm_(root / visionNamesOf(naming).firstNorm, width_),
+      blocks_(ClipBlock::allOf(root / visionNamesOf(naming).body, naming, width_, config)),
+      lastNorm_(root / visionNamesOf(naming).lastNorm, width_),
+      projection_(root, visionNamesOf(naming).projection, width_) {}
 
 // [1, 3, side, side], through 8 bits as the model was trained.
 Tensor ClipVisionModel::prepared(const Tensor& picture, bool crops) const {

@@ -4,7 +4,7 @@
 namespace gesso {
 namespace {
 
-void addResidual(Renaming& names, const std::string& first, const std::string& other) {
+void addVaeResidual(Renaming& names, const std::string& first, const std::string& other) {
   names.add(first, other);
   names.add(first + ".nin_shortcut", other + ".conv_shortcut");
 }
@@ -12,8 +12,8 @@ void addResidual(Renaming& names, const std::string& first, const std::string& o
 void addCoder(Renaming& names, const std::string& coder, const std::string& way) {
   names.add(coder, coder);
   names.add(coder + ".norm_out", coder + ".conv_norm_out");
-  addResidual(names, coder + ".mid.block_1", coder + ".mid_block.resnets.0");
-  addResidual(names, coder + ".mid.block_2", coder + ".mid_block.resnets.1");
+  addVaeResidual(names, coder + ".mid.block_1", coder + ".mid_block.resnets.0");
+  addVaeResidual(names, coder + ".mid.block_2", coder + ".mid_block.resnets.1");
   for (const auto& [first, other] : {Places{"norm", "group_norm"},
                                      {"q", "query"},
                                      {"k", "key"},
@@ -37,7 +37,7 @@ void addCoder(Renaming& names, const std::string& coder, const std::string& way)
       const std::string block = formatted("{}block.{}", first, j);
       const std::string otherBlock = formatted("{}resnets.{}", other, j);
       if (!names.has(block, otherBlock)) break;
-      addResidual(names, block, otherBlock);
+      addVaeResidual(names, block, otherBlock);
     }
   }
 }

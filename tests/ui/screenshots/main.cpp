@@ -4,7 +4,7 @@
 #include <QApplication>
 
 #include "engine/formats/graph_file.h"
-#include "tests/ui/studio.h"
+#include "tests/ui/batch_desk.h"
 #include "ui/canvas/selection_actions.h"
 #include "ui/commands/seeds.h"
 #include "ui/document/qt_text.h"
@@ -29,6 +29,7 @@ class Tour {
     studio_.press(Qt::Key_5, Qt::ControlModifier);
     shoot("models");
     squeezeMemory();
+    makeBatch();
     fillQueue();
     organise();
     breakThings();
@@ -59,6 +60,20 @@ class Tour {
       ui::setInput(document(), {"2", "text"}, prompt);
       studio_.run();
     }
+  }
+
+  void makeBatch() {
+    const BatchDesk desk(studio_);
+    desk.vary(1, "Prompt · text", "a red circle on blue, a yellow triangle on purple");
+    desk.vary(2, "KSampler · steps", "1, 2, 4, 8");
+    for (const char* button : {"Render", "Make Contact Sheet", "Make Grid"}) desk.click(button);
+    AWAIT(desk.says("Saved grid"));
+    shoot("batch", &desk.dialog());
+    for (const char* sheet : {"grid", "contact-sheet"})
+      QFile::copy(ui::pathToQt(studio_.services().outputFolder / "Self-test" / sheet) + "_001.png",
+                  folder_ + '/' + sheet + ".png");
+    desk.click("Close");
+    QVERIFY(QTest::qWaitForWindowActive(&studio_.window()));
   }
 
   void compare() {

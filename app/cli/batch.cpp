@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <set>
+
+#include "app/cli/batch_commands.h"
+#include "app/cli/commands.h"
+#include "app/cli/engine_session.h"
+#include "app/cli/folders.h"
+#include "app/cli/graph_inputs.h"
+#include "app/cli/importing.h"
+#include "app/cli/readiness.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/batch/batch_check.h"
+#include "engine/batch/batch_run.h"
+#include "engine/batch/manifest.h"
+#include "engine/formats/node_catalogue_file.h"
+#include "engine/protocol/job_status.h"
+
+namespace gesso::cli {
+namespace {
+
+Options withRequest(Options options, const BatchRequest& request) {
+  options.operands = request.graphs;
+  options.assignments = request.assignments;
+  if (request.images.empty()) return options;
+  const Path inputs = inputFolderFor(request, options.inputPath());
+  if (options.inputFolder && inputs != options.inputPath())
+    throw badInput("--images {} is not under --inputs {}. Move it there, or leave --inputs out.",
+                   request.images, *options.inputFolder);
+  requireImagesApart(request, options.outputPath());
+  options.inputFolder = inputs;
+  return options;
+}
+
+std::vector<BatchGraph> graphsOf(const Options& options, const Surroundings& surroundings,
+                                 Report& report) {
+  std::vector<BatchGraph> graphs;
+  for (GraphInput& input : openedGraphs(options, surroundings)) {
+    // What a graph lacks may be what the batch gives it.
+    if (input.findings) {
+      input.findings->missingModels.clear();
+      input.findings->missingImages.clear();
+      if (*input.findings == ImportReport()) input.findings.reset();
+    }
+    reportProblems(input, report);
+    graphs.emplace_back(input.source, std::move(input.graph), surroundings.nodes);
+  }
+  return graphs;
+}
+
+void check(const Batch& batch, const Surroundings& surroundings, const Options& options,
+           Report& report) {
+  std::vector<BatchProblem> found = checkBatch(batch, surroundings);
+  std::vector<Problem> problems;
+  std::ranges::transform(found, std::back_inserter(problems), &BatchProblem::problem);
+  if (downloadMissing(problems, surroundings.models.value(), options, surroundings.stop))
+    found = checkBatch(batch, surroundings);
+  for (const auto& [problem, graph] : found) {
+    if (graph != nullptr) {
+      report.add(problem, graph->graph(), graph->source());
+    } else {
+      report.add(problem);
+    }
+    if (problem.severity == Severity::Error) report.fail(JobStatus::BadInput);
+  }
+  checkOutputFolder(options, report);
+}
+
+// The workers share the host, so they share its cap and its cores.
+std::vector<ClientOptions> workersOf(const Options& options) {
+  const std::vector<std::string> devices = options.devices();
+  const int cores = options.threads.value_or(
+      devices.size() > 1 ? static_cast<int>(std::thread::hardware_concurrency()) : 0);
+  std::vector<ClientOptions> workers;
+  workers.reserve(devices.size());
+  for (const std::string& device : devices) {
+    workers.push_back(
+        {.device = device,
+         .threads = cores == 0 ? 0 : std::max(cores / static_cast<int>(devices.size()), 1),
+         .caps = {options.caps.vram, options.caps.ram / devices.size()}});
+  }
+  return workers;
+}
+
+void runHere(const CheckedBatch& work, Journal& journal, Report& report) {
+  const Shard shard = work.options.batch.shard;
+  std::optional<BatchProgress> progress;
+  const auto start = [&](std::size_t jobs) {
+    const std::size_t done = work.batch.jobsOf(shard).size() - jobs;
+    say(done == 0 ? counted(jobs, "job") + "."
+                  : formatted("{} to do, and {} already done.", counted(jobs, "job"), done));
+    progress.emplace(jobs, journal.outputFolder(), report);
+  };
+  std::set<std::string> warnings;
+  const auto warn = [&](const Problem& warning, const BatchJob* job) {
+    constexpr std::size_t mostWarnings = 50;
+    if (warnings.size() == mostWarnings || !warnings.insert(warning.message).second) return;
+    progress->clear();
+    if (job == nullptr) return report.add(warning);
+    const BatchGraph& graph = work.batch.sourceOf(job->index);
+    report.add(warning, graph.graph(), formatted("{}, job {}", graph.source(), job->index + 1));
+  };
+  runBatch(work.batch, journal,
+           {.workers = workersOf(work.options),
+            .common = work.common,
+            .shard = shard,
+            .stop = work.stop,
+            .waiting = [] { say("Waiting for another run of these jobs to end."); },
+            .starting = start,
+            .ended = [&](const JobRecord& record) { progress->show(record); },
+            .warned = warn});
+}
+
+// Of this run's shard, whoever did its jobs and whenever.
+void summarise(const CheckedBatch& work, Journal& journal, Report& report) {
+  journal.refresh();
+  std::vector<BatchJob> jobs;
+  std::ranges::copy(work.batch.jobsOf(work.options.batch.shard), std::back_inserter(jobs));
+  std::ranges::sort(jobs, {}, &BatchJob::index);
+  std::vector<std::string> outputs;
+  std::size_t done = 0;
+  std::size_t failed = 0;
+  std::uint64_t peakBytes = 0;
+  for (const BatchJob& job : jobs) {
+    const JobRecord* record = journal.find(job.id);
+    if (record != nullptr && !record->isDone()) {
+      ++failed;
+      report.fail(statusNamed(record->status));
+    }
+    if (!journal.isDone(job.id)) continue;
+    ++done;
+    peakBytes = std::max(peakBytes, record->peakBytes);
+    for (const std::string& output : record->outputs)
+      outputs.push_back(journal.outputFolder() / output);
+  }
+  const std::size_t waiting = jobs.size() - done - failed;
+  if (waiting > 0) report.fail(JobStatus::Failed);
+  report.set("outputs", outputs);
+  report.set("memory", {{"peak", peakBytes}});
+  report.set("batch",
+             {{"jobs", jobs.size()}, {"done", done}, {"failed", failed}, {"waiting", waiting}});
+  say(formatted("{} of {} done{}.{}", done, counted(jobs.size(), "job"),
+                failed > 0 ? formatted(", {} failed", failed) : "",
+                done < jobs.size() ? " The same command does the rest." : ""));
+  try {
+    const Path manifest = writeManifest(work.batch, journal);
+    report.set("manifest", manifest.string());
+    say("The manifest is " + manifest.string());
+  } catch (const Error& error) {
+    report.add({.message = error.what()});
+    report.fail(JobStatus::Failed);
+  }
+}
+
+}  // namespace
+
+void renderBatch(const Options& given, Report& report, const std::stop_token& stop) {
+  report.set("outputs", OrderedJson::array());
+  if (given.traceFile) throw badInput("--trace follows single graphs, not a batch. Leave it out.");
+  BatchRequest request = given.batch.request;
+  request.graphs = given.operands;
+  request.assignments = given.assignments;
+  request = withFilesRead(std::move(request));
+  const Options options = withRequest(given, request);
+  const ModelFolders folders = modelFoldersOf(options, report);
+  const Surroundings surroundings = surroundingsOf(options, builtinNodeCatalogue(), &folders, stop);
+  std::vector<BatchGraph> graphs = graphsOf(options, surroundings, report);
+  if (report.failed()) return;
+  const Batch batch(request, std::move(graphs), surroundings.inputFolder);
+  check(batch, surroundings, options, report);
+  if (report.failed()) return;
+
+  CheckedBatch work{options, request, batch, jobFor({}, folders, {}), stop};
+  work.common.inputFolder = surroundings.inputFolder;
+  Journal journal(options.outputPath());
+  if (options.batch.isDryRun) return listBatch(work, journal, report);
+  try {
+    (options.batch.usesSlurm ? submitToSlurm : runHere)(work, journal, report);
+  } catch (const Cancelled&) {
+    say("Interrupted.");
+    report.fail(JobStatus::Cancelled);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::BadInput) throw;
+    report.add({.message = error.what()});
+    report.fail(JobStatus::Failed);
+  }
+  summarise(work, journal, report);
+}
+
+}  // namespace gesso::cli

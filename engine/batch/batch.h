@@ -1,0 +1,82 @@
+#pragma once
+
+#include <span>
+
+#include "engine/batch/batch_graph.h"
+#include "engine/batch/batch_request.h"
+#include "engine/batch/name_template.h"
+#include "engine/batch/table.h"
+
+namespace gesso {
+
+struct BatchJob {
+  std::size_t index = 0;  // From 0, in the order in which the request lists them.
+  // Of its graph, its values and its name, so that another run of the batch finds it again.
+  std::uint64_t id = 0;
+  std::string stem;  // Its files' path under the output folder, but for their endings.
+};
+
+// A column's name, and its value as a user would type it.
+using JobSettings = std::vector<std::pair<std::string, std::string>>;
+
+// Every graph with every combination of the tables' rows and the seeds. The last table changes
+// fastest, but for the seeds.
+class Batch {
+ public:
+  struct Cell {
+    const Table* table = nullptr;
+    const TableRow* row = nullptr;
+    std::size_t column = 0;
+    const std::vector<std::size_t>* targets = nullptr;  // Slots. None for a mere label.
+  };
+
+  // Reads the request's files. `graphs` are its graphs, with its assignments made. Throws an Error
+  // for a fault of the whole request; checkBatch() finds those of single rows.
+  Batch(const BatchRequest& request, std::vector<BatchGraph> graphs, const Path& inputFolder);
+
+  // In the order that loads each model, and then encodes each prompt, as few times as possible.
+  const std::vector<BatchJob>& jobs() const { return jobs_; }
+  // A stretch of that order.
+  std::span<const BatchJob> jobsOf(Shard shard) const;
+  // The same for two runs of one batch.
+  std::uint64_t key() const { return key_; }
+  const std::vector<Table>& tables() const { return tables_; }
+  const std::vector<BatchGraph>& graphs() const { return graphs_; }
+  std::size_t seedCount() const { return seedCount_; }
+  // How many checkpoints, or sets of them, its jobs use.
+  std::size_t mainModelCount() const { return mainModelCount_; }
+
+  // By a job's index.
+  const BatchGraph& sourceOf(std::size_t index) const { return graphs_[index / jobsPerGraph_]; }
+  std::vector<Cell> cellsOf(std::size_t index) const;
+  BatchGraph::Values valuesOf(std::size_t index) const;
+  Graph graphOf(std::size_t index) const { return sourceOf(index).with(valuesOf(index)); }
+  // Every column, then the first seed if no column is called so.
+  JobSettings settingsOf(std::size_t index) const;
+
+ private:
+  void readTables(const BatchRequest& request, const Path& inputFolder, const NameTemplate& asked);
+  void findSlots(const NameTemplate& name);
+  void listJobs(const NameTemplate& name);
+  bool hasColumn(std::string_view lowerName) const;
+  JobSettings settingsOf(std::size_t index, const BatchGraph::Values& values, bool forNames) const;
+
+  std::vector<BatchGraph> graphs_;
+  std::vector<Table> tables_;
+  std::size_t seedCount_ = 1;
+  std::size_t jobsPerGraph_ = 1;
+  // By graph, then by column of all the tables.
+  std::vector<std::vector<std::vector<std::size_t>>> slots_;
+  std::vector<BatchJob> jobs_;
+  std::uint64_t key_ = 0;
+  std::size_t mainModelCount_ = 0;
+};
+
+// The inputs folder of a batch over a folder of images: `usual` if the images are in it, and
+// otherwise their own folder.
+Path inputFolderFor(const BatchRequest& request, const Path& usual);
+
+// Otherwise the next run would take the results for more images.
+void requireImagesApart(const BatchRequest& request, const Path& outputFolder);
+
+}  // namespace gesso

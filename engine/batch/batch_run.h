@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/batch/journal.h"
+#include "engine/client/client.h"
+
+namespace gesso {
+
+struct BatchRun {
+  std::vector<ClientOptions> workers;  // One for each device.
+  Job common;                          // The folders that every job has.
+  Shard shard;
+  std::stop_token stop;
+  // These are called on the calling thread.
+  std::function<void()> waiting;  // For another run of the same jobs.
+  std::function<void(std::size_t missingJobs)> starting;
+  std::function<void(const JobRecord& record)> ended;
+  std::function<void(const Problem& warning, const BatchJob* job)> warned;
+};
+
+// Feeds the jobs that are not done, in order, to whichever worker is free. A failed job is recorded
+// and the rest go on. Throws Cancelled when stopped, and an Error if the disk is full or no worker
+// can start.
+void runBatch(const Batch& batch, Journal& journal, const BatchRun& run);
+
+}  // namespace gesso

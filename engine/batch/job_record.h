@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/batch/batch.h"
+#include "engine/core/json.h"
+
+namespace gesso {
+
+// How one job of a batch ended.
+struct JobRecord {
+  std::uint64_t id = 0;
+  std::size_t number = 0;  // Its index, from 1.
+  std::string graph;
+  JobSettings settings;
+  std::string status = "waiting";    // Or done, failed, bad_input or does_not_fit.
+  std::vector<std::string> outputs;  // Under the output folder,
+  std::vector<std::string> staged;   // and where each was before it got that name.
+  double seconds = 0;
+  std::uint64_t peakBytes = 0;
+  std::uint64_t diskBytes = 0;  // Of weights read.
+  std::string device;
+  std::string error;
+  std::int64_t endedMilliseconds = 0;
+
+  static JobRecord waiting(const Batch& batch, const BatchJob& job);
+  bool isDone() const { return status == "done"; }
+};
+
+// As the manifest and `--json` give it.
+OrderedJson publicJson(const JobRecord& record);
+
+std::string journalLine(const JobRecord& record);
+// Nothing for a line that was cut short.
+std::optional<JobRecord> parseJournalLine(std::string_view line);
+
+}  // namespace gesso

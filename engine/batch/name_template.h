@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gesso {
+
+// A path under the output folder with {fields} in it, such as "{model}/{prompt}_{seed}".
+class NameTemplate {
+ public:
+  // Throws an Error if it leaves the folder, or a brace is not closed.
+  explicit NameTemplate(std::string_view pattern);
+
+  // In lower case.
+  const std::vector<std::string>& fields() const { return fields_; }
+  // Whatever a value holds, it adds no folder and gives a name that every system takes.
+  std::string filled(const std::function<std::string(std::size_t field)>& valueOf) const;
+
+ private:
+  std::vector<std::string> texts_;  // Before, between and after the fields.
+  std::vector<std::string> fields_;
+};
+
+}  // namespace gesso

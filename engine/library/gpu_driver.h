@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/core/files.h"
+
+// What the system's files say of NVIDIA's driver, which a build without CUDA can ask too.
+namespace gesso {
+
+bool hasNvidiaDriver(const Path& root = "/");
+
+// With the remedy, if there is an NVIDIA card whose driver is missing or too old.
+std::optional<std::string> nvidiaDriverFault(const Path& root = "/");
+
+}  // namespace gesso
