@@ -236,6 +236,8 @@ class Grammar {
                "Let the web pages of this origin call it (repeats)")
         ->type_name("URL")
         ->check(notEmpty());
+    serve.add_flag("--previews", options_.serve.sendsPreviews,
+                   "Send a picture of each step over the socket");
     addModels(serve);
     addInputs(serve);
     addOut(serve);

@@ -57,6 +57,7 @@ struct ServeOptions {
   std::optional<std::string> address;
   std::optional<int> port;
   std::vector<std::string> origins;
+  bool sendsPreviews = false;
 };
 
 struct Options {

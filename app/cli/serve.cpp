@@ -13,6 +13,7 @@ void serve(const Options& options, Report& report) {
   if (report.failed()) return;
   server::Settings settings{
       .origins = options.serve.origins,
+      .sendsPreviews = options.serve.sendsPreviews,
       .modelFolders = {folders.roots().begin(), folders.roots().end()},
       .inputFolder = options.inputPath(),
       .outputFolder = std::filesystem::absolute(options.outputPath()).lexically_normal(),

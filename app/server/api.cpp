@@ -50,6 +50,7 @@ Api::Api(const Settings& settings)
               .inputFolder = settings.inputFolder,
               .outputFolder = settings.outputFolder,
               .wantsPixels = true},
+      sendsPreviews_(settings.sendsPreviews),
       files_(settings.inputFolder, settings.outputFolder),
       queue_({.device = settings.device,
               .threads = settings.threads,
@@ -108,7 +109,9 @@ Answer Api::post(std::string_view route, const Request& request) {
   if (route == "/prompt") {
     std::variant<Prompt, Answer> read = readPrompt(request.body, catalogue_, common_);
     auto* prompt = std::get_if<Prompt>(&read);
-    return prompt != nullptr ? queue_.add(std::move(*prompt)) : std::get<Answer>(read);
+    if (prompt == nullptr) return std::get<Answer>(read);
+    prompt->sendsPreviews = sendsPreviews_;
+    return queue_.add(std::move(*prompt));
   }
   if (route == "/queue") {
     queue_.editQueue(bodyOf(request));

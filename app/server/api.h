@@ -29,6 +29,7 @@ class Api {
   NodeCatalogue catalogue_;
   ModelFolders models_;
   Job common_;
+  bool sendsPreviews_;
   Sockets sockets_;
   ServedFiles files_;
   PromptQueue queue_;

@@ -14,6 +14,7 @@ struct Prompt {
   std::optional<double> number;  // The lowest runs first.
   bool goesFirst = false;
   Job job;
+  bool sendsPreviews = false;
   std::set<NodeId> sentOverTheSocket;  // Its SaveImageWebsocket nodes.
   std::string given;  // The JSON of its prompt, extra data and outputs, with commas between.
 

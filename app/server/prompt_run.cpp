@@ -42,6 +42,7 @@ void PromptRun::follow(const Event& event) {
 }
 
 void PromptRun::show(const Picture& picture) {
+  if (picture.isPreview && !prompt_.sendsPreviews) return;
   try {
     if (picture.isPreview || prompt_.sentOverTheSocket.contains(picture.node))
       return sockets_.send(prompt_.clientId, pictureMessage(picture));

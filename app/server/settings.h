@@ -10,6 +10,7 @@ struct Settings {
   std::string address = "127.0.0.1";
   int port = 8188;
   std::vector<std::string> origins;  // Of the web pages that may call it.
+  bool sendsPreviews = false;        // Some clients take every picture on the socket for a result.
   std::vector<std::string> modelFolders;
   std::string inputFolder;
   std::string outputFolder;
@@ -21,7 +22,7 @@ struct Settings {
 };
 
 // NOLINTNEXTLINE: the library's macro chooses its own names.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, address, port, origins, modelFolders, inputFolder,
-                                   outputFolder, device, threads, vram, ram, asJson)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, address, port, origins, sendsPreviews, modelFolders,
+                                   inputFolder, outputFolder, device, threads, vram, ram, asJson)
 
 }  // namespace gesso::server

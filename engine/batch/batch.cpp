@@ -81,10 +81,10 @@ Batch::Batch(const BatchRequest& request, std::vector<BatchGraph> graphs, const 
       jobsPerGraph_(seedCount_) {
   NameTemplate name(request.name.empty() ? "{name}" : request.name);
   readTables(request, inputFolder, name);
-  if (request.name.empty() && !hasColumn("name"))
-    name = NameTemplate(request.images.empty() ? "{graph}_{index}" : "{image}");
+  const NameTemplate unnamed(request.images.empty() ? "{graph}_{index}" : "{image}");
+  if (request.name.empty() && !hasColumn("name")) name = unnamed;
   findSlots(name);
-  listJobs(name);
+  listJobs(name, unnamed);
 }
 
 void Batch::readTables(const BatchRequest& request, const Path& inputFolder,
@@ -158,7 +158,7 @@ void Batch::findSlots(const NameTemplate& name) {
   }
 }
 
-void Batch::listJobs(const NameTemplate& name) {
+void Batch::listJobs(const NameTemplate& name, const NameTemplate& unnamed) {
   const std::size_t total = graphs_.size() * jobsPerGraph_;
   std::vector<Grouping::Rank> ranks;
   Grouping grouping;
@@ -169,16 +169,16 @@ void Batch::listJobs(const NameTemplate& name) {
     JobSettings fields = settingsOf(index, values, /*forNames=*/true);
     fields.insert(fields.end(),
                   {{"graph", graph.name()}, {"index", formatted("{:05}", index + 1)}});
-    const auto valueOf = [&](std::size_t field) {
+    const auto valueOf = [&](const std::string& field) {
       std::vector<std::string> known;
       for (const auto& [column, value] : fields) {
-        if (known.emplace_back(lowerAscii(column)) == name.fields()[field]) return value;
+        if (known.emplace_back(lowerAscii(column)) == field) return value;
       }
-      throw badInput("--name has the unknown field {}. Use one of: {}.",
-                     inQuotes(name.fields()[field]), join(known, ", "));
+      throw badInput("--name has the unknown field {}. Use one of: {}.", inQuotes(field),
+                     join(known, ", "));
     };
-    BatchJob& job =
-        jobs_.emplace_back(BatchJob{index, graph.digest(), names.take(name.filled(valueOf))});
+    const std::string stem = (name.isEmptyWith(valueOf) ? unnamed : name).filled(valueOf);
+    BatchJob& job = jobs_.emplace_back(BatchJob{index, graph.digest(), names.take(stem)});
     job.id = hashOf(job.stem, job.id);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const InputRef& input = graph.allSlots()[i].input;

@@ -57,7 +57,8 @@ class Batch {
  private:
   void readTables(const BatchRequest& request, const Path& inputFolder, const NameTemplate& asked);
   void findSlots(const NameTemplate& name);
-  void listJobs(const NameTemplate& name);
+  // `unnamed` is for a job whose `name` comes out empty.
+  void listJobs(const NameTemplate& name, const NameTemplate& unnamed);
   bool hasColumn(std::string_view lowerName) const;
   JobSettings settingsOf(std::size_t index, const BatchGraph::Values& values, bool forNames) const;
 

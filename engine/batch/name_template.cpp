@@ -63,9 +63,15 @@ NameTemplate::NameTemplate(std::string_view pattern) {
   texts_.emplace_back(rest);
 }
 
-std::string NameTemplate::filled(const std::function<std::string(std::size_t)>& valueOf) const {
+bool NameTemplate::isEmptyWith(const ValueOf& valueOf) const {
+  return std::ranges::all_of(texts_, &std::string::empty) &&
+         std::ranges::all_of(fields_, &std::string::empty, valueOf);
+}
+
+std::string NameTemplate::filled(const ValueOf& valueOf) const {
   std::string path = texts_.front();
-  for (std::size_t i = 0; i < fields_.size(); ++i) path += harmless(valueOf(i)) + texts_[i + 1];
+  for (std::size_t i = 0; i < fields_.size(); ++i)
+    path += harmless(valueOf(fields_[i])) + texts_[i + 1];
   std::string name;
   for (std::size_t start = 0; start <= path.size();) {
     const std::size_t end = std::min(path.find('/', start), path.size());

@@ -74,6 +74,11 @@ bool repeatsHeader(const Table& table, const std::vector<CsvCell>& cells) {
                             lowerAscii, [](const CsvCell& cell) { return lowerAscii(cell.text); });
 }
 
+// The end of a table that was copied from a chat or a web page.
+bool isCodeFence(const std::vector<CsvCell>& cells) {
+  return cells.size() == 1 && cells.front().text == "```";
+}
+
 TableRow rowOf(const Table& table, std::vector<CsvCell> cells, std::size_t number) {
   TableRow row{number, std::vector<std::optional<std::string>>(table.columns.size())};
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -102,7 +107,7 @@ Table parseCsv(std::string_view text, const std::string& source, const IsColumn&
       for (const CsvCell& cell : *cells) table.columns.emplace_back(trimmed(cell.text));
       requireFewColumns(table);
     } else if (reader.rowNumber() > header.rowNumber && !cells->empty() &&
-               !repeatsHeader(table, *cells)) {
+               !repeatsHeader(table, *cells) && !isCodeFence(*cells)) {
       addRow(table, rowOf(table, std::move(*cells), reader.rowNumber()));
     }
   }

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 std::string valuesOf(const Table& table) {
   std::vector<std::string> values;
+  values.reserve(table.rows.size());
   for (const TableRow& row : table.rows) values.push_back(row.cells.at(0).value());
   return join(values, "|");
 }
@@ -178,7 +179,8 @@ class BatchPlanTest : public QObject {
     QCOMPARE(
         stemsOf(batchOf({.sweeps = {R"(prompt=../../etc/x,..,-rf,"",C:\a|b,fox_2,Fox,fox,{seed})"},
                          .name = "{prompt}"})),
-        "_._.._etc_x|__|_rf|_|C__a_b|fox_2|Fox|fox_3|{seed}");
+        "_._.._etc_x|__|_rf|fox_00004|C__a_b|fox_2|Fox|fox_3|{seed}");
+    QCOMPARE(stemsOf(batchOf(tableOf("```csv\nsteps,name\n2,owl\n3,\n```\n"))), "owl|fox_00002");
     std::string cats;
     for (int i = 0; i < 99; ++i) cats += "猫";
     const std::string cut = stemsOf(batchOf({.sweeps = {"prompt=" + cats}, .name = "{prompt}"}));

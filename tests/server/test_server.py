@@ -18,7 +18,7 @@ class ApiTest(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.server = Server("--allow-origin", "https://editor.example")
+        cls.server = Server("--previews", "--allow-origin", "https://editor.example")
         cls.addClassCleanup(cls.server.close)
 
     def listener(self, client: str, origin: str = "") -> Listener:
@@ -66,6 +66,15 @@ class ApiTest(unittest.TestCase):
         self.assertTrue(entry["status"]["completed"])
         saved = self.server.folder / f"out/api/{2**64 - 1}_00001.png"
         self.assertEqual(self.picture(prompt_id), saved.read_bytes())
+
+    def test_no_preview_is_sent_unasked(self) -> None:
+        server = Server()
+        self.addCleanup(server.close)
+        listener = Listener(server, "a")
+        self.addCleanup(listener.close)
+        answer = server.ask("/prompt", {"prompt": prompt(steps=2), "client_id": "a"})[1]
+        kinds = {kind for kind, _ in listener.until_the_end_of(answer["prompt_id"])}
+        self.assertEqual(kinds & {"progress", "binary"}, {"progress"})
 
     def test_previews_socket_pictures_and_uploads_have_the_saved_pixels(self) -> None:
         saved = self.render(prompt(3))
