@@ -77,17 +77,14 @@ def measure_run(command: list[str]) -> None:
                 memory[len(times)] = round(resident_mib(process.pid))
     rows = [json.loads(line) for line in Path("calm/gesso-manifest.jsonl").read_text().splitlines()]
     each, computing = (times[-1] - times[0]) / (JOBS - 1), computing_seconds(command)
-    print(
-        f"{len(times)} jobs: {1000 * each:.1f} ms each, of which {1000 * computing:.1f} ms is sampling and decoding"
-    )
+    print(f"{len(times)} jobs: {1000 * each:.1f} ms each")
+    print(f"Sampling and decoding: {1000 * computing:.1f} ms a job")
     print(f"Overhead: {1000 * (each - computing):.1f} ms a job")
     for model in MODELS:
         reads = [
             row["read_from_disk"] for row in rows if row["settings"]["model"].startswith(model)
         ]
-        print(
-            f"Model {model}: {len(reads)} jobs, {sum(read > 0 for read in reads)} of which read weights"
-        )
+        print(f"Model {model}: {len(reads)} jobs; {sum(map(bool, reads))} read weights")
     print("Resident MiB, of the command and its worker, after so many jobs:", memory)
 
 

@@ -124,7 +124,8 @@ class ApiTest(unittest.TestCase):
         self.assertEqual(
             answer["node_errors"]["5"]["errors"][0]["extra_info"], {"input_name": "steps"}
         )
-        for body in (b"{", b"[]", {"prompt": prompt(), "number": "x"}, {"prompt": {}}):
+        bodies: list[Any] = [b"{", b"[]", {"prompt": prompt(), "number": "x"}, {"prompt": {}}]
+        for body in bodies:
             self.assertEqual(self.server.ask("/prompt", body)[0], 400, body)
         graph = prompt()
         graph["2"]["inputs"]["text"] = "(" * 5000 + "x" + ")" * 5000

@@ -27,9 +27,13 @@ class BatchDesk {
   void vary(int number, const QString& input, const QString& values) const {
     named<QComboBox>(QString("Input %1").arg(number), &QWidget::accessibleName)
         .setCurrentText(input);
-    auto& line = named<QLineEdit>(QString("Values %1").arg(number), &QWidget::accessibleName);
+    type(QString("Values %1").arg(number), values);
+  }
+
+  void type(const QString& field, const QString& text) const {
+    auto& line = named<QLineEdit>(field, &QWidget::accessibleName);
     line.selectAll();
-    QTest::keyClicks(&line, values);
+    QTest::keyClicks(&line, text);
   }
 
   void click(const QString& text) const {

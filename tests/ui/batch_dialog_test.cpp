@@ -20,6 +20,9 @@ class BatchDialogTest : public QObject {
     AWAIT(desk.says("\"many\" is not a number"));
     QVERIFY(!desk.button("Render").isEnabled());
     desk.vary(2, "KSampler · cfg", "2..4");
+    desk.type("Seeds", "3");
+    AWAIT(desk.says("18 jobs"));
+    desk.type("Seeds", "1");
     AWAIT(desk.says("6 jobs"));
     desk.click("Render");
     QVERIFY(studio.services().engine.isPaused());

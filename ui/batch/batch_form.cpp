@@ -4,15 +4,21 @@
 #include <QFileDialog>
 #include <QFormLayout>
 #include <QLineEdit>
-#include <QSpinBox>
+#include <QRegularExpressionValidator>
 
 #include "engine/graph/assignment.h"
+#include "ui/document/home_paths.h"
 #include "ui/document/qt_text.h"
 #include "ui/panels/small_button.h"
 #include "ui/theme/theme.h"
 
 namespace gesso::ui {
 namespace {
+
+constexpr int firstColumnWidth = 230;
+constexpr int fieldGap = 6;
+
+QString pathIn(const QLineEdit* line) { return withoutTilde(line->text().trimmed()); }
 
 // The shortest that says which, since it labels the grid and the manifest.
 std::string nameOf(const Graph& graph, const NodeCatalogue& catalogue, const InputRef& input) {
@@ -32,7 +38,7 @@ std::string nameOf(const Graph& graph, const NodeCatalogue& catalogue, const Inp
 
 BatchForm::BatchForm(const Graph& graph, const NodeCatalogue& catalogue, const QString& name,
                      const Path& outputFolder, QWidget* parent)
-    : QWidget(parent), form_(new QFormLayout(this)), seeds_(new QSpinBox(this)) {
+    : QWidget(parent), form_(new QFormLayout(this)), seeds_(field(tr("Seeds"), tr("1 for each"))) {
   constexpr std::size_t mostInputs = 400;
   for (const auto& [id, node] : graph.nodes) {
     const NodeSpec* spec = catalogue.find(node.type);
@@ -50,12 +56,9 @@ BatchForm::BatchForm(const Graph& graph, const NodeCatalogue& catalogue, const Q
   form_->setHorizontalSpacing(14);
   addSweep();
   addSweep();
-  seeds_->setRange(1, 1'000'000);
-  seeds_->setAccessibleName(tr("Seeds"));
-  seeds_->setButtonSymbols(QSpinBox::NoButtons);
-  seeds_->setSuffix(tr(" for each"));
-  seeds_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
-  connect(seeds_, &QSpinBox::valueChanged, this, &BatchForm::edited);
+  seeds_->setValidator(
+      new QRegularExpressionValidator(QRegularExpression("[1-9][0-9]{0,5}"), this));
+  seeds_->setFixedWidth(firstColumnWidth);
   form_->addRow(tr("Seeds"), seeds_);
   prompts_ = addPath(tr("Prompt list"), tr("A text file with one prompt a line"),
                      tr("Text files (*.txt);;All files (*)"));
@@ -69,7 +72,7 @@ BatchForm::BatchForm(const Graph& graph, const NodeCatalogue& catalogue, const Q
          "{prompt} or {cfg}."));
   form_->addRow(tr("File names"), name_);
   folder_ = addPath(tr("Save in"), {}, {});
-  folder_->setText(pathToQt(outputFolder));
+  folder_->setText(withTilde(pathToQt(outputFolder)));
 }
 
 void BatchForm::addSweep() {
@@ -77,12 +80,13 @@ void BatchForm::addSweep() {
   const Sweep sweep = sweeps_.emplace_back(
       new QComboBox(this), field(tr("Values %1").arg(number), tr("4, 6, 8   or   1..2:0.25")));
   sweep.input->setAccessibleName(tr("Input %1").arg(number));
-  sweep.input->setFixedWidth(230);
+  sweep.input->setFixedWidth(firstColumnWidth);
   sweep.input->addItem(tr("Nothing"));
   for (const auto& [label, name] : inputs_) sweep.input->addItem(label, name);
   sweep.values->setEnabled(false);
   sweep.values->setToolTip(tr("Put a value that has a comma in double quotes."));
   auto* row = new QHBoxLayout;
+  row->setSpacing(fieldGap);
   row->addWidget(sweep.input);
   row->addWidget(sweep.values, 1);
   form_->insertRow(number - 1, number == 1 ? tr("Vary") : tr("and"), row);
@@ -113,11 +117,12 @@ QLineEdit* BatchForm::addPath(const QString& name, const QString& hint, const QS
   button->setAccessibleName(tr("Choose: %1").arg(name));
   connect(button, &QPushButton::clicked, this, [this, line, name, filter] {
     const QString path = filter.isEmpty()
-                             ? QFileDialog::getExistingDirectory(this, name, line->text())
-                             : QFileDialog::getOpenFileName(this, name, line->text(), filter);
-    if (!path.isEmpty()) line->setText(path);
+                             ? QFileDialog::getExistingDirectory(this, name, pathIn(line))
+                             : QFileDialog::getOpenFileName(this, name, pathIn(line), filter);
+    if (!path.isEmpty()) line->setText(withTilde(path));
   });
   auto* row = new QHBoxLayout;
+  row->setSpacing(fieldGap);
   row->addWidget(line, 1);
   row->addWidget(button);
   form_->addRow(name, row);
@@ -126,10 +131,10 @@ QLineEdit* BatchForm::addPath(const QString& name, const QString& hint, const QS
 
 BatchRequest BatchForm::request() const {
   const auto textOf = [](const QLineEdit* line) { return line->text().trimmed().toStdString(); };
-  BatchRequest request{.table = textOf(table_),
-                       .prompts = textOf(prompts_),
-                       .images = textOf(images_),
-                       .count = seeds_->value(),
+  BatchRequest request{.table = pathFromQt(pathIn(table_)),
+                       .prompts = pathFromQt(pathIn(prompts_)),
+                       .images = pathFromQt(pathIn(images_)),
+                       .count = std::max(1, seeds_->text().toInt()),
                        .name = textOf(name_)};
   for (const auto& [input, values] : sweeps_) {
     if (input->currentIndex() > 0 && !textOf(values).empty())
@@ -139,6 +144,6 @@ BatchRequest BatchForm::request() const {
   return request;
 }
 
-Path BatchForm::outputFolder() const { return pathFromQt(folder_->text().trimmed()); }
+Path BatchForm::outputFolder() const { return pathFromQt(pathIn(folder_)); }
 
 }  // namespace gesso::ui

@@ -8,7 +8,6 @@
 class QComboBox;
 class QFormLayout;
 class QLineEdit;
-class QSpinBox;
 
 namespace gesso::ui {
 
@@ -41,7 +40,7 @@ class BatchForm : public QWidget {
   QFormLayout* form_;
   std::vector<std::pair<QString, QString>> inputs_;  // Each one's label, and its name for --each.
   std::vector<Sweep> sweeps_;
-  QSpinBox* seeds_;
+  QLineEdit* seeds_;
   QLineEdit* prompts_ = nullptr;
   QLineEdit* table_ = nullptr;
   QLineEdit* images_ = nullptr;

@@ -8,6 +8,7 @@
 #include <QUrl>
 
 #include "ui/canvas/painting.h"
+#include "ui/document/home_paths.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
 
@@ -15,11 +16,6 @@ namespace gesso::ui {
 namespace {
 
 constexpr int sideMargin = 14;
-
-QString withTilde(const QString& path) {
-  const QString home = QDir::homePath() + '/';
-  return path.startsWith(home) ? "~/" + path.mid(home.size()) : path;
-}
 
 }  // namespace
 

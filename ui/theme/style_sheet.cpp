@@ -67,11 +67,15 @@ QString styleSheet() {
     QFrame[role=popup] { background: $node; border: 1px solid $faint; border-radius: 8px; }
     QFrame[role=popup] QListView, QAbstractScrollArea[role=flat] {
       background: transparent; border: none; outline: none; }
-    QComboBox { padding: 3px 8px; }
+    QComboBox { background: $node; border: 1px solid $outline; border-radius: 5px;
+                padding: 3px 8px; combobox-popup: 0; }
+    QComboBox::drop-down { border: none; width: 22px; }
+    QComboBox::down-arrow { width: 0; height: 0; border-top: 5px solid $quiet;
+                            border-left: 4px solid $node; border-right: 4px solid $node; }
     QLineEdit[role=search]:disabled { color: $faint; background: $panel; }
-    QLineEdit[role=search], QSpinBox { background: $field; border: 1px solid $outline; border-radius: 5px;
+    QLineEdit[role=search] { background: $field; border: 1px solid $outline; border-radius: 5px;
                              padding: 3px 5px; }
-    QLineEdit[role=search]:focus, QSpinBox:focus { border-color: $accent; }
+    QLineEdit[role=search]:focus, QComboBox:focus { border-color: $accent; }
     QLineEdit[role=editor], QPlainTextEdit[role=editor] {
       background: $field; border: 1px solid $accent; border-radius: 5px; padding: 2px 4px; }
     QLineEdit[role=refused] {
