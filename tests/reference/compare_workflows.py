@@ -1,6 +1,6 @@
 """Renders everyday graphs at 128x128 with full-size seeded models, in ComfyUI and in Gesso.
 
-Prints each picture's PSNR, and exits 1 if one is under 40 dB or a control is not.
+Prints each picture's PSNR, and exits 1 if one is under 40 dB, or not 20 dB above its control's.
 The models take 10 GB of disk, and ComfyUI holds SDXL whole in fp32.
 """
 
@@ -36,6 +36,8 @@ from workflow import (
 )
 
 SIDE = 128
+# Some samplers are rightly within 40 dB of each other, so a control cannot be held under that.
+MARGIN_DB = 20
 LORA = "sd15-lora.safetensors"
 CONTROLNET = "control-sd15"
 
@@ -168,7 +170,7 @@ def main() -> int:
             score = psnr(picture, read_pixels(out / f"{name}.png"))
             other = read_pixels(out / f"{plain}{'-control' if name == plain else ''}.png")
             control = psnr(picture[:SIDE, :SIDE], other)
-            failures += score < MINIMUM_DB or control >= MINIMUM_DB
+            failures += score < max(MINIMUM_DB, control + MARGIN_DB)
             print(f"{name:40} {score:5.1f} dB; from its control {control:4.1f} dB", flush=True)
     return 1 if failures else 0
 

@@ -7,7 +7,8 @@ from node_cases import Case, image, mask
 from workflow import CONTROL, SAMPLER_NODE, Prompt, node, text_to_image
 
 LATENT = [(SAMPLER_NODE, 0)]
-# From the top of a zero-terminal-SNR schedule, a sigma of 4,500, two steps are mostly rounding.
+# A zero-terminal-SNR schedule starts at a sigma of 4,500, where floats are 5e-4 apart. A long first
+# step from there leaves that much rounding, which is more than the tolerance.
 DENOISE = 0.6
 
 
