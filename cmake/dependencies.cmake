@@ -10,6 +10,8 @@ target_include_directories(gesso_options SYSTEM INTERFACE
 
 if(NOT GESSO_ENGINE_ONLY)
   find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Test)
+  # Its other definitions are this clone's paths, which would keep clones from sharing the cache.
+  set_target_properties(Qt6::Test PROPERTIES INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
   find_package(OpenImageIO 2.4 REQUIRED)
   find_package(dnnl 3.5 CONFIG REQUIRED)
   find_package(CLI11 REQUIRED)
