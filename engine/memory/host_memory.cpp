@@ -35,9 +35,11 @@ constexpr GroupFiles version1{
 constexpr GroupFiles version2{"sys/fs/cgroup", "memory.max", {"anon", "shmem"}};
 
 void applyGroupLimits(HostMemory& memory, const Path& root, const GroupFiles& files, Path group) {
+  const std::uint64_t machineBytes = memory.totalBytes;
   for (;; group = group.parent_path()) {
     const Path folder = root / files.mount / group;
-    if (const auto limit = numberIn(folder / files.limit)) {
+    // Version 1 spells "no limit" as a huge one, and memory.stat is slow to read.
+    if (const auto limit = numberIn(folder / files.limit); limit && *limit < machineBytes) {
       std::uint64_t used = 0;
       for (const char* label : files.used)
         used += numberIn(folder / "memory.stat", label).value_or(0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/json.h"
+#include "engine/formats/header_cache.h"
 
 namespace gesso {
 namespace {
@@ -43,7 +44,8 @@ std::vector<Path> componentWeights(const Path& folder) {
 }
 
 HeaderPtr headerOf(const Path& path) {
-  return std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  static HeaderCache recent;
+  return recent.read(path);
 }
 
 }  // namespace
