@@ -4,6 +4,7 @@
 #include "tests/support/shared_files.h"
 #include "tests/ui/studio.h"
 #include "ui/panels/import_bar.h"
+#include "ui/services/surroundings.h"
 
 // In the self-test graph: 1 loader, 2 prompt, 3 negative, 4 latent, 5 sampler, 6 decode, 7 save.
 namespace gesso::test {
@@ -79,6 +80,21 @@ class ImportTest : public QObject {
     studio.willChoose(home / "other");
     emit studio.window().findChild<ui::ImportBar*>()->modelsFolderWanted();
     AWAIT(awaitReport(studio).find("sd/dreams.safetensors") != std::string::npos);
+  }
+
+  void aFolderAddedDuringASearchIsSearchedToo() {
+    const Home home;
+    writeFileAtomically(home / "other/checkpoints/sd/dreams.safetensors", "weights");
+    writeFileAtomically(home / "fox.txt", "a fox\nSteps: 2, Seed: 5, Size: 64x64, Model: dreams");
+    Studio studio(home / "fox.txt");
+    VERIFY_CONTAINS(awaitReport(studio), "cannot run");
+    auto* bar = studio.window().findChild<ui::ImportBar*>();
+    Surroundings surroundings = ui::surroundingsOf(studio.services());
+    bar->searchAgain(surroundings);
+    QVERIFY(!bar->isDone());
+    surroundings.models = ModelFolders({home / "other"});
+    bar->searchAgain(surroundings);
+    VERIFY_CONTAINS(awaitReport(studio), "sd/dreams.safetensors");
   }
 
   void aDroppedJpegGivesItsGraph() {

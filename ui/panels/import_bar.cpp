@@ -54,7 +54,11 @@ ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surro
 }
 
 void ImportBar::searchAgain(Surroundings surroundings) {
-  if (isDone_ && addFolder_->isVisibleTo(this) && !isHidden()) search(std::move(surroundings));
+  if (!isDone_) {
+    nextSearch_ = std::move(surroundings);
+  } else if (addFolder_->isVisibleTo(this) && !isHidden()) {
+    search(std::move(surroundings));
+  }
 }
 
 void ImportBar::search(Surroundings surroundings) {
@@ -84,6 +88,7 @@ void ImportBar::search(Surroundings surroundings) {
         if (!imported) return;
         if (!imported->report.relinked.empty()) relink(begun_->graph, imported->graph);
         showReport(*imported);
+        if (auto next = std::exchange(nextSearch_, std::nullopt)) searchAgain(std::move(*next));
       });
 }
 

@@ -25,7 +25,7 @@ class ImportBar : public QFrame {
   // The verdict, and a line for each detail.
   QString text() const;
 
-  // If models were missing, and the report has not been dismissed.
+  // If models were missing, and the report has not been dismissed. A search in progress ends first.
   void searchAgain(Surroundings surroundings);
 
  signals:
@@ -45,6 +45,7 @@ class ImportBar : public QFrame {
   QPushButton* dismiss_;
   QPlainTextEdit* details_;
   bool isDone_ = false;
+  std::optional<Surroundings> nextSearch_;
   std::stop_source stop_;
   Background background_;
 };
