@@ -23,6 +23,12 @@ class ImportTest : public QObject {
     return QImage(QString::fromStdString(result.outputs.at(0)));
   }
 
+  static Path parametersWithModelInOtherFolder(const Home& home) {
+    writeFileAtomically(home / "other/checkpoints/sd/dreams.safetensors", "weights");
+    writeFileAtomically(home / "fox.txt", "a fox\nSteps: 2, Seed: 5, Size: 64x64, Model: dreams");
+    return home / "fox.txt";
+  }
+
  private slots:
   void pastedParametersOpenRelinkedAndRun() {
     const Home home;
@@ -73,9 +79,7 @@ class ImportTest : public QObject {
 
   void missingModelsAreFoundOnceTheirFolderIsAdded() {
     const Home home;
-    writeFileAtomically(home / "other/checkpoints/sd/dreams.safetensors", "weights");
-    writeFileAtomically(home / "fox.txt", "a fox\nSteps: 2, Seed: 5, Size: 64x64, Model: dreams");
-    Studio studio(home / "fox.txt");
+    Studio studio(parametersWithModelInOtherFolder(home));
     VERIFY_CONTAINS(awaitReport(studio), "cannot run");
     studio.willChoose(home / "other");
     emit studio.window().findChild<ui::ImportBar*>()->modelsFolderWanted();
@@ -84,9 +88,7 @@ class ImportTest : public QObject {
 
   void aFolderAddedDuringASearchIsSearchedToo() {
     const Home home;
-    writeFileAtomically(home / "other/checkpoints/sd/dreams.safetensors", "weights");
-    writeFileAtomically(home / "fox.txt", "a fox\nSteps: 2, Seed: 5, Size: 64x64, Model: dreams");
-    Studio studio(home / "fox.txt");
+    Studio studio(parametersWithModelInOtherFolder(home));
     VERIFY_CONTAINS(awaitReport(studio), "cannot run");
     auto* bar = studio.window().findChild<ui::ImportBar*>();
     Surroundings surroundings = ui::surroundingsOf(studio.services());
