@@ -16,8 +16,14 @@ using Description = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 constexpr auto fp32 = dnnl::memory::data_type::f32;
 
+// Compiled kernels lie outside the budget, and each new picture size brings its own.
+constexpr int mostKernels = 256;
+
 const dnnl::engine& processor() {
-  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  static const dnnl::engine engine = [] {
+    dnnl::set_primitive_cache_capacity(mostKernels / 2);
+    return dnnl::engine(dnnl::engine::kind::cpu, 0);
+  }();
   return engine;
 }
 
@@ -70,10 +76,9 @@ dnnl::primitive_desc describe(const Description& weight, const Product& product)
 // remembers its own.
 template <typename Key, typename Make>
 auto& remembered(Key key, const Make& make) {
-  constexpr std::size_t mostEntries = 2048;
   thread_local std::map<Key, decltype(make())> entries;
   if (const auto found = entries.find(key); found != entries.end()) return found->second;
-  if (entries.size() == mostEntries) entries.clear();
+  if (entries.size() == mostKernels) entries.clear();
   return entries.emplace(std::move(key), make()).first->second;
 }
 
