@@ -12,6 +12,7 @@ enter_environment() {
   export CONDA_PREFIX=$toolchain/envs/$1
   export PATH=$CONDA_PREFIX/bin:$PATH
   export GESSO_CLIP_VOCABULARY=$toolchain/envs/vocabulary/open_clip/bpe_simple_vocab_16e6.txt.gz
+  export GESSO_T5_VOCABULARY=$toolchain/vocabularies/t5.model
   # With relative paths in its keys, the compiler cache serves clones in any folder.
   export CCACHE_DIR=$toolchain/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros
@@ -59,6 +60,7 @@ build() (
   set -o pipefail
   ensure_environment "$flavour" || exit
   ensure_environment vocabulary || exit
+  ensure_hub_file vocabularies/t5.model || exit
   enter_environment "$flavour"
   take_lock "$root/build/$preset.lock" "building"
   configure "$flavour" "$preset"

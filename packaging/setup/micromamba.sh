@@ -11,7 +11,7 @@ download() {
   elif have wget; then
     wget --tries=3 --timeout=30 --output-document="$file" "$url"
   else
-    fail "Cannot download micromamba: neither curl nor wget is installed. Install one of them."
+    fail "Cannot download $url: neither curl nor wget is installed. Install one of them."
   fi
 }
 

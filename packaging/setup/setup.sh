@@ -42,6 +42,8 @@ toolchain=${GESSO_TOOLCHAIN_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/gesso}
 source "$root/packaging/setup/micromamba.sh"
 # shellcheck source=packaging/setup/environments.sh
 source "$root/packaging/setup/environments.sh"
+# shellcheck source=packaging/setup/hub_files.sh
+source "$root/packaging/setup/hub_files.sh"
 # shellcheck source=packaging/setup/build.sh
 source "$root/packaging/setup/build.sh"
 

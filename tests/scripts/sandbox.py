@@ -32,6 +32,10 @@ class SandboxTest(unittest.TestCase):
         (self.project / "tests").mkdir()
         for name in ("run", "tests/run", "CMakePresets.json"):
             shutil.copy(SOURCE / name, self.project / name)
+        self.vocabulary = self.toolchain / "vocabularies/t5.model"
+        self.keep_vocabulary(self.toolchain)
+        # Nothing listens there, so no test can reach the real hub.
+        self.variables["HF_ENDPOINT"] = "http://127.0.0.1:1"
         self.log.touch()
         self.bin.mkdir()
         for name in SYSTEM_PROGRAMS.split():
@@ -40,6 +44,10 @@ class SandboxTest(unittest.TestCase):
         self.install("getconf", "echo glibc 2.36")
         self.install("nproc", "echo 4")
         shutil.copy(STAND_INS / "micromamba", self.bin)
+
+    def keep_vocabulary(self, toolchain: Path) -> None:
+        (toolchain / "vocabularies").mkdir(parents=True)
+        (toolchain / "vocabularies/t5.model").touch()
 
     def allow(self, name: str) -> None:
         """Puts one of the real computer's programs on the pretend one's PATH."""

@@ -71,6 +71,19 @@ class MicromambaTest(SandboxTest):
         self.server.asset = GENUINE
         self.succeed()
 
+    def test_vocabulary_comes_from_the_hub_once_and_unaltered(self) -> None:
+        self.allow("curl")
+        self.succeed()
+        self.vocabulary.unlink()
+        self.variables["HF_ENDPOINT"] = f"http://127.0.0.1:{self.server.server_port}"
+        self.assertIn("spiece.model does not have the expected SHA-256", self.refuse())
+        self.assertFalse(self.vocabulary.exists())
+        pin = f"vocabularies/t5.model t5/file {hashlib.sha256(GENUINE).hexdigest()}\n"
+        (self.project / "packaging/setup/hub_files.pin").write_text(pin)
+        self.succeed()
+        self.succeed()
+        self.assertEqual((self.vocabulary.read_bytes(), self.server.downloads), (GENUINE, 3))
+
     def test_missing_release_is_named(self) -> None:
         self.allow("curl")
         self.server.asset = None
@@ -88,4 +101,5 @@ class MicromambaTest(SandboxTest):
             (call,) = self.calls(installer)
             self.assertIn("--channel conda-forge micromamba=1.2.3 ", call)
             shutil.rmtree(self.toolchain)
+            self.keep_vocabulary(self.toolchain)
         self.assertEqual(self.server.downloads, 0)

@@ -92,6 +92,7 @@ class RunTest(SandboxTest):
 
     def test_toolchain_folder_can_be_chosen(self) -> None:
         self.assertIn("has a space", self.refuse(GESSO_TOOLCHAIN_DIR="big disk"))
+        self.keep_vocabulary(self.folder / "disk")
         self.succeed(GESSO_TOOLCHAIN_DIR="disk")
         self.assertIn(f"--prefix {self.folder}/disk/envs/cpu ", self.creations("cpu")[0])
 
