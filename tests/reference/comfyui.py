@@ -55,7 +55,9 @@ def node_classes(module: ModuleType) -> dict[str, Any]:
     """The nodes of one module of comfy_extras, by type, in either of its two styles."""
     if hasattr(module, "NODE_CLASS_MAPPINGS"):
         return dict(module.NODE_CLASS_MAPPINGS)
-    extension = asyncio.run(module.comfy_entrypoint())
+    extension = module.comfy_entrypoint()
+    if asyncio.iscoroutine(extension):
+        extension = asyncio.run(extension)
     return {each.GET_SCHEMA().node_id: each for each in asyncio.run(extension.get_node_list())}
 
 

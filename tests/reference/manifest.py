@@ -29,9 +29,9 @@ def save(name: str, files: Files) -> None:
         if "json" in file:
             entries.append(f'"{path}": {json.dumps(file)}')
             continue
-        metadata = json.dumps(file["metadata"])
+        head = json.dumps({key: file[key] for key in file if key != "tensors"})[:-1]
         rows = ",\n".join(f'"{key}": {json.dumps(row)}' for key, row in file["tensors"].items())
-        entries.append(f'"{path}": {{"metadata": {metadata}, "tensors": {{\n{rows}\n}}}}')
+        entries.append(f'"{path}": {head}, "tensors": {{\n{rows}\n}}}}')
     (FOLDER / f"{name}.json").write_text('{"files": {\n' + ",\n".join(entries) + "\n}}\n")
 
 
@@ -42,6 +42,11 @@ def materialise(name: str, models: Path) -> None:
         partial = path.with_name(path.name + ".partial")
         if "json" in file:
             partial.write_text(json.dumps(file["json"], indent=2) + "\n")
+        elif any(row[0] not in seeded.DTYPES for row in file["tensors"].values()):
+            import stored_types  # Only these need PyTorch.
+
+            is_gguf = "blocks" in file
+            (stored_types.write_gguf if is_gguf else stored_types.write_safetensors)(partial, file)
         else:
             tensors = {key: seeded.tensor(key, *row) for key, row in file["tensors"].items()}
             save_file(tensors, partial, file["metadata"] or None)

@@ -24,9 +24,9 @@ def scale_and_offset(name: str, shape: Sequence[int]) -> tuple[float, float]:
         return 0.05, 0.0
     if len(shape) < 2:
         return (0.2, 1.0) if name.endswith("weight") else (0.25, 0.5)
-    if "token_embedding" in name:
+    if re.search(r"token_emb|shared\.weight|embed_tokens", name):
         return 0.5, 0.0
-    if re.search(r"position(al)?_embedding", name):
+    if re.search(r"position(al)?_embedding|pos_embed$|relative_attention_bias|attn_rel_b", name):
         return 0.25, 0.0
     gain = next((gain for pattern, gain in GAINS if re.search(pattern, name)), 1.0)
     # A uniform variable on [-s, s) has variance s^2 / 3.
