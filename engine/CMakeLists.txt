@@ -5,7 +5,7 @@ gesso_library(graph PRECOMPILE TOGETHER SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats PRECOMPILE TOGETHER SOURCES formats/*.cpp
   EXCEPT "/(deflate|without_zlib)\\.cpp$" LINK gesso_graph)
 gesso_library(library PRECOMPILE TOGETHER SOURCES library/*.cpp
-  EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_core)
+  EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_formats)
 # Compiled in every build, so that they cannot rot unnoticed.
 add_library(gesso_without_zlib OBJECT formats/without_zlib.cpp)
 target_link_libraries(gesso_without_zlib PRIVATE gesso_options)
@@ -23,7 +23,8 @@ endif()
 gesso_library(recognition TOGETHER
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
     models/*/recognise.cpp models/*/settings.cpp models/naming/*.cpp
-  LINK gesso_formats)
+    models/language/encoder_places.cpp
+  LINK gesso_formats gesso_library)
 gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check TOGETHER SOURCES check/*.cpp LINK gesso_library gesso_recognition)
 gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
@@ -47,15 +48,15 @@ gesso_library(memory PRECOMPILE TOGETHER SOURCES memory/*.cpp LINK gesso_weights
 gesso_library(sim SOURCES sim/*.cpp LINK gesso_memory)
 target_link_libraries(gesso_sim PRIVATE torch)
 add_subdirectory(cuda)
-gesso_library(layers SOURCES layers/*.cpp LINK gesso_memory)
+gesso_library(layers TOGETHER SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_memory)
 gesso_library(models PRECOMPILE TOGETHER SOURCES models/*.cpp models/*/*.cpp
-  EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings)\\.cpp$"
+  EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings|encoder_places)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
 gesso_library(execution PRECOMPILE TOGETHER SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_formats)
-  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO PkgConfig::WEBP)
+  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO PkgConfig::WEBP PkgConfig::FFMPEG)
 endif()

@@ -1,6 +1,7 @@
 #include "nodes/registry.h"
 
 #include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/conditioning/flux_nodes.h"
 #include "nodes/control/control_nodes.h"
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
@@ -14,6 +15,7 @@
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
 #include "nodes/text/text_nodes.h"
+#include "nodes/video/video_nodes.h"
 
 namespace gesso::nodes {
 
@@ -22,12 +24,15 @@ NodeRegistry builtinRegistry() {
   registry.add("loaders", loaderNodes());
   registry.add("loaders", partLoaderNodes());
   registry.add("conditioning", textNodes());
+  registry.add("conditioning", textEncodersByFamily());
   registry.add("conditioning", conditioningNodes());
   registry.add("conditioning", promptNodes());
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());
   addControlNodes(registry);
+  addFluxNodes(registry);
+  addVideoNodes(registry);
   registry.add("image", fileNodes());
   registry.add("image", imageNodes());
   registry.add("mask", maskNodes());

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::array kinds{"checkpoints", "diffusers",   "diffusion_models", "loras",
                            "embeddings",  "vae",         "vae_approx",       "text_encoders",
-                           "controlnet",  "clip_vision", "upscale_models"};
+                           "controlnet",  "clip_vision", "upscale_models",   "style_models"};
 
 bool isWholeModel(std::string_view kind) {
   return kind == "checkpoints" || kind == "diffusers" || kind == "diffusion_models";

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 // Nothing that a browser would run.
 std::string contentTypeOf(const Path& file) {
   const std::string ending = lowerAscii(file.extension().string());
+  if (ending == ".mp4") return "video/mp4";
   if (ending == ".png" || ending == ".webp") return "image/" + ending.substr(1);
   return ending == ".jpg" || ending == ".jpeg" ? "image/jpeg" : "application/octet-stream";
 }

@@ -4,10 +4,18 @@
 #include "engine/execution/serve.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/graph/subgraphs.h"
+#include "engine/imageio/video_file.h"
 #include "nodes/registry.h"
 
 namespace gesso {
 namespace {
+
+// For the studio, which thus needs no codec, and cannot be crashed by one.
+bool writeFrame(const VideoFrame& frame) {
+  return static_cast<bool>(std::cout << frame.width << ' ' << frame.height << ' '
+                                     << frame.milliseconds << '\n'
+                                     << frame.rgb << std::flush);
+}
 
 int run(int argc, char** argv) {
   CLI::App app("Gesso's engine. The studio and the command line start it themselves.");
@@ -18,7 +26,17 @@ int run(int argc, char** argv) {
   app.add_option("--threads", threads, "CPU threads; 0 for one on each core");
   app.add_option("--write-node-catalogue", cataloguePath,
                  "Write the nodes' declarations to this file, and exit");
+  std::string videoPath;
+  int longestSide = 4096;
+  app.add_option("--write-frames", videoPath,
+                 "Write this video's frames to standard output, and exit");
+  app.add_option("--longest-side", longestSide, "The largest that such a frame may be")
+      ->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
+  if (!videoPath.empty()) {
+    decodeVideo(videoPath, longestSide, writeFrame);
+    return 0;
+  }
   const NodeRegistry registry = nodes::builtinRegistry();
   if (cataloguePath.empty())
     return serve([&] { return openDevice(device, threads); }, registry, *builtinTokenizers());

@@ -10,6 +10,7 @@
 #include "engine/graph/flatten.h"
 #include "engine/graph/validate.h"
 #include "engine/library/input_folder.h"
+#include "engine/library/llama_vocabulary.h"
 #include "engine/models/recognition.h"
 #include "engine/models/upscaler/recognise.h"
 
@@ -72,8 +73,16 @@ class ModelCheck {
       Finding finding;
       if (files.checkpoint) requireKind(*finding.headers.emplace_back(files.checkpoint), kind);
       for (const auto& [component, header] : files.components) finding.headers.push_back(header);
-      if (kind == "checkpoints" || kind == "diffusers") finding.summary = recogniseModel(files);
+      if (kind == "checkpoints" || kind == "diffusers" || kind == "diffusion_models")
+        finding.summary = recogniseModel(files);
       if (kind == "upscale_models" && files.checkpoint) recogniseUpscaler(*files.checkpoint);
+      for (const HeaderPtr& header : finding.headers) {
+        if (!isLlama(*header) || findLlamaVocabulary(*header, folders_)) continue;
+        finding.fault = missingLlamaVocabulary(*header).what();
+        const CatalogueModel* vocabulary =
+            downloads_.providerOf(tokenizersKind, llamaVocabularyName);
+        if (vocabulary != nullptr) finding.download = vocabulary->name;
+      }
       return finding;
     } catch (const Error& error) {
       return {.fault = error.what()};

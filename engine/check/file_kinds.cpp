@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/models/naming/lora_layers.h"
+#include "engine/models/recognition.h"
 
 namespace gesso {
 namespace {
@@ -24,11 +25,12 @@ bool hasEnding(const Header& header, Names endings) {
 
 bool isControlNet(const Header& header) {
   return hasEnding(header, {"input_hint_block.0.weight", "controlnet_cond_embedding.conv_in.weight",
-                            "body.0.block1.weight", "body.0.resnets.0.block1.weight"});
+                            "body.0.block1.weight", "body.0.resnets.0.block1.weight",
+                            "controlnet_blocks.0.weight"});
 }
 
 bool isDiffusionModel(const Header& header) {
-  return hasEnding(header, {"img_attn.norm.key_norm.scale", "context_block.attn.qkv.weight"}) ||
+  return header.relabelled || (foreignFamilyOf(header) != nullptr && !isLora(header)) ||
          hasStart(header, {"model.diffusion_model.input_blocks.0.0.weight", "out.2.weight",
                            "conv_norm_out.weight"});
 }
@@ -36,9 +38,12 @@ bool isDiffusionModel(const Header& header) {
 bool isClipVision(const Header& header) { return hasStart(header, {"vision_model.", "visual."}); }
 
 bool isTextEncoder(const Header& header) {
-  return hasStart(header, {"text_model.embeddings.", "embeddings.token_embedding.",
-                           "token_embedding.weight", "encoder.block.0.layer.0.SelfAttention."});
+  return hasStart(
+      header, {"text_model.embeddings.", "embeddings.token_embedding.", "token_embedding.weight",
+               "encoder.block.0.layer.0.SelfAttention.", "model.embed_tokens."});
 }
+
+bool isStyleModel(const Header& header) { return hasStart(header, {"redux_down."}); }
 
 bool isVae(const Header& header) { return hasStart(header, {"decoder.conv_in.weight"}); }
 
@@ -74,6 +79,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {isLora, "a", "LoRA", "load it with LoraLoader", {"loras"}},
     {isClipVision, "a", "CLIP vision model", "load it with CLIPVisionLoader", {"clip_vision"}},
     {isTextEncoder, "a", "text encoder", "load it with CLIPLoader", {"text_encoders"}},
+    {isStyleModel, "a", "style model", "load it with StyleModelLoader", {"style_models"}},
     {isVae, "a", "VAE", "load it with VAELoader", {"vae"}},
     {isTinyVae, "a", "tiny VAE", "it will draw previews", {"vae_approx", "vae"}},
     {isEmbedding, "an", "embedding", "write embedding:NAME in a prompt", {"embeddings"}},

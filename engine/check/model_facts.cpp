@@ -19,10 +19,6 @@ struct Telltale {
 
 // For files that no family of Gesso's recognises. The first that matches names the file.
 constexpr auto telltales = std::to_array<Telltale>({
-    {"SD 3", "joint_blocks.0.context_block.attn.qkv.weight"},
-    {"FLUX", "double_blocks.0.img_attn.norm.key_norm.scale"},
-    {"HiDream", "caption_projection.0.linear.weight"},
-    {"SVD", "time_stack.0.attn1.to_q.weight"},
     {"SDXL", "label_emb.0.0.weight", 2816},
     {"SDXL", "add_embedding.linear_1.weight", 2816},
     {"SDXL refiner", "label_emb.0.0.weight", 2560},
@@ -32,7 +28,11 @@ constexpr auto telltales = std::to_array<Telltale>({
     {"SD 2.x", "transformer_blocks.0.attn2.to_k.weight", 1024},
 });
 
-std::string foreignFamilyOf(const std::vector<HeaderPtr>& headers) {
+std::string likelyFamilyOf(const std::vector<HeaderPtr>& headers) {
+  for (const HeaderPtr& header : headers) {
+    if (const char* foreign = foreignFamilyOf(*header)) return foreign;
+    if (header->relabelled) return header->relabelled->family;
+  }
   for (const Telltale& telltale : telltales) {
     for (const HeaderPtr& header : headers) {
       for (const auto& [name, entry] : header->tensors) {
@@ -57,6 +57,7 @@ std::string precisionOf(const std::vector<HeaderPtr>& headers) {
   if (countByType.empty()) return "";
   const std::string type = lowerAscii(
       std::ranges::max_element(countByType, {}, [](const auto& t) { return t.second; })->first);
+  if (type.starts_with('q')) return replaceAll("Q" + type.substr(1), "k", "K");
   return type.starts_with('f') ? "fp" + type.substr(1, type.find('_') - 1) : type;
 }
 
@@ -78,8 +79,7 @@ ModelFacts readModelFacts(const Path& path, std::string_view folder) {
       facts.bytes += unreadable ? 0 : bytes;
     }
     const ModelFiles files = readModelFiles(path);
-    if (files.checkpoint) headers.push_back(files.checkpoint);
-    for (const auto& [name, header] : files.components) headers.push_back(header);
+    headers = files.headers();
     facts.precision = precisionOf(headers);
     if (files.checkpoint) {
       facts.family = describeKind(*files.checkpoint);
@@ -89,11 +89,13 @@ ModelFacts readModelFacts(const Path& path, std::string_view folder) {
     }
     const ModelSummary summary = recogniseModel(files);
     facts.family =
-        replaceAll(replaceAll(summary.architecture, "Stable Diffusion", "SD"), "SD XL", "SDXL");
+        replaceAll(replaceAll(replaceAll(summary.architecture, "Stable Video Diffusion", "SVD"),
+                              "Stable Diffusion", "SD"),
+                   "SD XL", "SDXL");
     facts.hasTextEncoder = summary.hasTextEncoder;
     facts.hasVae = summary.hasVae;
   } catch (const std::exception& failure) {
-    if (facts.family.empty()) facts.family = foreignFamilyOf(headers);
+    if (facts.family.empty()) facts.family = likelyFamilyOf(headers);
     facts.fault = failure.what();
   }
   return facts;

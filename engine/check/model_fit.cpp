@@ -68,8 +68,10 @@ void checkControlNets(ModelOrigins& origins, std::vector<Problem>& problems) {
       const auto& unet = origins.networksOf(origins.originOf(id, "MODEL")).unet;
       if (!unet || files == origins.headers().end() || files->second.size() != 1) continue;
       const SafetensorsHeader& control = *files->second.front();
-      const std::string madeFor = familyWithPromptWidth(promptWidthOf(control));
-      const std::string model = familyWithPromptWidth(unet->promptWidth);
+      const std::string madeFor = control.relabelled
+                                      ? control.relabelled->family
+                                      : familyWithPromptWidth(promptWidthOf(control));
+      const std::string& model = unet->family;
       if (madeFor.empty() || model.empty() || madeFor == model) continue;
       problems.push_back(
           {Severity::Error, id, prompts->name,

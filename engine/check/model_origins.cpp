@@ -36,7 +36,7 @@ const ModelOrigins::Networks& ModelOrigins::networksOf(const NodeId& loader) {
   Networks& networks = entry->second;
   if (!isNew || !headers_.contains(loader)) return networks;
   for (const HeaderPtr& header : headers_.at(loader)) {
-    if (!networks.unet) networks.unet = findUNet(*header);
+    if (!networks.unet) networks.unet = findDenoiser(*header);
     for (NamedNetwork& encoder : findTextEncoders(*header))
       networks.encoders.push_back(std::move(encoder));
   }

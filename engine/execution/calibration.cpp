@@ -78,7 +78,7 @@ class Calibration {
   double productFlops(const Shape& shape, WeightForm form) const {
     const bool convolves = form == WeightForm::Convolution;
     const Tensor x = filled({batch_, 32, 32, shape[1]});
-    const Tensor weight = ops::prepareWeight(std::array{filled(shape)}, layoutFor(shape, form, x));
+    const Tensor weight = ops::prepareWeight(filled(shape), layoutFor(shape, form, x));
     const auto flops = static_cast<double>(2 * batch_ * 32 * 32 * shape[0] * shape[1]);
     return convolves ? 9 * flops * perSecond([&] { ops::convolution(x, weight, {}, {}); })
                      : flops * perSecond([&] { ops::linear(x, weight, {}); });
@@ -91,7 +91,7 @@ class Calibration {
     if (compute_.device.isHost()) {
       const WeightLayout layout = layoutFor(shape, WeightForm::Convolution, filled({2, 8, 8, 640}));
       rates.busBytes = rates.diskBytes =
-          bytes * perSecond([&] { ops::prepareWeight(std::array{stored}, layout); });
+          bytes * perSecond([&] { ops::prepareWeight(stored, layout); });
       return;
     }
     const Tensor file = ops::viewAs(ops::reshape(stored, {-1}), DType::UInt8);

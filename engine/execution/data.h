@@ -17,12 +17,19 @@ struct DiffusionModel;
 struct TextModel;
 class Vae;
 
+// A batch may be several videos, each of `frames` in turn. This is that number, or else the batch's
+// size: also if a node has changed that to no multiple of it.
+inline std::int64_t framesOfEach(std::int64_t frames, const Tensor& batch) {
+  return frames > 0 && batch.size(0) % frames == 0 ? frames : batch.size(0);
+}
+
 struct Latent {
   std::vector<Tensor> tensors() const { return {samples, noiseMask}; }
 
   Tensor samples;    // [batch, channels, height, width], at the VAE's scale.
   Tensor noiseMask;  // Where a sampler may repaint: [batch, 1, height, width] at any size, if any.
   std::vector<std::int64_t> batchIndices;  // Which draws of noise its pictures get, if not 0, 1…
+  std::int64_t frames = 0;
 };
 
 struct Image {
@@ -34,7 +41,17 @@ struct Image {
   }
 
   Tensor pixels;  // [batch, height, width, 3], or 4 with alpha, from 0 to 1.
+  std::int64_t frames = 0;
 };
+
+struct Video {
+  std::vector<Tensor> tensors() const { return frames.tensors(); }
+
+  Image frames;
+  double fps = 0;
+};
+
+struct Audio;  // Only so that ComfyUI's nodes keep their inputs.
 
 struct ImageMask {
   std::vector<Tensor> tensors() const { return {values}; }
@@ -72,6 +89,10 @@ template <>
 inline constexpr const char* socketType<Image> = "IMAGE";
 template <>
 inline constexpr const char* socketType<ImageMask> = "MASK";
+template <>
+inline constexpr const char* socketType<Video> = "VIDEO";
+template <>
+inline constexpr const char* socketType<Audio> = "AUDIO";
 template <>
 inline constexpr const char* socketType<Datum> = "*";
 

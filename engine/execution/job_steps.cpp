@@ -82,6 +82,10 @@ std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& ste
     // A mask is shown through an RGB copy.
     if (step.spec->isOutput && step.spec->input(input)->type == socketType<ImageMask>)
       bytes = std::max(bytes, 6 * datum.bytes() / datum.tensors.front().size(0));
+    // H.264's encoder looks some frames ahead, each of which it holds in several forms.
+    if (constexpr std::uint64_t asManyFrames = 12;
+        step.spec->isOutput && step.spec->input(input)->type == socketType<Video>)
+      bytes = std::max(bytes, asManyFrames * datum.bytes() / datum.tensors.front().size(0));
     if (!step.spec->isOutput || step.spec->input(input)->type != socketType<Image>) continue;
     const auto* image = static_cast<const Image*>(datum.value.get());
     if (image != nullptr) bytes = std::max(bytes, datum.bytes() / image->pixels.size(0));

@@ -10,7 +10,8 @@
 namespace gesso {
 namespace {
 
-constexpr auto ourNodes = std::to_array<std::string_view>({"InpaintCrop", "InpaintStitch"});
+constexpr auto ourNodes =
+    std::to_array<std::string_view>({"InpaintCrop", "InpaintStitch", "ImageOnlyDiffusersLoader"});
 
 // Types and their inputs.
 constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -29,6 +30,8 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
     {"SaveImage", "metadata"},
     {"SaveAnimatedPNG", "metadata"},
     {"SaveAnimatedWEBP", "metadata"},
+    {"SaveVideo", "metadata"},
+    {"SVD_img2vid_Conditioning", "batch_size"},
     {"SaveLatent", "metadata"},
 });
 

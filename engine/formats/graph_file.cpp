@@ -170,7 +170,7 @@ void refuseSeveralRecords(std::string_view text, std::string_view source) {
 
 OpenedGraph openAny(std::string_view bytes, std::string_view source,
                     const CatalogueSource& catalogue) {
-  if (isImage(bytes)) return openPicture(bytes, source, catalogue);
+  if (mayCarryTexts(bytes)) return openPicture(bytes, source, catalogue);
   if (isBundle(bytes)) return openJson(BundleFile(bytes, source).graphText(), source, catalogue);
   const std::string_view text = withoutCodeFence(bytes);
   refuseSeveralRecords(text, source);

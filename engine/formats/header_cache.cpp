@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/formats/shards.h"
+
 namespace gesso {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr std::chrono::seconds longestTick(2);
 }  // namespace
 
 std::shared_ptr<const SafetensorsHeader> HeaderCache::read(const Path& path, Time now) {
+  // An index's stamp says nothing of its shards.
+  if (isShardIndex(path)) return std::make_shared<const SafetensorsHeader>(readShardedHeader(path));
   Entry fresh{.stamp = fileStamp(path), .firstSeen = now, .lastRead = now};
   const auto isOfThisFile = [&](const Entry& entry) { return entry.header->path == path; };
   {

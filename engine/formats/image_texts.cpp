@@ -96,9 +96,49 @@ std::string segment(char marker, std::string_view data) {
       .append(data);
 }
 
+bool isMp4(std::string_view bytes) {
+  const std::string_view brand = fieldAt(bytes, 4, 7);
+  return brand == "ftypiso" || brand == "ftypmp4";
+}
+
+// Each box's type and contents.
+std::vector<std::pair<std::string_view, std::string_view>> boxesIn(std::string_view bytes) {
+  std::vector<std::pair<std::string_view, std::string_view>> boxes;
+  for (std::uint64_t size = 0;
+       (size = numberAt(bytes, 0, 4, Endian::Big)) >= 8 && size <= bytes.size();
+       bytes.remove_prefix(size))
+    boxes.emplace_back(bytes.substr(4, 4), bytes.substr(8, size - 8));
+  return boxes;
+}
+
+std::string_view boxIn(std::string_view bytes, std::string_view type) {
+  for (const auto& [each, contents] : boxesIn(bytes)) {
+    if (each == type) return contents;
+  }
+  return {};
+}
+
+// As FFmpeg writes tags of any name: a list of keys, and values that name their key by its number.
+ImageTexts textsOfMp4(std::string_view bytes) {
+  const auto after = [](std::string_view box, std::size_t head) {
+    return fieldAt(box, head, box.size());
+  };
+  const std::string_view meta = after(boxIn(boxIn(boxIn(bytes, "moov"), "udta"), "meta"), 4);
+  const auto keys = boxesIn(after(boxIn(meta, "keys"), 8));
+  ImageTexts texts;
+  for (const auto& [number, item] : boxesIn(boxIn(meta, "ilst"))) {
+    const std::uint64_t index = numberAt(number, 0, 4, Endian::Big) - 1;
+    if (index < keys.size() && std::ranges::count(imageTextKeys, keys[index].second) > 0)
+      texts[std::string(keys[index].second)] = after(boxIn(item, "data"), 8);
+  }
+  return texts;
+}
+
 }  // namespace
 
 bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty(); }
+
+bool mayCarryTexts(std::string_view bytes) { return isImage(bytes) || isMp4(bytes); }
 
 std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
   const std::string format = imageFormatOfBytes(bytes);
@@ -108,6 +148,7 @@ std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
   if (format == "webp") texts = textsOfWebp(bytes);
   if (format == "tiff") texts = readExifTexts(bytes);
   if (format == "exr") texts = textsOfExr(bytes);
+  if (isMp4(bytes)) texts = textsOfMp4(bytes);
   for (std::string& text : std::views::values(texts)) {
     if (!isValidUtf8(text)) text = decodeText(text);
   }

@@ -18,6 +18,8 @@ using ImageTexts = std::map<std::string, std::string>;
 
 // Whether `bytes` start as a PNG, JPEG, WebP, TIFF or EXR file does.
 bool isImage(std::string_view bytes);
+// Or as an MP4 file does.
+bool mayCarryTexts(std::string_view bytes);
 
 // Of a damaged file, those that are whole. It never throws.
 std::map<std::string, std::string> readImageTexts(std::string_view bytes);

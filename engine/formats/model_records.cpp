@@ -85,7 +85,7 @@ void setModelRecords(Graph& graph, const ModelRecords& records) {
 
 void addModelRecords(Graph& graph, std::string_view bytes) {
   ModelRecords records = modelRecordsOf(graph);
-  if (isImage(bytes)) {
+  if (mayCarryTexts(bytes)) {
     ImageTexts texts = readImageTexts(bytes);
     if (!texts.contains("gesso")) addFromWorkflow(parsedOrNull(texts["workflow"]), records);
     addHashes(parsedOrNull(texts["gesso_models"]), records);

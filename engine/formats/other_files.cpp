@@ -10,8 +10,9 @@ void refuseUnlessJson(std::string_view bytes, std::string_view source) {
   if (bytes.starts_with("GIF8") || fieldAt(bytes, 4, 4) == "ftyp" ||
       (bytes.starts_with("BM") && fieldAt(bytes, 6, 4) == "\0\0\0\0"sv))
     throw badInput(
-        "{} is a picture or a video in a format whose graph Gesso does not read. Use the PNG, JPEG "
-        "or WebP that was first saved.",
+        "{} is a picture or a video in a format whose graph Gesso does not read. Use the PNG, "
+        "JPEG, "
+        "WebP or MP4 that was first saved.",
         source);
   if (fieldAt(bytes, 4, 5) == "\0\0\0\0{"sv || bytes.starts_with("GGUF"))
     throw badInput(

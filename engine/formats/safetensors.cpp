@@ -6,6 +6,9 @@
 
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/formats/gguf.h"
+#include "engine/formats/scaled_tensors.h"
+#include "engine/formats/shards.h"
 #include "engine/formats/torch_file.h"
 
 namespace gesso {
@@ -39,12 +42,10 @@ Error notSafetensors(const Path& path, std::string_view start) {
         "signed in if the model needs that.",
         name);
   }
-  if (start.starts_with("GGUF")) {
-    return badInput(
-        "{} is a GGUF file, which Gesso does not read. Use the model's .safetensors file.", name);
-  }
-  return badInput("{} is not a safetensors file or a PyTorch checkpoint. Download the model again.",
-                  name);
+  return badInput(
+      "{} is not a safetensors file, a GGUF file or a PyTorch checkpoint. Download the model "
+      "again.",
+      name);
 }
 
 bool isSize(const Json& json) {
@@ -84,6 +85,12 @@ TensorEntry readEntry(const ModelBytes& file, const std::string& name, const Jso
 
 }  // namespace
 
+std::int64_t TensorEntry::elements() const {
+  std::uint64_t count = 1;
+  for (const std::int64_t size : shape) count *= static_cast<std::uint64_t>(size);
+  return static_cast<std::int64_t>(count);
+}
+
 std::uint64_t TensorEntry::spanBytes() const {
   if (strides.empty()) return bytes;
   std::uint64_t element = bytes;
@@ -106,6 +113,7 @@ bool SafetensorsHeader::hasPrefix(const std::string& prefix) const {
 }
 
 SafetensorsHeader readSafetensorsHeader(const Path& path) {
+  if (isShardIndex(path)) return readShardedHeader(path);
   openForReading(path);  // For its account of a missing or unreadable file.
   std::ifstream stream(path, std::ios::binary);
   return readSafetensorsHeader(stream, path);
@@ -114,6 +122,7 @@ SafetensorsHeader readSafetensorsHeader(const Path& path) {
 SafetensorsHeader readSafetensorsHeader(std::istream& stream, const Path& path) {
   ModelBytes file(stream, path);
   const std::string start = file.read(std::min<std::uint64_t>(file.size(), 256));
+  if (start.starts_with("GGUF")) return readGgufHeader(file);
   std::uint64_t headerBytes = 0;
   std::memcpy(&headerBytes, start.data(), std::min<std::uint64_t>(start.size(), lengthBytes));
   // A header's length may by chance begin as a pickle does, so this is tested first.
@@ -139,6 +148,7 @@ SafetensorsHeader readSafetensorsHeader(std::istream& stream, const Path& path) 
     end = std::max(end, entry.offset + entry.bytes);
   }
   file.require(0, end);
+  foldScales(file, header);
   return header;
 }
 

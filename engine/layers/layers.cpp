@@ -7,17 +7,16 @@ namespace gesso {
 namespace {
 
 // `y` is what the layer with this weight made of `x`.
-Tensor withSidePaths(RunContext& run, const WeightDescription& weight, const Tensor& x, Tensor y,
+Tensor withSidePaths(const Lease& block, const WeightDescription& weight, const Tensor& x, Tensor y,
                      ops::ConvolutionGeometry geometry = {}) {
-  const Patch* patch = findPatch(run.patches(), weight);
+  const Patch* patch = findPatch(block.run().patches(), weight);
   if (patch == nullptr || patch->sidePaths.empty()) return y;
   const std::int64_t width = y.size(-1) / patch->pieces;
   std::vector<Tensor> pieces(patch->pieces);
   for (std::int64_t i = 0; i < patch->pieces; ++i) pieces[i] = ops::slice(y, -1, i * width, width);
   y = {};
   for (const SidePath& path : patch->sidePaths) {
-    // Not run.lease(): these weights belong to the block that is under way.
-    const Lease lease(run, path.weights);
+    const Lease lease(block, path.weights);
     const auto apply = [&](const Weight& factor, const Tensor& input, const Tensor& residual) {
       if (factor->form == WeightForm::Linear)
         return ops::linear(input, lease.packedFor(factor, input), {}, residual);
@@ -50,9 +49,13 @@ Linear Linear::joined(const WeightSource& source, const std::vector<std::string>
       bias == Bias::Present ? source.requireJoined(biases, {outEach}, WeightForm::Plain) : nullptr};
 }
 
+Linear Linear::sized(const WeightSource& source, std::int64_t in) {
+  return {source, in, source.size("weight", 0), source.has("bias") ? Bias::Present : Bias::Absent};
+}
+
 Tensor Linear::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
   Tensor y = ops::linear(x, lease.packedFor(weight_, x), lease[bias_], residual);
-  return withSidePaths(lease.run(), *weight_, x, std::move(y));
+  return withSidePaths(lease, *weight_, x, std::move(y));
 }
 
 Convolution::Convolution(const WeightSource& source, std::int64_t in,
@@ -62,10 +65,15 @@ Convolution::Convolution(const WeightSource& source, std::int64_t in,
       bias_(source.require("bias", {outChannels()})),
       geometry_(geometry) {}
 
+Convolution Convolution::overRows(const WeightSource& source, std::int64_t channels) {
+  return {source.require("weight", {channels, channels, 3, 1}, WeightForm::Convolution),
+          source.require("bias", {channels})};
+}
+
 Tensor Convolution::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
   Tensor y = ops::convolution(x, lease.packedFor(weight_, x, geometry_), lease[bias_], geometry_,
                               residual);
-  return withSidePaths(lease.run(), *weight_, x, std::move(y), geometry_);
+  return withSidePaths(lease, *weight_, x, std::move(y), geometry_);
 }
 
 GroupNorm::GroupNorm(const WeightSource& source, std::int64_t channels,

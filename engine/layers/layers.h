@@ -24,6 +24,12 @@ class Linear {
   static Linear joined(const WeightSource& source, const std::vector<std::string>& names,
                        std::int64_t in, std::int64_t outEach, Bias bias);
 
+  // The file tells how many outputs there are, and whether there is a bias.
+  static Linear sized(const WeightSource& source, std::int64_t in);
+
+  std::int64_t inputs(const RunContext& run) const { return run.shapeOf(weight_)[1]; }
+  std::int64_t outputs() const { return weight_->shape.front(); }
+
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
 
  private:
@@ -36,11 +42,16 @@ class Convolution {
  public:
   Convolution(const WeightSource& source, std::int64_t in, ops::ConvolutionGeometry geometry = {});
 
+  // 3×1, as over the frames of [videos, frames, pixels, channels].
+  static Convolution overRows(const WeightSource& source, std::int64_t channels);
+
   std::int64_t outChannels() const { return weight_->shape.front(); }
 
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
 
  private:
+  Convolution(Weight weight, Weight bias) : weight_(std::move(weight)), bias_(std::move(bias)) {}
+
   Weight weight_;
   Weight bias_;
   ops::ConvolutionGeometry geometry_;
@@ -78,6 +89,23 @@ class LayerNorm {
   double epsilon_;
 };
 
+// Over each run of as many numbers as its weight has: a head, or a whole token.
+class RmsNorm {
+ public:
+  RmsNorm(const WeightSource& source, std::int64_t width, double epsilon = 1e-6,
+          std::string_view name = "weight")
+      : weight_(source.require(name, {width})), epsilon_(epsilon) {}
+
+  Tensor forward(const Lease& lease, const Tensor& x) const {
+    const Tensor runs = ops::reshape(x, {x.size(0), x.size(1), -1, weight_->shape.front()});
+    return ops::reshape(ops::rmsNorm(runs, lease[weight_], epsilon_), x.shape());
+  }
+
+ private:
+  Weight weight_;
+  double epsilon_;
+};
+
 // A leaf layer that is a block by itself, and so takes its own lease.
 template <typename Layer>
 class Standalone {
@@ -87,6 +115,7 @@ class Standalone {
       : layer_(source, arguments...), weights_(source.group()) {}
 
   const Layer& layer() const { return layer_; }
+  const WeightGroup& weights() const { return weights_; }
 
   template <typename... Inputs>
   Tensor forward(RunContext& run, const Inputs&... inputs) const {

@@ -22,7 +22,7 @@ struct CatalogueModel {
   std::string licence;
   std::string repository;
   std::string revision;
-  std::string kind;       // `checkpoints` or `diffusers`.
+  std::string kind;       // Its folder in a models folder: `checkpoints`.
   std::string modelName;  // What a loader node names.
   std::vector<CatalogueFile> files;
 

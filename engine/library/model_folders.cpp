@@ -5,6 +5,7 @@
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/formats/shards.h"
 #include "engine/library/folder_layout.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
@@ -27,7 +28,10 @@ bool hasModelName(std::string_view kind, const Path& path) {
   if (kind == wildcardsKind) return name.extension() == ".txt";
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
-  constexpr std::array extensions{".safetensors", ".sft", ".ckpt", ".pt", ".pth", ".bin"};
+  if (kind == tokenizersKind) return name.extension() == ".json" || name.extension() == ".model";
+  // A model in shards goes by its index.
+  if (isShardIndex(path) || isShard(path)) return isShardIndex(path);
+  constexpr std::array extensions{".safetensors", ".sft", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
   return std::ranges::find(extensions, name.extension().string()) != extensions.end();
 }
 

@@ -13,6 +13,9 @@ namespace gesso {
 // The self-test model's name under `checkpoints`.
 inline constexpr const char* selfTestModelName = "gesso-self-test.safetensors";
 
+// The kind that holds vocabularies which are not built in.
+inline constexpr const char* tokenizersKind = "tokenizers";
+
 struct ModelListing {
   std::vector<std::string> names;  // Sorted, each once, with forward slashes.
   std::vector<std::string> warnings;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "engine/memory/weight_reader.h"
 #include "engine/ops/dry_run.h"
 #include "engine/weights/patch_table.h"
 
@@ -23,18 +24,54 @@ Tensor Lease::operator[](const Weight& weight) const {
 Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
                         ops::ConvolutionGeometry geometry) const {
   WeightLayout layout = plainLayout(weight);
-  layout.packing = ops::packingFor(layout, x, geometry);
+  // Packing for one use pays only on a large input.
+  constexpr std::uint64_t fewestRowsToPack = 512;
+  const bool isFewRows = x.bytes() < fewestRowsToPack * sizeof(float) * x.size(-1);
+  if (rows_ == Rows::Fixed && !(isFewRows && staysCompact(weight, layout)))
+    layout.packing = ops::packingFor(layout, x, geometry);
   return take(weight, layout);
+}
+
+Tensor Lease::lookUp(const Weight& table, const Tensor& ids) const {
+  const Tensor placed = ops::transfer(ids, run_.device(), DType::Int64);
+  const DType dtype = run_.dtype(table->precision);
+  const WeightLayout layout = plainLayout(table);
+  const WeightFile& file = *table->file;
+  const std::string& name = table->parts.front();
+  const Quantisation* blocks = file.asStored(name, {}).quantisation;
+  if (!staysCompact(table, layout) || patched(run_, table) != table ||
+      (blocks != nullptr && table->shape[1] % blocks->blockElements != 0))
+    return ops::lookUp(take(table, layout), placed, dtype);
+
+  // Only the rows that are asked for are expanded.
+  const Tensor stored = hold(table, storedLayoutOf(*table, layout.device));
+  const Tensor bytes = ops::bytesIn(stored, 0, file.entry(name).bytes);
+  const Tensor rows = ops::lookUp(ops::reshape(bytes, {table->shape[0], -1}), placed, DType::UInt8);
+  Shape shape = ids.shape();
+  shape.push_back(table->shape[1]);
+  return ops::reshape(ops::decode(file.asStored(name, ops::viewAs(rows, file.dtype(name))), dtype),
+                      shape);
 }
 
 WeightLayout Lease::plainLayout(const Weight& weight) const {
   if (std::ranges::find(group_, weight) == group_.end())
     throw std::logic_error("`" + weight->parts.front() + "` is not in this lease.");
-  return {weight->shape, weight->form, run_.device(),
+  return {run_.shapeOf(weight), weight->form, run_.device(),
           patched(run_, weight)->keptType.value_or(run_.dtype(weight->precision))};
 }
 
+bool Lease::staysCompact(const Weight& weight, const WeightLayout& layout) const {
+  return weight->staysCompact && storedBytesOf(*patched(run_, weight)) < layout.bytes();
+}
+
+// A compact weight's expansion is an activation like any other, so the plan counts it.
 Tensor Lease::take(const Weight& weight, const WeightLayout& layout) const {
+  if (!staysCompact(weight, layout)) return hold(weight, layout);
+  const Weight used = patched(run_, weight);
+  return prepareFromStored(*used, hold(weight, storedLayoutOf(*used, layout.device)), layout);
+}
+
+Tensor Lease::hold(const Weight& weight, const WeightLayout& layout) const {
   if (run_.parts(Split::Layers, 2) > 1) return run_.weights_.acquire(patched(run_, weight), layout);
   std::string name = layout.name();
   for (const Held& held : held_) {
@@ -45,10 +82,10 @@ Tensor Lease::take(const Weight& weight, const WeightLayout& layout) const {
   return tensor;
 }
 
-Lease RunContext::lease(const WeightGroup& group) {
+Lease RunContext::lease(const WeightGroup& group, Lease::Rows rows) {
   throwIfCancelled();
   weights_.beginBlock();
-  return {*this, group};
+  return {*this, group, rows};
 }
 
 void RunContext::throwIfCancelled() const {
@@ -60,6 +97,10 @@ RunContext RunContext::with(const WeightPatches& patches) const {
   RunContext patched(weights_, settings_);
   patched.patches_ = patches;
   return patched;
+}
+
+const Shape& RunContext::shapeOf(const Weight& weight) const {
+  return patched(*this, weight)->shape;
 }
 
 std::int64_t RunContext::parts(Split split, std::int64_t most) {

@@ -16,7 +16,13 @@ class RunContext;
 // One block's right to its weights. Each comes to the compute device when it is first asked for.
 class Lease {
  public:
-  Lease(RunContext& run, const WeightGroup& group) : run_(run), group_(group) {}
+  // Where the number of rows depends on data, no weight is laid out for one number.
+  enum class Rows : std::uint8_t { Fixed, Varying };
+
+  Lease(RunContext& run, const WeightGroup& group, Rows rows = Rows::Fixed)
+      : run_(run), group_(group), rows_(rows) {}
+  // More weights for the block that `within` is for.
+  Lease(const Lease& within, const WeightGroup& group) : Lease(within.run_, group, within.rows_) {}
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() = default;
@@ -27,6 +33,8 @@ class Lease {
   Tensor packedFor(const Weight& weight, const Tensor& x,
                    ops::ConvolutionGeometry geometry = {}) const;
 
+  // A table's rows at `ids`, which are on the host: [...ids, width].
+  Tensor lookUp(const Weight& table, const Tensor& ids) const;
   RunContext& run() const { return run_; }
 
  private:
@@ -37,10 +45,13 @@ class Lease {
   };
 
   WeightLayout plainLayout(const Weight& weight) const;
+  bool staysCompact(const Weight& weight, const WeightLayout& layout) const;
   Tensor take(const Weight& weight, const WeightLayout& layout) const;
+  Tensor hold(const Weight& weight, const WeightLayout& layout) const;
 
   RunContext& run_;
   const WeightGroup& group_;
+  Rows rows_;
   mutable std::vector<Held> held_;
 };
 
@@ -62,7 +73,7 @@ class RunContext {
       : weights_(weights), settings_(std::move(settings)) {}
 
   // Every block starts here, so this is also where a cancelled run stops.
-  Lease lease(const WeightGroup& group);
+  Lease lease(const WeightGroup& group, Lease::Rows rows = Lease::Rows::Fixed);
   void throwIfCancelled() const;
 
   Device device() const { return settings_.compute.device; }
@@ -75,6 +86,8 @@ class RunContext {
   // The same run, in which layers see their weights with these patches and no others.
   RunContext with(const WeightPatches& patches) const;
   const WeightPatches& patches() const { return patches_; }
+  // The weight's shape with those, which may have widened it.
+  const Shape& shapeOf(const Weight& weight) const;
 
   // How many parts the plan cuts some work into, given that the code can make at most `most`.
   std::int64_t parts(Split split, std::int64_t most);

@@ -29,8 +29,9 @@ Tensor Tracer::acquire(const Weight& weight, const WeightLayout& layout) {
 
 std::uint64_t Tracer::loadingBytes(const WeightDescription& weight, const WeightLayout& layout) {
   const bool isHost = layout.device.isHost();
+  if (layout.form == WeightForm::Stored) return isHost ? storedBytesOf(weight) : 0;
   const std::uint64_t mappedBytes = isHost ? mappedBytesOf(weight) : 0;
-  if (!weight.recipe) return mappedBytes + layout.preparingBytes();
+  if (!takesArithmetic(weight)) return mappedBytes + layout.preparingBytes();
   // It is computed only when the plan loads it, so this is measured apart from the activations.
   add({});
   prepareFromNothing(weight, layout);

@@ -40,19 +40,20 @@ void forEachPart(const WeightDescription& weight, const Tensor& stored, const Vi
 }
 
 // The one way in which a weight is made, whichever tier its stored parts come from.
-Tensor prepare(const WeightDescription& weight, const std::vector<Tensor>& stored,
+Tensor prepare(const WeightDescription& weight, const std::vector<StoredTensor>& stored,
                const WeightLayout& layout) {
   if (!weight.recipe) return ops::prepareWeight(stored, layout);
   const std::vector<Formula>& ingredients = weight.recipe->ingredients;
   const auto read = [&](const Expression& wanted) {
     const auto found =
         std::ranges::find_if(ingredients, [&](const Formula& x) { return x->key == wanted.key; });
-    return stored.at(found - ingredients.begin());
+    const StoredTensor& part = stored.at(found - ingredients.begin());
+    return part.isPlain() ? part.data : ops::decode(part, DType::Float32);
   };
-  std::vector<Tensor> pieces;
+  std::vector<StoredTensor> pieces;
   pieces.reserve(weight.recipe->pieces.size());
   for (const Formula& piece : weight.recipe->pieces)
-    pieces.push_back(formula::evaluate(piece, read));
+    pieces.push_back({formula::evaluate(piece, read)});
   return ops::prepareWeight(pieces, layout);
 }
 
@@ -73,8 +74,9 @@ class MappedPages {
 
 Tensor prepareFromFiles(const WeightDescription& weight, const WeightLayout& layout) {
   const MappedPages pages(weight);
-  std::vector<Tensor> parts;
-  for (const StoredPart& part : storedPartsOf(weight)) parts.push_back(part.file.view(part.name));
+  std::vector<StoredTensor> parts;
+  for (const StoredPart& part : storedPartsOf(weight))
+    parts.push_back(part.file.asStored(part.name, part.file.view(part.name)));
   return prepare(weight, parts, layout);
 }
 
@@ -95,20 +97,28 @@ std::uint64_t mappedBytesOf(const WeightDescription& weight) {
 
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
                          const WeightLayout& layout) {
-  std::vector<Tensor> parts;
+  if (layout.form == WeightForm::Stored) return ops::copy(stored);
+  std::vector<StoredTensor> parts;
   forEachPart(weight, stored, [&](const StoredPart& part, const Tensor& bytes) {
-    parts.push_back(ops::viewAs(bytes, part.file.dtype(part.name)));
+    parts.push_back(part.file.asStored(part.name, ops::viewAs(bytes, part.file.dtype(part.name))));
   });
   return prepare(weight, parts, layout);
 }
 
 Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout) {
-  std::vector<Tensor> parts;
-  for (const StoredPart& part : storedPartsOf(weight)) {
-    parts.push_back(ops::shapeOnlyWeight({part.file.entry(part.name).shape, WeightForm::Plain,
-                                          layout.device, part.file.dtype(part.name)}));
-  }
-  return prepare(weight, parts, layout);
+  return prepareFromStored(weight, ops::shapeOnlyWeight(storedLayoutOf(weight, layout.device)),
+                           layout);
+}
+
+WeightLayout storedLayoutOf(const WeightDescription& weight, Device device) {
+  return {
+      {static_cast<std::int64_t>(storedBytesOf(weight))}, WeightForm::Stored, device, DType::UInt8};
+}
+
+bool takesArithmetic(const WeightDescription& weight) {
+  return weight.recipe || !std::ranges::all_of(weight.parts, [&](const std::string& part) {
+           return weight.file->isPlain(part);
+         });
 }
 
 Tensor prepareOnce(const WeightDescription& weight, DType dtype) {
@@ -119,6 +129,11 @@ Tensor prepareOnce(const WeightDescription& weight, DType dtype) {
 }
 
 Tensor WeightReader::prepareOnHost(const WeightDescription& weight, const WeightLayout& layout) {
+  if (layout.form == WeightForm::Stored) {
+    Tensor bytes = ops::buffer(storedBytesOf(weight), {});
+    read(weight, bytes);
+    return bytes;
+  }
   diskBytes_ += storedBytesOf(weight);
   return prepareFromFiles(weight, layout);
 }

@@ -12,6 +12,10 @@ namespace gesso {
 
 // The size of a weight's stored parts laid end to end, each aligned, as they cross the bus.
 std::uint64_t storedBytesOf(const WeightDescription& weight);
+// Those bytes as the layout of a weight that stays compact.
+WeightLayout storedLayoutOf(const WeightDescription& weight, Device device);
+// Whether preparing it is more than a copy.
+bool takesArithmetic(const WeightDescription& weight);
 // The weight from a buffer of those on its device.
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
                          const WeightLayout& layout);

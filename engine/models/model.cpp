@@ -3,24 +3,27 @@
 #include <array>
 #include <map>
 
+#include "engine/core/text.h"
+#include "engine/models/clip/clip_vision_model.h"
 #include "engine/models/control_model.h"
 #include "engine/models/families.h"
+#include "engine/models/vae/vae.h"
 
 namespace gesso {
 
-// The last two give nothing for another family's files.
-#define GESSO_DECLARE(family)                                                                 \
-  namespace family {                                                                          \
-  Model load(const ModelFiles& files);                                                        \
-  std::optional<TextModel> loadText(const std::vector<HeaderPtr>& files);                     \
-  std::optional<ControlModel> loadControl(const HeaderPtr& file, const DiffusionModel* base); \
+#define GESSO_DECLARE(family) \
+  namespace family {          \
+  Loaders loaders();          \
   }
 GESSO_FOR_EACH_FAMILY(GESSO_DECLARE)
 
 namespace {
 
+#define GESSO_LOADERS(family) std::pair{#family, &family::loaders},
+constexpr std::array familyLoaders{GESSO_FOR_EACH_FAMILY(GESSO_LOADERS)};
+
 HeaderPtr sharedHeaderOf(const Path& path) {
-  return std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  return withUsualNames(std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path)));
 }
 
 // For a file that no family has taken.
@@ -28,8 +31,7 @@ const char* kindOfControl(const SafetensorsHeader& header) {
   constexpr auto kinds = std::to_array<std::pair<const char*, const char*>>({
       {"lllite_unet_", "a ControlNet-LLLite"},
       {"style_embedding", "a style adapter"},
-      {"pos_embed_input.", "a ControlNet for SD 3"},
-      {"controlnet_blocks.", "a ControlNet for FLUX or another transformer"},
+      {"controlnet_blocks.", "a ControlNet for another kind of transformer"},
       {"backbone.", "a ControlNet for Stable Cascade"},
       {"ip_adapter.", "an IP-Adapter"},
   });
@@ -42,38 +44,47 @@ const char* kindOfControl(const SafetensorsHeader& header) {
 }  // namespace
 
 Model loadModel(const Path& path) {
-#define GESSO_LOADER(family) {#family, &family::load},
-  static const std::map<std::string, Model (*)(const ModelFiles&)> loaders{
-      GESSO_FOR_EACH_FAMILY(GESSO_LOADER)};
   const ModelFiles files = readModelFiles(path);
-  return loaders.at(recogniseModel(files).family)(files);
+  const std::string family = recogniseModel(files).family;
+  const auto* found =
+      std::ranges::find_if(familyLoaders, [&](const auto& each) { return each.first == family; });
+  Model model = found->second().load(files);
+  const auto add = [&](const WeightGroup& part) {
+    model.weights.insert(model.weights.end(), part.begin(), part.end());
+  };
+  add(model.diffusion->denoiser->weights());
+  if (model.text) add(model.text->encoder->weights());
+  if (model.vae) add(model.vae->weights());
+  if (model.vision) add(model.vision->weights());
+  return model;
 }
 
-TextModel loadTextModel(const std::vector<Path>& paths) {
+TextModel loadTextModel(const std::vector<Path>& paths, std::string_view type) {
   std::vector<HeaderPtr> headers;
   std::string names;
   for (const Path& path : paths) {
     headers.push_back(sharedHeaderOf(path));
     names += (names.empty() ? "" : " with ") + path.string();
   }
-#define GESSO_TEXT_LOADER(family) &family::loadText,
-  for (const auto load : {GESSO_FOR_EACH_FAMILY(GESSO_TEXT_LOADER)}) {
-    if (std::optional<TextModel> model = load(headers)) return std::move(*model);
+  for (const auto& [family, loaders] : familyLoaders) {
+    const auto load = loaders().loadText;
+    if (auto model = load != nullptr ? load(headers, type) : std::nullopt) return std::move(*model);
   }
   throw badInput(
-      "Gesso cannot run {} as a text encoder. Choose a file that holds only CLIP-L, CLIP-H or "
-      "CLIP-G, or for SDXL one of CLIP-L and one of CLIP-G.",
-      names);
+      "Gesso cannot run {} as the text encoder of {}. It runs the types stable_diffusion (one "
+      "CLIP), sdxl (one of CLIP-L and one of CLIP-G), sd3 (those and T5), flux (CLIP-L and T5) and "
+      "hidream (all three, and Llama). Choose other files, or another type.",
+      names, inQuotes(type));
 }
 
 ControlModel loadControlModel(const Path& path, const DiffusionModel* base) {
   const HeaderPtr header = sharedHeaderOf(path);
-#define GESSO_CONTROL_LOADER(family) &family::loadControl,
-  for (const auto load : {GESSO_FOR_EACH_FAMILY(GESSO_CONTROL_LOADER)}) {
-    if (std::optional<ControlModel> model = load(header, base)) return std::move(*model);
+  for (const auto& [family, loaders] : familyLoaders) {
+    const auto load = loaders().loadControl;
+    if (auto model = load != nullptr ? load(header, base) : std::nullopt) return std::move(*model);
   }
   const char* kind = kindOfControl(*header);
-  throw badInput("{} {}. Choose a ControlNet or a T2I adapter for Stable Diffusion 1.x, 2.x or XL.",
+  throw badInput("{} {}. Choose a ControlNet or a T2I adapter for Stable Diffusion or FLUX.1.",
                  path.string(),
                  kind != nullptr ? formatted("is {}, which Gesso cannot run", kind)
                                  : "holds no control that Gesso can run");

@@ -2,12 +2,15 @@
 
 #include <memory>
 
+#include "engine/models/control_model.h"
+#include "engine/models/model_files.h"
 #include "engine/models/recognition.h"
 #include "engine/models/text_encoder.h"
 #include "engine/sampling/diffusion_model.h"
 
 namespace gesso {
 
+class ClipVisionModel;
 class Vae;
 
 // A loaded model is handles into mapped files: it costs next to no memory, and is on no device.
@@ -15,13 +18,24 @@ struct Model {
   std::shared_ptr<const DiffusionModel> diffusion;
   std::shared_ptr<const TextModel> text;  // Null if the file has none; so too the VAE.
   std::shared_ptr<const Vae> vae;
-  WeightGroup weights;  // Of all three.
+  std::shared_ptr<const ClipVisionModel> vision;  // Of a model that takes a picture for a prompt.
+  WeightGroup weights;                            // Of them all.
 };
 
-// `path` is a safetensors file or a diffusers folder. Checks every tensor's name and shape.
+// What a family loads. The last two give nothing for another family's files, and may be null.
+struct Loaders {
+  Model (*load)(const ModelFiles& files);
+  // `type` is the family as ComfyUI's loaders name it: "sdxl".
+  std::optional<TextModel> (*loadText)(const std::vector<HeaderPtr>& files,
+                                       std::string_view type) = nullptr;
+  std::optional<ControlModel> (*loadControl)(const HeaderPtr& file,
+                                             const DiffusionModel* base) = nullptr;
+};
+
+// `path` is a file or a diffusers folder. Checks every tensor's name and shape.
 Model loadModel(const Path& path);
 
 // From files that each hold one text encoder, in any order.
-TextModel loadTextModel(const std::vector<Path>& paths);
+TextModel loadTextModel(const std::vector<Path>& paths, std::string_view type = "sdxl");
 
 }  // namespace gesso

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "engine/core/json.h"
 #include "engine/core/text.h"
@@ -51,6 +52,24 @@ ModelConfig ModelConfig::fromMetadata(const SafetensorsHeader& header) {
   config.path_ = header.path;
   for (const auto& [key, value] : header.metadata) {
     if (!trimmed(value).empty()) config.settings_[key] = {lowerAscii(trimmed(value))};
+  }
+  return config;
+}
+
+bool ModelConfig::hasOwnFolder(const SafetensorsHeader& header) {
+  const std::string name = header.path.filename().string();
+  std::error_code unreadable;
+  return (name.starts_with("diffusion_pytorch_model.") || name.starts_with("model.") ||
+          name.starts_with("pytorch_model.")) &&
+         std::filesystem::exists(header.path.parent_path() / "config.json", unreadable);
+}
+
+ModelConfig ModelConfig::ofNetwork(const SafetensorsHeader& header) {
+  if (hasOwnFolder(header)) return fromFile(header.path.parent_path() / "config.json", true);
+  constexpr std::string_view own = "gesso.";
+  ModelConfig config = fromMetadata(header);
+  for (auto& [key, values] : std::exchange(config.settings_, {})) {
+    if (key.starts_with(own)) config.settings_[key.substr(own.size())] = std::move(values);
   }
   return config;
 }

@@ -19,6 +19,11 @@ class ModelConfig {
   static ModelConfig fromFile(const Path& path, bool required);
   static ModelConfig fromMetadata(const SafetensorsHeader& header);
 
+  // Of one network: its config.json if it lies in a folder of its own, as diffusers and
+  // transformers save it. Otherwise the metadata whose keys start with `gesso.`, less that.
+  static ModelConfig ofNetwork(const SafetensorsHeader& header);
+  static bool hasOwnFolder(const SafetensorsHeader& header);
+
   bool has(const std::string& key) const { return settings_.contains(key); }
   // A list gives its items; anything else, one. They are spelled as in JSON, less the quotes.
   std::vector<std::string> items(const std::string& key) const;

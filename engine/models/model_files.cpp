@@ -4,6 +4,8 @@
 
 #include "engine/core/json.h"
 #include "engine/formats/header_cache.h"
+#include "engine/formats/shards.h"
+#include "engine/models/recognition.h"
 
 namespace gesso {
 namespace {
@@ -21,8 +23,9 @@ std::vector<Path> entriesOf(const Path& folder) {
 
 // In ComfyUI's order of preference.
 std::optional<Path> weightsIn(const Path& folder) {
-  for (const char* suffix :
-       {".fp16.safetensors", ".safetensors", ".bf16.safetensors", ".fp16.bin", ".bin"}) {
+  for (const char* suffix : {".fp16.safetensors", ".safetensors.index.fp16.json", ".safetensors",
+                             ".safetensors.index.json", ".bf16.safetensors",
+                             ".safetensors.index.bf16.json", ".fp16.bin", ".bin"}) {
     for (const std::string stem : {"diffusion_pytorch_model", "model", "pytorch_model"}) {
       std::error_code unreadable;
       if (fs::exists(folder / (stem + suffix), unreadable)) return folder / (stem + suffix);
@@ -36,8 +39,11 @@ std::vector<Path> componentWeights(const Path& folder) {
   for (const Path& component : entriesOf(folder)) {
     // Others, such as a safety checker, have no part in making a picture.
     const std::string name = component.filename().string();
-    if (name != "unet" && name != "vae" && name != "text_encoder" && name != "text_encoder_2")
-      continue;
+    std::error_code unreadable;
+    const bool readsPrompts =
+        name.starts_with("text_encoder") ||
+        (name == "image_encoder" && !std::filesystem::exists(folder / "text_encoder", unreadable));
+    if (name != "unet" && name != "transformer" && name != "vae" && !readsPrompts) continue;
     if (const auto weights = weightsIn(component)) files.push_back(*weights);
   }
   return files;
@@ -45,10 +51,35 @@ std::vector<Path> componentWeights(const Path& folder) {
 
 HeaderPtr headerOf(const Path& path) {
   static HeaderCache recent;
-  return recent.read(path);
+  return withUsualNames(recent.read(path));
 }
 
 }  // namespace
+
+HeaderPtr ModelFiles::part(const std::string& component) const {
+  return components.contains(component) ? components.at(component) : checkpoint;
+}
+
+std::vector<HeaderPtr> ModelFiles::headers() const {
+  std::vector<HeaderPtr> all;
+  if (checkpoint) all.push_back(checkpoint);
+  for (const auto& [name, header] : components) all.push_back(header);
+  return all;
+}
+
+std::string denoiserPrefix(const SafetensorsHeader& header) {
+  for (const char* prefix : {"model.diffusion_model.", "diffusion_model."}) {
+    if (header.hasPrefix(prefix)) return prefix;
+  }
+  return "";
+}
+
+std::optional<std::string> vaePrefix(const SafetensorsHeader& header) {
+  for (const std::string prefix : {"first_stage_model.", "vae.", ""}) {
+    if (header.find(prefix + "decoder.conv_in.weight") != nullptr) return prefix;
+  }
+  return std::nullopt;
+}
 
 ModelFiles readModelFiles(const Path& path) {
   std::error_code unreadable;
@@ -65,9 +96,13 @@ ModelFiles readModelFiles(const Path& path) {
 }
 
 std::vector<Path> filesOfModel(const Path& path, bool withConfigs) {
-  if (!fs::is_directory(path)) return {path};
-  std::vector<Path> files = componentWeights(path);
-  if (!withConfigs) return files;
+  const bool isFolder = fs::is_directory(path);
+  std::vector<Path> files;
+  for (const Path& weights : isFolder ? componentWeights(path) : std::vector{path}) {
+    files.push_back(weights);
+    if (isShardIndex(weights)) std::ranges::copy(shardsOf(weights), std::back_inserter(files));
+  }
+  if (!withConfigs || !isFolder) return files;
   for (const Path& component : entriesOf(path)) {
     for (const Path& file : entriesOf(component)) {
       if (file.extension() == ".json" && fs::exists(file)) files.push_back(file);

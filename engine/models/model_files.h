@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,23 @@ using HeaderPtr = std::shared_ptr<const SafetensorsHeader>;
 
 // A model as it lies on disk, known by its headers alone.
 struct ModelFiles {
+  // The header of the file that has this part, or null. A single file may have any.
+  HeaderPtr part(const std::string& component) const;
+  HeaderPtr denoiser() const { return part("unet") ? part("unet") : part("transformer"); }
+  std::vector<HeaderPtr> headers() const;
+
   Path path;
   HeaderPtr checkpoint;                         // A single file,
   std::string pipeline;                         // or a diffusers folder's class
   std::map<std::string, HeaderPtr> components;  // and its weights by subfolder.
 };
 
-// `path` is a safetensors file or a diffusers folder.
+// A file with only a denoiser often has no prefix.
+std::string denoiserPrefix(const SafetensorsHeader& header);
+// Nothing if it has no VAE.
+std::optional<std::string> vaePrefix(const SafetensorsHeader& header);
+
+// `path` is a file or a diffusers folder. The headers have their families' usual names.
 ModelFiles readModelFiles(const Path& path);
 
 // The files that hold the model's weights, and for a folder its configs too if `withConfigs`.

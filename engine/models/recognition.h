@@ -20,6 +20,23 @@ struct ModelSummary {
   std::string precision;  // Of most of the weights, as safetensors spells it.
 };
 
+// What a family tells from headers alone. Each gives nothing for another family's files.
+struct Recogniser {
+  std::optional<ModelSummary> (*recognise)(const ModelFiles& files);
+  // The header with its denoiser or ControlNet under the names that the family's code asks for.
+  std::optional<SafetensorsHeader> (*relabel)(const SafetensorsHeader& header) = nullptr;
+};
+
+// For messages.
+inline constexpr const char* familiesThatRun =
+    "Stable Diffusion 1.x, 2.x, XL or 3, FLUX.1, HiDream or Stable Video Diffusion";
+
+// The header as its family relabels it, or else itself.
+HeaderPtr withUsualNames(HeaderPtr header);
+
+// The name of a well-known family that Gesso does not run, or null.
+const char* foreignFamilyOf(const SafetensorsHeader& header);
+
 // Each throws an Error for a file that is damaged or of no family that Gesso runs.
 ModelSummary recogniseModel(const ModelFiles& files);
 ModelSummary inspectModel(const Path& path);

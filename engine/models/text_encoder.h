@@ -15,6 +15,10 @@ struct TextOptions {
   PromptSyntax syntax = PromptSyntax::Comfy;
   std::optional<int> lastLayer;
   std::optional<std::string> smallerText;  // For the smaller of two encoders, if it has its own.
+  // For encoders that have their own: clip_l, clip_g, t5xxl and llama.
+  std::map<std::string, std::string> texts;
+  bool skipsEmptyTexts = false;  // Such a one is then not padded and encoded.
+  std::vector<Path> modelFolders;
   std::map<std::string, Path> embeddings;  // Every file, by its path under the embeddings folder.
   std::function<void(const std::string& message)> warn = [](const std::string&) {};
 };

@@ -28,6 +28,10 @@ Tensor addScaled(const Tensor& a, const Tensor& b, double factor) {
   return wrap(unwrap(a).add(unwrap(b), factor));
 }
 
+Tensor addProduct(const Tensor& a, const Tensor& b, const Tensor& c) {
+  return wrap(unwrap(a).addcmul(unwrap(b), unwrap(c)));
+}
+
 Tensor clamp(const Tensor& x, double lowest, double highest) {
   return wrap(unwrap(x).clamp(lowest, highest));
 }
@@ -45,6 +49,10 @@ Tensor activate(const Tensor& x, Activation activation) {
       return wrap(at::gelu(input));
     case Activation::QuickGelu:
       return wrap(input.mul(input.mul(1.702).sigmoid()));
+    case Activation::TanhGelu:
+      return wrap(at::gelu(input.contiguous(), "tanh"));
+    case Activation::Sigmoid:
+      return wrap(input.sigmoid());
     case Activation::None:
       break;
   }
@@ -72,12 +80,28 @@ Tensor geglu(const Tensor& x) {
   return wrap(output);
 }
 
+namespace {
+
+at::Tensor counting(std::int64_t count, Device device) {
+  return at::arange(count, at::dtype(at::kFloat).device(nativeDevice(device)));
+}
+
+// In the references' order of operations: at timestep 999 one rounding moves an angle by 1e-4.
+at::Tensor frequencies(std::int64_t count, Device device) {
+  return counting(count, device).mul(-std::log(10000.0)).div(count).exp();
+}
+
+}  // namespace
+
 Tensor timestepEmbedding(double timestep, std::int64_t width, Device device) {
-  // In the references' order of operations: at timestep 999 one rounding moves an angle by 1e-4.
-  const std::int64_t half = width / 2;
-  const at::Tensor steps = at::arange(half, at::dtype(at::kFloat).device(nativeDevice(device)));
-  const at::Tensor angles = steps.mul(-std::log(10000.0)).div(half).exp().mul(timestep);
+  const at::Tensor angles = frequencies(width / 2, device).mul(timestep);
   return wrap(at::cat({angles.cos(), angles.sin()}).unsqueeze(0));
+}
+
+Tensor countingEmbedding(std::int64_t count, std::int64_t width, Device device) {
+  const at::Tensor angles =
+      counting(count, device).unsqueeze(1).mul(frequencies(width / 2, device));
+  return wrap(at::cat({angles.cos(), angles.sin()}, 1));
 }
 
 bool allFinite(const Tensor& x) {

@@ -13,12 +13,14 @@ Tensor operator+(const Tensor& x, double offset);
 Tensor operator*(const Tensor& x, double factor);
 Tensor operator/(const Tensor& x, double divisor);
 
-enum class Activation : std::uint8_t { None, Silu, Gelu, QuickGelu };
+enum class Activation : std::uint8_t { None, Silu, Gelu, QuickGelu, TanhGelu, Sigmoid };
 
 namespace ops {
 
 // a + factor · b
 Tensor addScaled(const Tensor& a, const Tensor& b, double factor);
+// a + b · c
+Tensor addProduct(const Tensor& a, const Tensor& b, const Tensor& c);
 Tensor clamp(const Tensor& x, double lowest, double highest);
 Tensor power(const Tensor& x, double exponent);
 // Halves go to the even number.
@@ -32,6 +34,8 @@ Tensor geglu(const Tensor& x);
 
 // [1, width] in fp32: cosines, then sines, of the timestep at geometric frequencies.
 Tensor timestepEmbedding(double timestep, std::int64_t width, Device device);
+// The same for 0, 1… up to `count`: [count, width].
+Tensor countingEmbedding(std::int64_t count, std::int64_t width, Device device);
 
 // These wait for the device. In a dry run, everything is finite.
 bool allFinite(const Tensor& x);

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
+#include <ATen/ops/stack.h>
 #include <algorithm>
 #include <cmath>
 
@@ -85,6 +86,17 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, st
   TORCH_CHECK(key.shape() == value.shape() && key.size(0) == query.size(0) &&
                   key.size(2) == query.size(2) && query.size(2) % heads == 0,
               "attention: the queries, keys, values and heads do not fit each other");
+  // A GPU's kernels take the batch along a side of their grid that ends at 65,535.
+  if (constexpr std::int64_t most = 65535; query.size(0) > most && !query.device().isHost()) {
+    std::vector<Tensor> parts;
+    for (std::int64_t start = 0; start < query.size(0); start += most) {
+      const auto part = [&](const Tensor& x) {
+        return slice(x, 0, start, std::min(most, x.size(0) - start));
+      };
+      parts.push_back(attention(part(query), part(key), part(value), heads, mask));
+    }
+    return concat(parts, 0);
+  }
   noteWork({.attentionFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
                               static_cast<double>(key.size(1) * query.size(2))});
   const cpu::Kernels* kernels = cpu::bestKernels();
@@ -100,6 +112,35 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, st
       at::scaled_dot_product_attention(byHead(query, heads), byHead(key, heads),
                                        byHead(value, heads), std::nullopt, 0, mask == Mask::Causal);
   return wrap(result.transpose(1, 2).flatten(2));
+}
+
+Tensor biasedAttention(const Tensor& query, const Tensor& key, const Tensor& value,
+                       std::int64_t heads, const Tensor& bias) {
+  noteWork({.matrixFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
+                           static_cast<double>(key.size(1) * query.size(2))});
+  const auto stacked = [&](const Tensor& x) { return byHead(x, heads).contiguous().flatten(0, 1); };
+  at::Tensor scores = stacked(query).bmm(stacked(key).transpose(1, 2));
+  scores.unflatten(0, {-1, heads}).add_(unwrap(bias));
+  scores = scores.softmax(2);
+  const at::Tensor result = scores.bmm(stacked(value)).unflatten(0, {-1, heads});
+  return wrap(result.transpose(1, 2).contiguous().flatten(2));
+}
+
+Tensor rotate(const Tensor& x, const Rotation& rotation) {
+  const std::int64_t pairs = rotation.cosines.size(2);
+  const std::int64_t side = rotation.pairsNeighbours ? 4 : 3;
+  const at::Tensor paired =
+      unwrap(x)
+          .to(at::kFloat)
+          .unflatten(2, rotation.pairsNeighbours ? Shape{-1, pairs, 2} : Shape{-1, 2, pairs});
+  const at::Tensor first = paired.select(side, 0);
+  const at::Tensor second = paired.select(side, 1);
+  const at::Tensor cosines = unwrap(rotation.cosines);
+  const at::Tensor sines = unwrap(rotation.sines);
+  const at::Tensor turned = at::stack(
+      {first.mul(cosines).addcmul_(second, sines, -1), second.mul(cosines).addcmul_(first, sines)},
+      side);
+  return convert(wrap(turned.flatten(2)), x.dtype());
 }
 
 }  // namespace gesso::ops

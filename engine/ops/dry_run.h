@@ -33,6 +33,16 @@ class DryRun {
     std::shared_ptr<Ledger> paused_;
   };
 
+  // While it lives, work counts at this share. For code whose sizes depend on data: its dry run
+  // takes the memory of the worst case, and the time of the usual one.
+  class Share {
+   public:
+    explicit Share(double share);
+    Share(const Share&) = delete;
+    Share& operator=(const Share&) = delete;
+    ~Share();
+  };
+
   DryRun();
 
   static bool isActive();

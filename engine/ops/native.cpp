@@ -16,6 +16,7 @@ struct DryRun::Ledger {
   Work work;
   Device device;  // Of the operator in progress.
   bool counting = true;
+  double share = 1;
 };
 
 namespace {
@@ -75,13 +76,21 @@ DryRun::Scope::~Scope() { activeLedger = nullptr; }
 DryRun::Pause::Pause() : paused_(std::exchange(activeLedger, nullptr)) {}
 DryRun::Pause::~Pause() { activeLedger = std::move(paused_); }
 
+DryRun::Share::Share(double share) {
+  if (activeLedger) activeLedger->share = share;
+}
+
+DryRun::Share::~Share() {
+  if (activeLedger) activeLedger->share = 1;
+}
+
 bool DryRun::isActive() { return activeLedger != nullptr; }
 Footprint DryRun::live() const { return ledger_->live; }
 Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }
 Work DryRun::takeWork() { return std::exchange(ledger_->work, {}); }
 
 void noteWork(const Work& work) {
-  if (activeLedger) activeLedger->work.add(work);
+  if (activeLedger) activeLedger->work.add(work, activeLedger->share);
 }
 
 void noteWorkspace(std::uint64_t bytes) {

@@ -12,6 +12,7 @@
 
 #include "engine/ops/cpu/kernels.h"
 #include "engine/ops/native.h"
+#include "engine/ops/reduction.h"
 
 namespace gesso::ops {
 namespace {
@@ -178,7 +179,16 @@ Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
   const at::Tensor input = unwrap(x).contiguous();
   if (input.is_meta()) return wrap(shapeOnlyNorm(input, input.numel() / input.size(-1)));
-  return wrap(at::layer_norm(input, {x.size(-1)}, unwrap(weight), unwrap(bias), epsilon));
+  return wrap(
+      at::layer_norm(input, {x.size(-1)}, unwrapOptional(weight), unwrapOptional(bias), epsilon));
+}
+
+// In fp32, since the squares overflow fp16.
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon) {
+  const Tensor wide = convert(x, DType::Float32);
+  const Tensor squares = mean(wide * wide, {-1});
+  const Tensor gains = power(squares + epsilon, -0.5);
+  return convert(wide * gains, x.dtype()) * weight;
 }
 
 }  // namespace gesso::ops

@@ -16,7 +16,8 @@ struct GroupNormOptions {
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                  const GroupNormOptions& options, const Tensor& shift = {});
 
-// Over the last dimension.
+// These two are over the last dimension. A layer norm's weight and bias may be undefined.
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon);
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon);
 
 }  // namespace gesso::ops

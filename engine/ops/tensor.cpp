@@ -162,6 +162,12 @@ void Assembly::add(const Tensor& part, const Shape& corner) {
   place.add_(unwrap(part));
 }
 
+void Assembly::addRows(const Tensor& part, const Tensor& rows) {
+  if (!whole_.defined()) whole_ = zeros(shape_, part.dtype(), part.device());
+  if (const at::Tensor all = unwrap(whole_); !all.is_meta())
+    all.index_add_(0, unwrap(rows), unwrap(part));
+}
+
 Tensor toChannelsLast(const Tensor& x) {
   return wrap(unwrap(x).permute({0, 2, 3, 1}).contiguous());
 }

@@ -108,6 +108,8 @@ class Assembly {
   // Adds `part` to what is there, from `corner` on. Dimensions that it leaves out start at 0. The
   // first part decides the type and the device, and is the result itself if it is the whole.
   void add(const Tensor& part, const Shape& corner);
+  // Adds each row of `part` to the row that `rows` names. No row may be named twice.
+  void addRows(const Tensor& part, const Tensor& rows);
   const Tensor& whole() const { return whole_; }
 
  private:

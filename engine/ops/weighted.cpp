@@ -92,16 +92,19 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
   return cpu::choosePacking(plain.shape, productOf(plain.shape, x, geometry));
 }
 
-Tensor prepareWeight(std::span<const Tensor> parts, const WeightLayout& layout) {
+Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
   const auto options = at::dtype(nativeType(layout.dtype)).device(nativeDevice(layout.device));
   const bool channelsLast = layout.form == WeightForm::Convolution && !layout.packing;
   const at::Tensor plain =
       at::empty(layout.shape, options,
                 channelsLast ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
-  const std::int64_t rows = layout.shape.front() / std::ssize(parts);
-  for (std::int64_t i = 0; i < std::ssize(parts); ++i) {
-    const at::Tensor place = plain.narrow(0, i * rows, rows);
-    place.copy_(unwrap(parts[i]).view(place.sizes()));
+  const std::int64_t columns = plain.numel() / plain.size(0);
+  std::int64_t row = 0;
+  for (const StoredTensor& part : parts) {
+    const Tensor place = wrap(plain.narrow(0, row, part.elements() / columns));
+    const bool needsPacked = channelsLast && !part.isPlain();
+    decodeInto(place, needsPacked ? StoredTensor{decode(part, layout.dtype)} : part);
+    row += place.size(0);
   }
   if (!layout.packing) return asWeight(plain, layout);
   const at::Tensor packed =
@@ -135,8 +138,12 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                    ConvolutionGeometry geometry, const Tensor& residual) {
   const Shape kernel = shapeOfWeight(weight);
   TORCH_CHECK(x.size(3) == kernel[1], "convolution: the input does not fit the weight");
+  const auto padding = [&](int dimension) {
+    return kernel[dimension + 1] > 1 ? geometry.padding : 0;
+  };
   const auto side = [&](int dimension) {
-    return (x.size(dimension) + 2 * geometry.padding - kernel[dimension + 1]) / geometry.stride + 1;
+    return (x.size(dimension) + 2 * padding(dimension) - kernel[dimension + 1]) / geometry.stride +
+           1;
   };
   const Shape shape{x.size(0), side(1), side(2), kernel[0]};
   noteWork(
@@ -148,11 +155,12 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
     noteWorkspace(convolutionWorkspace(x, weight, output));
     return output;
   }
-  const auto [stride, padding] = geometry;
-  const at::Tensor result = at::conv2d(input.permute({0, 3, 1, 2}), unwrap(weight),
-                                       unwrapOptional(bias), {stride, stride}, {padding, padding})
-                                .permute({0, 2, 3, 1})
-                                .contiguous();
+  const std::int64_t stride = geometry.stride;
+  const at::Tensor result =
+      at::conv2d(input.permute({0, 3, 1, 2}), unwrap(weight), unwrapOptional(bias),
+                 {stride, stride}, {padding(1), padding(2)})
+          .permute({0, 2, 3, 1})
+          .contiguous();
   return wrap(residual.defined() ? result.add_(unwrap(residual)) : result);
 }
 

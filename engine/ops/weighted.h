@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "engine/ops/cpu/products.h"
+#include "engine/ops/decoding.h"
 #include "engine/ops/tensor.h"
 
 namespace gesso {
@@ -11,8 +13,9 @@ namespace gesso {
 enum class WeightForm : std::uint8_t {
   Plain,
   Linear,       // [out, in]
-  Convolution,  // [out, in, side, side]
+  Convolution,  // [out, in, height, width]
   Table,        // Rows to look up. It stays in its stored type, since few rows are read.
+  Stored,       // Only in a layout: its file's bytes, which each use expands.
 };
 
 // A weight as its operator wants it.
@@ -36,7 +39,7 @@ namespace ops {
 
 struct ConvolutionGeometry {
   std::int64_t stride = 1;
-  std::int64_t padding = 1;
+  std::int64_t padding = 1;  // But none along a side where the kernel is one wide.
 };
 
 // The packing that suits a weight's use on `x`, if there is one.
@@ -45,7 +48,10 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
 
 // A new tensor from stored `parts`, which are on the layout's device and join along the first
 // dimension. Being new, it is aligned the same way wherever they came from.
-Tensor prepareWeight(std::span<const Tensor> parts, const WeightLayout& layout);
+Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout);
+inline Tensor prepareWeight(const Tensor& whole, const WeightLayout& layout) {
+  return prepareWeight(std::array{StoredTensor{whole}}, layout);
+}
 // In a dry run, what stands for that. It is not counted among the activations.
 Tensor shapeOnlyWeight(const WeightLayout& layout);
 

@@ -18,6 +18,10 @@ Measure named(Split split, std::int64_t parts) {
       return {"split_batch", formatted("Splits the batch into {} parts", parts)};
     case Split::Guidance:
       return {"split_guidance", "Runs the prompts one after the other"};
+    case Split::Frames:
+      // Tiles in time, and reported as those are.
+      return {"tile", formatted("Decodes each video in {} parts, which can flicker where they meet",
+                                parts)};
     case Split::Tiles:
       break;
   }

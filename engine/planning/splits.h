@@ -11,11 +11,12 @@ enum class Split : std::uint8_t {
   Tokens,    // Cross-attention and feed-forward layers take some tokens at a time.
   Batch,     // The model takes some of the pictures at a time,
   Guidance,  // and one prompt at a time.
-  Tiles,     // The VAE takes overlapping tiles. Only this changes more than rounding.
+  Frames,    // The VAE takes some of a video's frames at a time,
+  Tiles,     // and overlapping tiles. Only these two change more than rounding.
 };
 
-inline constexpr std::array allSplits{Split::Layers, Split::Tokens, Split::Batch, Split::Guidance,
-                                      Split::Tiles};
+inline constexpr std::array allSplits{Split::Layers,   Split::Tokens, Split::Batch,
+                                      Split::Guidance, Split::Frames, Split::Tiles};
 
 // How many parts each kind of work is cut into.
 class Splits {

@@ -14,6 +14,7 @@
 namespace gesso {
 
 class ControlModel;
+class Vae;
 
 // A ControlNet or an adapter, with the picture that it follows.
 struct Control {
@@ -21,6 +22,7 @@ struct Control {
   Tensor hint;  // [batch, height, width, 3], from 0 to 1.
   double strength = 1;
   NoiseRange range;
+  std::shared_ptr<const Vae> vae;  // For a control that reads its hint as a latent. May be null.
 };
 
 // In latent cells, or in fractions of the latent's size.
@@ -39,15 +41,25 @@ struct ImagePrompt {
   double noiseAugmentation = 0;
 };
 
+// Among a Prompt's numbers, as `reference_method`: where its references lie in a model's view.
+enum class ReferenceMethod : std::uint8_t { SideBySide, Stacked, Diagonal };
+
 // One encoded text, and all that was attached to it.
 struct Prompt {
+  double number(const char* name, double fallback) const {
+    return numbers.contains(name) ? numbers.at(name) : fallback;
+  }
+
   Tensor hidden;  // [1, tokens, width]
   Tensor pooled;  // [1, width], or undefined.
 
+  Tensor layers;  // A language model's state after each layer: [layers, tokens, width], if any.
+
   // For the model's family. The numbers have ComfyUI's names: width, crop_w, aesthetic_score…
   std::map<std::string, double> numbers;
-  Tensor sourceLatent;  // What an inpainting or editing model sees, at the VAE's scale,
-  Tensor sourceMask;    // and where it repaints: [batch, 1, height, width] at any size.
+  Tensor sourceLatent;             // What an inpainting or editing model sees, at the VAE's scale,
+  Tensor sourceMask;               // and where it repaints: [batch, 1, height, width] at any size.
+  std::vector<Tensor> references;  // Latents of any size that the model reads beside its own.
   std::vector<ImagePrompt> images;
   std::vector<std::shared_ptr<const Control>> controls;
   bool lendsControls = false;  // To the negative prompts, as ControlNetApply does.

@@ -45,7 +45,10 @@ Mix unified(Step& step, bool isSecondForm) {
   if (step.index + 1 < steps) return x;
   constexpr double lowestLevel =
       0x1p-10;  // ComfyUI's 0.001, once it has been through σ² + 1 in fp32.
-  return towards(x, clean, (step.to > 0 ? step.to : lowestLevel) / step.from);
+  if (step.to > 0) return towards(x, clean, step.to / step.from);
+  // A rectified flow's picture is that much fainter there.
+  return towards(x, clean, lowestLevel / step.from) /
+         (step.levels.isRectified() ? 1 - lowestLevel : 1);
 }
 
 // Xue et al., 2023.
@@ -114,7 +117,8 @@ Mix stochasticAdams(Step& step, bool estimatesAgain) {
   }
   if (step.to == 0) return step.past(0);
   // As in ComfyUI, a schedule that stops early gives the last x that was corrected.
-  if (step.index + 2 == step.sigmas.size()) return x;
+  if (step.index + 2 == step.sigmas.size())
+    return x * (step.levels.signalAt(step.from) / step.levels.signalAt(step.to));
   const Mix predicted =
       solver.integral(step.index, std::min({predictorOrder, step.remembered(), left - 1}));
   const Mix drift = solver.drift(x);

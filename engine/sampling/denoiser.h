@@ -32,6 +32,7 @@ struct PassSetup {
   Tensor start;        // The whole starting latent: on the host, at the model's scale.
   Tensor repaintMask;  // On the host: [1 or batch, 1, height, width] as `start`, or undefined.
   std::uint64_t seed = 0;
+  std::int64_t frames = 1;  // Of each video, if the batch is taken as videos one after another.
 };
 
 struct PassInput {
@@ -58,6 +59,8 @@ class Denoiser {
 
   virtual const WeightGroup& weights() const = 0;
 
+  // Whether the frames of a video must go through it together.
+  virtual bool isForVideo() const { return false; }
   // Whether these texts are worth one pass.
   virtual bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const = 0;
 

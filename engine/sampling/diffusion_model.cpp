@@ -22,14 +22,22 @@ bool isAllZero(const Tensor& latent) {
 }
 
 Tensor LatentFormat::toModel(const Tensor& latent) const {
-  if (means.empty()) return latent * scale;
-  const double factor = isAllZero(latent) ? 0 : scale;
-  return (latent - byChannel(means)) * factor / byChannel(deviations);
+  if (means.empty() && shift == 0) return scaled(latent);
+  return scaled(latent) * (isAllZero(latent) ? 0 : 1);
+}
+
+Tensor LatentFormat::scaled(const Tensor& latent) const {
+  if (!means.empty()) return (latent - byChannel(means)) * scale / byChannel(deviations);
+  return (shift == 0 ? latent : latent + -shift) * scale;
 }
 
 Tensor LatentFormat::toVae(const Tensor& latent) const {
-  if (means.empty()) return latent / scale;
-  return latent * byChannel(deviations) / scale + byChannel(means);
+  if (!means.empty()) return latent * byChannel(deviations) / scale + byChannel(means);
+  return shift == 0 ? latent / scale : latent / scale + shift;
+}
+
+Tensor DiffusionModel::noised(const Tensor& clean, const Tensor& noise, double sigma) const {
+  return ops::addScaled(isRectified() ? clean * (1 - sigma) : clean, noise, sigma);
 }
 
 Scalings DiffusionModel::scalingsAt(float sigma) const {
@@ -52,6 +60,8 @@ Scalings DiffusionModel::scalingsAt(float sigma) const {
       return {input, 0, 1};
     case Prediction::CleanFromUnscaled:
       return {1, 0, 1};
+    case Prediction::Rectified:
+      return {1, 1, -level};
     case Prediction::Flow:
       return {1 / (level + 1), 1 / (level + 1), -level / (level + 1)};
   }

@@ -8,7 +8,8 @@ namespace gesso {
 
 struct LatentFormat {
   std::int64_t channels = 4;
-  double scale = 1;  // From a VAE's latent to the model's.
+  double scale = 1;  // From a VAE's latent to the model's, once `shift` is taken away.
+  double shift = 0;
   // A convolution from the model's latent to rough RGB, for previews: [3, channels, side, side].
   std::vector<float> previewKernel;
   std::int64_t previewSide = 1;
@@ -20,6 +21,8 @@ struct LatentFormat {
 
   // On the host. An all-zero latent stands for no picture, and stays zero.
   Tensor toModel(const Tensor& latent) const;
+  // The same with no exception for zeros.
+  Tensor scaled(const Tensor& latent) const;
   Tensor toVae(const Tensor& latent) const;
 };
 
@@ -32,6 +35,7 @@ enum class Prediction : std::uint8_t {
   Clean,
   CleanFromUnscaled,  // The same, from an input that is not scaled.
   Flow,
+  Rectified,  // Liu et al., 2022: noise − clean, from x = (1 − σ) · clean + σ · noise.
 };
 
 // At one noise level: the clean estimate is skip · x + output · network(input · x).
@@ -43,6 +47,22 @@ struct Scalings {
 
 // Its result has the shape and the device of its argument, and it does not wait for that device.
 using LatentFunction = std::function<Tensor(const Tensor&)>;
+
+// A guided estimate, and what it came from. The same holds for these.
+struct GuidedEstimate {
+  Tensor x;
+  Tensor guided;
+  Tensor positive;
+  Tensor negative;
+  double scale = 1;
+};
+using GuidanceCorrection = std::function<Tensor(const GuidedEstimate&)>;
+
+// Guidance that grows over a video, from `least` to the sampler's: at its end, or in its middle.
+struct GuidanceRamp {
+  double least = 1;
+  bool peaksInTheMiddle = false;
+};
 
 // Si et al., 2023: gains for the backbone and the skip connections of a UNet's two widest stages.
 struct FreeU {
@@ -70,7 +90,12 @@ struct DiffusionModel {
   double perturbedGuidance = 0;                   // Ahn et al., 2024: s.
   std::optional<double> differentialStrength;     // Levin and Fried, 2023.
 
+  std::optional<GuidanceRamp> guidanceRamp;
+  std::vector<GuidanceCorrection> corrections;  // Applied in turn.
+
   Scalings scalingsAt(float sigma) const;
+  bool isRectified() const { return prediction == Prediction::Rectified; }
+  Tensor noised(const Tensor& clean, const Tensor& noise, double sigma) const;
 };
 
 // It waits for the device. In a dry run, everything is.

@@ -55,7 +55,7 @@ Mix dpmpp3mSde(Step& step) { return multistepSde(step, SdeForm::ThirdOrder); }
 // Zhang et al., 2023: the refined exponential solver, in its second-order multistep form.
 Mix res(Step& step) {
   const Mix clean = step.denoise(step.x, step.from);
-  const auto [down, up] = ancestral(step.from, step.to, step.options.eta);
+  const auto [down, up, gain] = ancestral(step.from, step.to, step.options.eta);
   const double left = down / step.from;
   Mix x = clean + (step.x - step.anchor()) * left;
   if (step.remembered() > 0 && down > 0) {

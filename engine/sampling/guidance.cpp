@@ -41,6 +41,16 @@ Mix rescaled(const Mix& guided, const Mix& positive, const Mix& x, double sigma,
   return skipped - Mix(velocity * (ratio * amount + (1 - amount)));
 }
 
+Tensor rampOver(const GuidanceRamp& ramp, std::int64_t frames, std::int64_t batch) {
+  std::vector<float> heights(batch);
+  for (std::int64_t i = 0; i < batch; ++i) {
+    const float along =
+        static_cast<float>(i % frames) / static_cast<float>(std::max<std::int64_t>(frames - 1, 1));
+    heights[i] = ramp.peaksInTheMiddle ? 2 * std::min(along, 1 - along) : along;
+  }
+  return ops::fromValues(heights, {batch, 1, 1, 1});
+}
+
 }  // namespace
 
 std::vector<const Conditioning*> Guider::sides() const {
@@ -57,8 +67,14 @@ std::vector<Tensor> Guider::tensors() const {
 
 Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& common,
                    bool keepsNegative)
-    : run_(run), guider_(guider), model_(*guider.model), keepsNegative_(keepsNegative) {
+    : run_(run),
+      guider_(guider),
+      model_(*guider.model),
+      keepsNegative_(keepsNegative),
+      frames_(model_.denoiser->isForVideo() ? common.frames : 1) {
   const Shape shape = common.start.shape();
+  if (model_.guidanceRamp)
+    ramp_ = run.place(rampOver(*model_.guidanceRamp, common.frames, shape[0]), Precision::Full);
   const std::vector<std::vector<Region>> sides = placePrompts(guider.sides(), shape);
   std::vector<std::vector<Candidate>> alike;
   const auto add = [&](Role role, const std::vector<Region>& side) {
@@ -84,8 +100,9 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
     }
   };
   // A prompt that a scale of 1 cancels is not run.
-  const bool runsNegative =
-      keepsNegative || guider.isNested || (guider.middle ? guider.middleScale : guider.scale) != 1;
+  const bool runsNegative = keepsNegative || guider.isNested ||
+                            (model_.guidanceRamp && model_.guidanceRamp->least != 1) ||
+                            (guider.middle ? guider.middleScale : guider.scale) != 1;
   const bool runsMiddle = guider.middle && (runsNegative || guider.scale != 1);
   add(Positive, sides.front());
   if (runsMiddle) add(Middle, sides[1]);
@@ -174,10 +191,17 @@ Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, float sigm
   const std::vector<Mix> estimates = estimatesByRole(x, firstPicture, sigma);
   const auto guide = [&](const Mix& wanted, const Mix& unwanted, double scale) {
     Mix result = wanted * scale + unwanted * (1 - scale);
+    if (model_.guidanceRamp) {
+      const double least = model_.guidanceRamp->least;
+      const Tensor scales = ops::slice(ramp_, 0, firstPicture, x.size(0)) * (scale - least) + least;
+      result = unwanted + Mix((wanted - unwanted).value() * scales);
+    }
     if (model_.guidanceRescale)
       result = rescaled(result, wanted, Mix(x), sigma, *model_.guidanceRescale);
     if (model_.perturbedGuidance != 0)
       result += (wanted - estimates[Perturbed]) * model_.perturbedGuidance;
+    for (const GuidanceCorrection& correct : model_.corrections)
+      result = Mix(correct({x, result.value(), wanted.value(), unwanted.value(), scale}));
     return result;
   };
   Mix positive = estimates[Positive];
@@ -200,12 +224,14 @@ Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, float sigm
 Estimate Guidance::estimate(const Tensor& x, float sigma) {
   ops::Assembly all(x.shape());
   ops::Assembly negative(x.shape());
-  run_.inPieces(x.size(0), run_.parts(Split::Batch, x.size(0)),
-                [&](std::int64_t start, std::int64_t length) {
-                  const Estimate part = guided(ops::slice(x, 0, start, length), start, sigma);
-                  all.add(part.guided, {start});
-                  if (keepsNegative_) negative.add(part.negative, {start});
-                });
+  const std::int64_t wholes = x.size(0) / frames_;
+  run_.inPieces(
+      wholes, run_.parts(Split::Batch, wholes), [&](std::int64_t first, std::int64_t count) {
+        const std::int64_t start = first * frames_;
+        const Estimate part = guided(ops::slice(x, 0, start, count * frames_), start, sigma);
+        all.add(part.guided, {start});
+        if (keepsNegative_) negative.add(part.negative, {start});
+      });
   return {all.whole(), negative.whole()};
 }
 

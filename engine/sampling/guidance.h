@@ -54,6 +54,8 @@ class Guidance {
   const Guider& guider_;
   const DiffusionModel& model_;
   bool keepsNegative_;
+  std::int64_t frames_;  // That stay together when the batch is split.
+  Tensor ramp_;          // From 0 to 1 over each video: [batch, 1, 1, 1], if the model has one.
   StepPlace step_;
   bool leftAPromptOut_ = false;
   std::vector<Group> groups_;

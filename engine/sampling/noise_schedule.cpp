@@ -44,6 +44,35 @@ NoiseSchedule::NoiseSchedule(const Betas& betas) : betas_(betas) {
   }
 }
 
+NoiseSchedule NoiseSchedule::shifted(double shift) {
+  return rectified(Timesteps::Thousandths, shift, trainingTimesteps);
+}
+
+NoiseSchedule NoiseSchedule::shiftedByLogarithm(double logShift) {
+  return rectified(Timesteps::Level, std::exp(logShift), 10 * trainingTimesteps);
+}
+
+NoiseSchedule NoiseSchedule::rectified(Timesteps timesteps, double shift, int levels) {
+  NoiseSchedule result(Betas{.first = 0.00085, .last = 0.012});
+  result.timesteps_ = timesteps;
+  result.shift_ = shift;
+  result.logSigmas_.clear();
+  result.sigmas_.resize(levels);
+  for (int i = 0; i < levels; ++i) {
+    const float along = static_cast<float>(i + 1) / static_cast<float>(levels);
+    result.sigmas_[i] = result.shiftedLevel(result.timestepAt(along));
+  }
+  return result;
+}
+
+float NoiseSchedule::shiftedLevel(float timestep) const {
+  const auto shift = static_cast<float>(shift_);
+  if (timesteps_ == Timesteps::Level) return 1 / (shift + (1 / timestep - 1)) * shift;
+  const float along = timestep / trainingTimesteps;
+  const float growth = static_cast<float>(shift_ - 1) * along;
+  return shift * along / (1 + growth);
+}
+
 NoiseSchedule NoiseSchedule::distilled() const {
   const NoiseSchedule whole(betas_);
   NoiseSchedule sparse = whole;
@@ -77,6 +106,10 @@ float NoiseSchedule::logSigmaAt(float timestep) const {
 
 std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) const {
   std::vector<float> values(timesteps.size());
+  if (isRectified()) {
+    std::ranges::transform(timesteps, values.begin(), [&](float t) { return shiftedLevel(t); });
+    return values;
+  }
   if (timesteps_ == Timesteps::Flow) {
     std::ranges::transform(timesteps, values.begin(), [&](float t) {
       return t >= timestepAt(highestSigma()) ? highestSigma() : t / (1 - t);
@@ -90,12 +123,14 @@ std::vector<float> NoiseSchedule::sigmasAt(std::span<const float> timesteps) con
 double NoiseSchedule::sigmaAtFraction(double fraction) const {
   if (fraction <= 0) return std::numeric_limits<double>::infinity();
   if (fraction >= 1) return 0;
+  if (isRectified()) return shift_ * (1 - fraction) / (1 + (shift_ - 1) * (1 - fraction));
   if (timesteps_ == Timesteps::Table)
     return sigmasAt(std::array{static_cast<float>((1 - fraction) * (trainingTimesteps - 1))})[0];
   return highestSigma() * std::pow(static_cast<double>(lowestSigma()) / highestSigma(), fraction);
 }
 
 float NoiseSchedule::timestepAt(float sigma) const {
+  if (isRectified()) return timesteps_ == Timesteps::Level ? sigma : sigma * trainingTimesteps;
   if (timesteps_ == Timesteps::Flow) return sigma / (sigma + 1);
   const float logSigma = ops::logarithm(sigma);
   if (timesteps_ == Timesteps::Logarithmic) return logSigma / 4;

@@ -31,9 +31,15 @@ class NoiseSchedule {
     Table,        // The nearest training timestep.
     Logarithmic,  // ¼ ln σ
     Flow,         // σ / (σ + 1)
+    Thousandths,  // 1,000 σ
+    Level,        // σ
   };
 
   explicit NoiseSchedule(const Betas& betas);
+
+  // For rectified flow: σ = s·t / (1 + (s − 1)·t). The second takes ln s, and has a finer table.
+  static NoiseSchedule shifted(double shift);
+  static NoiseSchedule shiftedByLogarithm(double logShift);
 
   // Every 20th level, which is what a latent consistency model knows.
   NoiseSchedule distilled() const;
@@ -58,10 +64,14 @@ class NoiseSchedule {
   }
 
  private:
+  static NoiseSchedule rectified(Timesteps timesteps, double shift, int levels);
+  bool isRectified() const { return timesteps_ >= Timesteps::Thousandths; }
+  float shiftedLevel(float timestep) const;
   float logSigmaAt(float timestep) const;
 
   Betas betas_;
   Timesteps timesteps_ = Timesteps::Table;
+  double shift_ = 1;
   int stride_ = 1;  // Timesteps from one entry of the table to the next.
   std::vector<float> sigmas_;
   std::vector<float> logSigmas_;

@@ -93,6 +93,8 @@ void matchArea(const Region& region, Side& side) {
   Prompt& prompt = match.entry.prompt;
   prompt.hidden = text.hidden;
   prompt.pooled = text.pooled;
+  prompt.layers = text.layers;
+  prompt.references = text.references;
   prompt.numbers = text.numbers;
   prompt.sourceLatent = text.sourceLatent;
   prompt.sourceMask = text.sourceMask;

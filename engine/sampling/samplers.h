@@ -37,6 +37,9 @@ struct Sampler {
     OwnRepaintNoise = 1 << 5,
     InThrees = 1 << 6,       // A step stands for three of the schedule's.
     Deterministic = 1 << 7,  // Its solver with an eta of 0.
+    // Of a rectified flow it solves x / (1 − σ), at the levels σ / (1 − σ),
+    Unrectifies = 1 << 8,
+    AvoidsPureNoise = 1 << 9,  // and starts just under σ = 1.
   };
 
   std::string_view name;

@@ -34,8 +34,14 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
   if (sampler_.is(Sampler::Multistep))
     sigmas_.erase(std::ranges::unique(sigmas_).begin(), sigmas_.end());
   SamplerOptions& options = sampler_.options;
-  if (!options.noisyFrom) options.noisyFrom = model_.schedule.sigmaAtFraction(0.2);
-  if (!options.noisyTo) options.noisyTo = model_.schedule.sigmaAtFraction(0.8);
+  std::vector<float> told = sigmas_;
+  if (model_.isRectified() && sampler_.is(Sampler::AvoidsPureNoise) && told.front() >= 1)
+    told.front() = static_cast<float>(model_.schedule.sigmaAtFraction(1e-4));
+  levels_ = SolverLevels(sampler_, model_.isRectified(), std::move(told));
+  options.noisyFrom =
+      levels_.fromModel(options.noisyFrom.value_or(model_.schedule.sigmaAtFraction(0.2)));
+  options.noisyTo =
+      levels_.fromModel(options.noisyTo.value_or(model_.schedule.sigmaAtFraction(0.8)));
 
   const double first = sigmas_.front();
   const bool isFromTheTop = first >= model_.schedule.highestSigma() * (1 - 1e-5);
@@ -46,7 +52,9 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
   const Tensor noise = noise_.first();
   // From the top, ComfyUI's noise also stands in for the missing picture's unit variance.
   x_ = run_.place(
-      ops::addScaled(start, noise, isFromTheTop && isComfy ? std::hypot(first, 1) : first),
+      model_.noised(
+          start, noise,
+          isFromTheTop && isComfy && !model_.isRectified() ? std::hypot(first, 1) : first),
       Precision::Full);
   if (finished()) return;
 
@@ -60,7 +68,14 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
                        : noise,
                    Precision::Full);
   }
-  guidance_.emplace(run_, guider, PassSetup{model_, {}, {}, start, mask, settings.noise.seed},
+  guidance_.emplace(run_, guider,
+                    PassSetup{model_,
+                              {},
+                              {},
+                              start,
+                              mask,
+                              settings.noise.seed,
+                              settings.frames > 0 ? settings.frames : latent.size(0)},
                     sampler_.is(Sampler::CfgPlusPlus));
   rehearse();
 }
@@ -95,7 +110,7 @@ void SamplingRun::rehearse() {
     run_.throwIfCancelled();
     work = std::to_string(history.size());
     guidance_->moveTo(placeOf(i));
-    Step step(sampler_, sigmas_, i, {}, history, listener);
+    Step step(sampler_, levels_, i, {}, history, listener);
     sampler_.solver(step);
     work += std::to_string(history.size());
     mostRemembered = std::max(mostRemembered, history.size());
@@ -123,7 +138,7 @@ Estimate SamplingRun::estimate(const Tensor& x, float sigma) {
   if (!repaintMask_.defined()) return guidance_->estimate(x, sigma);
   const Tensor mask = repaintMaskAt(sigma);
   const Tensor kept = ops::complement(mask);
-  const Tensor seen = x * mask + ops::addScaled(original_, originalNoise_, sigma) * kept;
+  const Tensor seen = x * mask + model_.noised(original_, originalNoise_, sigma) * kept;
   Estimate result = guidance_->estimate(seen, sigma);
   result.guided = result.guided * mask + original_ * kept;
   return result;
@@ -141,8 +156,8 @@ void SamplingRun::step() {
                                 [this](float from, float to) { return freshNoise(from, to); }};
   denoised_ = {};
   guidance_->moveTo(placeOf(stepsDone_));
-  Step step(sampler_, sigmas_, stepsDone_, x_, history_, services);
-  x_ = sampler_.solver(step).value();
+  Step step(sampler_, levels_, stepsDone_, x_, history_, services);
+  x_ = (sampler_.solver(step) * levels_.signalAt(step.to)).value();
   denoised_ = step.shown();
   if (++stepsDone_ == stretchEnds_.back()) history_.clear();
 }
@@ -165,8 +180,7 @@ Tensor SamplingRun::preview() const {
   WeightLayout layout{{3, format.channels, side, side}, WeightForm::Convolution};
   layout.packing = ops::packingFor(layout, latent, {.padding = side / 2});
   const Tensor rgb = ops::convolution(
-      latent,
-      ops::prepareWeight(std::array{ops::fromValues(format.previewKernel, layout.shape)}, layout),
+      latent, ops::prepareWeight(ops::fromValues(format.previewKernel, layout.shape), layout),
       ops::fromValues(format.previewOffset, {3}), {.padding = side / 2});
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
 }
@@ -215,7 +229,10 @@ void SamplingRun::restoreState(std::string_view saved) {
 }
 
 Tensor SamplingRun::result() const {
-  return sigmas_.empty() ? x_ : model_.format.toVae(ops::toHost(x_));
+  if (sigmas_.empty()) return x_;
+  // A sampler that goes on from here multiplies it by this again.
+  const double signal = model_.isRectified() ? 1 - sigmas_.back() : 1;
+  return model_.format.toVae(signal > 0 && signal < 1 ? ops::toHost(x_) / signal : ops::toHost(x_));
 }
 
 Tensor SamplingRun::denoisedResult() const {

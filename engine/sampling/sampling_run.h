@@ -15,6 +15,7 @@ struct SamplingSettings {
   std::vector<std::int64_t> batchIndices;
   // Where these steps start, if they are part of a longer schedule. Prompt edits count from there.
   std::optional<StepPlace> firstStep;
+  std::int64_t frames = 0;  // Of each video in the batch. 0: it is one video, or stills.
 };
 
 // One latent on its way from noise to a picture, a step at a time.
@@ -65,6 +66,7 @@ class SamplingRun {
   const DiffusionModel& model_;
   Sampler sampler_;
   std::vector<float> sigmas_;
+  SolverLevels levels_;
   std::optional<StepPlace> firstStep_;
   NoiseSupply noise_;
   float pathTop_ = 0;  // The highest level of a Brownian path.

@@ -15,6 +15,12 @@ float levelBetween(double from, double to, double fraction) {
   return ops::exponentials(std::array{start + way}).front();
 }
 
+// In the logarithm of the signal-to-noise ratio, which pure noise does not have.
+double rectifiedHalfway(double from, double to) {
+  if (from >= 1) return 0.9999;
+  return 1 / (1 + std::sqrt((1 - from) / from * (1 - to) / to));
+}
+
 // Gonzalez et al., 2023. Every stage starts from x, and continues the noise of the last.
 class SeedsStages {
  public:
@@ -45,15 +51,15 @@ Mix euler(Step& step) {
 
 Mix eulerAncestral(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
-  const auto [down, up] = ancestral(step.from, step.to, step.options.eta);
+  const auto [down, up, gain] = ancestral(step);
   if (down == 0) return clean;
-  return towards(step.x, clean, down / step.from) + step.noise(up);
+  return towards(step.x, clean, down / step.from) * gain + step.noise(up);
 }
 
 Mix eulerCfgPlusPlus(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
   if (step.to == 0) return clean;
-  const auto [down, up] = ancestral(step.from, step.to, step.options.eta);
+  const auto [down, up, gain] = ancestral(step.from, step.to, step.options.eta);
   return clean + (step.x - step.anchor()) * (down / step.from) + step.noise(up);
 }
 
@@ -99,11 +105,11 @@ Mix heunPlusPlus(Step& step) {
 // The slope halfway in λ.
 Mix dpm2(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
-  const auto [down, up] = ancestral(step.from, step.to, step.options.eta);
+  const auto [down, up, gain] = ancestral(step);
   if (down == 0) return clean;
   const double middle = std::sqrt(step.from * down);
   const Mix slope = slopeAt(step, towards(step.x, clean, middle / step.from), middle);
-  return step.x + slope * (down - step.from) + step.noise(up);
+  return (step.x + slope * (down - step.from)) * gain + step.noise(up);
 }
 
 // Lu et al., 2022: as many estimates as the schedule has steps, spent on steps of up to third order
@@ -131,25 +137,28 @@ Mix dpmFast(Step& step) {
 // Algorithm 1 of DPM-Solver++ (Lu et al., 2022).
 Mix dpmpp2s(Step& step) {
   const Mix clean = step.denoise(step.x, step.from);
-  const auto [down, up] = ancestral(step.from, step.to, step.options.eta);
+  // ComfyUI's CFG++ variant has no form for a rectified flow.
+  const bool isRectified = step.levels.isRectified() && !step.sampler.is(Sampler::CfgPlusPlus);
+  const auto [down, up, gain] =
+      isRectified ? ancestral(step) : ancestral(step.from, step.to, step.options.eta);
   const auto start = [&] {
     return step.sampler.is(Sampler::CfgPlusPlus) ? step.x + clean - step.anchor() : step.x;
   };
   Mix x = clean;
   if (down > 0) {
-    const double middle = std::sqrt(step.from * down);
+    const double middle =
+        isRectified ? rectifiedHalfway(step.from, down) : std::sqrt(step.from * down);
     const Mix halfway = step.denoise(towards(start(), clean, middle / step.from), middle);
     x = towards(start(), halfway, down / step.from);
   }
-  if (step.to > 0) x += step.noise(up);
-  return x;
+  return step.to > 0 ? x * gain + step.noise(up) : x;
 }
 
 Mix dpmppSde(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
   if (step.to == 0) return clean;
   const auto reach = [&](double level, const Mix& target) {
-    const auto [down, up] = ancestral(step.from, level, step.options.eta);
+    const auto [down, up, gain] = ancestral(step.from, level, step.options.eta);
     return towards(step.x, target, down / step.from) + step.noise(up, step.from, level);
   };
   const double middle = levelBetween(step.from, step.to, step.options.midpoint);

@@ -20,6 +20,14 @@ Ancestral ancestral(double from, double to, double eta) {
   return {std::sqrt(after - static_cast<float>(static_cast<double>(up) * up)), up};
 }
 
+Ancestral ancestral(const Step& step) {
+  const double eta = step.options.eta;
+  if (!step.levels.isRectified() || eta == 0) return ancestral(step.from, step.to, eta);
+  const double down = std::clamp(step.to * (1 + (step.to / step.from - 1) * eta), 0.0, step.to);
+  const double gain = down == step.to ? 1 : (1 - step.to) / (1 - down);
+  return {down, std::sqrt(std::max(step.to * step.to - std::pow(down * gain, 2), 0.0)), gain};
+}
+
 double phi(int k, double z) {
   if (k == 0) return std::exp(z);
   if (std::abs(z) > 1) return (phi(k - 1, z) - 1 / std::tgamma(k)) / z;

@@ -51,8 +51,11 @@ Mix towards(const Mix& x, const Mix& clean, double left);
 struct Ancestral {
   double down = 0;
   double up = 0;
+  double gain = 1;  // For x at `down`, before the noise is added.
 };
 Ancestral ancestral(double from, double to, double eta);
+// The whole step, in the form for a rectified flow if it is of one.
+Ancestral ancestral(const Step& step);
 
 // φₖ(z) = Σ zⁿ / (n + k)!
 double phi(int k, double z);

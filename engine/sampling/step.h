@@ -13,6 +13,27 @@ struct Estimate {
   Tensor negative;  // Only for the CFG++ samplers.
 };
 
+// A run's noise levels as its solver sees them.
+class SolverLevels {
+ public:
+  SolverLevels() = default;
+  SolverLevels(const Sampler& sampler, bool isRectified, std::vector<float> sigmas);
+
+  std::span<const float> sigmas() const { return own_; }
+  // Whether x is still (1 − σ) · clean + σ · noise to the solver.
+  bool isRectified() const { return isRectified_ && !isConverted_; }
+  // The model's x is the solver's times this.
+  double signalAt(double level) const { return isConverted_ ? 1 / (1 + level) : 1; }
+  double fromModel(double sigma) const;
+  float toModel(double level) const;
+
+ private:
+  bool isRectified_ = false;
+  bool isConverted_ = false;
+  std::vector<float> model_;
+  std::vector<float> own_;
+};
+
 // All that a solver has while it takes one step. What it asks for may depend on the sigmas and the
 // options but on no tensor's values, so that a run can be rehearsed with undefined tensors.
 class Step {
@@ -22,20 +43,22 @@ class Step {
     std::function<Tensor(float from, float to)> noise;
   };
 
-  Step(const Sampler& sampler, std::span<const float> sigmas, std::size_t index, const Tensor& x,
+  Step(const Sampler& sampler, const SolverLevels& levels, std::size_t index, const Tensor& x,
        std::vector<Tensor>& history, const Services& services)
       : sampler(sampler),
         options(sampler.options),
-        sigmas(sigmas),
+        levels(levels),
+        sigmas(levels.sigmas()),
         index(index),
         from(sigmas[index]),
         to(sigmas[index + 1]),
-        x(x),
+        x(Mix(x) / levels.signalAt(from)),
         history_(history),
         services_(services) {}
 
   const Sampler& sampler;
   const SamplerOptions& options;
+  const SolverLevels& levels;
   const std::span<const float> sigmas;
   const std::size_t index;
   const double from;

@@ -11,6 +11,7 @@
 #include "engine/graph/flatten.h"
 #include "engine/graph/traversal.h"
 #include "engine/library/input_folder.h"
+#include "engine/models/recognition.h"
 #include "engine/sharing/bundle.h"
 #include "engine/sharing/file_uses.h"
 #include "engine/sharing/relink.h"
@@ -91,8 +92,8 @@ void noteIdleSamplers(const Graph& graph, const Graph& needed, const NodeCatalog
 
 bool isOfAnotherFamily(std::string_view type) {
   return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"Flux", "SD3", "HiDream", "SVD_", "StableCascade",
-                                              "Hunyuan", "Qwen"},
+      std::initializer_list<std::string_view>{"Flux2", "Wan", "LTXV", "StableCascade", "Hunyuan",
+                                              "Qwen"},
       [&](std::string_view mark) { return type.find(mark) != std::string_view::npos; });
 }
 
@@ -104,7 +105,7 @@ ImportedGraph beginImport(std::string_view bytes, std::string_view source,
   ImportedGraph imported{.graph = std::move(opened.graph),
                          .format = opened.format,
                          .report = {.notes = std::move(opened.notes)}};
-  if (isImage(bytes)) {
+  if (mayCarryTexts(bytes)) {
     imported.container = Container::Picture;
     imported.madeOnGpu = wasMadeOnGpu(bytes);
     addModelRecords(imported.graph, bytes);
@@ -136,9 +137,10 @@ void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
   report.missingNodes.assign(unknown.begin(), unknown.end());
   noteIdleSamplers(imported.graph, needed, surroundings.nodes, report);
   if (std::ranges::any_of(unknown, isOfAnotherFamily))
-    report.notes.push_back({Likeness::Different, "",
-                            "It is for a family of models that Gesso does not run. Gesso runs SD "
-                            "1.x, SD 2.x and SDXL."});
+    report.notes.push_back(
+        {Likeness::Different, "",
+         formatted("It is for a family of models that Gesso does not run. Gesso runs {} models.",
+                   familiesThatRun)});
 }
 
 ImportedGraph importGraph(std::string_view bytes, std::string_view source,

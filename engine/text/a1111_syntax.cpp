@@ -146,4 +146,12 @@ void addA1111Prompt(std::string_view prompt, const ClipTokenizer& tokenizer,
   }
 }
 
+std::vector<PromptSegment> a1111Segments(std::string_view prompt) {
+  std::vector<PromptSegment> segments = EmphasisParser().parse(prompt);
+  std::erase_if(segments, [](const PromptSegment& segment) {
+    return segment.text == breakWord && segment.weight == breakWeight;
+  });
+  return segments;
+}
+
 }  // namespace gesso

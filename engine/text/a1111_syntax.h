@@ -2,6 +2,7 @@
 
 #include "engine/text/chunk_builder.h"
 #include "engine/text/clip_tokenizer.h"
+#include "engine/text/prompt_syntax.h"
 
 namespace gesso {
 
@@ -10,5 +11,8 @@ namespace gesso {
 // is called by its bare name.
 void addA1111Prompt(std::string_view prompt, const ClipTokenizer& tokenizer,
                     const PromptReading& reading, ChunkBuilder& chunks);
+
+// Only the weights of that syntax, for an encoder that has no chunks.
+std::vector<PromptSegment> a1111Segments(std::string_view prompt);
 
 }  // namespace gesso

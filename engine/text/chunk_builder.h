@@ -11,13 +11,11 @@ namespace gesso {
 // Fills chunks with tokens, and frames and pads each.
 class ChunkBuilder {
  public:
-  static constexpr std::size_t capacity = clipChunkLength - 2;
-
-  explicit ChunkBuilder(std::int64_t padToken) : padToken_(padToken) {}
+  ChunkBuilder(std::int64_t padToken, std::size_t length) : padToken_(padToken), length_(length) {}
 
   // Of the chunk being filled.
   std::span<const std::int64_t> ids() const { return open_.ids; }
-  std::size_t room() const { return capacity - open_.ids.size(); }
+  std::size_t room() const { return length_ - 2 - open_.ids.size(); }
 
   // Goes on in the next chunk when this one is full.
   void add(std::span<const std::int64_t> tokens, double weight) {
@@ -32,10 +30,10 @@ class ChunkBuilder {
   void nextChunk(std::size_t carried = 0) {
     const std::size_t kept = open_.ids.size() - carried;
     TokenChunk& done = chunks_.emplace_back();
-    done.ids.assign(clipChunkLength, padToken_);
+    done.ids.assign(length_, padToken_);
     done.ids.front() = clipStartToken;
     done.ids[kept + 1] = clipEndToken;
-    done.weights.assign(clipChunkLength, 1);
+    done.weights.assign(length_, 1);
     std::copy_n(open_.ids.begin(), kept, done.ids.begin() + 1);
     std::copy_n(open_.weights.begin(), kept, done.weights.begin() + 1);
     open_.ids.erase(open_.ids.begin(), open_.ids.begin() + kept);
@@ -49,6 +47,7 @@ class ChunkBuilder {
 
  private:
   std::int64_t padToken_;
+  std::size_t length_;
   TokenChunk open_;
   std::vector<TokenChunk> chunks_;
 };

@@ -17,8 +17,8 @@ using Reader = std::function<Tensor(const Expression&)>;
 
 Formula sealed(Expression x) {
   constexpr std::int64_t mostSteps = 1000;
-  std::string text = formatted("{} {} {} {}", static_cast<int>(x.kind), x.rows, x.firstRow,
-                               static_cast<int>(x.lengths));
+  std::string text = formatted("{} {} {} {} {}", static_cast<int>(x.kind), x.rows, x.columns,
+                               x.firstRow, static_cast<int>(x.lengths));
   if (x.file) text += formatted(" {} {}", x.file->stamp(), x.name);
   for (const double factor : x.factors) text += formatted(" {:a}", factor);
   for (const Formula& operand : x.operands) {
@@ -90,6 +90,12 @@ Tensor evaluateAnyShape(const Expression& x, const Reader& read) {
       return read(x);
     case Kind::Rows:
       return ops::slice(evaluate(operands[0], read), 0, x.firstRow, x.rows);
+    case Kind::Widened: {
+      const Tensor narrow = valueOf(operands[0], read);
+      return ops::concat(
+          narrow, ops::zeros({x.rows, x.columns - narrow.size(1)}, DType::Float32, narrow.device()),
+          1);
+    }
     case Kind::Transposed:
       // In two dimensions, LibTorch would take a buffer that a dry run does not see.
       return swapLast(valueOf(operands[0], read), 1, x.columns);
@@ -125,7 +131,14 @@ Formula stored(std::shared_ptr<const WeightFile> file, const std::string& name) 
   return sealed(std::move(x));
 }
 
+Formula widened(const Formula& x, std::int64_t columns) {
+  return columns == x->columns ? x : sealed({Kind::Widened, x->rows, columns, {x}});
+}
+
 Formula rows(const Formula& x, std::int64_t first, std::int64_t count) {
+  if (count == x->rows) return x;
+  if (x->kind == Kind::Product && x->operands.size() == 2)
+    return product(rows(x->operands[0], first, count), x->operands[1]);
   return sealed({.kind = Kind::Rows,
                  .rows = count,
                  .columns = x->columns,
@@ -163,9 +176,12 @@ Formula rescaled(const Formula& weight, const Addend& change, const Formula& mag
 }
 
 Formula sum(const std::vector<Addend>& addends) {
+  std::int64_t columns = 0;
+  for (const Addend& addend : addends) columns = std::max(columns, addend.term->columns);
   std::vector<Addend> terms;
   for (const Addend& outer : addends) {
-    for (const Addend& inner : addendsOf(outer.term)) {
+    for (Addend inner : addendsOf(outer.term)) {
+      inner.term = widened(inner.term, columns);
       auto like = std::ranges::find_if(
           terms, [&](const Addend& other) { return other.term->key == inner.term->key; });
       if (like == terms.end()) like = terms.insert(like, {inner.term, 0});

@@ -20,6 +20,7 @@ struct Expression {
   enum class Kind : std::uint8_t {
     Stored,
     Rows,
+    Widened,  // With columns of zeros.
     Transposed,
     Product,  // Up, down, and perhaps a convolution's core between them.
     Hadamard,
@@ -51,7 +52,9 @@ struct Addend {
 };
 
 Formula stored(std::shared_ptr<const WeightFile> file, const std::string& name);
+// Of a product, the product of those rows of `up`.
 Formula rows(const Formula& x, std::int64_t first, std::int64_t count);
+Formula widened(const Formula& x, std::int64_t columns);
 Formula transposed(const Formula& x);
 // up · down, or with a core [i, j, side, side] the Tucker product up[p, i] · core · down[j, q].
 Formula product(const Formula& up, const Formula& down, const Formula& core = nullptr);
@@ -61,7 +64,7 @@ Formula kronecker(const Formula& a, const Formula& b);
 Formula rescaled(const Formula& weight, const Addend& change, const Formula& magnitudes,
                  Lengths lengths, double strength);
 // Sums within it are opened and like terms gathered, so merges of merges stay short and what
-// cancels is never read.
+// cancels is never read. Narrower terms are widened.
 Formula sum(const std::vector<Addend>& addends);
 std::vector<Addend> addendsOf(const Formula& x);
 
@@ -76,7 +79,7 @@ Tensor evaluate(const Formula& x, const std::function<Tensor(const Expression& s
 
 // What a computed weight is made of.
 struct Recipe {
-  std::vector<Formula> pieces;  // Of one size, joined along the first dimension.
+  std::vector<Formula> pieces;  // Joined along the first dimension.
   std::vector<Formula> ingredients;
 };
 

@@ -13,16 +13,23 @@ std::string keyOf(const WeightDescription& weight, const std::string& contents) 
 }
 
 // `kernel` is the side of a convolution, or 0 for a linear layer.
-Weight factorOf(const Formula& stored, std::int64_t kernel, Precision precision) {
+Weight factorOf(const Formula& factor, std::int64_t kernel, const WeightDescription& layer) {
+  const Formula& stored = factor->kind == Kind::Rows ? factor->operands[0] : factor;
   WeightDescription weight{.file = stored->file,
                            .parts = {stored->name},
-                           .shape = {stored->rows, stored->columns},
+                           .shape = {factor->rows, factor->columns},
                            .form = kernel > 0 ? WeightForm::Convolution : WeightForm::Linear,
-                           .precision = precision};
+                           .precision = layer.precision};
   if (kernel > 0)
-    weight.shape = {stored->rows, stored->columns / (kernel * kernel), kernel, kernel};
+    weight.shape = {factor->rows, factor->columns / (kernel * kernel), kernel, kernel};
+  if (factor != stored) return computedWeight(weight, {factor});
   weight.key = keyOf(weight, stored->key);
   return std::make_shared<const WeightDescription>(std::move(weight));
+}
+
+// A stored tensor, or rows of one.
+bool needsNoArithmetic(const Formula& x) {
+  return (x->kind == Kind::Rows ? x->operands[0] : x)->kind == Kind::Stored;
 }
 
 std::optional<SidePath> sidePathFor(const WeightDescription& weight,
@@ -30,16 +37,17 @@ std::optional<SidePath> sidePathFor(const WeightDescription& weight,
   const std::vector<Formula>& factors = addend.term->operands;
   const bool convolves = weight.form == WeightForm::Convolution;
   if ((!convolves && weight.form != WeightForm::Linear) || addend.term->kind != Kind::Product ||
-      std::ranges::any_of(factors, [](const Formula& x) { return x->kind != Kind::Stored; }))
+      !std::ranges::all_of(factors, needsNoArithmetic) ||
+      (convolves && weight.shape[2] != weight.shape[3]))
     return std::nullopt;
   const bool hasCore = factors.size() > 2;
   if (hasCore && (!convolves || factors[1]->columns != weight.shape[1])) return std::nullopt;
   const std::int64_t kernel = convolves ? weight.shape[2] : 0;
   SidePath path{.scale = addend.factor};
-  path.up = factorOf(factors[0], 0, weight.precision);
-  path.down = factorOf(factors[1], hasCore ? 0 : kernel, weight.precision);
+  path.up = factorOf(factors[0], 0, weight);
+  path.down = factorOf(factors[1], hasCore ? 0 : kernel, weight);
   path.weights = {path.down, path.up};
-  if (hasCore) path.weights.push_back(path.core = factorOf(factors[2], kernel, weight.precision));
+  if (hasCore) path.weights.push_back(path.core = factorOf(factors[2], kernel, weight));
   return path;
 }
 
@@ -66,7 +74,7 @@ Patch patchFor(const Weight& weight, std::span<const Formula> before,
         rest.push_back(addend);
       }
     }
-    if (rest.empty()) rest.push_back({before[i], 0});
+    if (rest.empty()) rest.push_back({formula::widened(before[i], after[i]->columns), 0});
     isComputed = pieces.emplace_back(formula::sum(rest))->key != before[i]->key || isComputed;
   }
   if (isComputed) patch.weight = computedWeight(*weight, std::move(pieces));
@@ -75,6 +83,7 @@ Patch patchFor(const Weight& weight, std::span<const Formula> before,
 
 Weight computedWeight(const WeightDescription& model, std::vector<Formula> pieces) {
   WeightDescription weight = model;
+  if (weight.form == WeightForm::Linear) weight.shape[1] = pieces.front()->columns;
   std::string contents;
   for (const Formula& piece : pieces) contents += piece->key;
   weight.key = keyOf(weight, contents);

@@ -25,8 +25,10 @@ struct WeightDescription {
   Shape shape;
   WeightForm form = WeightForm::Plain;
   Precision precision = Precision::Full;
-  std::string key;                       // Equal keys mean equal contents.
-  std::optional<DType> keptType;         // A table's, whatever the precision.
+  std::string key;                // Equal keys mean equal contents.
+  std::optional<DType> keptType;  // A table's, whatever the precision.
+  // Whether it is kept as it is stored, where that is smaller, and expanded for each use.
+  bool staysCompact = false;
   std::shared_ptr<const Recipe> recipe;  // If it is computed; then `file` and `parts` only name it.
 };
 

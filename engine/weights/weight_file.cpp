@@ -13,16 +13,31 @@
 
 namespace gesso {
 
+namespace {
+
+std::uint64_t mappedLength(const SafetensorsHeader& header) {
+  return header.shards.empty() ? header.fileBytes
+                               : header.shards.back().start + header.shards.back().bytes;
+}
+
+}  // namespace
+
 WeightFile::WeightFile(std::shared_ptr<const SafetensorsHeader> header)
     : header_(std::move(header)), stamp_(fileStamp(header_->path)) {
-  const Descriptor file = openForReading(header_->path);
-  const std::size_t bytes = header_->fileBytes;
-  void* memory = ::mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (memory == MAP_FAILED) {
+  const auto map = [&](char* at, std::size_t bytes, int flags, int file) {
+    void* memory = ::mmap(at, bytes, PROT_READ, MAP_PRIVATE | flags, file, 0);
+    if (memory != MAP_FAILED) return static_cast<char*>(memory);
     throw runFailed("Cannot map {}: {}. Copy it to a local disk.", header_->path.string(),
                     std::generic_category().message(errno));
+  };
+  const std::size_t bytes = mappedLength(*header_);
+  mapping_ = {header_->shards.empty() ? map(nullptr, bytes, 0, openForReading(header_->path).get())
+                                      : map(nullptr, bytes, MAP_ANONYMOUS | MAP_NORESERVE, -1),
+              [bytes](char* start) { ::munmap(start, bytes); }};
+  for (const auto& [path, start, length] : header_->shards) {
+    map(mapping_.get() + start, length, MAP_FIXED, openForReading(path).get());
+    stamp_ += fileStamp(path);
   }
-  mapping_ = {static_cast<char*>(memory), [bytes](char* start) { ::munmap(start, bytes); }};
 }
 
 std::shared_ptr<const WeightFile> WeightFile::open(const Path& path) {
@@ -44,16 +59,28 @@ DType WeightFile::dtype(const std::string& name) const {
   static const std::map<std::string, DType> types{
       {"F32", DType::Float32}, {"F16", DType::Float16},        {"BF16", DType::BFloat16},
       {"F64", DType::Float64}, {"F8_E4M3", DType::Float8E4M3}, {"F8_E5M2", DType::Float8E5M2}};
+  if (findQuantisation(entry(name).dtype) != nullptr) return DType::UInt8;
   const auto found = types.find(entry(name).dtype);
   if (found == types.end()) {
-    throw badInput("Cannot load {}: `{}` is stored as {}. Use the model's fp16, bf16 or fp32 file.",
-                   header_->path.string(), name, entry(name).dtype);
+    throw badInput(
+        "Cannot load {}: `{}` is stored as {}. Use the model's fp16, bf16, fp8 or GGUF file.",
+        header_->path.string(), name, entry(name).dtype);
   }
   return found->second;
 }
 
+StoredTensor WeightFile::asStored(const std::string& name, Tensor data) const {
+  const TensorEntry& stored = entry(name);
+  return {std::move(data), findQuantisation(stored.dtype), stored.scale};
+}
+
+Tensor WeightFile::values(const std::string& name) const {
+  return ops::reshape(ops::decode(asStored(name, view(name)), DType::Float32), entry(name).shape);
+}
+
 Tensor WeightFile::view(const std::string& name) const {
   const TensorEntry& stored = entry(name);
+  if (dtype(name) == DType::UInt8) return rawBytes(name);
   if (stored.strides.empty())
     return ops::overMemory(mapping_.get() + stored.offset, stored.shape, dtype(name), mapping_);
   const Tensor packed = ops::reshape(ops::copy(rawBytes(name)), {-1});
@@ -90,7 +117,7 @@ double WeightFile::scalar(const std::string& name) const {
   const DryRun::Pause real;
   const double value = stored.dtype == "I64"   ? integer(std::int64_t{})
                        : stored.dtype == "I32" ? integer(std::int32_t{})
-                                               : ops::toFloats(view(name)).at(0);
+                                               : ops::toFloats(values(name)).at(0);
   releasePages(name);
   return value;
 }
@@ -102,7 +129,7 @@ void WeightFile::releasePages(const std::string& name) const {
   const std::uint64_t start =
       (stored.offset - std::min(stored.offset, hugePage)) / hugePage * hugePage;
   const std::uint64_t end =
-      std::min(stored.offset + stored.spanBytes() + hugePage, header_->fileBytes);
+      std::min(stored.offset + stored.spanBytes() + hugePage, mappedLength(*header_));
   ::madvise(mapping_.get() + start, end - start, MADV_DONTNEED);
 }
 

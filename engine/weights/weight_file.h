@@ -4,11 +4,12 @@
 #include <string>
 
 #include "engine/formats/safetensors.h"
+#include "engine/ops/decoding.h"
 #include "engine/ops/tensor.h"
 
 namespace gesso {
 
-// A safetensors file or a PyTorch checkpoint, mapped read-only.
+// A model's file, or its shards one after another, mapped read-only.
 class WeightFile {
  public:
   explicit WeightFile(std::shared_ptr<const SafetensorsHeader> header);
@@ -20,7 +21,13 @@ class WeightFile {
 
   // Throws an Error if the tensor is missing, or is of a type that holds no weights.
   const TensorEntry& entry(const std::string& name) const;
-  DType dtype(const std::string& name) const;
+  DType dtype(const std::string& name) const;  // Bytes, if it is quantised.
+  // Whether its elements are its values, with no blocks to expand and no scale to apply.
+  bool isPlain(const std::string& name) const { return asStored(name, {}).isPlain(); }
+  // `data` holds the tensor, or some of its rows, on any device.
+  StoredTensor asStored(const std::string& name, Tensor data) const;
+  // Its values on the host, in fp32.
+  Tensor values(const std::string& name) const;
 
   // The tensor as stored, over the mapping. No data is read until it is used.
   Tensor view(const std::string& name) const;

@@ -15,7 +15,14 @@ WeightSource::WeightSource(std::shared_ptr<const WeightFile> file, std::string p
 
 WeightSource WeightSource::scope() const {
   WeightSource child(file_, prefix_, precision_);
+  child.isCompact_ = isCompact_;
   child.taken_->parent = taken_;
+  return child;
+}
+
+WeightSource WeightSource::compact() const {
+  WeightSource child = scope();
+  child.isCompact_ = true;
   return child;
 }
 
@@ -48,22 +55,47 @@ Weight WeightSource::require(std::string_view name, const Shape& shape, WeightFo
   return requireJoined({std::string(name)}, shape, form);
 }
 
+Weight WeightSource::requireMatrix(std::string_view name, std::int64_t columns,
+                                   WeightForm form) const {
+  const std::string full = prefix_ + std::string(name);
+  const TensorEntry& stored = file_->entry(full);
+  if (stored.elements() == 0 || stored.elements() % columns != 0) {
+    throw error(
+        formatted("`{}` is {}, expected rows of {}", name, formatShape(stored.shape), columns));
+  }
+  return take({full}, {stored.elements() / columns, columns}, form);
+}
+
 Weight WeightSource::requireJoined(const std::vector<std::string>& names, const Shape& partShape,
                                    WeightForm form) const {
-  WeightDescription weight{
-      .file = file_, .shape = partShape, .form = form, .precision = precision_};
-  weight.shape.front() *= std::ssize(names);
+  std::vector<std::string> parts;
   for (const std::string& name : names) {
-    const std::string& full = weight.parts.emplace_back(prefix_ + name);
-    file_->dtype(full);  // Refuses an unusable type now, not in the middle of a run.
-    const Shape& stored = file_->entry(full).shape;
-    if (stored != partShape &&
-        (form != WeightForm::Linear || stored != Shape{partShape[0], partShape[1], 1, 1})) {
+    const Shape& stored = file_->entry(parts.emplace_back(prefix_ + name)).shape;
+    Shape wanted = partShape;
+    if (form != WeightForm::Plain && stored.size() > wanted.size()) wanted.resize(stored.size(), 1);
+    if (stored != wanted) {
       throw error(
           formatted("`{}` is {}, expected {}", name, formatShape(stored), formatShape(partShape)));
     }
   }
-  if (form == WeightForm::Table) weight.keptType = file_->dtype(weight.parts.front());
+  Shape shape = partShape;
+  shape.front() *= std::ssize(names);
+  return take(std::move(parts), std::move(shape), form);
+}
+
+Weight WeightSource::take(std::vector<std::string> parts, Shape shape, WeightForm form) const {
+  WeightDescription weight{.file = file_,
+                           .parts = std::move(parts),
+                           .shape = std::move(shape),
+                           .form = form,
+                           .precision = precision_};
+  // Asking for each type also refuses an unusable one now, not in the middle of a run.
+  bool isCoarse = false;
+  for (const std::string& part : weight.parts)
+    isCoarse = elementBytes(file_->dtype(part)) == 1 || isCoarse;
+  weight.staysCompact = form != WeightForm::Plain && (isCompact_ || isCoarse);
+  if (form == WeightForm::Table && !isCoarse && file_->isPlain(weight.parts.front()))
+    weight.keptType = file_->dtype(weight.parts.front());
   weight.key = formatted("{} {} {} {}", file_->stamp(), static_cast<int>(form),
                          static_cast<int>(precision_), join(weight.parts, " "));
   Weight handle = std::make_shared<const WeightDescription>(std::move(weight));

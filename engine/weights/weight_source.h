@@ -18,6 +18,9 @@ class WeightSource {
   WeightSource operator/(std::int64_t index) const { return *this / std::to_string(index); }
   // The same place, with a group() of its own.
   WeightSource scope() const;
+  // The same for a large model, whose 16-bit weights are not worth keeping in a wider type.
+  // Quantised and 8-bit weights never are.
+  WeightSource compact() const;
 
   // Whether there is a tensor of this name, or any below it.
   bool has(std::string_view name) const;
@@ -26,9 +29,11 @@ class WeightSource {
   // One dimension of a stored tensor, for sizes that only the file can tell.
   std::int64_t size(std::string_view name, int dimension) const;
 
-  // A Linear weight may be stored as a 1×1 convolution.
+  // Dimensions of size 1 may follow the last: a Linear weight may be a 1×1 convolution.
   Weight require(std::string_view name, const Shape& shape,
                  WeightForm form = WeightForm::Plain) const;
+  // A tensor of any shape, taken as a matrix with this many columns.
+  Weight requireMatrix(std::string_view name, std::int64_t columns, WeightForm form) const;
   // Several tensors, each of `partShape`, as one.
   Weight requireJoined(const std::vector<std::string>& names, const Shape& partShape,
                        WeightForm form) const;
@@ -46,9 +51,12 @@ class WeightSource {
     WeightGroup weights;
   };
 
+  Weight take(std::vector<std::string> parts, Shape shape, WeightForm form) const;
+
   std::shared_ptr<const WeightFile> file_;
   std::string prefix_;
   Precision precision_;
+  bool isCompact_ = false;
   std::shared_ptr<Taken> taken_;
 };
 

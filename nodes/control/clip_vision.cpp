@@ -6,7 +6,8 @@ namespace {
 
 constexpr Input<ModelName> file{
     .name = "clip_name",
-    .tooltip = "A file under clip_vision/ in a models folder. SDXL takes CLIP-G's.",
+    .tooltip =
+        "A file under clip_vision/ in a models folder. SDXL takes CLIP-G's, and Redux SigLIP's.",
     .folder = "clip_vision"};
 constexpr Output<ClipVisionModel> loaded{.name = "CLIP_VISION",
                                          .tooltip = "The encoder of pictures."};

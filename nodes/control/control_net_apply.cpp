@@ -33,8 +33,9 @@ constexpr Input<double> end{
     .initial = 1,
     .range = {0, 1},
     .step = 0.001};
-constexpr Input<Vae> vae{
-    .name = "vae", .tooltip = "Not needed by controls for SD 1, SD 2 or SDXL.", .optional = true};
+constexpr Input<Vae> vae{.name = "vae",
+                         .tooltip = "The model's VAE, which most controls for SD 3 and FLUX need.",
+                         .optional = true};
 constexpr Output<Conditioning> controlled{.name = "CONDITIONING",
                                           .tooltip = "The prompt with the control."};
 constexpr Output<Conditioning> positiveResult{.name = "positive",
@@ -44,7 +45,8 @@ constexpr Output<Conditioning> negativeResult{.name = "negative",
 
 std::shared_ptr<const Control> controlOf(const NodeCall& call, const NoiseRange& range) {
   return std::make_shared<const Control>(
-      Control{call.share(network), call.get(hint).rgb(), call.get(strength), range});
+      Control{call.share(network), call.get(hint).rgb(), call.get(strength), range,
+              call.find(vae) != nullptr ? call.share(vae) : nullptr});
 }
 
 Conditioning with(Conditioning conditioning, const std::shared_ptr<const Control>& control,
@@ -89,6 +91,16 @@ NodeType controlNetApplyAdvanced() {
            .title = "Apply ControlNet",
            .summary = "Makes both prompts follow a picture, for all or part of the sampling.",
            .inputs = {positive, negative, network, hint, strength, start, end, vae},
+           .outputs = {positiveResult, negativeResult}},
+          executeAdvanced};
+}
+
+NodeType controlNetApplySd3() {
+  return {{.id = "ControlNetApplySD3",
+           .title = "Apply ControlNet with VAE",
+           .summary = "The same as Apply ControlNet, as older graphs for SD 3 and FLUX have it.",
+           .inputs = {positive, negative, network, Input<Vae>{vae.name, vae.tooltip}, hint,
+                      strength, start, end},
            .outputs = {positiveResult, negativeResult}},
           executeAdvanced};
 }

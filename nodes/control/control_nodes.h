@@ -8,11 +8,12 @@ namespace gesso {
 
 class ControlModel;
 class ClipVisionModel;
+class StyleModel;
 
 struct EncodedPictures {
   std::vector<Tensor> tensors() const { return {embeddings}; }
 
-  Tensor embeddings;  // [pictures, width]
+  Tensor embeddings;  // [pictures, width], or from SigLIP [pictures, patches, width].
 };
 
 template <>
@@ -21,6 +22,8 @@ template <>
 inline constexpr const char* socketType<ClipVisionModel> = "CLIP_VISION";
 template <>
 inline constexpr const char* socketType<EncodedPictures> = "CLIP_VISION_OUTPUT";
+template <>
+inline constexpr const char* socketType<StyleModel> = "STYLE_MODEL";
 
 }  // namespace gesso
 
@@ -31,6 +34,7 @@ NodeType controlNetLoader();
 NodeType diffControlNetLoader();
 NodeType controlNetApply();
 NodeType controlNetApplyAdvanced();
+NodeType controlNetApplySd3();
 NodeType setUnionControlNetType();
 NodeType clipVisionLoader();
 NodeType clipVisionEncode();
@@ -44,9 +48,9 @@ NodeType freeUVersion2();
 inline void addControlNodes(NodeRegistry& registry) {
   registry.add("loaders", {controlNetLoader(), diffControlNetLoader(), clipVisionLoader()});
   registry.add("conditioning",
-               {controlNetApply(), controlNetApplyAdvanced(), setUnionControlNetType(),
-                inpaintModelConditioning(), instructPixToPixConditioning(), clipVisionEncode(),
-                unClipConditioning()});
+               {controlNetApply(), controlNetApplyAdvanced(), controlNetApplySd3(),
+                setUnionControlNetType(), inpaintModelConditioning(),
+                instructPixToPixConditioning(), clipVisionEncode(), unClipConditioning()});
   registry.add("latent", {vaeEncodeForInpaint()});
   registry.add("sampling", {freeU(), freeUVersion2()});
 }

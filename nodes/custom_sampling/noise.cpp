@@ -28,7 +28,7 @@ void add(RunContext& run, NodeCall& call) {
         levels.size() == 1 ? levels.front() : std::abs(levels.front() - levels.back());
     NoiseSupply supply(run, call.get(added), latent.samples.shape(), latent.batchIndices);
     const Tensor clean = format.toModel(latent.samples);
-    latent.samples = format.toVae(ops::addScaled(clean, supply.first(), amount));
+    latent.samples = format.toVae(call.get(model).noised(clean, supply.first(), amount));
   }
   call.set(noisy, std::move(latent));
 }

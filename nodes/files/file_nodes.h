@@ -13,12 +13,15 @@ NodeType saveImage();
 NodeType previewImage();
 NodeType saveAnimatedPng();
 NodeType saveAnimatedWebp();
+NodeType createVideo();
+NodeType saveVideo();
 NodeType loadLatent();
 NodeType saveLatent();
 
 inline std::vector<NodeType> fileNodes() {
-  return {loadImage(),       loadImageOutput(),  loadImageMask(), saveImage(), previewImage(),
-          saveAnimatedPng(), saveAnimatedWebp(), loadLatent(),    saveLatent()};
+  return {loadImage(),    loadImageOutput(), loadImageMask(),    saveImage(),
+          previewImage(), saveAnimatedPng(), saveAnimatedWebp(), createVideo(),
+          saveVideo(),    loadLatent(),      saveLatent()};
 }
 
 }  // namespace gesso::nodes

@@ -1,4 +1,5 @@
 #include "engine/execution/spare_input.h"
+#include "engine/imageio/video_file.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
 
@@ -26,26 +27,49 @@ constexpr Input<Choice> method{.name = "method",
                                .tooltip = "Slower gives a smaller file.",
                                .among = "default|fastest|slowest"};
 
-using Encoder = std::function<std::string(std::span<const Raster> frames, int milliseconds,
-                                          const ImageTexts& texts)>;
+constexpr Input<double> videoFps{
+    .name = "fps", .tooltip = fps.tooltip, .initial = 30, .range = {1, 120}};
+constexpr Input<Audio> audio{
+    .name = "audio", .tooltip = "No node of Gesso's makes sound.", .optional = true};
+constexpr Output<Video> created{.name = "VIDEO", .tooltip = "The frames with their rate."};
+constexpr Input<Video> video{.name = "video", .tooltip = "The video to save."};
+constexpr Input<Choice> container{
+    .name = "format", .tooltip = "Both give an MP4 file.", .among = "auto|mp4"};
+constexpr Input<Choice> codec{.name = "codec", .tooltip = "Both give H.264.", .among = "auto|h264"};
 
-void save(const RunContext& run, NodeCall& call, const char* extension, const Encoder& encode) {
-  if (call.wasDelivered(0)) return;
-  const Image& batch = call.get(images);
-  std::vector<Raster> frames;
-  frames.reserve(batch.pixels.size(0));
-  for (int i = 0; i < batch.pixels.size(0); ++i) frames.push_back(rasterOf(run, batch, i));
-  const Raster& first = frames.at(0);
-  const Path stem = outputStem(call, {first.width, first.height, 0, std::time(nullptr)});
-  const std::string bytes = encode(frames, static_cast<int>(1000 / call.get(fps)),
-                                   Provenance(run, call).textsOf(first, 0));
-  call.showResult(batch.picture(0), 0, writeNumberedFile(stem, extension, bytes));
+using Encoder = std::function<std::string(std::span<const Raster> frames, const ImageTexts& texts)>;
+
+// A file for each video of the batch.
+void save(const RunContext& run, NodeCall& call, const Image& batch, const char* extension,
+          const Encoder& encode) {
+  const int length = static_cast<int>(framesOfEach(batch.frames, batch.pixels));
+  const Provenance provenance(run, call);
+  for (int index = 0; index < batch.pixels.size(0) / length; ++index) {
+    if (call.wasDelivered(index)) continue;
+    std::vector<Raster> frames;
+    frames.reserve(length);
+    for (int i = 0; i < length; ++i) frames.push_back(rasterOf(run, batch, index * length + i));
+    const Raster& first = frames.at(0);
+    const Path stem = outputStem(call, {first.width, first.height, index, std::time(nullptr)});
+    const std::string bytes = encode(frames, provenance.textsOf(first, 0));
+    call.showResult(batch.picture(std::int64_t{index} * length), index,
+                    writeNumberedFile(stem, extension, bytes));
+  }
+}
+
+int millisecondsOf(const NodeCall& call) { return static_cast<int>(1000 / call.get(fps)); }
+
+void saveMp4(RunContext& run, NodeCall& call) {
+  save(run, call, call.get(video).frames, ".mp4",
+       [&](std::span<const Raster> frames, const ImageTexts& texts) {
+         return encodeMp4(frames, call.get(video).fps, texts);
+       });
 }
 
 void savePng(RunContext& run, NodeCall& call) {
-  save(run, call, ".png",
-       [&](std::span<const Raster> frames, int milliseconds, const ImageTexts& texts) {
-         return encodeAnimatedPng(frames, milliseconds, call.get(compression), texts);
+  save(run, call, call.get(images), ".png",
+       [&](std::span<const Raster> frames, const ImageTexts& texts) {
+         return encodeAnimatedPng(frames, millisecondsOf(call), call.get(compression), texts);
        });
 }
 
@@ -57,9 +81,9 @@ void saveWebp(RunContext& run, NodeCall& call) {
                           .effort = speed == "fastest"   ? 0
                                     : speed == "slowest" ? 6
                                                          : 4};
-  save(run, call, ".webp",
-       [&](std::span<const Raster> frames, int milliseconds, const ImageTexts& texts) {
-         return encodeWebp(frames, milliseconds, encoding, texts);
+  save(run, call, call.get(images), ".webp",
+       [&](std::span<const Raster> frames, const ImageTexts& texts) {
+         return encodeWebp(frames, millisecondsOf(call), encoding, texts);
        });
 }
 
@@ -81,6 +105,26 @@ NodeType saveAnimatedWebp() {
            .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
            .isOutput = true},
           saveWebp};
+}
+
+NodeType createVideo() {
+  return {{.id = "CreateVideo",
+           .title = "Create Video",
+           .summary = "Takes a batch as the frames of a video.",
+           .inputs = {images, videoFps, audio},
+           .outputs = {created}},
+          [](RunContext&, NodeCall& call) {
+            call.set(created, {call.get(images), call.get(videoFps)});
+          }};
+}
+
+NodeType saveVideo() {
+  return {{.id = "SaveVideo",
+           .title = "Save Video",
+           .summary = "Saves a video as an MP4 file.",
+           .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata)},
+           .isOutput = true},
+          saveMp4};
 }
 
 }  // namespace gesso::nodes

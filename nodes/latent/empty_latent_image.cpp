@@ -4,8 +4,6 @@
 namespace gesso::nodes {
 namespace {
 
-constexpr int channels = 4;
-
 constexpr Input<int> width{.name = "width",
                            .tooltip = "The picture's width, rounded down to a multiple of 8.",
                            .initial = 512,
@@ -24,6 +22,13 @@ constexpr Input<int> batchSize{.name = "batch_size",
                                .range = {1, 4096}};
 constexpr Output<Latent> latent{.name = "LATENT", .tooltip = "A blank latent."};
 
+constexpr Input<int> forLargeModels(Input<int> side) {
+  side.initial = 1024;
+  side.step = 2 * pixelsPerCell;
+  return side;
+}
+
+template <int channels>
 void execute(RunContext& /*run*/, NodeCall& call) {
   call.set(latent, {ops::zeros({call.get(batchSize), channels, call.get(height) / pixelsPerCell,
                                 call.get(width) / pixelsPerCell})});
@@ -37,7 +42,17 @@ NodeType emptyLatentImage() {
            .summary = "Makes a blank latent, which sets the picture's size.",
            .inputs = {width, height, batchSize},
            .outputs = {latent}},
-          execute};
+          execute<4>};
+}
+
+NodeType emptySd3LatentImage() {
+  return {
+      {.id = "EmptySD3LatentImage",
+       .title = "Empty Latent Image (16 Channels)",
+       .summary = "Makes a blank latent for SD 3, FLUX or HiDream, which sets the picture's size.",
+       .inputs = {forLargeModels(width), forLargeModels(height), batchSize},
+       .outputs = {latent}},
+      execute<16>};
 }
 
 }  // namespace gesso::nodes

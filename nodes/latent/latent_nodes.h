@@ -7,6 +7,7 @@
 namespace gesso::nodes {
 
 NodeType emptyLatentImage();
+NodeType emptySd3LatentImage();
 NodeType vaeDecode();
 NodeType vaeDecodeTiled();
 NodeType vaeEncode();
@@ -38,6 +39,7 @@ NodeType latentOperationSharpen();
 
 inline std::vector<NodeType> latentNodes() {
   return {emptyLatentImage(),
+          emptySd3LatentImage(),
           vaeDecode(),
           vaeDecodeTiled(),
           vaeEncode(),

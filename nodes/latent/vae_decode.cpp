@@ -22,7 +22,11 @@ constexpr Output<Image> image{.name = "IMAGE", .tooltip = "The decoded picture."
 void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tiles) {
   const Vae& decoder = call.get(vae);
   const Tensor& latents = call.get(samples).samples;
-  call.set(image, {blaming(vae, [&] { return decodePictures(run, decoder, latents, tiles); })});
+  const std::int64_t frames = call.get(samples).frames;
+  const auto decoded = [&] {
+    return decodePictures(run, decoder, latents, tiles, framesOfEach(frames, latents));
+  };
+  call.set(image, {blaming(vae, decoded), frames});
 }
 
 void whole(RunContext& run, NodeCall& call) { decode(run, call, {}); }

@@ -1,6 +1,7 @@
 #include "nodes/loaders/part_loaders.h"
 
 #include "engine/core/text.h"
+#include "engine/models/recognition.h"
 #include "nodes/loaders/model_outputs.h"
 
 // Their choices are ComfyUI's, so that its graphs keep their values.
@@ -24,44 +25,55 @@ constexpr Input<ModelName> encoderFile(const char* name) {
 
 constexpr Input<Choice> singleType{
     .name = "type",
-    .tooltip = "The family of model that it is for. Gesso runs stable_diffusion.",
+    .tooltip = "The family of model that it is for. Gesso runs stable_diffusion, sd3 and hidream.",
     .among =
         "stable_diffusion|stable_cascade|sd3|stable_audio|mochi|ltxv|pixart|cosmos|lumina2|wan|"
         "hidream|chroma|ace|omnigen2|qwen_image|hunyuan_image"};
 constexpr Input<Choice> dualType{
     .name = "type",
-    .tooltip = "The family of model that they are for. Gesso runs sdxl.",
+    .tooltip = "The family of model that they are for. Gesso runs sdxl, sd3, flux and hidream.",
     .among = "sdxl|sd3|flux|hunyuan_video|hidream|hunyuan_image"};
 constexpr Input<Choice> device{
     .name = "device",
     .tooltip = "Changes nothing: the memory plan decides where the weights go.",
     .among = "default|cpu"};
 
-void loadUNet(RunContext& /*run*/, NodeCall& call) {
-  if (call.get(weightType) != "default") {
-    call.warn(weightType.name,
-              "Gesso does not round the weights to fp8, so the picture differs a little from "
-              "ComfyUI's. Choose default.");
-  }
+constexpr Input<Choice> ggufType(const char* name) {
+  return {.name = name,
+          .tooltip = "Changes nothing: Gesso expands and adds in fp32.",
+          .among = "default|target|float32|float16|bfloat16"};
+}
+constexpr Input<bool> patchesOnDevice{.name = "patch_on_device", .tooltip = device.tooltip};
+
+constexpr std::array encoderFiles{encoderFile("clip_name1"), encoderFile("clip_name2"),
+                                  encoderFile("clip_name3"), encoderFile("clip_name4")};
+
+void loadDenoiser(RunContext& /*run*/, NodeCall& call) {
   call.set(modelOutput, blaming(unetFile, [&] { return loadModel(call.get(unetFile)); }).diffusion);
 }
 
-void requireType(const NodeCall& call, const Input<Choice>& type, std::string_view supported) {
-  if (call.get(type) == supported) return;
-  throw InputError(type.name, badInput("Gesso cannot run the text encoders of {}. Choose {}.",
-                                       inQuotes(call.get(type)), supported));
+void loadUNet(RunContext& run, NodeCall& call) {
+  loadDenoiser(run, call);
+  if (call.get(weightType) == "default" ||
+      inspectModel(call.get(unetFile)).precision.starts_with("F8"))
+    return;
+  call.warn(weightType.name,
+            "Gesso does not round the weights to fp8, so the picture differs a little from "
+            "ComfyUI's. Choose default.");
 }
 
 void loadOneEncoder(RunContext& /*run*/, NodeCall& call) {
-  requireType(call, singleType, "stable_diffusion");
   const auto file = encoderFile("clip_name");
-  call.set(clipOutput, blaming(file, [&] { return loadTextModel({call.get(file)}); }));
+  call.set(clipOutput, blaming(singleType, [&] {
+             return loadTextModel({call.get(file)}, call.get(singleType));
+           }));
 }
 
-void loadTwoEncoders(RunContext& /*run*/, NodeCall& call) {
-  requireType(call, dualType, "sdxl");
-  call.set(clipOutput, loadTextModel({call.get(encoderFile("clip_name1")),
-                                      call.get(encoderFile("clip_name2"))}));
+TextModel encodersOf(const NodeCall& call, std::size_t count, std::string_view type) {
+  std::vector<Path> paths;
+  for (const Input<ModelName>& file : std::span(encoderFiles).first(count))
+    paths.push_back(call.get(file));
+  return loadTextModel(paths, type);
 }
 
 NodeType unetLoader() {
@@ -76,7 +88,7 @@ NodeType unetLoader() {
 NodeType clipLoader() {
   return {{.id = "CLIPLoader",
            .title = "Load CLIP",
-           .summary = "Loads a text encoder from its own file: CLIP-L, CLIP-H or CLIP-G.",
+           .summary = "Loads one text encoder from its own file.",
            .inputs = {encoderFile("clip_name"), singleType, device},
            .outputs = {clipOutput}},
           loadOneEncoder};
@@ -85,14 +97,64 @@ NodeType clipLoader() {
 NodeType dualClipLoader() {
   return {{.id = "DualCLIPLoader",
            .title = "Load Two CLIPs",
-           .summary = "Loads SDXL's CLIP-L and CLIP-G from their own files, in either order.",
-           .inputs = {encoderFile("clip_name1"), encoderFile("clip_name2"), dualType, device},
+           .summary = "Loads two text encoders, in either order: for SDXL CLIP-L and CLIP-G, and "
+                      "for FLUX CLIP-L and T5.",
+           .inputs = {encoderFiles[0], encoderFiles[1], dualType, device},
            .outputs = {clipOutput}},
-          loadTwoEncoders};
+          [](RunContext&, NodeCall& call) {
+            call.set(clipOutput,
+                     blaming(dualType, [&] { return encodersOf(call, 2, call.get(dualType)); }));
+          }};
+}
+
+NodeType tripleClipLoader() {
+  return {{.id = "TripleCLIPLoader",
+           .title = "Load Three CLIPs",
+           .summary = "Loads SD 3's CLIP-L, CLIP-G and T5, in any order.",
+           .inputs = {encoderFiles[0], encoderFiles[1], encoderFiles[2]},
+           .outputs = {clipOutput}},
+          [](RunContext&, NodeCall& call) { call.set(clipOutput, encodersOf(call, 3, "sd3")); }};
+}
+
+NodeType quadrupleClipLoader() {
+  return {
+      {.id = "QuadrupleCLIPLoader",
+       .title = "Load Four CLIPs",
+       .summary = "Loads HiDream's CLIP-L, CLIP-G, T5 and Llama, in any order.",
+       .inputs = {encoderFiles.begin(), encoderFiles.end()},
+       .outputs = {clipOutput}},
+      [](RunContext&, NodeCall& call) { call.set(clipOutput, encodersOf(call, 4, "hidream")); }};
+}
+
+// Every loader reads GGUF files. These are for the graphs that name ComfyUI-GGUF's.
+NodeType asGgufLoader(NodeType type, const char* id, const std::vector<InputSpec>& more = {}) {
+  NodeSpec& spec = type.spec;
+  spec.summary = formatted("The same as {}, under the name that ComfyUI-GGUF has for it.", spec.id);
+  spec.id = id;
+  spec.title += more.empty() ? " (GGUF)" : " (GGUF, Advanced)";
+  std::erase_if(spec.inputs, [](const InputSpec& input) {
+    return input.name == weightType.name || input.name == device.name;
+  });
+  spec.inputs.insert(spec.inputs.end(), more.begin(), more.end());
+  if (type.execute == loadUNet) type.execute = loadDenoiser;
+  return type;
 }
 
 }  // namespace
 
-std::vector<NodeType> partLoaderNodes() { return {unetLoader(), clipLoader(), dualClipLoader()}; }
+std::vector<NodeType> partLoaderNodes() {
+  return {unetLoader(),
+          clipLoader(),
+          dualClipLoader(),
+          tripleClipLoader(),
+          quadrupleClipLoader(),
+          asGgufLoader(unetLoader(), "UnetLoaderGGUF"),
+          asGgufLoader(unetLoader(), "UnetLoaderGGUFAdvanced",
+                       {ggufType("dequant_dtype"), ggufType("patch_dtype"), patchesOnDevice}),
+          asGgufLoader(clipLoader(), "CLIPLoaderGGUF"),
+          asGgufLoader(dualClipLoader(), "DualCLIPLoaderGGUF"),
+          asGgufLoader(tripleClipLoader(), "TripleCLIPLoaderGGUF"),
+          asGgufLoader(quadrupleClipLoader(), "QuadrupleCLIPLoaderGGUF")};
+}
 
 }  // namespace gesso::nodes

@@ -6,7 +6,7 @@
 
 namespace gesso::nodes {
 
-// UNETLoader, CLIPLoader and DualCLIPLoader.
+// Those of a denoiser alone, and of text encoders.
 std::vector<NodeType> partLoaderNodes();
 
 }  // namespace gesso::nodes

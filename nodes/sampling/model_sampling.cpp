@@ -24,6 +24,33 @@ constexpr Input<double> lowest{.name = "sigma_min",
                                .initial = 0.002,
                                .range = {0, 1000},
                                .step = 0.001};
+constexpr Input<double> shift{
+    .name = "shift",
+    .tooltip = "Higher spends more of the steps at high noise, on the composition.",
+    .initial = 3,
+    .range = {0, 100},
+    .step = 0.01};
+constexpr Input<double> largeShift{.name = "max_shift",
+                                   .tooltip = "The logarithm of the shift at 1024×1024.",
+                                   .initial = 1.15,
+                                   .range = {0, 100},
+                                   .step = 0.01};
+constexpr Input<double> smallShift{.name = "base_shift",
+                                   .tooltip = "The same at 256×256.",
+                                   .initial = 0.5,
+                                   .range = {0, 100},
+                                   .step = 0.01};
+constexpr Input<int> side(const char* name, const char* tooltip) {
+  return {.name = name,
+          .tooltip = tooltip,
+          .initial = 1024,
+          .range = {16, 16384},
+          .step = 8,
+          .unit = "px"};
+}
+constexpr auto width = side("width", "The picture's width.");
+constexpr auto height = side("height", "The picture's height.");
+
 constexpr Output<DiffusionModel> described{.name = "MODEL",
                                            .tooltip = "The same weights, sampled in this way."};
 
@@ -83,7 +110,48 @@ void executeContinuous(RunContext& /*run*/, NodeCall& call) {
   call.set(described, std::move(result));
 }
 
+void setFlow(NodeCall& call, const Input<double>& cause, NoiseSchedule schedule) {
+  if (!(schedule.lowestSigma() > 0 && schedule.lowestSigma() < 1))
+    throw InputError(
+        cause.name,
+        badInput("This shift leaves only one noise level. Use one nearer to {}.", cause.initial));
+  DiffusionModel result = call.get(model);
+  result.schedule = std::move(schedule);
+  result.prediction = Prediction::Rectified;
+  call.set(described, std::move(result));
+}
+
+void executeSd3(RunContext& /*run*/, NodeCall& call) {
+  setFlow(call, shift, NoiseSchedule::shifted(call.get(shift)));
+}
+
+void executeFlux(RunContext& /*run*/, NodeCall& call) {
+  const double tokens = call.get(width) / 16.0 * call.get(height) / 16.0;
+  const double along = (tokens - 256) / (4096 - 256);
+  setFlow(call, largeShift,
+          NoiseSchedule::shiftedByLogarithm(
+              std::lerp(call.get(smallShift), call.get(largeShift), along)));
+}
+
 }  // namespace
+
+NodeType modelSamplingSd3() {
+  return {{.id = "ModelSamplingSD3",
+           .title = "Model Sampling SD 3",
+           .summary = "Shifts the noise levels of a flow model, such as SD 3 or HiDream.",
+           .inputs = {model, shift},
+           .outputs = {described}},
+          executeSd3};
+}
+
+NodeType modelSamplingFlux() {
+  return {{.id = "ModelSamplingFlux",
+           .title = "Model Sampling FLUX",
+           .summary = "Shifts FLUX's noise levels by the picture's size, as it was trained.",
+           .inputs = {model, largeShift, smallShift, width, height},
+           .outputs = {described}},
+          executeFlux};
+}
 
 NodeType modelSamplingDiscrete() {
   return {

@@ -30,6 +30,7 @@ void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSetti
             const Output<Latent>& result, const Output<Latent>* denoised) {
   Latent latent = startFor(call, *guider.model);
   settings.noiseMask = latent.noiseMask;
+  settings.frames = framesOfEach(latent.frames, latent.samples);
   settings.batchIndices = latent.batchIndices;
   SamplingRun sampling(run, guider, latent.samples, std::move(settings));
   if (sampling.leftAPromptOut()) {

@@ -10,7 +10,13 @@ NodeType kSampler();
 NodeType kSamplerAdvanced();
 NodeType modelSamplingDiscrete();
 NodeType modelSamplingContinuousEdm();
+NodeType modelSamplingSd3();
+NodeType modelSamplingFlux();
 NodeType rescaleCfg();
+NodeType cfgNorm();
+NodeType cfgZeroStar();
+NodeType videoLinearCfgGuidance();
+NodeType videoTriangleCfgGuidance();
 NodeType perturbedAttentionGuidance();
 NodeType differentialDiffusion();
 
@@ -19,7 +25,13 @@ inline std::vector<NodeType> samplingNodes() {
           kSamplerAdvanced(),
           modelSamplingDiscrete(),
           modelSamplingContinuousEdm(),
+          modelSamplingSd3(),
+          modelSamplingFlux(),
           rescaleCfg(),
+          cfgNorm(),
+          cfgZeroStar(),
+          videoLinearCfgGuidance(),
+          videoTriangleCfgGuidance(),
           perturbedAttentionGuidance(),
           differentialDiffusion()};
 }

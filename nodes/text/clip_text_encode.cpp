@@ -1,6 +1,7 @@
 #include "engine/execution/spare_input.h"
 #include "engine/library/embedding_files.h"
 #include "engine/models/text_encoder.h"
+#include "nodes/conditioning/flux_nodes.h"
 #include "nodes/text/text_nodes.h"
 
 namespace gesso::nodes {
@@ -48,6 +49,15 @@ constexpr Input<double> score{.name = "ascore",
                               .initial = 6,
                               .range = {0, 1000},
                               .step = 0.01};
+constexpr auto clipLText = promptInput("clip_l", "The prompt for CLIP-L.");
+constexpr auto clipGText = promptInput("clip_g", "The prompt for CLIP-G.");
+constexpr auto t5Text = promptInput("t5xxl", "The prompt for T5, which reads whole sentences.");
+constexpr auto llamaText = promptInput("llama", "The prompt for Llama.");
+constexpr Input<Choice> emptyPadding{
+    .name = "empty_padding",
+    .tooltip = "Whether an encoder whose prompt is empty is left out, or encodes that.",
+    .among = "none|empty_prompt"};
+
 constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
                                             .tooltip = "The prompt as the model reads it."};
 
@@ -55,6 +65,7 @@ Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, const s
               TextOptions options = {}) {
   const auto& roots = call.context().job.modelFolders;
   options.embeddings = embeddingsIn(ModelFolders({roots.begin(), roots.end()}));
+  options.modelFolders = {roots.begin(), roots.end()};
   options.warn = [&](const std::string& message) { call.warn(input.name, message); };
   const TextModel& model = call.get(clip);
   options.lastLayer = model.lastLayer;
@@ -94,6 +105,34 @@ void executeRefiner(RunContext& run, NodeCall& call) {
   call.set(conditioning, {{prompt}});
 }
 
+Prompt encodeEach(RunContext& run, NodeCall& call, std::initializer_list<Input<Text>> inputs,
+                  bool skipsEmpty = false) {
+  TextOptions options;
+  options.skipsEmptyTexts = skipsEmpty;
+  for (const Input<Text>& input : inputs) {
+    // A mistake in one text would otherwise be laid on another.
+    blaming(input, [&] { return call.context().tokenizers.embeddingNames(call.get(input)); });
+    options.texts[input.name] = call.get(input);
+  }
+  return encode(run, call, t5Text, call.get(clipLText), std::move(options));
+}
+
+void executeSd3(RunContext& run, NodeCall& call) {
+  call.set(
+      conditioning,
+      {{encodeEach(run, call, {clipLText, clipGText, t5Text}, call.get(emptyPadding) == "none")}});
+}
+
+void executeFlux(RunContext& run, NodeCall& call) {
+  Prompt prompt = encodeEach(run, call, {clipLText, t5Text});
+  prompt.numbers[fluxGuidance.name] = call.get(fluxGuidance);
+  call.set(conditioning, {{prompt}});
+}
+
+void executeHiDream(RunContext& run, NodeCall& call) {
+  call.set(conditioning, {{encodeEach(run, call, {clipLText, clipGText, t5Text, llamaText})}});
+}
+
 }  // namespace
 
 NodeType clipTextEncode() {
@@ -122,6 +161,28 @@ NodeType clipTextEncodeSdxlRefiner() {
            .inputs = {score, width, height, text, clip},
            .outputs = {conditioning}},
           executeRefiner};
+}
+
+std::vector<NodeType> textEncodersByFamily() {
+  return {
+      {{.id = "CLIPTextEncodeSD3",
+        .title = "CLIP Text Encode (SD 3)",
+        .summary = "Encodes a prompt of its own for each of SD 3's encoders.",
+        .inputs = {clip, clipLText, clipGText, t5Text, emptyPadding},
+        .outputs = {conditioning}},
+       executeSd3},
+      {{.id = "CLIPTextEncodeFlux",
+        .title = "CLIP Text Encode (FLUX)",
+        .summary = "Encodes a prompt of its own for each of FLUX's encoders, with its guidance.",
+        .inputs = {clip, clipLText, t5Text, fluxGuidance},
+        .outputs = {conditioning}},
+       executeFlux},
+      {{.id = "CLIPTextEncodeHiDream",
+        .title = "CLIP Text Encode (HiDream)",
+        .summary = "Encodes a prompt of its own for each of HiDream's encoders.",
+        .inputs = {clip, clipLText, clipGText, t5Text, llamaText},
+        .outputs = {conditioning}},
+       executeHiDream}};
 }
 
 }  // namespace gesso::nodes

@@ -10,6 +10,7 @@ NodeType clipTextEncode();
 NodeType clipTextEncodeSdxl();
 NodeType clipTextEncodeSdxlRefiner();
 NodeType clipSetLastLayer();
+std::vector<NodeType> textEncodersByFamily();
 
 inline std::vector<NodeType> textNodes() {
   return {clipTextEncode(), clipSetLastLayer(), clipTextEncodeSdxl(), clipTextEncodeSdxlRefiner()};

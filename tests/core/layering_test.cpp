@@ -55,7 +55,13 @@ const std::map<std::string, Folders> libraries{
     {"cuda", {"engine/cuda/"}},
     {"OpenImageIO/", {"engine/imageio/"}},
     {"webp/", {"engine/imageio/"}},
-    {"engine/models/sd/", {"engine/models/sd/"}}};
+    {"libav", {"engine/imageio/"}},
+    {"sentencepiece", {"engine/text/"}},
+    {"engine/models/sd/", {"engine/models/sd/"}},
+    {"engine/models/sd3/", {"engine/models/sd3/"}},
+    {"engine/models/flux/", {"engine/models/flux/"}},
+    {"engine/models/hidream/", {"engine/models/hidream/"}},
+    {"engine/models/svd/", {"engine/models/svd/"}}};
 
 Folders::const_iterator folderOf(const std::string& path, const Folders& folders) {
   return std::ranges::find_if(folders,

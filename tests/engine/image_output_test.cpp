@@ -4,6 +4,7 @@
 #include "engine/formats/png_text.h"
 #include "engine/hashing/file_hash.h"
 #include "engine/imageio/image_writer.h"
+#include "engine/imageio/video_file.h"
 #include "tests/engine/comparison.h"
 #include "tests/engine/node_cases.h"
 #include "tests/parity/seeded_models.h"
@@ -198,6 +199,30 @@ class ImageOutputTest : public QObject {
     const Outcome again = run(smallHello());
     QCOMPARE(again.nodesRun(), std::vector<NodeId>{"7"});
     QVERIFY(std::filesystem::exists(again.report.outputs.at(0)));
+  }
+
+  void aVideoHoldsEveryFrameAndItsGraph() {
+    Graph graph = saving("CreateVideo", {{"fps", 4.0}});
+    graph.nodes["3"] = {.type = "SaveVideo", .inputs = {{"video", Link{"2"}}}};
+    const Outcome outcome = run(graph);
+    QVERIFY(outcome.report.outputs.at(0).ends_with(".mp4"));
+    VERIFY_CONTAINS(readImageTexts(bytesOf(outcome)).at("prompt"), "CreateVideo");
+    std::vector<float> values;
+    std::vector<int> durations;
+    decodeVideo(outcome.report.outputs[0], 100, [&](const VideoFrame& frame) {
+      for (const unsigned char byte : frame.rgb) values.push_back(static_cast<float>(byte) / 255);
+      durations.push_back(frame.milliseconds);
+      return true;
+    });
+    QCOMPARE(durations, (std::vector{250, 250}));
+    QCOMPARE_GT(psnr(ops::fromValues(values, {2, 16, 24, 3}), gradients(3)), 35);
+
+    writeFileAtomically(scratch_ / "cut.mp4", bytesOf(outcome).substr(0, 200));
+    VERIFY_CONTAINS(errorOf([&] {
+                      decodeVideo(scratch_ / "cut.mp4", 100,
+                                  [](const VideoFrame&) { return true; });
+                    }),
+                    "cut.mp4");
   }
 
   void animationsHoldEveryFrame() {

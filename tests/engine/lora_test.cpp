@@ -61,9 +61,9 @@ class LoraTest : public QObject {
     };
     const SafetensorsHeader unet = readSafetensorsHeader(
         full_.file("diffusers/sd15-diffusers/unet/diffusion_pytorch_model.fp16"));
-    QCOMPARE(findUNet(unet)->tensors.size(), unet.tensors.size());
-    QVERIFY(shapesOf(*findUNet(unet)) == shapesOf(*findUNet(single)));
-    const NamedNetwork original = findUNet(single).value();
+    QCOMPARE(findDenoiser(unet)->tensors.size(), unet.tensors.size());
+    QVERIFY(shapesOf(*findDenoiser(unet)) == shapesOf(*findDenoiser(single)));
+    const NamedNetwork original = findDenoiser(single).value();
     for (const NamedTensor& tensor : original.tensors)
       QVERIFY2(unet.find(tensor.otherName) != nullptr, tensor.otherName.c_str());
     const SafetensorsHeader vae = readSafetensorsHeader(
@@ -75,7 +75,7 @@ class LoraTest : public QObject {
   // ComfyUI does not read PEFT's names for attention, so kohya's, which it does, are the reference.
   void peftNamesGiveTheSameBits() {
     const SafetensorsHeader model = readSafetensorsHeader(tiny_.file("checkpoints/tiny-sd1"));
-    const NamedNetwork unet = findUNet(model).value();
+    const NamedNetwork unet = findDenoiser(model).value();
     const Tensors kohya = readTensors(tiny_.file("loras/kohya"));
     Tensors peft;
     Tensors same;

@@ -22,6 +22,7 @@ std::string faultOf(const NodeCase& expected, const Testimony& seen) {
   if (seen.outcome.all<Forecast>().size() != 1) return "planned again: " + seen.outcome.messages();
   if (seen.outcome.report.peakBytes > seen.outcome.all<Forecast>().front().peakBytes)
     return "the peak is over its forecast";
+  std::string faults;
   for (std::size_t i = 0; i < expected.wires.size(); ++i) {
     const NodeCase::Wire& wire = expected.wires[i];
     const Datum& real = seen.real[i];
@@ -32,11 +33,11 @@ std::string faultOf(const NodeCase& expected, const Testimony& seen) {
     if (shapesOf(real) != seen.dryShapes[i]) return where + " has other shapes in the dry run";
     if (real.literal || seen.outcome.measures().contains("tile")) continue;
     const double error = relativeError(real.tensors.at(0), wire.expected.tensors.front());
-    if (!(error <= expected.tolerance)) return formatted("{} is off by {}", where, error);
+    if (!(error <= expected.tolerance)) faults += formatted("{} is off by {}. ", where, error);
     if (wire.control.defined() && relativeError(real.tensors.front(), wire.control) <= farOff)
       return where + " matches its control too";
   }
-  return "";
+  return faults;
 }
 
 }  // namespace

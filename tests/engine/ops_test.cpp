@@ -18,7 +18,7 @@ Tensor packed(const Tensor& weight, const Tensor& x, ops::ConvolutionGeometry ge
                       weight.shape().size() == 2 ? WeightForm::Linear : WeightForm::Convolution};
   layout.packing = ops::packingFor(layout, x, geometry);
   if (!layout.packing) throw runFailed("The weight was not packed.");
-  return ops::prepareWeight(std::array{weight}, layout);
+  return ops::prepareWeight(weight, layout);
 }
 
 constexpr double tolerance = 1e-5;

@@ -20,6 +20,25 @@ struct StandIn {
 
 // The first that fits.
 constexpr auto standIns = std::to_array<StandIn>({
+    {"checkpoints", "sd3", "tiny-sd3", "tiny-sd3.safetensors"},
+    {"checkpoints", "flux", "tiny-flux", "tiny-flux-schnell.safetensors"},
+    {"checkpoints", "svd", "tiny-svd", "tiny-svd.safetensors"},
+    {"diffusion_models", "hidream", "tiny-hidream", "tiny-hidream.safetensors"},
+    {"diffusion_models", "fill", "tiny-flux", "tiny-flux-fill.safetensors"},
+    {"diffusion_models", "canny", "tiny-flux", "tiny-flux-canny.safetensors"},
+    {"diffusion_models", "flux", "tiny-flux", "tiny-flux.safetensors"},
+    {"text_encoders", "clip_l_hidream", "tiny-encoders", "tiny-clip_l_hidream.safetensors"},
+    {"text_encoders", "clip_g_hidream", "tiny-encoders", "tiny-clip_g_hidream.safetensors"},
+    {"text_encoders", "clip_l", "tiny-encoders", "tiny-clip_l.safetensors"},
+    {"text_encoders", "clip_g", "tiny-encoders", "tiny-clip_g.safetensors"},
+    {"text_encoders", "t5xxl", "tiny-encoders", "tiny-t5xxl.safetensors"},
+    {"text_encoders", "llama", "tiny-encoders", "tiny-llama.safetensors"},
+    {"loras", "flux1-depth", "tiny-large-loras", "flux-control.safetensors"},
+    {"controlnet", "flux", "tiny-large-controls", "tiny-flux-union.safetensors"},
+    {"controlnet", "sd3.5", "tiny-large-controls", "tiny-sd35-canny.safetensors"},
+    {"controlnet", "sd3", "tiny-large-controls", "tiny-sd3-instantx.safetensors"},
+    {"style_models", "", "tiny-large-controls", "tiny-redux.safetensors"},
+    {"clip_vision", "sigclip", "tiny-large-controls", "tiny-siglip.safetensors"},
     {"checkpoints", "refiner_1", "tiny-sdxl-refiner", "tiny-sdxl-refiner.safetensors"},
     {"checkpoints", "cosxl_edit", "tiny-sdxl-edit", "tiny-sdxl-edit.safetensors"},
     {"checkpoints", "xl", "tiny-sdxl", "tiny-sdxl.safetensors"},
@@ -33,6 +52,7 @@ constexpr auto standIns = std::to_array<StandIn>({
     {"controlnet", "diff_", "tiny-control-sd1-difference",
      "tiny-control-sd1-difference.safetensors"},
     {"controlnet", "", "tiny-control-sd1", "tiny-control-sd1.safetensors"},
+    {"vae", "ae.safetensors", "tiny-encoders", "tiny-ae.safetensors"},
     {"vae", "", "tiny-vaes", "tiny-sd1.safetensors"},
     {"upscale_models", "", "tiny-upscalers", "real-2x.safetensors"},
     {"clip_vision", "", "tiny-vision", "tiny-vision.safetensors"},
@@ -96,6 +116,8 @@ class WholeWorkflowsTest : public QObject {
   void run(const Graph& source) {
     Graph graph = flatten(source, catalogue_).graph;
     for (auto& [id, node] : graph.nodes) {
+      // It would bring the picture back to a megapixel.
+      if (node.type == "FluxKontextImageScale") node.type = "ImageInvert";
       const NodeSpec* spec = catalogue_.find(node.type);
       QVERIFY2(spec != nullptr, node.type.c_str());
       for (const InputSpec& input : spec->inputs) {
@@ -123,7 +145,7 @@ class WholeWorkflowsTest : public QObject {
     const Path folder = sourceFolder().parent_path() / "shared/workflows";
     if (!std::filesystem::exists(folder)) QSKIP("No ../shared/workflows with real ComfyUI files.");
     addRows(folder, [](const std::string& name) {
-      constexpr std::array otherFamilies{"flux", "hidream", "qwen", "sd3", "video", "z_image"};
+      constexpr std::array otherFamilies{"flux2", "qwen", "z_image"};
       return std::ranges::none_of(otherFamilies,
                                   [&](const char* one) { return name.starts_with(one); });
     });

@@ -37,6 +37,8 @@ void fullSizeParity(const Rig& rig);
 void behaviour(const Rig& rig);
 void memory(const Rig& rig);
 void adapters(const Rig& rig);
+void largeModels(const Rig& rig);
+void largePlans(const Rig& rig);  // Only on sim.
 void randomBudgets(const Rig& rig);
 void failingAllocations(const Rig& rig);
 void killedWorkers(const Rig& rig);

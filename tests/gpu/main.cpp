@@ -74,6 +74,8 @@ int run(std::vector<std::string> suites) {
                                  {"behaviour", behaviour},
                                  {"memory", memory},
                                  {"adapters", adapters},
+                                 {"large", largeModels},
+                                 {"large-plans", largePlans, "sim"},
                                  {"random", randomBudgets},
                                  {"allocations", failingAllocations},
                                  {"kills", killedWorkers},

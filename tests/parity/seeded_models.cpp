@@ -2,12 +2,18 @@
 
 #include <c10/util/Half.h>
 
+#include <c10/util/BFloat16.h>
+#include <c10/util/Float8_e4m3fn.h>
+#include <c10/util/Float8_e5m2.h>
+#include <cstring>
 #include <fstream>
 #include <functional>
 #include <numeric>
+#include <ranges>
 #include <vector>
 
 #include "engine/core/json.h"
+#include "engine/formats/byte_order.h"
 
 namespace gesso::test {
 namespace {
@@ -34,7 +40,7 @@ std::uint64_t elementsOf(const Json& tensor) {
 
 std::uint64_t bytesOf(const Json& tensor) {
   const std::string dtype = tensor[0];
-  return elementsOf(tensor) * std::stoul(dtype.substr(1)) / 8;
+  return elementsOf(tensor) * std::stoul(dtype.substr(dtype.find_first_of("123456789"))) / 8;
 }
 
 template <typename Element>
@@ -45,6 +51,66 @@ void writeValues(std::ofstream& file, const std::string& name, const Json& tenso
   std::vector<Element> values(elementsOf(tensor));
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = offset + scale * uniformAt(seed, i);
   file.write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * sizeof(Element));
+}
+
+void writeTensor(std::ofstream& file, const std::string& name, const Json& tensor) {
+  if (tensor[0] == "F32") return writeValues<float>(file, name, tensor);
+  if (tensor[0] == "F16") return writeValues<c10::Half>(file, name, tensor);
+  if (tensor[0] == "BF16") return writeValues<c10::BFloat16>(file, name, tensor);
+  if (tensor[0] == "F8_E4M3") return writeValues<c10::Float8_e4m3fn>(file, name, tensor);
+  if (tensor[0] == "F8_E5M2") return writeValues<c10::Float8_e5m2>(file, name, tensor);
+  file << std::string(bytesOf(tensor), '\0');
+}
+
+// Seeded bytes, with the tensor's scale and offset as each block's halves.
+void writeBlocks(std::ofstream& file, const std::string& name, const Json& tensor,
+                 const Json& facts) {
+  const std::uint64_t seed = fnv1a(name);
+  const std::uint64_t size = facts["bytes"];
+  std::string bytes(elementsOf(tensor) / facts["elements"].get<std::uint64_t>() * size, '\0');
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<char>(static_cast<int>(128 + 128 * uniformAt(seed, i)));
+  for (std::size_t i = 0; i < facts["halves"].size(); ++i) {
+    const c10::Half value = tensor[2 + i].get<float>();
+    for (std::size_t at = facts["halves"][i]; at < bytes.size(); at += size)
+      std::memcpy(&bytes[at], &value, sizeof value);
+  }
+  file << bytes;
+}
+
+void writeGguf(const Path& path, const Json& description, Contents contents) {
+  const auto number = [](std::uint64_t value, std::size_t width = 8) {
+    return numberBytes(value, width, Endian::Little);
+  };
+  const auto text = [&](const std::string& value) { return number(value.size()) + value; };
+  const auto aligned = [](std::uint64_t offset) { return (offset + 31) / 32 * 32; };
+  const Json& tensors = description["tensors"];
+  std::string header =
+      "GGUF" + number(3, 4) + number(tensors.size()) + number(description["metadata"].size());
+  for (const auto& [key, value] : description["metadata"].items())
+    header += text(key) + number(8, 4) + text(value);
+  std::uint64_t end = 0;
+  for (const auto& [name, tensor] : tensors.items()) {
+    const Json& facts = description["blocks"][tensor[0].get<std::string>()];
+    header += text(name) + number(tensor[1].size(), 4);
+    for (const Json& size : std::views::reverse(tensor[1])) header += number(size);
+    header += number(facts["type"], 4) + number(end);
+    end = aligned(end + elementsOf(tensor) / facts["elements"].get<std::uint64_t>() *
+                            facts["bytes"].get<std::uint64_t>());
+  }
+  {
+    std::ofstream file(path, std::ios::binary);
+    file.exceptions(std::ios::failbit | std::ios::badbit);
+    file << header;
+    for (const auto& [name, tensor] : tensors.items()) {
+      if (contents == Contents::HeadersOnly) break;
+      file.seekp(static_cast<std::streamoff>(aligned(file.tellp())));
+      const Json& facts = description["blocks"][tensor[0].get<std::string>()];
+      facts["halves"].empty() ? writeTensor(file, name, tensor)
+                              : writeBlocks(file, name, tensor, facts);
+    }
+  }
+  std::filesystem::resize_file(path, aligned(header.size()) + end);
 }
 
 void writeSafetensors(const Path& path, const Json& description, Contents contents) {
@@ -65,13 +131,7 @@ void writeSafetensors(const Path& path, const Json& description, Contents conten
     file.write(reinterpret_cast<const char*>(&textBytes), sizeof textBytes) << text;
     for (const auto& [name, tensor] : description["tensors"].items()) {
       if (contents == Contents::HeadersOnly) break;
-      if (tensor[0] == "F32") {
-        writeValues<float>(file, name, tensor);
-      } else if (tensor[0] == "F16") {
-        writeValues<c10::Half>(file, name, tensor);
-      } else {
-        file << std::string(bytesOf(tensor), '\0');
-      }
+      writeTensor(file, name, tensor);
     }
   }
   std::filesystem::resize_file(path, sizeof textBytes + textBytes + end);
@@ -96,6 +156,8 @@ Path writeSeededModel(const std::string& manifest, const Path& modelsFolder, Con
     std::filesystem::create_directories(path.parent_path());
     if (description.contains("json")) {
       writeFileAtomically(path, description["json"].dump());
+    } else if (description.contains("blocks")) {
+      writeGguf(path, description, contents);
     } else {
       writeSafetensors(path, description, contents);
     }

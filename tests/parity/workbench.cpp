@@ -4,11 +4,15 @@
 
 #include "engine/sampling/conditioning.h"
 #include "nodes/conditioning/conditioning_nodes.h"
+#include "nodes/conditioning/flux_nodes.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
+#include "nodes/loaders/part_loaders.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/text/text_nodes.h"
+#include "nodes/video/video_nodes.h"
 #include "tests/parity/test_nodes.h"
 
 namespace gesso::test {
@@ -34,7 +38,10 @@ NodeRegistry probedRegistry() {
                             nodes::samplingNodes()}) {
     registry.add("built-in", types);
   }
-  registry.add("built-in", nodes::textNodes());
+  for (const auto& types : {nodes::textNodes(), nodes::partLoaderNodes(), nodes::imageNodes()})
+    registry.add("built-in", types);
+  nodes::addFluxNodes(registry);
+  nodes::addVideoNodes(registry);
   registry.add("tests", {blockStack()});
   registry.add("outputs",
                {nodes::previewImage(), probe<Conditioning>(), probe<Latent>(), probe<Image>()});

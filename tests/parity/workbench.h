@@ -50,7 +50,7 @@ class AdjustedBackend final : public Backend {
   Backend& real_;
 };
 
-// Every built-in node but SaveImage, which needs OpenImageIO, and the probes that Workbench adds.
+// Built-in nodes that need no library but LibTorch, and the probes that Workbench adds.
 NodeRegistry probedRegistry();
 
 struct Outcome {

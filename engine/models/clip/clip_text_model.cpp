@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/ops/reduction.h"
+#include "engine/models/token_weights.h"
 
 namespace gesso {
 namespace {
@@ -19,24 +19,6 @@ const TextNames& textNamesOf(ClipNaming naming) {
                                           "final_layer_norm"};
   static constexpr TextNames openClip{"token_embedding.weight", "positional_embedding", "ln_final"};
   return naming == ClipNaming::OpenClip ? openClip : transformers;
-}
-
-bool isWeighted(const TokenChunk& chunk) {
-  return std::ranges::any_of(chunk.weights, [](float weight) { return weight != 1; });
-}
-
-// ComfyUI: a weight w moves a token's output z to e + w(z − e), where e is the empty prompt's. It
-// is written as z + (w − 1)(z − e), which leaves a token of weight 1 exactly as it is.
-Tensor movedFromEmpty(const Tensor& hiddenThenEmpty, const Tensor& weights) {
-  const std::int64_t chunks = weights.size(0);
-  const Tensor hidden = ops::slice(hiddenThenEmpty, 0, 0, chunks);
-  return hidden + (hidden - ops::slice(hiddenThenEmpty, 0, chunks, 1)) * (weights + -1.0);
-}
-
-// A1111: a weight scales the token's output, and each chunk is then scaled back to its old mean.
-Tensor scaledToSameMean(const Tensor& hidden, const Tensor& weights) {
-  const Tensor scaled = hidden * weights;
-  return scaled * (ops::sum(hidden, {1, 2}) / ops::sum(scaled, {1, 2}));
 }
 
 }  // namespace
@@ -57,21 +39,27 @@ ClipTextModel::ClipTextModel(const WeightSource& root, const WeightSource& body,
           textNamesOf(naming_).tokens,
           {std::max(body.size(textNamesOf(naming_).tokens, 0), clipEndToken + 1), width_},
           WeightForm::Table)},
-      positions_{body.require(textNamesOf(naming_).positions, {clipChunkLength, width_})},
+      positions_{body.require(
+          textNamesOf(naming_).positions,
+          {std::max(body.size(textNamesOf(naming_).positions, 0), clipChunkLength), width_})},
       blocks_(ClipBlock::allOf(body, naming_, width_, config.blocks)),
       finalNorm_(body / textNamesOf(naming_).finalNorm, width_, config.blocks.epsilon) {
-  if (config.isPooled) projection_.emplace(root, "text_projection", width_);
+  if (config.isPooled && config.projectsPool) projection_.emplace(root, "text_projection", width_);
 }
 
 Tensor ClipTextModel::lookUp(RunContext& run, const Tensor& ids) const {
-  const Lease lease = run.lease(tokens_);
-  return ops::lookUp(lease[tokens_.front()], ops::transfer(ids, run.device(), DType::Int64),
-                     run.dtype(precision));
+  return run.lease(tokens_).lookUp(tokens_.front(), ids);
+}
+
+TokenChunk ClipTextModel::emptyChunk() const {
+  TokenChunk chunk{{clipStartToken, clipEndToken}, std::vector<float>(length(), 1)};
+  chunk.ids.resize(length(), config_.padToken);
+  return chunk;
 }
 
 Tensor ClipTextModel::embed(RunContext& run, std::vector<std::int64_t> ids,
                             const WeightGroup& embeddings) const {
-  if (embeddings.empty()) return lookUp(run, ops::fromValues(ids, {-1, clipChunkLength}));
+  if (embeddings.empty()) return lookUp(run, ops::fromValues(ids, {-1, length()}));
   // A second look-up, in the tokens' vectors followed by the embeddings'.
   std::vector<std::int64_t> order(ids.size());
   for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
@@ -84,7 +72,7 @@ Tensor ClipTextModel::embed(RunContext& run, std::vector<std::int64_t> ids,
     rows.push_back(ops::copy(ops::reshape(lease[vectors], {-1, width_})));
   return ops::lookUp(
       ops::concat(rows, 0),
-      ops::transfer(ops::fromValues(order, {-1, clipChunkLength}), run.device(), DType::Int64),
+      ops::transfer(ops::fromValues(order, {-1, length()}), run.device(), DType::Int64),
       run.dtype(precision));
 }
 
@@ -101,7 +89,8 @@ ClipTextModel::Output ClipTextModel::transform(RunContext& run, Tensor x, int la
   x = ops::slice(x, 0, 0, 1);
   for (std::int64_t i = used; i < all; ++i) x = blocks_[i].forward(run, x, Mask::Causal);
   x = ops::reshape(ops::slice(x, 1, *pooledToken, 1), {1, width_});
-  output.pooled = projection_->forward(run, finalNorm_.forward(run, x));
+  x = finalNorm_.forward(run, x);
+  output.pooled = projection_ ? projection_->forward(run, x) : x;
   return output;
 }
 
@@ -122,7 +111,8 @@ ClipTextModel::Output ClipTextModel::encodeChunks(RunContext& run,
       ids.insert(ids.end(), chunk.ids.begin(), chunk.ids.end());
     }
     std::optional<std::int64_t> pooledToken;
-    if (first == 0 && projection_) pooledToken = std::ranges::find(ids, clipEndToken) - ids.begin();
+    if (first == 0 && config_.isPooled)
+      pooledToken = std::ranges::find(ids, clipEndToken) - ids.begin();
     const Output output = transform(run, embed(run, std::move(ids), reading.embeddings),
                                     reading.lastLayer.value_or(config_.lastLayer), pooledToken);
     hidden.push_back(ops::toHost(output.hidden));
@@ -142,12 +132,12 @@ ClipTextModel::Output ClipTextModel::encode(RunContext& run, std::vector<TokenCh
   for (TokenChunk& chunk : chunks) {
     // As in ComfyUI, the tokens close up and the weights stay where they were.
     std::erase(chunk.ids, unusableVector);
-    chunk.ids.resize(clipChunkLength, config_.padToken);
+    chunk.ids.resize(length(), config_.padToken);
   }
   Output output = encodeChunks(run, chunks, reading);
   if (weighted) {
     const auto weigh = needsEmpty ? movedFromEmpty : scaledToSameMean;
-    output.hidden = weigh(output.hidden, ops::fromValues(weights, {-1, clipChunkLength, 1}));
+    output.hidden = weigh(output.hidden, ops::fromValues(weights, {-1, length(), 1}));
   }
   output.hidden = ops::reshape(output.hidden, {1, -1, width_});
   return output;

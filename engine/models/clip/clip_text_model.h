@@ -15,6 +15,7 @@ struct ClipConfig {
   int missingLayers = 0;  // Cut from the end of the file. They still count towards `lastLayer`.
   bool normsHidden = true;
   bool isPooled = false;
+  bool projectsPool = true;
   const char* name = "CLIP-L";
   const char* embeddingKey = "clip_l";  // Its vectors' name in an embedding for several encoders.
 };
@@ -44,6 +45,9 @@ class ClipTextModel {
   const ClipConfig& config() const { return config_; }
   std::int64_t width() const { return width_; }
   std::int64_t padToken() const { return config_.padToken; }
+  // Of a chunk: 77, but for Long-CLIP.
+  std::int64_t length() const { return positions_.front()->shape.front(); }
+  TokenChunk emptyChunk() const;
 
   // ids: [batch, 77] on the host. Result: [batch, 77, width] on the compute device.
   Tensor forward(RunContext& run, const Tensor& ids) const;

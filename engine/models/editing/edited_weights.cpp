@@ -22,7 +22,7 @@ std::vector<NamedNetwork> findOne(const SafetensorsHeader& header) {
 }  // namespace
 
 EditedWeights::EditedWeights(const DiffusionModel& model)
-    : EditedWeights(model.denoiser->weights(), model.patches, findOne<findUNet>) {}
+    : EditedWeights(model.denoiser->weights(), model.patches, findOne<findDenoiser>) {}
 
 EditedWeights::EditedWeights(const TextModel& model)
     : EditedWeights(model.encoder->weights(), model.patches, findTextEncoders) {
@@ -49,6 +49,18 @@ EditedWeights::EditedWeights(const WeightGroup& weights, const WeightPatches& pa
   }
   if (networks_.empty())
     throw badInput("This kind of model cannot be changed or saved. Connect another.");
+}
+
+void EditedWeights::requireAllNamed() const {
+  std::set<StoredName> named;
+  for (const NamedNetwork& network : networks_) {
+    for (const NamedTensor& tensor : network.tensors) named.emplace(tensor.header, tensor.stored);
+  }
+  for (const Weight& weight : weights_) {
+    if (named.contains(StoredName(&weight->file->header(), weight->parts.front()))) continue;
+    throw badInput("Gesso cannot save the kind of network that is in {}. Leave it out.",
+                   weight->file->header().path.string());
+  }
 }
 
 Formula EditedWeights::storedFormulaOf(const NamedTensor& tensor) const {

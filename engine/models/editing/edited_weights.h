@@ -25,6 +25,9 @@ class EditedWeights {
     return files_.at(tensor.header);
   }
 
+  // Throws an Error if the model runs a tensor that is in none of the networks.
+  void requireAllNamed() const;
+
   Formula formulaOf(const NamedTensor& tensor) const;
   void set(const NamedTensor& tensor, Formula value);
 

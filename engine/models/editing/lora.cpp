@@ -42,12 +42,16 @@ Lengths lengthsOf(const WeightFile& file, const LoraLayer& layer) {
                                                                   : Lengths::InputsAfter;
 }
 
-Formula changed(const File& file, const LoraLayer& layer, const Formula& weight, double strength) {
-  Formula change = changeOf(file, layer);
+// `weight` is the rows of the layer from `firstRow` on.
+Formula changed(const File& file, const LoraLayer& layer, const Formula& weight,
+                std::int64_t firstRow, double strength) {
+  Formula change = formula::rows(changeOf(file, layer), firstRow, weight->rows);
   if (layer.kind == Kind::Replacement) return change;
   const double scale = scaleOf(*file, layer);
   if (layer.magnitudes.empty()) return formula::sum({{weight}, {change, scale * strength}});
-  return formula::rescaled(weight, {change, scale}, formula::stored(file, layer.magnitudes),
+  Formula magnitudes = formula::stored(file, layer.magnitudes);
+  if (weight->rows < layer.rows) magnitudes = formula::rows(magnitudes, firstRow, weight->rows);
+  return formula::rescaled(weight, {formula::widened(change, weight->columns), scale}, magnitudes,
                            lengthsOf(*file, layer), strength);
 }
 
@@ -56,12 +60,20 @@ Formula changed(const File& file, const LoraLayer& layer, const Formula& weight,
 void applyLora(const File& lora, std::span<const LoraMatch::Pair> pairs, double strength,
                EditedWeights& weights) {
   if (strength == 0) return;
-  for (const auto& [layer, weight, bias] : pairs) {
-    if (layer.kind != Kind::BiasOnly)
-      weights.set(*weight, changed(lora, layer, weights.formulaOf(*weight), strength));
-    if (bias == nullptr) continue;
-    weights.set(*bias, formula::sum({{weights.formulaOf(*bias)},
-                                     {formula::stored(lora, layer.biasChange), strength}}));
+  for (const LoraMatch::Pair& pair : pairs) {
+    std::int64_t row = 0;
+    for (const NamedTensor* weight : pair.weights) {
+      if (pair.layer.kind == Kind::BiasOnly) break;
+      weights.set(*weight, changed(lora, pair.layer, weights.formulaOf(*weight), row, strength));
+      row += weight->rows();
+    }
+    row = 0;
+    for (const NamedTensor* bias : pair.biases) {
+      const Formula change =
+          formula::rows(formula::stored(lora, pair.layer.biasChange), row, bias->rows());
+      weights.set(*bias, formula::sum({{weights.formulaOf(*bias)}, {change, strength}}));
+      row += bias->rows();
+    }
   }
 }
 

@@ -25,7 +25,8 @@ Error differentFamilies(const EditedWeights& first, const EditedWeights& second,
   const auto describe = [](const EditedWeights& model) {
     std::int64_t width = 0;
     for (const NamedNetwork& network : model.networks()) width += network.promptWidth;
-    const std::string family = familyWithPromptWidth(width);
+    std::string family = model.networks().front().family;
+    if (family.empty()) family = familyWithPromptWidth(width);
     return model.networks().front().tensors.front().header->path.filename().string() +
            (family.empty() ? "" : " (" + family + ")");
   };
@@ -37,6 +38,10 @@ Error differentFamilies(const EditedWeights& first, const EditedWeights& second,
 
 std::optional<std::string> mergeWeights(EditedWeights& first, const EditedWeights& second,
                                         const MergeRule& rule) {
+  const std::string& family = first.networks().front().family;
+  const std::string& otherFamily = second.networks().front().family;
+  if (family != otherFamily && first.networks().front().tensors.front().header->relabelled)
+    throw differentFamilies(first, second, "their layers differ");
   std::vector<std::string> misfits;
   std::size_t merged = 0;
   for (std::size_t i = 0; i < first.networks().size(); ++i) {

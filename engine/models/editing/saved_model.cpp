@@ -20,10 +20,12 @@ void addPieces(const Pieces& pieces, const EditedWeights& weights, SavedModel& s
   for (const auto& [name, parts] : pieces) {
     WeightDescription weight{.shape = parts.begin()->second.shape,
                              .precision = weights.precision()};
-    if (parts.size() > 1) weight.shape.front() *= std::ssize(parts);
     std::vector<Formula> values;
     values.reserve(parts.size());
     for (const auto& [order, piece] : parts) values.push_back(piece.value);
+    for (const Formula& more : std::span(values).subspan(1)) weight.shape.front() += more->rows;
+    // A LoRA may have widened it.
+    if (weight.shape.size() == 2) weight.shape.back() = values.front()->columns;
     saved.tensors[name] = computedWeight(weight, std::move(values));
   }
 }
@@ -31,8 +33,12 @@ void addPieces(const Pieces& pieces, const EditedWeights& weights, SavedModel& s
 void addNetwork(const EditedWeights& weights, const NamedNetwork& network,
                 const std::string& prefix, SavedModel& saved) {
   Pieces pieces;
-  for (const NamedTensor& tensor : network.tensors)
-    pieces[prefix + tensor.name][""] = {weights.formulaOf(tensor), tensor.shape};
+  for (const NamedTensor& tensor : network.tensors) {
+    std::string whole = tensor.name;
+    if (const std::size_t part = whole.rfind(".part"); part != std::string::npos)
+      whole.erase(part, whole.find('.', part + 1) - part);
+    pieces[prefix + whole][tensor.name] = {weights.formulaOf(tensor), tensor.shape};
+  }
   addPieces(pieces, weights, saved);
 }
 
@@ -138,6 +144,15 @@ void addSampling(const DiffusionModel& model, SavedModel& saved) {
 SavedModel savedCheckpoint(const DiffusionModel& model, const TextModel* text, const Vae* vae) {
   const EditedWeights weights(model);
   const NamedNetwork& unet = weights.networks().front();
+  if (const SafetensorsHeader& header = *unet.tensors.front().header; header.relabelled) {
+    if (text != nullptr || vae != nullptr) {
+      throw badInput("Gesso saves a {} model only by itself. Use ModelSave, CLIPSave and VAESave.",
+                     unet.family);
+    }
+    SavedModel alone{.metadata = headMetadata(header)};
+    addNetwork(weights, unet, "model.diffusion_model.", alone);
+    return alone;
+  }
   SavedModel saved{.metadata = unetMetadata(unet)};
   addNetwork(weights, unet, "model.diffusion_model.", saved);
   addPreview(weights, saved);
@@ -159,8 +174,13 @@ SavedModel savedVae(const Vae& vae) {
 
 std::vector<SavedModel> savedTextEncoders(const TextModel& text) {
   const EditedWeights weights(text);
+  weights.requireAllNamed();
   std::vector<SavedModel> files;
   for (const NamedNetwork& encoder : weights.networks()) {
+    if (isT5(encoder)) {
+      addNetwork(weights, encoder, "", files.emplace_back(SavedModel{.suffix = "_t5xxl"}));
+      continue;
+    }
     const std::int64_t width = encoder.promptWidth;
     const char* size = !files.empty() || width == 1280 ? "_clip_g"
                        : width == 1024                 ? "_clip_h"

@@ -101,4 +101,10 @@ std::map<std::string, std::string> textMetadata(std::span<const NamedNetwork> en
   return {{key, std::to_string(heads.front())}};
 }
 
+std::map<std::string, std::string> headMetadata(const SafetensorsHeader& header) {
+  const ModelConfig config = ModelConfig::ofNetwork(header);
+  if (!config.has("attention_head_dim")) return {};
+  return {{"gesso.attention_head_dim", std::to_string(config.count("attention_head_dim", 0))}};
+}
+
 }  // namespace gesso

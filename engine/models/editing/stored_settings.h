@@ -11,6 +11,8 @@ namespace gesso {
 
 std::map<std::string, std::string> unetMetadata(const NamedNetwork& unet);
 std::map<std::string, std::string> textMetadata(std::span<const NamedNetwork> encoders);
+// Of a network that its family has relabelled.
+std::map<std::string, std::string> headMetadata(const SafetensorsHeader& header);
 void requireUsualNorms(const NamedNetwork& network);
 void requireUsualActivation(const NamedNetwork& encoder, bool isOpenClip);
 

@@ -22,7 +22,7 @@ struct Entry {
 // Nothing if it takes arithmetic.
 std::optional<DType> storedTypeOf(const Formula& x) {
   using Kind = Expression::Kind;
-  if (x->kind == Kind::Stored) return x->file->dtype(x->name);
+  if (x->kind == Kind::Stored && x->file->isPlain(x->name)) return x->file->dtype(x->name);
   if (x->kind == Kind::Rows || x->kind == Kind::Transposed) return storedTypeOf(x->operands[0]);
   return std::nullopt;
 }

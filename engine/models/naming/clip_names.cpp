@@ -69,12 +69,29 @@ NamedNetwork encoderAt(const SafetensorsHeader& header, const std::string& prefi
   return network;
 }
 
+constexpr std::string_view t5Telltale = "encoder.block.0.layer.0.SelfAttention.q.weight";
+
+// It has only transformers' names.
+NamedNetwork t5At(const SafetensorsHeader& header, const std::string& prefix) {
+  Renaming names(header, prefix, true);
+  for (const char* place : {"encoder", "shared"}) names.add(place, place);
+  NamedNetwork network = names.network();
+  network.promptWidth = network.find(t5Telltale)->columns();
+  return network;
+}
+
 }  // namespace
+
+bool isT5(const NamedNetwork& encoder) { return encoder.find(t5Telltale) != nullptr; }
 
 std::vector<NamedNetwork> findTextEncoders(const SafetensorsHeader& header) {
   constexpr std::size_t mostEncoders = 8;
   std::vector<NamedNetwork> encoders;
   for (const auto& [name, entry] : header.tensors) {
+    if (name.ends_with(t5Telltale) && holdsWeights(entry) && encoders.size() < mostEncoders) {
+      const std::string prefix = name.substr(0, name.size() - t5Telltale.size());
+      encoders.push_back(t5At(header, prefix));
+    }
     std::string_view table = "embeddings.token_embedding.weight";
     const bool isOpenClip = !name.ends_with(table);
     if (isOpenClip) table = "token_embedding.weight";
@@ -85,7 +102,9 @@ std::vector<NamedNetwork> findTextEncoders(const SafetensorsHeader& header) {
 }
 
 void sortTextEncoders(std::vector<NamedNetwork>& encoders) {
-  std::ranges::stable_sort(encoders, {}, &NamedNetwork::promptWidth);
+  std::ranges::stable_sort(encoders, {}, [](const NamedNetwork& encoder) {
+    return std::pair(isT5(encoder), encoder.promptWidth);
+  });
 }
 
 }  // namespace gesso

@@ -30,6 +30,7 @@ constexpr auto endings = std::to_array<Places>({
     {"_lora.down.weight", "down"},
     {".lora_linear_layer.up.weight", "up"},
     {".lora_linear_layer.down.weight", "down"},
+    {".lora_B.bias", "diff_b"},
     {".alpha", "alpha"},
     {".dora_scale", "dora_scale"},
     {".lora_magnitude_vector", "magnitude"},
@@ -72,15 +73,18 @@ constexpr auto prefixes = std::to_array<Prefix>({
     {"lora_te_", 1},
     {"lora_te1_", 1},
     {"lora_te2_", 2},
+    {"lora_te3_", LoraLayer::otherEncoder},
     {"lora_te", LoraLayer::otherEncoder},
     {"text_encoder_2_", 2},
     {"text_encoder_3_", LoraLayer::otherEncoder},
     {"text_encoder_", 1},
     {"text_encoders_clip_l_transformer_", 1},
     {"text_encoders_clip_h_transformer_", 1},
-    {"text_encoders_clip_g_transformer_", LoraLayer::lastEncoder},
+    {"text_encoders_clip_g_transformer_", LoraLayer::lastClip},
+    {"text_encoders_t5xxl_transformer_", LoraLayer::t5},
     {"text_encoders_", LoraLayer::otherEncoder},
     {"lora_unet_", 0},
+    {"lora_transformer_", 0},
     {"lycoris_", 0},
     {"unet_base_model_model_", 0},
     {"base_model_model_", 0},
@@ -88,6 +92,17 @@ constexpr auto prefixes = std::to_array<Prefix>({
     {"model_diffusion_model_", 0},
     {"diffusion_model_", 0},
 });
+
+// XLabs names FLUX's layers after its own attention processor.
+std::string inUsualWords(std::string name) {
+  if (name.find(".processor.") == std::string::npos) return name;
+  for (const auto& [from, to] : {Places{".processor.qkv_lora1.", ".img_attn.qkv.lora."},
+                                 {".processor.qkv_lora2.", ".txt_attn.qkv.lora."},
+                                 {".processor.proj_lora1.", ".img_attn.proj.lora."},
+                                 {".processor.proj_lora2.", ".txt_attn.proj.lora."}})
+    name = replaceAll(std::move(name), from, to);
+  return name;
+}
 
 const Places* endingOf(const std::string& name) {
   for (const Places& ending : endings) {
@@ -97,16 +112,19 @@ const Places* endingOf(const std::string& name) {
 }
 
 void findPlace(LoraLayer& layer) {
-  std::string place = replaceAll(layer.name, ".", "_");
+  constexpr std::string_view transformer = "transformer.";
+  std::string place = replaceAll(
+      layer.name.substr(layer.name.starts_with(transformer) ? transformer.size() : 0), ".", "_");
   for (const auto& [text, network] : prefixes) {
     if (!place.starts_with(text)) continue;
     place.erase(0, text.size());
     layer.network = network;
     break;
   }
+  // Its number depends on the family.
+  if (layer.network != 0 && place.starts_with("encoder_block_")) layer.network = LoraLayer::t5;
   // From when diffusers kept LoRAs in its attention processors.
   layer.place = replaceAll(place, "_processor_to_", "_to_");
-  if (layer.place.ends_with("_to_out")) layer.place += "_0";
 }
 
 // Works out the size of a layer's change, and whether its tensors go together.
@@ -237,9 +255,13 @@ std::vector<LoraLayer> readLoraLayers(const SafetensorsHeader& header) {
   std::map<std::string, Roles> rolesByLayer;
   std::vector<LoraLayer> layers;
   for (const auto& [name, entry] : header.tensors) {
-    if (const Places* ending = endingOf(name)) {
-      const std::size_t length = name.size() - std::string_view(ending->first).size();
-      rolesByLayer[name.substr(0, length)][ending->second] = name;
+    const std::string usual = inUsualWords(name);
+    if (const Places* ending = endingOf(usual)) {
+      const std::size_t length = usual.size() - std::string_view(ending->first).size();
+      rolesByLayer[usual.substr(0, length)][ending->second] = name;
+    } else if (name.ends_with("_norm.scale")) {
+      // Black Forest Labs' control LoRAs bring norms of their own.
+      rolesByLayer[name.substr(0, name.rfind('.'))]["set_weight"] = name;
     } else {
       layers.push_back({.name = name, .fault = "is no part of a LoRA's layer"});
     }
@@ -263,7 +285,7 @@ std::vector<LoraLayer> readLoraLayers(const SafetensorsHeader& header) {
 bool isLora(const SafetensorsHeader& header) {
   return std::ranges::any_of(header.tensors, [](const auto& tensor) {
     // Other networks have tensors that end like the rest.
-    const Places* ending = endingOf(tensor.first);
+    const Places* ending = endingOf(inUsualWords(tensor.first));
     const std::string_view role = ending != nullptr ? ending->second : "alpha";
     return role != "alpha" && (role != "GLoRA" || tensor.first.starts_with("lora_"));
   });
@@ -276,6 +298,7 @@ std::string familyOfLora(const SafetensorsHeader& header) {
     const auto has = [&](const char* part) { return layer.place.find(part) != std::string::npos; };
     if (has("double_blocks") || has("single_blocks") || has("single_transformer_blocks"))
       return "FLUX";
+    if (has("_stream_blocks")) return "HiDream";
     if (has("joint_blocks")) return "SD 3";
     if (layer.place.ends_with("attn2_to_k")) byPrompt = familyWithPromptWidth(layer.columns);
     if (layer.network == 2) byText = "SDXL";

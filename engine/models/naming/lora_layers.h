@@ -31,7 +31,8 @@ struct LoraLayer {
   std::string place;  // Within its network, with underscores for dots.
   // 0 for the denoiser, or a text encoder's number, or one of these.
   int network = 0;
-  static constexpr int lastEncoder = -1;
+  static constexpr int lastClip = -1;
+  static constexpr int t5 = -3;
   static constexpr int otherEncoder = -2;
 
   Kind kind = Kind::Unusable;

@@ -20,6 +20,20 @@ class LayerIndex {
     }
   }
 
+  // `kind` is "_weight" or "_bias".
+  std::vector<const NamedTensor*> partsOf(const std::string& place, const std::string& kind) const {
+    if (const NamedTensor* whole = find(place + kind)) return {whole};
+    // diffusers' attention processors left out the number.
+    if (place.ends_with("_to_out")) return partsOf(place + "_0", kind);
+    if (const NamedTensor* norm = find(place + "_scale"); norm != nullptr && kind == "_weight")
+      return {norm};
+    std::vector<const NamedTensor*> parts;
+    while (const NamedTensor* part = find(formatted("{}_part{}{}", place, parts.size(), kind)))
+      parts.push_back(part);
+    return parts;
+  }
+
+ private:
   const NamedTensor* find(const std::string& name) const {
     // transformers 5 leaves out the text_model.
     for (const std::string& spelling : {name, "text_model_" + name}) {
@@ -28,26 +42,32 @@ class LayerIndex {
     return nullptr;
   }
 
- private:
   std::unordered_map<std::string, const NamedTensor*> tensors_;
 };
 
-std::int64_t elementsOf(const TensorEntry& entry) {
-  const NamedTensor tensor{.shape = entry.shape};
-  return tensor.rows() * tensor.columns();
+std::int64_t rowsOf(const std::vector<const NamedTensor*>& parts) {
+  std::int64_t rows = 0;
+  for (const NamedTensor* part : parts) rows += part->rows();
+  return rows;
 }
 
 bool fits(const SafetensorsHeader& lora, const LoraMatch::Pair& pair) {
   const LoraLayer& layer = pair.layer;
-  const NamedTensor& weight = *pair.weight;
-  if (pair.bias != nullptr && lora.find(layer.biasChange)->shape != pair.bias->shape) return false;
-  if (layer.kind == Kind::BiasOnly) return pair.bias != nullptr;
-  if (layer.rows != weight.rows() || layer.columns != weight.columns()) return false;
+  const NamedTensor& weight = *pair.weights.front();
+  const std::int64_t rows = rowsOf(pair.weights);
+  if (!pair.biases.empty() &&
+      lora.find(layer.biasChange)->shape != std::vector{rowsOf(pair.biases)})
+    return false;
+  if (layer.kind == Kind::BiasOnly) return !pair.biases.empty();
+  const auto& relabelled = weight.header->relabelled;
+  const bool widens = relabelled && relabelled->widenable == weight.name &&
+                      layer.columns > weight.columns() && layer.magnitudes.empty();
+  if (layer.rows != rows || (layer.columns != weight.columns() && !widens)) return false;
   if (layer.magnitudes.empty()) return true;
   const TensorEntry& magnitudes = *lora.find(layer.magnitudes);
   if (weight.shape.size() < 2 || magnitudes.shape.empty()) return false;
-  const bool isByRow = layer.hasPeftMagnitudes || magnitudes.shape[0] == weight.rows();
-  return elementsOf(magnitudes) == weight.shape[isByRow ? 0 : 1];
+  if (layer.hasPeftMagnitudes || magnitudes.shape[0] == rows) return magnitudes.elements() == rows;
+  return pair.weights.size() == 1 && magnitudes.elements() == weight.shape[1];
 }
 
 class Matcher {
@@ -56,7 +76,10 @@ class Matcher {
           std::span<const NamedNetwork> encoders)
       : lora_(lora), denoiser_(denoiser), file_(lora.path.filename().string()) {
     indices_.emplace_back(denoiser, true);
-    for (const NamedNetwork& encoder : encoders) indices_.emplace_back(encoder, false);
+    for (const NamedNetwork& encoder : encoders) {
+      numbers_[isT5(encoder) ? LoraLayer::t5 : LoraLayer::lastClip] = std::ssize(indices_);
+      indices_.emplace_back(encoder, false);
+    }
   }
 
   LoraMatch match() {
@@ -90,21 +113,22 @@ class Matcher {
     }
     ++usable_;
     forDenoiser_ += isText ? 0 : 1;
-    const int count = static_cast<int>(indices_.size());
-    const int network = layer.network == LoraLayer::lastEncoder ? count - 1 : layer.network;
+    const std::ptrdiff_t network =
+        numbers_.contains(layer.network) ? numbers_.at(layer.network) : layer.network;
     LoraMatch::Pair pair{std::move(layer)};
-    if (network >= 0 && network < count) {
-      pair.weight = indices_[network].find(pair.layer.place + "_weight");
+    if (network >= 0 && network < std::ssize(indices_)) {
+      pair.weights = indices_[network].partsOf(pair.layer.place, "_weight");
       if (!pair.layer.biasChange.empty())
-        pair.bias = indices_[network].find(pair.layer.place + "_bias");
+        pair.biases = indices_[network].partsOf(pair.layer.place, "_bias");
     }
-    if (pair.weight == nullptr) {
+
+    if (pair.weights.empty()) {
       faults_.push_back(formatted("`{}` is not in the model", shown(pair.layer)));
     } else if (!fits(lora_, pair)) {
       misfits_.push_back(formatted("`{}` is {}×{} and does not fit the model's {}×{}",
                                    shown(pair.layer), pair.layer.rows, pair.layer.columns,
-                                   pair.weight->rows(), pair.weight->columns()));
-    } else if (!changed_.insert(pair.weight).second) {
+                                   rowsOf(pair.weights), pair.weights.front()->columns()));
+    } else if (!changed_.insert(pair.weights.front()).second) {
       faults_.push_back(formatted("`{}` repeats another layer", shown(pair.layer)));
     } else {
       (isText ? match_.text : match_.denoiser).push_back(std::move(pair));
@@ -118,7 +142,7 @@ class Matcher {
 
   Error wrongFamily() const {
     const std::string made = familyOfLora(lora_);
-    const std::string model = familyWithPromptWidth(denoiser_.promptWidth);
+    const std::string& model = denoiser_.family;
     const bool namesBoth = !model.empty() && model != made;
     return badInput("{} is a LoRA for {}{}: {}. Choose a LoRA that was made for {}.", file_,
                     made.empty() || made == model ? "another kind of model" : made,
@@ -151,6 +175,7 @@ class Matcher {
   const NamedNetwork& denoiser_;
   std::string file_;
   std::vector<LayerIndex> indices_;
+  std::map<int, std::ptrdiff_t> numbers_;  // Of the encoders that a LoRA names by kind.
   LoraMatch match_;
   std::set<const NamedTensor*> changed_;
   std::vector<std::string> misfits_;

@@ -10,8 +10,9 @@ namespace gesso {
 struct LoraMatch {
   struct Pair {
     LoraLayer layer;
-    const NamedTensor* weight = nullptr;
-    const NamedTensor* bias = nullptr;  // If the layer changes it.
+    // One, or the parts of a fused layer in the order of its rows.
+    std::vector<const NamedTensor*> weights;
+    std::vector<const NamedTensor*> biases;  // If the layer changes them.
   };
 
   std::vector<Pair> denoiser;

@@ -30,13 +30,16 @@ struct NamedNetwork {
       tensors;                   // Those that hold weights. A fused tensor's thirds are in order.
   std::int64_t promptWidth = 0;  // That a UNet takes, or a text encoder gives.
 
+  std::string family;  // Of a denoiser: "SDXL". Empty if it is not known.
+
   const NamedTensor* find(std::string_view name) const;
 };
 
-std::optional<NamedNetwork> findUNet(const SafetensorsHeader& header);
+std::optional<NamedNetwork> findDenoiser(const SafetensorsHeader& header);
 std::optional<NamedNetwork> findVae(const SafetensorsHeader& header);
 std::vector<NamedNetwork> findTextEncoders(const SafetensorsHeader& header);
-// The order in which LoRAs number them: the narrower first.
+bool isT5(const NamedNetwork& encoder);
+// The order in which LoRAs number them: the narrower CLIP first, and T5 last.
 void sortTextEncoders(std::vector<NamedNetwork>& encoders);
 
 // "SDXL" for 2048. Empty for a width that is no known family's.

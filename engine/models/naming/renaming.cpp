@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/core/error.h"
+#include "engine/formats/quantisation.h"
+
 namespace gesso {
 
 std::int64_t NamedTensor::columns() const {
@@ -23,8 +26,9 @@ std::string familyWithPromptWidth(std::int64_t width) {
 
 bool holdsWeights(const TensorEntry& entry) {
   const std::string& type = entry.dtype;
-  return entry.bytes > 0 && (type == "F16" || type == "F32" || type == "BF16" || type == "F64" ||
-                             type == "F8_E4M3" || type == "F8_E5M2");
+  return entry.bytes > 0 &&
+         (type == "F16" || type == "F32" || type == "BF16" || type == "F64" || type == "F8_E4M3" ||
+          type == "F8_E5M2" || findQuantisation(type) != nullptr);
 }
 
 bool Renaming::has(const std::string& first, const std::string& other) const {
@@ -33,6 +37,79 @@ bool Renaming::has(const std::string& first, const std::string& other) const {
 
 void Renaming::add(const std::string& first, const std::string& other) {
   places_[isFirstNaming_ ? first : other] = isFirstNaming_ ? other : first;
+  parts_[isFirstNaming_ ? first : other] = {{first, other}};
+}
+
+void Renaming::addFused(const std::string& first, const std::vector<std::string>& others,
+                        std::int64_t rows) {
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    parts_[isFirstNaming_ ? first : others[i]].push_back(
+        {formatted("{}.part{}", first, i), others[i], rows});
+  }
+}
+
+void Renaming::addSwapped(const std::string& first, const std::string& other) {
+  std::vector<Part> halves{{first + ".part0", other + ".part1"},
+                           {first + ".part1", other + ".part0"}};
+  if (!isFirstNaming_) std::swap(halves[0], halves[1]);
+  parts_[isFirstNaming_ ? first : other] = std::move(halves);
+}
+
+void Renaming::addSpelling(const std::string& spelling, const std::string& first,
+                           const std::string& other) {
+  if (isFirstNaming_) parts_[spelling] = {{first, other}};
+}
+
+SafetensorsHeader Renaming::relabelled(const std::string& family) const {
+  SafetensorsHeader result{
+      header_.path,     header_.fileBytes, {},
+      header_.metadata, header_.shards,    SafetensorsHeader::Relabelled{family, prefix_}};
+  for (const auto& [name, entry] : header_.tensors) {
+    const std::string own = name.starts_with(prefix_) ? name.substr(prefix_.size()) : "";
+    std::size_t end = own.size();
+    while (end != std::string::npos && end > 0 && !parts_.contains(own.substr(0, end)))
+      end = own.rfind('.', end - 1);
+    if (end == std::string::npos || end == 0) {
+      result.tensors.emplace(name, entry);
+    } else {
+      addParts(parts_.at(own.substr(0, end)), name, std::string_view(own).substr(end), result);
+    }
+  }
+  return result;
+}
+
+void Renaming::addParts(const std::vector<Part>& parts, const std::string& name,
+                        std::string_view ending, SafetensorsHeader& result) const {
+  const TensorEntry& whole = header_.tensors.at(name);
+  const auto add = [&](const Part& part, TensorEntry entry) {
+    entry.otherName = part.other + std::string(ending);
+    result.tensors[prefix_ + part.first + std::string(ending)] = std::move(entry);
+  };
+  // Other endings are a LoRA's, or a way to quantise that is refused when the weight is asked for.
+  if (parts.size() == 1 || (ending != ".weight" && ending != ".bias"))
+    return add(parts.front(), whole);
+
+  const std::int64_t rows = whole.shape.empty() ? 0 : whole.shape.front();
+  const std::int64_t each = parts.front().rows > 0 ? parts.front().rows : rows / std::ssize(parts);
+  const Quantisation* blocks = findQuantisation(whole.dtype);
+  if (whole.bytes == 0 || each == 0 || each > rows || each * (std::ssize(parts) - 1) >= rows ||
+      (blocks != nullptr && whole.elements() / rows * each % blocks->blockElements != 0)) {
+    throw badInput(
+        "Cannot load {}: `{}` is {}, which does not divide into {} layers. Download the "
+        "model again, or choose another.",
+        header_.path.string(), name, formatShape(whole.shape), parts.size());
+  }
+  const auto bytesOf = [&](std::int64_t count) -> std::uint64_t {
+    if (blocks == nullptr) return whole.bytes / rows * count;
+    return whole.elements() / rows * count / blocks->blockElements * blocks->blockBytes;
+  };
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i) {
+    TensorEntry entry = whole;
+    entry.shape.front() = i + 1 < std::ssize(parts) ? each : rows - i * each;
+    entry.bytes = bytesOf(entry.shape.front());
+    entry.offset += whole.strides.empty() ? bytesOf(i * each) : i * each * whole.strides.front();
+    add(parts[i], std::move(entry));
+  }
 }
 
 NamedNetwork Renaming::network() const {

@@ -47,6 +47,7 @@ void addCoder(Renaming& names, const std::string& coder, const std::string& way)
 std::optional<NamedNetwork> findVae(const SafetensorsHeader& header) {
   for (const std::string prefix : {"first_stage_model.", "vae.", ""}) {
     if (header.find(prefix + "decoder.conv_in.weight") == nullptr) continue;
+    if (header.hasPrefix(prefix + "decoder.time_conv_out.")) break;  // Its names are not listed.
     Renaming names(header, prefix, header.hasPrefix(prefix + "decoder.mid."));
     names.add("quant_conv", "quant_conv");
     names.add("post_quant_conv", "post_quant_conv");

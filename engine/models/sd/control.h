@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/models/control_model.h"
+#include "engine/models/model_files.h"
+#include "engine/models/pass_inputs.h"
 #include "engine/models/sd/layout.h"
 #include "engine/models/sd/unet.h"
 
@@ -33,14 +35,8 @@ class SdControl : public ControlNetwork {
 ControlPass prepareControls(RunContext& run, const UNet& unet, Version version,
                             const PassSetup& pass, const Tensor& hidden, const Tensor& vector);
 
-// What `encode` makes of each picture of the hint that the batch will use, joined along the first
-// dimension. It is given [1, 3, height, width] on the host: the picture's middle, resized.
-using HintEncoder = std::function<std::vector<Tensor>(const Tensor& planes)>;
-std::vector<Tensor> encodeHints(RunContext& run, const ControlSetup& setup, std::int64_t height,
-                                std::int64_t width, const HintEncoder& encode);
-
-// One of those results, for the pictures that a pass is at under each of its prompts.
-Tensor forPictures(const Tensor& features, const PassInput& input, std::int64_t prompts);
+// Nothing for another family's file.
+std::optional<ControlModel> loadControl(const HeaderPtr& header, const DiffusionModel* base);
 
 void addTo(Residuals::ByIndex& residuals, std::size_t index, const Tensor& residual);
 

@@ -107,9 +107,9 @@ ControlPass ControlNet::prepare(RunContext& run, const ControlSetup& setup) cons
     return std::vector{union_ && type ? union_->marked(run, features, *type) : features};
   };
   const Window& window = setup.pass.window;
-  const Tensor hint =
-      encodeHints(run, setup, window.height * hintScale_, window.width * hintScale_, encode)
-          .front();
+  const Tensor hint = encodeHints(run, setup.control, setup.pass, window.height * hintScale_,
+                                  window.width * hintScale_, encode)
+                          .front();
   ProjectedPrompt prompt = encoder_.projectPrompt(run, setup.hidden, setup.vector);
   if (union_) {
     const Tensor shift = union_->timeShift(run, type);

@@ -24,18 +24,6 @@ inline constexpr std::int64_t numberWidth = 256;
 // Of the UNet or ControlNet under `prefix`. Nothing if it takes conditioning that Gesso lacks.
 std::optional<Version> versionOf(const SafetensorsHeader& header, const std::string& prefix);
 
-inline constexpr const char* vaePrefix = "first_stage_model.";
-
-inline bool hasVae(const SafetensorsHeader& header) {
-  return header.hasPrefix(std::string(vaePrefix) + "decoder.");
-}
-
-// A file with only a UNet often has no prefix.
-inline std::string unetPrefix(const SafetensorsHeader& header) {
-  const std::string prefix = "model.diffusion_model.";
-  return header.hasPrefix(prefix) ? prefix : "";
-}
-
 // In a CLIP text model under `prefix`, in any naming: its table of tokens, and whether it has a
 // layer.
 const TensorEntry* tokenTable(const SafetensorsHeader& header, const std::string& prefix);

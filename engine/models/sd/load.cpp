@@ -3,10 +3,12 @@
 #include <iterator>
 
 #include "engine/models/model.h"
+#include "engine/models/sd/control.h"
 #include "engine/models/sd/layout.h"
 #include "engine/models/sd/sd_denoiser.h"
 #include "engine/models/sd/sd_text_encoder.h"
 #include "engine/models/sd/settings.h"
+#include "engine/models/vae/latent_formats.h"
 #include "engine/models/vae/vae.h"
 
 namespace gesso::sd {
@@ -21,10 +23,10 @@ struct Sources {
 
 Sources checkpointSources(const HeaderPtr& header, const Settings& settings) {
   const auto file = std::make_shared<const WeightFile>(header);
-  Sources sources{.unet = WeightSource(file, unetPrefix(*header), UNet::precision)};
+  Sources sources{.unet = WeightSource(file, denoiserPrefix(*header), UNet::precision)};
   for (const auto& [prefix, config] : settings.text)
     sources.text.push_back({WeightSource(file, prefix, ClipTextModel::precision), config});
-  if (hasVae(*header)) sources.vae.emplace(file, vaePrefix, Vae::precision);
+  if (const auto prefix = vaePrefix(*header)) sources.vae.emplace(file, *prefix, Vae::precision);
   if (header->hasPrefix("gesso.preview."))
     sources.preview.emplace(file, "gesso.preview.", Precision::Full);
   return sources;
@@ -43,7 +45,7 @@ Sources folderSources(const ModelFiles& files, const Settings& settings) {
 }
 
 Tensor stored(const WeightSource& source, std::string_view name, const Shape& shape) {
-  return source.file().view(source.require(name, shape)->parts.front());
+  return source.file().values(source.require(name, shape)->parts.front());
 }
 
 // SD 2 files have no marker. ComfyUI tells the two kinds apart by the spread of one bias.
@@ -51,8 +53,8 @@ Prediction predictionFromWeights(const WeightFile& file, const UNet& unet) {
   if (unet.inChannels() != unet.latentChannels()) return Prediction::Noise;
   for (const char* transformer : {"output_blocks.11.1", "up_blocks.3.attentions.2"}) {
     const std::string bias =
-        unetPrefix(file.header()) + transformer + ".transformer_blocks.0.norm1.bias";
-    if (file.header().find(bias) != nullptr && ops::standardDeviation(file.view(bias)) > 0.09)
+        denoiserPrefix(file.header()) + transformer + ".transformer_blocks.0.norm1.bias";
+    if (file.header().find(bias) != nullptr && ops::standardDeviation(file.values(bias)) > 0.09)
       return Prediction::Velocity;
   }
   return Prediction::Noise;
@@ -65,7 +67,7 @@ bool isCosXl(const SafetensorsHeader& header) {
 
 NoiseSchedule cosXlSchedule(const WeightFile& file, const Betas& betas) {
   const auto level = [&](const std::string& name) -> double {
-    const std::vector<float> values = ops::toFloats(file.view(name));
+    const std::vector<float> values = ops::toFloats(file.values(name));
     return values.size() == 1 ? values.front() : 0;
   };
   const std::string lowestName = "edm_vpred.sigma_min";
@@ -97,20 +99,13 @@ LatentFormat latentFormat(Version version, double scale,
             .previewOffset = {0.1084F, -0.0175F, -0.0011F},
             .previewDecoder = "taesdxl"};
   }
-  return {.scale = scale,
-          .previewKernel = {0.3512F, 0.3250F, -0.2829F, -0.2120F,  // Red
-                            0.2297F, 0.4974F, 0.1762F, -0.2616F,   // Green
-                            0.3227F, 0.2350F, 0.2721F, -0.7177F},
-          .previewDecoder = "taesd"};
+  return firstLatentFormat(scale);
 }
 
-}  // namespace
-
-// Declared through families.h.
 Model load(const ModelFiles& files) {
   const SafetensorsHeader& header =
       files.checkpoint ? *files.checkpoint : *files.components.at("unet");
-  const Version version = versionOf(header, unetPrefix(header)).value();
+  const Version version = versionOf(header, denoiserPrefix(header)).value();
   const Settings settings = readSettings(files, version);
   const Sources sources = files.checkpoint ? checkpointSources(files.checkpoint, settings)
                                            : folderSources(files, settings);
@@ -130,20 +125,16 @@ Model load(const ModelFiles& files) {
                                : predictionFromWeights(sources.unet.file(), denoiser->unet());
   }
   model.diffusion = std::make_shared<const DiffusionModel>(std::move(diffusion));
-  model.weights = denoiser->weights();
   if (!sources.text.empty()) {
     model.text = std::make_shared<const TextModel>(
         TextModel{std::make_shared<const SdTextEncoder>(sources.text)});
-    std::ranges::copy(model.text->encoder->weights(), std::back_inserter(model.weights));
   }
-  if (sources.vae) {
-    model.vae = std::make_shared<Vae>(*sources.vae, settings.vaeGroups);
-    std::ranges::copy(sources.vae->group(), std::back_inserter(model.weights));
-  }
+  if (sources.vae) model.vae = std::make_shared<Vae>(*sources.vae, settings.vaeGroups);
   return model;
 }
 
-std::optional<TextModel> loadText(const std::vector<HeaderPtr>& files) {
+std::optional<TextModel> loadText(const std::vector<HeaderPtr>& files, std::string_view type) {
+  if (type != "stable_diffusion" && type != "sdxl") return std::nullopt;
   std::map<std::int64_t, HeaderPtr> byWidth;
   for (const HeaderPtr& header : files) {
     const TensorEntry* table = tokenTable(*header, "");
@@ -164,5 +155,10 @@ std::optional<TextModel> loadText(const std::vector<HeaderPtr>& files) {
   }
   return TextModel{std::make_shared<const SdTextEncoder>(sources)};
 }
+
+}  // namespace
+
+// Declared through families.h.
+Loaders loaders() { return {load, loadText, loadControl}; }
 
 }  // namespace gesso::sd

@@ -42,7 +42,7 @@ ControlModel loadControlNet(const HeaderPtr& header, const std::string& prefix,
   if (!version) {
     throw badInput(
         "{} is a ControlNet for a video or other model that Gesso cannot run. Choose one for "
-        "Stable Diffusion 1.x, 2.x or XL.",
+        "Stable Diffusion or FLUX.1.",
         header->path.string());
   }
   // Nothing in the file tells, so ComfyUI goes by its name too.
@@ -66,7 +66,6 @@ ControlModel loadControlNet(const HeaderPtr& header, const std::string& prefix,
 
 }  // namespace
 
-// Declared through families.h.
 std::optional<ControlModel> loadControl(const HeaderPtr& header, const DiffusionModel* base) {
   if (header->find("lora_controlnet") != nullptr)
     return ControlModel{

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/models/pass_inputs.h"
 #include "engine/models/sd/sd_text_encoder.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/interpolation.h"
@@ -53,24 +54,6 @@ Tensor pooledPictures(const std::vector<ImagePrompt>& images, std::int64_t width
   return count > 1 ? augmented(sum, 0, *noise) : sum;
 }
 
-// Cropped and resized to the latent, and spread evenly over its batch.
-Tensor fitted(const Tensor& planes, const Tensor& latent) {
-  const std::int64_t height = latent.size(2);
-  const std::int64_t width = latent.size(3);
-  Tensor resized = ops::interpolate(ops::cropToProportions(planes, height, width), height, width,
-                                    ops::Interpolation::Bilinear);
-  if (planes.size(0) == latent.size(0)) return resized;
-  const auto had = static_cast<double>(planes.size(0));
-  const auto wanted = static_cast<double>(latent.size(0));
-  std::vector<Tensor> chosen(latent.size(0));
-  for (int i = 0; i < std::ssize(chosen); ++i) {
-    const double place = had < wanted ? (i + 0.5) * (had / wanted)
-                                      : std::nearbyint(i * ((had - 1) / std::max(wanted - 1, 1.0)));
-    chosen[i] = ops::slice(resized, 0, static_cast<std::int64_t>(place), 1);
-  }
-  return ops::concat(chosen, 0);
-}
-
 Tensor inpaintingSource(const PassSetup& setup, const Prompt& prompt) {
   const Tensor& mask = prompt.sourceMask.defined() ? prompt.sourceMask : setup.repaintMask;
   if (!mask.defined()) {
@@ -80,14 +63,14 @@ Tensor inpaintingSource(const PassSetup& setup, const Prompt& prompt) {
            ops::fromValues(blank, {1, -1, 1, 1});
   }
   const Tensor latent = prompt.sourceLatent.defined()
-                            ? fitted(prompt.sourceLatent * setup.model.format.scale, setup.start)
+                            ? fittedTo(prompt.sourceLatent * setup.model.format.scale, setup.start)
                             : setup.start;
-  return ops::concat(ops::round(fitted(mask, setup.start)), latent, 1);
+  return ops::concat(ops::round(fittedTo(mask, setup.start)), latent, 1);
 }
 
 Tensor editingSource(const PassSetup& setup, const Prompt& prompt, const ModelKind& kind) {
   if (!prompt.sourceLatent.defined()) return ops::zeros(setup.start.shape());
-  return fitted(prompt.sourceLatent, setup.start) *
+  return fittedTo(prompt.sourceLatent, setup.start) *
          (kind.scalesEditedLatent ? setup.model.format.scale : 1);
 }
 
@@ -98,18 +81,17 @@ Tensor hiddenOf(const PassSetup::Entry& entry) { return zeroedIfAsked(entry, ent
 Tensor vectorOf(const PassSetup& setup, const PassSetup::Entry& entry, Version version,
                 std::int64_t width) {
   const Prompt& prompt = entry.prompt;
-  const auto number = [&](const char* name, double fallback) {
-    return prompt.numbers.contains(name) ? prompt.numbers.at(name) : fallback;
-  };
   constexpr double pixelsPerCell = 8;
-  const double tall = number("height", pixelsPerCell * static_cast<double>(setup.start.size(2)));
-  const double wide = number("width", pixelsPerCell * static_cast<double>(setup.start.size(3)));
-  std::vector<double> numbers{tall, wide, number("crop_h", 0), number("crop_w", 0)};
+  const double tall =
+      prompt.number("height", pixelsPerCell * static_cast<double>(setup.start.size(2)));
+  const double wide =
+      prompt.number("width", pixelsPerCell * static_cast<double>(setup.start.size(3)));
+  std::vector<double> numbers{tall, wide, prompt.number("crop_h", 0), prompt.number("crop_w", 0)};
   if (version == Version::XlRefiner) {
-    numbers.push_back(number("aesthetic_score", entry.isNegative ? 2.5 : 6));
+    numbers.push_back(prompt.number("aesthetic_score", entry.isNegative ? 2.5 : 6));
   } else {
-    numbers.push_back(number("target_height", tall));
-    numbers.push_back(number("target_width", wide));
+    numbers.push_back(prompt.number("target_height", tall));
+    numbers.push_back(prompt.number("target_width", wide));
   }
   const std::int64_t pooledWidth = width - std::ssize(numbers) * numberWidth;
   std::vector<Tensor> parts;
@@ -130,16 +112,10 @@ Tensor vectorOf(const PassSetup& setup, const PassSetup::Entry& entry, Version v
 
 Tensor sourceOf(const PassSetup& setup, const Prompt& prompt, const ModelKind& kind,
                 std::int64_t channels) {
-  if (prompt.sourceLatent.defined() && prompt.sourceLatent.size(1) != setup.start.size(1)) {
-    throw badInput(
-        "The picture in the conditioning was encoded with {} channels, and the model takes {}. "
-        "Encode it with this model's VAE.",
-        prompt.sourceLatent.size(1), setup.start.size(1));
-  }
+  if (prompt.sourceLatent.defined()) requireOwnLatent(prompt.sourceLatent, setup);
   const Tensor whole = channels == setup.start.size(1) ? editingSource(setup, prompt, kind)
                                                        : inpaintingSource(setup, prompt);
-  const Window& window = setup.window;
-  return ops::slice(ops::slice(whole, 2, window.top, window.height), 3, window.left, window.width);
+  return inWindow(whole, setup.window);
 }
 
 }  // namespace gesso::sd

@@ -29,9 +29,8 @@ std::int64_t inputsOf(const TensorEntry* weight) {
 }
 
 Error cannotRun(const Path& path, std::string_view kind) {
-  return badInput(
-      "{} is {}, which Gesso cannot run. Choose a Stable Diffusion 1.x, 2.x or XL model.",
-      path.string(), kind);
+  return badInput("{} is {}, which Gesso cannot run. Choose a {} model.", path.string(), kind,
+                  familiesThatRun);
 }
 
 // From what the UNet takes beside the latent: a mask and a latent, or a latent alone.
@@ -109,7 +108,8 @@ std::vector<std::string> textEncoderFolders(Version version) {
   return folders;
 }
 
-// Declared through families.h.
+namespace {
+
 std::optional<ModelSummary> recognise(const ModelFiles& files) {
   if (!files.checkpoint && !files.components.contains("unet")) {
     if (files.pipeline != "StableDiffusionPipeline" &&
@@ -120,20 +120,24 @@ std::optional<ModelSummary> recognise(const ModelFiles& files) {
   }
   const SafetensorsHeader& header =
       files.checkpoint ? *files.checkpoint : *files.components.at("unet");
-  const std::string unet = unetPrefix(header);
+  const std::string unet = denoiserPrefix(header);
   const TensorEntry* first = findEither(header, unet, "input_blocks.0.0.weight", "conv_in.weight");
   const TensorEntry* last = findEither(header, unet, "out.2.weight", "conv_out.weight");
   if (first == nullptr || last == nullptr) return std::nullopt;
   const std::optional<Version> version = versionOf(header, unet);
-  if (!version)
-    throw cannotRun(files.path, "a video, unCLIP or other model with extra conditioning");
+  if (!version) throw cannotRun(files.path, "an unCLIP or other model with extra conditioning");
   if (header.find("edm_mean") != nullptr) throw cannotRun(files.path, "Playground 2.5");
   const std::string purpose = purposeOf(files.path, *first, *last);
   const Settings settings = readSettings(files, *version);
-  return ModelSummary{
-      .architecture = nameOf(*version) + purpose,
-      .hasTextEncoder = !settings.text.empty(),
-      .hasVae = files.checkpoint ? hasVae(header) : files.components.contains("vae")};
+  return ModelSummary{.architecture = nameOf(*version) + purpose,
+                      .hasTextEncoder = !settings.text.empty(),
+                      .hasVae = files.checkpoint ? vaePrefix(header).has_value()
+                                                 : files.components.contains("vae")};
 }
+
+}  // namespace
+
+// Declared through families.h.
+Recogniser recogniser() { return {recognise}; }
 
 }  // namespace gesso::sd

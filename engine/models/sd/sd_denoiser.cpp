@@ -17,12 +17,6 @@ std::int64_t commonLength(const std::vector<PassSetup::Entry>& entries) {
   return length;
 }
 
-// The pictures that a pass is at, from each entry's whole batch in turn.
-Tensor picturesOf(std::vector<Tensor> batches, const PassInput& input) {
-  for (Tensor& batch : batches) batch = ops::slice(batch, 0, input.firstPicture, input.x.size(0));
-  return ops::concat(batches, 0);
-}
-
 }  // namespace
 
 bool SdDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) const {
@@ -62,15 +56,11 @@ Pass SdDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
   return [this, controls, prompt = unet_.projectPrompt(run, hidden, vector), sources,
           freeU = setup.model.freeU,
           count = std::ssize(rows)](RunContext& stepRun, const PassInput& input) {
-    const std::int64_t batch = input.x.size(0);
     UNetSteering steering{.freeU = freeU, .isPerturbed = input.isPerturbed};
     controls(stepRun, input, steering.residuals);
     Tensor x = ops::repeat(input.x, 0, count);
     if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
-    const Tensor output = unet_.forward(stepRun, x, input.timestep, prompt, std::move(steering));
-    std::vector<Tensor> outputs(count);
-    for (std::int64_t i = 0; i < count; ++i) outputs[i] = ops::slice(output, 0, i * batch, batch);
-    return outputs;
+    return byEntry(unet_.forward(stepRun, x, input.timestep, prompt, std::move(steering)), count);
   };
 }
 

@@ -32,6 +32,8 @@ SdTextEncoder::SdTextEncoder(const std::vector<TextSource>& sources) {
   for (const auto& [weights, config] : sources) {
     models_.emplace_back(weights, config);
     std::ranges::copy(weights.group(), std::back_inserter(weights_));
+    if (models_.back().length() != models_.front().length())
+      throw weights.error("the two text encoders read chunks of different lengths");
   }
 }
 
@@ -43,6 +45,10 @@ Prompt SdTextEncoder::encode(RunContext& run, const Tokenizers& tokenizers, std:
         "This text encoder is not SDXL's, so it cannot take two texts. Use CLIPTextEncode, or the "
         "CLIP of an SDXL model.");
   }
+  if (!options.texts.empty()) {
+    throw badInput(
+        "This text encoder is not of the family that the node is for. Use CLIPTextEncode.");
+  }
   std::vector<PromptEmbeddings> embeddings;
   embeddings.reserve(models_.size());
   for (const ClipTextModel& model : models_) embeddings.emplace_back(model, options);
@@ -50,9 +56,11 @@ Prompt SdTextEncoder::encode(RunContext& run, const Tokenizers& tokenizers, std:
   std::vector<std::vector<TokenChunk>> chunks;
   for (std::size_t i = 0; i < models_.size(); ++i) {
     const bool hasOwnText = options.smallerText && !models_[i].config().isPooled;
-    chunks.push_back(tokenizers.clipChunks(
-        hasOwnText ? std::string_view(*options.smallerText) : prompt, models_[i].padToken(),
-        readingFor(embeddings[i], embeddings, options)));
+    PromptReading reading = readingFor(embeddings[i], embeddings, options);
+    reading.chunkLength = models_[i].length();
+    chunks.push_back(
+        tokenizers.clipChunks(hasOwnText ? std::string_view(*options.smallerText) : prompt,
+                              models_[i].padToken(), reading));
   }
   // Two texts are filled to the same length, even for the refiner, which reads only one. One text
   // can come to two lengths through an embedding, and is cut to the shorter.
@@ -64,8 +72,7 @@ Prompt SdTextEncoder::encode(RunContext& run, const Tokenizers& tokenizers, std:
   Prompt result;
   std::vector<Tensor> hidden;
   for (std::size_t i = 0; i < models_.size(); ++i) {
-    if (chunks[i].size() != length)
-      chunks[i].resize(length, tokenizers.clipChunks("", models_[i].padToken()).front());
+    if (chunks[i].size() != length) chunks[i].resize(length, models_[i].emptyChunk());
     const ClipTextModel::Output output = models_[i].encode(
         run, std::move(chunks[i]), {options.syntax, options.lastLayer, embeddings[i].weights()});
     hidden.push_back(output.hidden);

@@ -142,8 +142,8 @@ ControlPass T2iAdapter::prepare(RunContext& run, const ControlSetup& setup) cons
   };
   const Window& window = setup.pass.window;
   return [this, prompts = setup.hidden.size(0),
-          features =
-              encodeHints(run, setup, pixelsFor(window.height), pixelsFor(window.width), encode)](
+          features = encodeHints(run, setup.control, setup.pass, pixelsFor(window.height),
+                                 pixelsFor(window.width), encode)](
              RunContext&, const PassInput& input, Residuals& residuals) {
     for (std::size_t i = 0; i < levels_.size(); ++i)
       addTo(residuals.onTheWay, levels_[i].index, forPictures(features[i], input, prompts));

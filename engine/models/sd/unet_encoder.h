@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/layers/residual_block.h"
-#include "engine/models/sd/spatial_transformer.h"
-#include "engine/models/sd/unet_layout.h"
+#include "engine/models/unet/spatial_transformer.h"
+#include "engine/models/unet/unet_layout.h"
 
 namespace gesso::sd {
 

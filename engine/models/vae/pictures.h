@@ -20,7 +20,8 @@ struct VaeTiles {
 Tensor encodePictures(RunContext& run, const Vae& vae, const Tensor& pixels,
                       const std::optional<VaeTiles>& tiles = {});
 
+// A video's VAE takes each run of `frames` as one video, or with 0 the whole batch.
 Tensor decodePictures(RunContext& run, const Vae& vae, const Tensor& latents,
-                      const std::optional<VaeTiles>& tiles = {});
+                      const std::optional<VaeTiles>& tiles = {}, std::int64_t frames = 0);
 
 }  // namespace gesso

@@ -9,6 +9,7 @@ struct Vae::Tiny {
   TinyCoder decoder;
   TinyCoder encoder;
   double latentScale;
+  double latentShift;
 };
 
 Vae::Vae(const WeightSource& source, std::int64_t groups)
@@ -24,9 +25,9 @@ Vae::Vae(const WeightSource& source, std::int64_t groups)
   weights_ = source.group();
 }
 
-Vae::Vae(TinyCoder decoder, TinyCoder encoder, double latentScale)
-    : tiny_(
-          std::make_shared<const Tiny>(Tiny{std::move(decoder), std::move(encoder), latentScale})) {
+Vae::Vae(TinyCoder decoder, TinyCoder encoder, double latentScale, double latentShift)
+    : tiny_(std::make_shared<const Tiny>(
+          Tiny{std::move(decoder), std::move(encoder), latentScale, latentShift})) {
   if (tiny_->encoder.latentChannels() != latentChannels())
     throw badInput("The encoder and the decoder are of different models. Download both again.");
 }
@@ -43,7 +44,8 @@ void Vae::requireEncoder() const {
 
 Tensor Vae::decode(RunContext& run, const Tensor& latent) const {
   const Tensor x = ops::toChannelsLast(run.place(latent, precision));
-  if (tiny_) return tiny_->decoder.forward(run, x * tiny_->latentScale) * 2 + -1.0;
+  if (tiny_)
+    return tiny_->decoder.forward(run, (x + -tiny_->latentShift) * tiny_->latentScale) * 2 + -1.0;
   return decoder_->forward(run, beforeDecoder_ ? beforeDecoder_->forward(run, x) : x);
 }
 
@@ -51,7 +53,8 @@ Tensor Vae::encode(RunContext& run, const Tensor& pixels) const {
   requireEncoder();
   if (tiny_) {
     const Tensor x = run.place(pixels * 0.5 + 0.5, precision);
-    return ops::toChannelsFirst(tiny_->encoder.forward(run, x) / tiny_->latentScale);
+    return ops::toChannelsFirst(tiny_->encoder.forward(run, x) / tiny_->latentScale +
+                                tiny_->latentShift);
   }
   Tensor moments = encoder_->forward(run, run.place(pixels, precision));
   if (afterEncoder_) moments = afterEncoder_->forward(run, moments);

@@ -13,13 +13,15 @@ class Vae {
   static constexpr Precision precision = Precision::HalfWithFullRange;
 
   Vae(const WeightSource& source, std::int64_t groups);
-  // TAESD, for models whose latents are `latentScale` times a VAE's.
-  Vae(TinyCoder decoder, TinyCoder encoder, double latentScale);
+  // TAESD, for models whose latents are a VAE's less `latentShift`, times `latentScale`.
+  Vae(TinyCoder decoder, TinyCoder encoder, double latentScale, double latentShift);
 
   // None for TAESD.
   const WeightGroup& weights() const { return weights_; }
   std::int64_t latentChannels() const;
   std::int64_t scale() const;
+  // Whether decode() takes its batch as a run of one video's frames.
+  bool isForVideo() const { return decoder_ && decoder_->mixesFrames(); }
   // Throws an Error if the file has only a decoder.
   void requireEncoder() const;
 

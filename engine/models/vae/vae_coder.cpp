@@ -34,6 +34,25 @@ Tensor VaeCoder::Attention::forward(RunContext& run, const Tensor& x) const {
                       x.shape());
 }
 
+VaeCoder::Block::Block(const WeightSource& source, std::int64_t channels,
+                       const ResidualConfig& config)
+    : spatial_(source.has("spatial_res_block") ? source / "spatial_res_block" : source, channels,
+               config) {
+  const auto factor = FrameMixer::Factor::OfChange;
+  if (source.has("time_stack")) {
+    temporal_.emplace(source.scope(), "time_stack", "mix_factor", factor, outChannels(),
+                      ResidualConfig{originalResidualNames});
+  } else if (source.has("temporal_res_block")) {
+    temporal_.emplace(source.scope(), "temporal_res_block", "time_mixer.mix_factor", factor,
+                      outChannels(), ResidualConfig());
+  }
+}
+
+Tensor VaeCoder::Block::forward(RunContext& run, Tensor x) const {
+  x = spatial_.forward(run, x);
+  return temporal_ ? temporal_->forward(run, x, x.size(0)) : x;
+}
+
 VaeCoder::VaeCoder(const WeightSource& source, Direction direction, std::int64_t groups)
     : decodes_(direction == Direction::Decode),
       originalNames_(source.has("mid")),
@@ -50,16 +69,22 @@ VaeCoder::VaeCoder(const WeightSource& source, Direction direction, std::int64_t
   outputNorm_.emplace(source / (originalNames_ ? "norm_out" : "conv_norm_out"), channels,
                       config.normWithSilu());
   output_.emplace(source / "conv_out", channels);
+  if (const char* name = originalNames_ ? "conv_out.time_mix_conv" : "time_conv_out";
+      source.has(name)) {
+    const WeightSource place = source / name;
+    outputOverTime_ = Convolution::overRows(place, outChannels());
+    overTimeWeights_ = place.group();
+  }
 }
 
 std::int64_t VaeCoder::addMiddle(const WeightSource& source, std::int64_t channels,
                                  const ResidualConfig& config) {
-  const ResidualBlock first(source / (originalNames_ ? "mid.block_1" : "mid_block.resnets.0"),
-                            channels, config);
+  const Block first(source / (originalNames_ ? "mid.block_1" : "mid_block.resnets.0"), channels,
+                    config);
   channels = first.outChannels();
-  middle_ = {first, std::nullopt,
-             ResidualBlock(source / (originalNames_ ? "mid.block_2" : "mid_block.resnets.1"),
-                           channels, config)};
+  middle_ = {
+      first, std::nullopt,
+      Block(source / (originalNames_ ? "mid.block_2" : "mid_block.resnets.1"), channels, config)};
   const char* attention = originalNames_ ? "mid.attn_1" : "mid_block.attentions.0";
   if (source.has(attention))
     middle_->attention.emplace(source / attention, channels, config.groups);
@@ -89,23 +114,26 @@ std::int64_t VaeCoder::addLevels(const WeightSource& source, std::int64_t channe
 }
 
 Tensor VaeCoder::forwardMiddle(RunContext& run, Tensor x) const {
-  x = middle_->first.forward(run, x);
+  x = middle_->first.forward(run, std::move(x));
   if (middle_->attention) x = middle_->attention->forward(run, x);
-  return middle_->second.forward(run, x);
+  return middle_->second.forward(run, std::move(x));
 }
 
 Tensor VaeCoder::forward(RunContext& run, const Tensor& x) const {
   Tensor h = input_.forward(run, x);
   if (decodes_) h = forwardMiddle(run, std::move(h));
   for (const Level& level : levels_) {
-    for (const ResidualBlock& block : level.blocks) h = block.forward(run, h);
+    for (const Block& block : level.blocks) h = block.forward(run, std::move(h));
     if (!level.resample) continue;
     h = decodes_ ? ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2)) : ops::padBottomRight(h);
     h = level.resample->forward(run, h);
   }
   if (!decodes_) h = forwardMiddle(run, std::move(h));
   h = outputNorm_->forward(run, h);
-  return output_->forward(run, h);
+  h = output_->forward(run, h);
+  if (!outputOverTime_) return h;
+  const Tensor frames = ops::reshape(h, {1, h.size(0), -1, h.size(3)});
+  return ops::reshape(outputOverTime_->forward(run.lease(overTimeWeights_), frames), h.shape());
 }
 
 }  // namespace gesso

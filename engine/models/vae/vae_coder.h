@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/layers/frame_mixer.h"
 #include "engine/layers/residual_block.h"
 #include "engine/layers/self_attention.h"
 
@@ -23,6 +24,8 @@ class VaeCoder {
     return std::int64_t{1} << (std::max<std::size_t>(levels_.size(), 1) - 1);
   }
 
+  bool mixesFrames() const { return outputOverTime_.has_value(); }
+
   // x and result: [batch, height, width, channels]
   Tensor forward(RunContext& run, const Tensor& x) const;
 
@@ -38,14 +41,25 @@ class VaeCoder {
     WeightGroup weights_;
   };
 
+  // In a video's decoder, a block along time follows each.
+  class Block {
+   public:
+    Block(const WeightSource& source, std::int64_t channels, const ResidualConfig& config);
+    std::int64_t outChannels() const { return spatial_.outChannels(); }
+    Tensor forward(RunContext& run, Tensor x) const;
+
+   private:
+    ResidualBlock spatial_;
+    std::optional<FrameMixer> temporal_;
+  };
   struct Middle {
-    ResidualBlock first;
+    Block first;
     std::optional<Attention> attention;
-    ResidualBlock second;
+    Block second;
   };
 
   struct Level {
-    std::vector<ResidualBlock> blocks;
+    std::vector<Block> blocks;
     std::optional<Standalone<Convolution>> resample;
   };
 
@@ -64,6 +78,8 @@ class VaeCoder {
   std::vector<Level> levels_;
   std::optional<Standalone<GroupNorm>> outputNorm_;
   std::optional<Standalone<Convolution>> output_;
+  std::optional<Convolution> outputOverTime_;
+  WeightGroup overTimeWeights_;
 };
 
 }  // namespace gesso

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/library/tiny_autoencoders.h"
+#include "engine/models/model_config.h"
 #include "engine/models/taesd/tiny_coder.h"
 
 namespace gesso {
@@ -18,10 +19,18 @@ std::shared_ptr<const Vae> loadTiny(const Path& decoder, const TinyAutoencoder& 
   }
   return std::make_shared<const Vae>(TinyCoder(decoder, TinyCoder::Direction::Decode),
                                      TinyCoder(*encoder, TinyCoder::Direction::Encode),
-                                     kind.latentScale);
+                                     kind.latentScale, kind.latentShift);
 }
 
 }  // namespace
+
+std::shared_ptr<const Vae> findAndLoadVae(const HeaderPtr& header) {
+  const std::optional<std::string> prefix = header ? vaePrefix(*header) : std::nullopt;
+  if (!prefix) return nullptr;
+  return std::make_shared<const Vae>(
+      WeightSource(std::make_shared<const WeightFile>(header), *prefix, Vae::precision),
+      ModelConfig::ofNetwork(*header).count("norm_num_groups", normGroups));
+}
 
 std::shared_ptr<const Vae> loadVae(const Path& path, const ModelFolders& folders) {
   for (const TinyAutoencoder& kind : tinyAutoencoders) {
@@ -29,15 +38,10 @@ std::shared_ptr<const Vae> loadVae(const Path& path, const ModelFolders& folders
       return loadTiny(path, kind, folders);
   }
   const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
-  for (const std::string prefix : {"", "first_stage_model.", "vae."}) {
-    if (header->find(prefix + "decoder.conv_in.weight") == nullptr) continue;
-    return std::make_shared<const Vae>(
-        WeightSource(std::make_shared<const WeightFile>(header), prefix, Vae::precision),
-        normGroups);
-  }
+  if (std::shared_ptr<const Vae> vae = findAndLoadVae(header)) return vae;
   throw badInput(
-      "{} holds no VAE that Gesso runs. Choose the VAE of a Stable Diffusion model, such as "
-      "vae-ft-mse-840000-ema-pruned or sdxl_vae.",
+      "{} holds no VAE that Gesso runs. Choose that of Stable Diffusion or FLUX.1, such as "
+      "vae-ft-mse-840000-ema-pruned, sdxl_vae or ae.",
       path.string());
 }
 

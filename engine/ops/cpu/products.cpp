@@ -43,8 +43,9 @@ dnnl::primitive_desc describe(const Description& weight, const Product& product)
   const Shape shape = weight.get_dims();
   const Shape& in = product.input;
   const bool convolves = shape.size() == 4;
+  const auto margin = [&](std::size_t i) { return shape[i + 1] > 1 ? product.padding : 0; };
   const auto side = [&](std::size_t i) {
-    return (in[i] + 2 * product.padding - shape[i + 1]) / product.stride + 1;
+    return (in[i] + 2 * margin(i) - shape[i + 1]) / product.stride + 1;
   };
   const Description input = convolves ? Description({in[0], in[3], in[1], in[2]}, fp32, Tag::nhwc)
                                       : Description(in, fp32, Tag::ab);
@@ -66,7 +67,7 @@ dnnl::primitive_desc describe(const Description& weight, const Product& product)
                                                        output, attributes, mayBeEmpty);
   }
   const Shape strides(2, product.stride);
-  const Shape padding(2, product.padding);
+  const Shape padding{margin(1), margin(2)};
   return dnnl::convolution_forward::primitive_desc(
       processor(), inference, dnnl::algorithm::convolution_direct, input, weight, bias, output,
       strides, padding, padding, attributes, mayBeEmpty);

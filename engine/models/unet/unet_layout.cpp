@@ -1,6 +1,8 @@
-#include "engine/models/sd/unet_layout.h"
+#include "engine/models/unet/unet_layout.h"
 
-namespace gesso::sd {
+#include "engine/layers/frame_mixer.h"
+
+namespace gesso {
 namespace {
 
 std::string ifPresent(const WeightSource& source, const std::string& name) {
@@ -8,8 +10,7 @@ std::string ifPresent(const WeightSource& source, const std::string& name) {
 }
 
 UNetLayout originalLayout(const WeightSource& source) {
-  UNetLayout layout{.residualNames = {"in_layers.0", "in_layers.2", "emb_layers.1", "out_layers.0",
-                                      "out_layers.3", "skip_connection"},
+  UNetLayout layout{.residualNames = originalResidualNames,
                     .time1 = "time_embed.0",
                     .time2 = "time_embed.2",
                     .vector1 = "label_emb.0.0",
@@ -76,4 +77,4 @@ UNetLayout findUNetLayout(const WeightSource& source) {
   return source.has("input_blocks") ? originalLayout(source) : diffusersLayout(source);
 }
 
-}  // namespace gesso::sd
+}  // namespace gesso

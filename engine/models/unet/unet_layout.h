@@ -6,7 +6,7 @@
 
 #include "engine/layers/residual_block.h"
 
-namespace gesso::sd {
+namespace gesso {
 
 // Where a UNet's parts are in a file. Both namings reduce to one list of stages.
 struct UNetLayout {
@@ -35,4 +35,4 @@ struct UNetLayout {
 // Also of a ControlNet, for which only the way down and the middle mean anything.
 UNetLayout findUNetLayout(const WeightSource& source);
 
-}  // namespace gesso::sd
+}  // namespace gesso

@@ -1,6 +1,6 @@
-#include "engine/models/sd/spatial_transformer.h"
+#include "engine/models/unet/spatial_transformer.h"
 
-namespace gesso::sd {
+namespace gesso {
 
 std::size_t PromptProjections::add(const WeightSource& attention, std::int64_t width) {
   if (projections_.empty()) promptWidth_ = attention.size("to_k.weight", 1);
@@ -17,8 +17,8 @@ PromptKeys PromptProjections::forward(RunContext& run, const Tensor& prompt) con
   return keys;
 }
 
-SpatialTransformer::Block::Block(const WeightSource& source, std::int64_t width, std::int64_t heads,
-                                 std::size_t promptSlot)
+TransformerBlock::TransformerBlock(const WeightSource& source, std::int64_t width,
+                                   std::int64_t heads, std::size_t promptSlot)
     : norm1_(source / "norm1", width),
       selfAttention_(
           Linear::joined(source / "attn1", {"to_q", "to_k", "to_v"}, width, width, Bias::Absent),
@@ -33,8 +33,8 @@ SpatialTransformer::Block::Block(const WeightSource& source, std::int64_t width,
       promptSlot_(promptSlot),
       weights_(source.group()) {}
 
-Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x, const PromptKeys& prompt,
-                                          bool isPerturbed) const {
+Tensor TransformerBlock::forward(RunContext& run, Tensor x, const PromptKeys& prompt,
+                                 bool isPerturbed) const {
   const Lease lease = run.lease(weights_);
   x = isPerturbed ? selfAttention_.forwardValues(lease, norm1_.forward(lease, x), x)
                   : selfAttention_.forward(lease, norm1_.forward(lease, x), x);
@@ -54,8 +54,7 @@ Tensor SpatialTransformer::Block::forward(RunContext& run, Tensor x, const Promp
   return ops::reshape(result.whole(), shape);
 }
 
-Tensor SpatialTransformer::Block::forwardTokens(const Lease& lease, Tensor x,
-                                                const Tensor& keys) const {
+Tensor TransformerBlock::forwardTokens(const Lease& lease, Tensor x, const Tensor& keys) const {
   const std::int64_t width = x.size(2);
   Tensor h = query_.forward(lease, norm2_.forward(lease, x));
   h = ops::attention(h, ops::slice(keys, 2, 0, width), ops::slice(keys, 2, width, width), heads_);
@@ -84,9 +83,9 @@ SpatialTransformer::SpatialTransformer(const WeightSource& source, std::int64_t 
 Tensor SpatialTransformer::forward(RunContext& run, const Tensor& x, const PromptKeys& prompt,
                                    bool isPerturbed) const {
   Tensor tokens = ops::reshape(input_.forward(run, norm_.forward(run, x)), {x.size(0), -1, width_});
-  for (const Block& block : blocks_)
+  for (const TransformerBlock& block : blocks_)
     tokens = block.forward(run, std::move(tokens), prompt, isPerturbed);
   return output_.forward(run, ops::reshape(tokens, {x.size(0), x.size(1), x.size(2), width_}), x);
 }
 
-}  // namespace gesso::sd
+}  // namespace gesso

@@ -4,7 +4,7 @@
 
 #include "engine/layers/self_attention.h"
 
-namespace gesso::sd {
+namespace gesso {
 
 // A prompt as each cross-attention layer sees it: keys and values side by side, in the order that
 // the layers were built. It is the same at every step.
@@ -35,6 +35,30 @@ class PromptProjections {
   std::vector<Projection> projections_;
 };
 
+// Attention among tokens, from them to the prompt, and a feed-forward layer. Each of the prompts
+// serves an equal run of the batch.
+class TransformerBlock {
+ public:
+  TransformerBlock(const WeightSource& source, std::int64_t width, std::int64_t heads,
+                   std::size_t promptSlot);
+  Tensor forward(RunContext& run, Tensor x, const PromptKeys& prompt, bool isPerturbed) const;
+
+ private:
+  Tensor forwardTokens(const Lease& lease, Tensor x, const Tensor& keys) const;
+
+  LayerNorm norm1_;
+  SelfAttention selfAttention_;
+  LayerNorm norm2_;
+  Linear query_;
+  Linear crossOutput_;
+  LayerNorm norm3_;
+  Linear expand_;
+  Linear contract_;
+  std::int64_t heads_;
+  std::size_t promptSlot_;
+  WeightGroup weights_;
+};
+
 // Attention over a feature map's pixels, and from them to the prompt.
 class SpatialTransformer {
  public:
@@ -46,33 +70,11 @@ class SpatialTransformer {
                  bool isPerturbed) const;
 
  private:
-  class Block {
-   public:
-    Block(const WeightSource& source, std::int64_t width, std::int64_t heads,
-          std::size_t promptSlot);
-    Tensor forward(RunContext& run, Tensor x, const PromptKeys& prompt, bool isPerturbed) const;
-
-   private:
-    Tensor forwardTokens(const Lease& lease, Tensor x, const Tensor& keys) const;
-
-    LayerNorm norm1_;
-    SelfAttention selfAttention_;
-    LayerNorm norm2_;
-    Linear query_;
-    Linear crossOutput_;
-    LayerNorm norm3_;
-    Linear expand_;
-    Linear contract_;
-    std::int64_t heads_;
-    std::size_t promptSlot_;
-    WeightGroup weights_;
-  };
-
   std::int64_t width_;
   Standalone<GroupNorm> norm_;
   Standalone<Linear> input_;
-  std::vector<Block> blocks_;
+  std::vector<TransformerBlock> blocks_;
   Standalone<Linear> output_;
 };
 
-}  // namespace gesso::sd
+}  // namespace gesso

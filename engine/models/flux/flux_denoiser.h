@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/models/flux/flux_network.h"
+#include "engine/models/mmdit/transformer_denoiser.h"
+
+namespace gesso::flux {
+
+class FluxDenoiser final : public mmdit::TransformerDenoiser {
+ public:
+  explicit FluxDenoiser(const WeightSource& source)
+      : network_(source),
+        last_(source / "final_layer", network_.width()),
+        weights_(source.group()) {}
+
+  bool isGuided() const { return network_.isGuided(); }
+  std::int64_t latentChannels() const { return last_.layer().latentChannels(); }
+  const WeightGroup& weights() const override { return weights_; }
+  Pass prepare(RunContext& run, const PassSetup& setup) const override;
+
+ private:
+  FluxNetwork network_;
+  Standalone<mmdit::FinalLayer> last_;
+  WeightGroup weights_;
+};
+
+}  // namespace gesso::flux

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/layers/feed_forward.h"
+#include "engine/ops/attention.h"
+
+namespace gesso::mmdit {
+
+// The parts of a multimodal diffusion transformer (Esser et al., 2024). Text and picture are
+// streams of tokens, [batch, tokens, width], with weights of their own and one attention.
+
+// What the timestep and the pooled prompt make of one sublayer.
+struct Modulation {
+  // The sublayer's input: x, normalised, scaled and shifted.
+  Tensor before(const Tensor& x) const;
+  // x, with the sublayer's output.
+  Tensor after(const Tensor& x, const Tensor& change) const;
+
+  Tensor shift;  // Each is [batch, 1, width].
+  Tensor scale;
+  Tensor gate;
+};
+
+// One layer that gives every sublayer's modulation. The last may lack its gate.
+class Modulator {
+ public:
+  Modulator(const WeightSource& source, std::int64_t width, std::int64_t vectors)
+      : layer_(source, width, vectors * width) {}
+  explicit Modulator(Linear layer) : layer_(std::move(layer)) {}
+
+  // `condition` is [batch, 1, width], already through its SiLU.
+  std::vector<Modulation> forward(const Lease& lease, const Tensor& condition) const;
+
+ private:
+  Linear layer_;
+};
+
+struct Heads {
+  Tensor queries;
+  Tensor keys;
+  Tensor values;
+};
+
+// A stream's way into attention, and out again.
+class StreamAttention {
+ public:
+  struct Names {
+    std::vector<std::string> inputs;
+    const char* output;     // Null if there is no such layer;
+    const char* queryNorm;  // so too the norms.
+    const char* keyNorm;
+    const char* normWeight = "weight";
+    double epsilon = 1e-6;
+  };
+
+  StreamAttention(const WeightSource& source, const Names& names, std::int64_t width);
+
+  bool hasOutput() const { return output_.has_value(); }
+  Heads enter(const Lease& lease, const Tensor& x) const;
+  Tensor leave(const Lease& lease, const Tensor& attended) const {
+    return output_->forward(lease, attended);
+  }
+
+ private:
+  Linear input_;
+  std::optional<RmsNorm> queryNorm_;
+  std::optional<RmsNorm> keyNorm_;
+  std::optional<Linear> output_;
+};
+
+// What every block of one pass shares.
+struct BlockInputs {
+  Tensor condition;
+  std::int64_t heads = 0;
+  std::optional<ops::Rotation> rotation;
+};
+
+// Over the streams' tokens one after another.
+Tensor attend(std::vector<Heads> streams, const BlockInputs& inputs);
+
+// A stream, in the attention sublayer of one block.
+struct StreamStep {
+  Tensor& tokens;
+  const StreamAttention& attention;
+  const Modulation& modulation;
+};
+// Updates each stream that has a way out.
+void attendTogether(const Lease& lease, std::initializer_list<StreamStep> streams,
+                    const BlockInputs& inputs);
+
+// The feed-forward sublayer, in chunks if the plan says so.
+template <typename Layer>
+Tensor feedForward(const Lease& lease, const Layer& layer, const Tensor& x,
+                   const Modulation& modulation) {
+  return inTokenChunks(lease.run(), x, 1, [&](const Tensor& chunk, std::int64_t /*start*/) {
+    return modulation.after(chunk, layer.forward(lease, modulation.before(chunk)));
+  });
+}
+
+// The last layer, back to patches.
+class FinalLayer {
+ public:
+  FinalLayer(const WeightSource& source, std::int64_t width);
+
+  std::int64_t latentChannels() const { return output_.outputs() / 4; }
+  Tensor forward(const Lease& lease, const Tensor& x, const Tensor& condition) const;
+
+ private:
+  Modulator modulator_;
+  Linear output_;
+};
+
+// [1, 256]: a number as an embedder takes it. Timesteps run to 1,000.
+Tensor embeddedNumber(RunContext& run, double number, Precision precision);
+// BlockInputs::condition, from the timestep's embedding and the entries' own.
+Tensor conditionOf(const Tensor& time, const Tensor& byEntry, std::int64_t pictures);
+
+}  // namespace gesso::mmdit

@@ -1,0 +1,124 @@
+#include "engine/models/mmdit/transformer_denoiser.h"
+
+#include "engine/models/model_config.h"
+#include "engine/models/vae/pictures.h"
+#include "engine/models/vae/vae_file.h"
+#include "engine/ops/arithmetic.h"
+
+namespace gesso::mmdit {
+namespace {
+
+std::string fileNameOf(const Control& control) {
+  return control.model->network->weights().front()->file->header().path.filename().string();
+}
+
+}  // namespace
+
+bool TransformerDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) const {
+  const auto shapesOf = [](const Prompt& prompt) {
+    std::vector<Tensor> parts{prompt.hidden, prompt.layers, prompt.sourceLatent};
+    parts.insert(parts.end(), prompt.references.begin(), prompt.references.end());
+    std::vector<Shape> shapes;
+    shapes.reserve(parts.size());
+    for (const Tensor& part : parts) shapes.push_back(part.defined() ? part.shape() : Shape());
+    return std::pair(shapes, prompt.number("reference_method", 0));
+  };
+  return std::ranges::all_of(entries, [&](const PassSetup::Entry& entry) {
+    return shapesOf(entry.prompt) == shapesOf(entries.front().prompt);
+  });
+}
+
+Tensor promptParts(const PassSetup& setup, Tensor Prompt::* part, std::int64_t width,
+                   std::string_view family) {
+  std::vector<Tensor> parts;
+  parts.reserve(setup.entries.size());
+  for (const PassSetup::Entry& entry : setup.entries)
+    requireWidth(parts.emplace_back(entry.prompt.*part), width, family);
+  return ops::concat(parts, 0);
+}
+
+WeightSource denoiserSource(const HeaderPtr& header, Precision precision) {
+  return WeightSource(std::make_shared<const WeightFile>(header), header->relabelled->prefix,
+                      precision)
+      .compact();
+}
+
+Model flowModel(const ModelFiles& files, std::shared_ptr<const Denoiser> denoiser,
+                std::int64_t latentChannels, NoiseSchedule schedule, LatentFormat format) {
+  if (latentChannels != format.channels) {
+    throw badInput(
+        "Cannot load {}: its latent has {} channels, and its family's has {}. Choose another "
+        "model.",
+        files.path.string(), latentChannels, format.channels);
+  }
+  if (!files.checkpoint) {
+    const auto scheduler =
+        ModelConfig::fromFile(files.path / "scheduler/scheduler_config.json", false);
+    // A shift that depends on the picture's size is ModelSamplingFlux's job.
+    const char* shift = scheduler.has("flow_shift") ? "flow_shift" : "shift";
+    if (scheduler.has(shift) &&
+        scheduler.oneOf("use_dynamic_shifting", {"false", "true"}) == "false")
+      schedule = NoiseSchedule::shifted(scheduler.positiveReal(shift, 1));
+    const auto vae = ModelConfig::fromFile(files.path / "vae/config.json", false);
+    format.scale = vae.positiveReal("scaling_factor", format.scale);
+    format.shift = vae.positiveReal("shift_factor", format.shift);
+  }
+  return {.diffusion = std::make_shared<const DiffusionModel>(DiffusionModel{
+              std::move(denoiser), std::move(schedule), Prediction::Rectified, std::move(format)}),
+          .vae = findAndLoadVae(files.part("vae"))};
+}
+
+void BlockResiduals::apply(std::size_t block, Tensor& tokens, std::int64_t firstToken) {
+  while (const auto entry = byBlock_.extract(block)) {
+    const Tensor& residual = entry.mapped();
+    if (residual.size(1) == tokens.size(1)) {
+      tokens = tokens + residual;
+      continue;
+    }
+    ops::Assembly sum(tokens.shape());
+    sum.add(ops::copy(tokens), {});
+    sum.add(residual, {0, firstToken});
+    tokens = sum.whole();
+  }
+}
+
+ControlPass prepareControls(
+    RunContext& run, const PassSetup& setup, std::string_view family,
+    const std::function<ControlPass(RunContext&, const Control&)>& prepare) {
+  std::vector<std::pair<std::shared_ptr<const Control>, ControlPass>> prepared;
+  for (const auto& control : setup.entries.front().prompt.controls) {
+    RunContext own = run.with(control->model->patches);
+    if (!prepared.emplace_back(control, prepare(own, *control)).second) {
+      throw badInput("The control {} was not made for this {} model. Use one that was.",
+                     fileNameOf(*control), family);
+    }
+  }
+  return [prepared, &schedule = setup.model.schedule](RunContext& stepRun, const PassInput& input,
+                                                      BlockResiduals& residuals) {
+    for (const auto& [control, addResiduals] : prepared) {
+      if (!schedule.isWithin(input.sigma, control->range)) continue;
+      RunContext own = stepRun.with(control->model->patches);
+      addResiduals(own, input, residuals);
+    }
+  };
+}
+
+Tensor hintLatent(RunContext& run, const Control& control, const PassSetup& setup, double gain,
+                  double offset) {
+  if (!control.vae || control.vae->latentChannels() != setup.start.size(1)) {
+    throw badInput(
+        "The control {} reads its picture through the model's VAE. Connect that to the `vae` of "
+        "ControlNetApplyAdvanced.",
+        fileNameOf(control));
+  }
+  const std::int64_t scale = control.vae->scale();
+  const auto encode = [&](const Tensor& planes) {
+    return std::vector{
+        encodePictures(run, *control.vae, ops::toChannelsLast(planes * gain + offset))};
+  };
+  return encodeHints(run, control, setup, setup.window.height * scale, setup.window.width * scale,
+                     encode)
+      .front();
+}
+
+}  // namespace gesso::mmdit

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "engine/models/control_model.h"
+#include "engine/models/model.h"
+#include "engine/models/pass_inputs.h"
+
+namespace gesso::mmdit {
+
+// What the denoisers of SD 3, FLUX and HiDream have in common.
+class TransformerDenoiser : public Denoiser {
+ public:
+  // Padding would change what a token attends to, so only prompts of one shape can.
+  bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const final;
+};
+
+// One part of each entry's prompt, joined along the first dimension. Throws an Error unless each
+// is there and is `width` wide.
+Tensor promptParts(const PassSetup& setup, Tensor Prompt::* part, std::int64_t width,
+                   std::string_view family);
+
+// The family's denoiser in a file that it has relabelled.
+WeightSource denoiserSource(const HeaderPtr& header, Precision precision);
+
+// The denoiser with the VAE, the latent's scale and the schedule's shift that the files have.
+// `schedule` and `format` hold where they say nothing.
+Model flowModel(const ModelFiles& files, std::shared_ptr<const Denoiser> denoiser,
+                std::int64_t latentChannels, NoiseSchedule schedule, LatentFormat format);
+
+// What ControlNets add to the picture's tokens, by the index of the block after which they do.
+class BlockResiduals {
+ public:
+  void add(std::size_t block, const Tensor& residual) { byBlock_.emplace(block, residual); }
+  // Adds that block's to the tokens from `firstToken` on, and lets go of them.
+  void apply(std::size_t block, Tensor& tokens, std::int64_t firstToken = 0);
+
+ private:
+  std::multimap<std::size_t, Tensor> byBlock_;
+};
+
+// Adds one step's residuals, at the control's strength.
+using ControlPass =
+    std::function<void(RunContext& run, const PassInput& input, BlockResiduals& residuals)>;
+
+// Every control of the pass, each within its own range of noise. `prepare` gives nothing for one
+// that was made for another model, and this then throws an Error.
+ControlPass prepareControls(RunContext& run, const PassSetup& setup, std::string_view family,
+                            const std::function<ControlPass(RunContext&, const Control&)>& prepare);
+
+// The hint, with `gain` and `offset`, through the control's VAE: a latent for the pass's window.
+Tensor hintLatent(RunContext& run, const Control& control, const PassSetup& setup, double gain = 1,
+                  double offset = 0);
+
+}  // namespace gesso::mmdit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/execution/node_type.h"
+
+namespace gesso::nodes {
+
+// Stable Video Diffusion's loaders, and its conditioning.
+void addVideoNodes(NodeRegistry& registry);
+
+}  // namespace gesso::nodes

@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include "engine/core/text.h"
+#include "engine/formats/graph_file.h"
+#include "engine/ops/arithmetic.h"
+#include "engine/sim/sim_backend.h"
+#include "tests/gpu/memory_checks.h"
+#include "tests/parity/seeded_models.h"
+#include "tests/parity/test_nodes.h"
+
+namespace gesso::test {
+namespace {
+
+struct Stand {
+  const char* starter;
+  std::vector<const char*> manifests;
+  std::map<std::string, std::string> files;  // By the input that names each.
+};
+
+// A starter workflow on seeded models. Its node 5 is the sampler, and 6 the decoder.
+Graph graphOf(const Stand& stand, const Path& models, Contents contents) {
+  for (const char* manifest : stand.manifests) writeSeededModel(manifest, models, contents);
+  Graph graph = loadGraph(referenceFolder() / "../../resources/workflows" /
+                          formatted("{}.gesso.json", stand.starter));
+  std::erase_if(graph.nodes, [](const auto& entry) {
+    return entry.second.type.starts_with("Save") || entry.second.type == "CreateVideo";
+  });
+  for (auto& [id, node] : graph.nodes) {
+    if (node.type == "LoadImage")
+      node = {.type = "EmptyImage", .inputs = {{"width", 64}, {"height", 48}, {"color", 0x3388CC}}};
+    if (node.type == "CLIPTextEncode") node.inputs["text"] = Value(id == "2" ? "a fox" : "blurry");
+    for (const auto& [input, file] : stand.files) {
+      if (node.inputs.contains(input)) node.inputs[input] = Value(file + ".safetensors");
+    }
+  }
+  return graph;
+}
+
+void setEverywhere(Graph& graph, const std::map<std::string, int>& values) {
+  for (auto& [id, node] : graph.nodes) {
+    for (const auto& [input, value] : values) {
+      if (node.inputs.contains(input)) node.inputs[input] = value;
+    }
+  }
+}
+
+Stand hiDream(const std::string& size) {
+  return {"hidream",
+          size.empty() ? std::vector{"hidream", "encoders"}
+                       : std::vector{"tiny-hidream", "tiny-encoders"},
+          {{"unet_name", size + "hidream"},
+           {"clip_name1", size + "clip_l_hidream"},
+           {"clip_name2", size + "clip_g_hidream"},
+           {"clip_name3", size + "t5xxl"},
+           {"clip_name4", size + "llama"},
+           {"vae_name", size + "ae"}}};
+}
+
+Stand flux(const std::string& size) {
+  return {"flux-dev",
+          size.empty() ? std::vector{"flux-dev", "encoders"}
+                       : std::vector{"tiny-flux", "tiny-encoders"},
+          {{"unet_name", size.empty() ? "flux-dev" : "tiny-flux"},
+           {"clip_name1", size + "clip_l"},
+           {"clip_name2", size + "t5xxl"},
+           {"vae_name", size + "ae"}}};
+}
+
+Stand checkpoint(const char* starter, const char* manifest) {
+  return {starter, {manifest}, {{"ckpt_name", manifest}}};
+}
+
+Graph tinyGraph(const Rig& rig, const Stand& stand) {
+  Graph graph = graphOf(stand, rig.models, Contents::Seeded);
+  setEverywhere(graph, {{"width", 96}, {"height", 64}, {"steps", 3}, {"video_frames", 6}});
+  return graph;
+}
+
+const Tokenizers& anyTokenizers() {
+  TokenChunk chunk{std::vector<std::int64_t>(clipChunkLength, clipEndToken),
+                   std::vector<float>(clipChunkLength, 1)};
+  chunk.ids.front() = clipStartToken;
+  static const RecordedTokenizers tokenizers(
+      {.chunksByPrompt = {{"a fox", {chunk}}, {"blurry", {chunk}}}});
+  return tokenizers;
+}
+
+NodeForecast samplerIn(const Outcome& outcome) {
+  const std::vector<NodeForecast> nodes = outcome.all<Forecast>().at(0).nodes;
+  return *std::ranges::find(nodes, "5", &NodeForecast::node);
+}
+
+// NodeParityTest holds the CPU to the references.
+void matchesTheCpu(const Rig& rig, const Stand& stand) {
+  const Graph graph = tinyGraph(rig, stand);
+  const auto pictureOn = [&](Backend& backend) {
+    return Workbench(backend, anyTokenizers(), rig.models).run(graph, {"6"}).tensors.at("6");
+  };
+  const Tensor expected = pictureOn(*openCpuBackend());
+  AdjustedBackend exact(rig.backend);
+  exact.types = {rig.backend.compute().device};
+  rig.report.atLeast(psnr(pictureOn(exact), expected), 60,
+                     formatted("{} in fp32 against the CPU, dB", stand.starter));
+  rig.report.atLeast(psnr(pictureOn(rig.backend), expected), 25,
+                     formatted("{} in the device's types against the CPU, dB", stand.starter));
+}
+
+void hiDreamStreams(const Rig& rig) {
+  const Graph graph = tinyGraph(rig, hiDream("tiny-"));
+  const Outcome resident = Workbench(rig.backend, anyTokenizers(), rig.models).run(graph, {"5"});
+  const NodeForecast roomy = samplerIn(resident);
+  Workbench bench(rig.backend, anyTokenizers(), rig.models);
+  // At this size a text encoder's table is larger than the whole denoiser.
+  const MemoryCaps caps = capsLeaving(rig.backend, roomy.activationBytes + roomy.residentBytes / 2);
+  bench.run(graph, {"2"});
+  bench.caps = caps;
+  const Outcome streamed = bench.run(graph, {"5"});
+  const NodeForecast cramped = samplerIn(streamed);
+  rig.report.check(roomy.streamedBytes == 0 && cramped.streamedBytes > roomy.residentBytes / 2 &&
+                       !isSplit(streamed),
+                   formatted("HiDream streams {} B of {} B, with prefetch", cramped.streamedBytes,
+                             roomy.residentBytes));
+  rig.report.atMost(relativeError(streamed.tensors.at("5"), resident.tensors.at("5")), 0,
+                    "streamed HiDream against resident");
+  rig.report.check(streamed.report.peakBytes <= streamed.all<Forecast>().at(0).peakBytes,
+                   "whichever experts ran, the peak is within its forecast");
+}
+
+void videosFollowOneVideo(const Rig& rig) {
+  Graph graph = tinyGraph(rig, checkpoint("image-to-video", "tiny-svd"));
+  setEverywhere(graph, {{"video_frames", 25}, {"steps", 2}});
+  AdjustedBackend backend(rig.backend);
+  backend.types = {rig.backend.compute().device};
+  Graph four = graph;
+  four.nodes.at("3").inputs["batch_size"] = 4;
+  const Outcome roomy = Workbench(backend, anyTokenizers(), rig.models).run(four, {"5"});
+
+  Workbench bench(backend, anyTokenizers(), rig.models);
+  // As on 24G at full size, where the four do not fit at once.
+  bench.caps =
+      capsLeaving(backend, samplerIn(roomy).residentBytes + samplerIn(roomy).activationBytes / 2);
+  const Tensor one = bench.run(graph, {"5", "6"}).tensors.at("5");
+  const Outcome capped = bench.run(four, {"5", "6"});
+  const Forecast forecast = capped.all<Forecast>().at(0);
+  rig.report.check(isSplit(capped) && capped.tensors.at("6").size(0) == 100 &&
+                       capped.report.peakBytes <= forecast.peakBytes &&
+                       forecast.peakBytes <= forecast.budgetBytes,
+                   "four videos after one are split, and stay within the cap");
+  rig.report.atMost(relativeError(capped.tensors.at("5"), roomy.tensors.at("5")), 1e-4,
+                    "against no cap");
+  rig.report.atMost(relativeError(ops::slice(capped.tensors.at("5"), 0, 0, 25), one), 1e-4,
+                    "the first of the four against the one");
+}
+
+}  // namespace
+
+void largeModels(const Rig& rig) {
+  if (!rig.backend.compute().device.isHost()) {
+    for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-"),
+                               checkpoint("image-to-video", "tiny-svd")})
+      matchesTheCpu(rig, stand);
+    hiDreamStreams(rig);
+  }
+  videosFollowOneVideo(rig);
+}
+
+void largePlans(const Rig& rig) {
+  const auto plan = [&](const Graph& graph, const char* name, std::uint64_t gibibytes) {
+    Workbench bench(rig.backend, anyTokenizers(), rig.models);
+    bench.planOnly = true;
+    bench.caps.vram = gibibytes << 30;
+    const Outcome outcome = bench.run(graph, {"6"});
+    const std::set<std::string> measures = outcome.measures();
+    const std::uint64_t peak = outcome.all<Forecast>().at(0).peakBytes;
+    rig.report.check(peak <= bench.caps.vram,
+                     formatted("{} in {}G: {}, by {}", name, gibibytes, formatBytes(peak),
+                               join(std::vector(measures.begin(), measures.end()), ", ")));
+  };
+  const auto full = [&](const Stand& stand) {
+    return graphOf(stand, rig.models, Contents::HeadersOnly);
+  };
+  sim::configure({.capacityBytes = 24ULL << 30});
+  plan(full(flux("")), "FLUX.1 dev", 4);
+  Graph sd35 = full(checkpoint("sd35", "sd35-large"));
+  sd35.nodes["8"] = {.type = "TripleCLIPLoader",
+                     .inputs = {{"clip_name1", Value("clip_l.safetensors")},
+                                {"clip_name2", Value("clip_g.safetensors")},
+                                {"clip_name3", Value("t5xxl.safetensors")}}};
+  for (const char* prompt : {"2", "3"}) sd35.nodes.at(prompt).inputs["clip"] = Link{"8"};
+  plan(sd35, "SD 3.5 large", 4);
+  plan(full(hiDream("")), "HiDream", 6);
+  Graph videos = full(checkpoint("image-to-video", "svd-xt"));
+  videos.nodes.at("3").inputs["batch_size"] = 4;
+  plan(videos, "SVD-XT, four videos", 24);
+  sim::configure({});
+}
+
+}  // namespace gesso::test
