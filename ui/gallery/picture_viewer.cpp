@@ -48,6 +48,7 @@ PictureViewer::PictureViewer(const PictureModel& model, History& history, QWidge
       history_(history),
       position_(theme::plainLabel(this, "quiet")),
       stage_(new PictureStage(this)),
+      playback_(new PlaybackBar(this)),
       wipe_(new QSlider(Qt::Horizontal, this)),
       caption_(theme::plainLabel(this, "quiet")),
       pixel_(theme::plainLabel(this, "quiet")),
@@ -59,6 +60,8 @@ PictureViewer::PictureViewer(const PictureModel& model, History& history, QWidge
   makeLayout();
   resize(QSize(1400, 900).boundedTo(screen()->availableSize() * 0.92));
 
+  connect(playback_, &PlaybackBar::frameChanged, this,
+          [this] { stage_->setPictures({{playback_->frame()}}, referencePixels_); });
   connect(stage_, &PictureStage::pointedAt, pixel_, &QLabel::setText);
   connect(stage_, &PictureStage::viewChanged, this, [this] {
     zoom_->setText(tr("%1%").arg(qRound(stage_->zoom() * 100)));
@@ -99,6 +102,7 @@ void PictureViewer::makeActions() {
     action->setIcon(theme::icon(icon));
   }
 
+  keys->add({}, {Qt::Key_Space}, [this] { playback_->togglePlaying(); });
   keys->add({}, {Qt::Key_Escape, QKeySequence(Qt::CTRL | Qt::Key_W)}, [this] { close(); });
   keys->add({}, {Qt::Key_Plus, Qt::Key_Equal, Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal},
             [this] { stage_->zoomBySteps(1); });
@@ -154,7 +158,14 @@ void PictureViewer::makeLayout() {
   sideLayout->addWidget(table_, 1);
   auto* splitter = new QSplitter(this);
   splitter->setHandleWidth(1);
-  splitter->addWidget(stage_);
+  auto* screen = new QWidget(this);
+  auto* screenLayout = new QVBoxLayout(screen);
+  screenLayout->setContentsMargins({});
+  screenLayout->setSpacing(0);
+  screenLayout->addWidget(stage_, 1);
+  playback_->setContentsMargins(10, 6, 14, 0);
+  screenLayout->addWidget(playback_);
+  splitter->addWidget(screen);
   splitter->addWidget(side);
   splitter->setStretchFactor(0, 1);
   splitter->setCollapsible(0, false);
@@ -193,6 +204,7 @@ void PictureViewer::hideEvent(QHideEvent* event) {
   ++*turn_;
   awaited_ = 0;
   referencePixels_.reset();
+  playback_->setFile({});
   stage_->setPictures({}, {});
 }
 
@@ -247,6 +259,7 @@ void PictureViewer::load() {
   const int turn = ++*turn_;
   awaited_ = 2;
   refreshControls();
+  playback_->setFile({});
   loadPixels();
   history_.graphOf(picture_, this, [this, turn](const Graph& graph) {
     if (turn != *turn_) return;
@@ -275,6 +288,7 @@ void PictureViewer::loadPixels() {
         stage_->setPictures(pixels.first, pixels.second);
         stage_->setAccessibleDescription(pixels.first.absence);
         send_->setEnabled(stage_->hasPicture());
+        if (stage_->hasPicture()) playback_->setFile(toQt(picture_.path));
       });
 }
 

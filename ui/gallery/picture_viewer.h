@@ -6,6 +6,7 @@
 
 #include "ui/gallery/picture_model.h"
 #include "ui/gallery/picture_stage.h"
+#include "ui/panels/playback_bar.h"
 #include "ui/services/background.h"
 #include "ui/services/history.h"
 
@@ -60,6 +61,7 @@ class PictureViewer : public QWidget {
 
   QLabel* position_;
   PictureStage* stage_;
+  PlaybackBar* playback_;
   QSlider* wipe_;
   QLabel* caption_;
   QLabel* pixel_;

@@ -10,6 +10,7 @@
 #include "ui/canvas/painting.h"
 #include "ui/document/home_paths.h"
 #include "ui/document/qt_text.h"
+#include "ui/panels/playback_bar.h"
 #include "ui/theme/theme.h"
 
 namespace gesso::ui {
@@ -22,6 +23,7 @@ constexpr int sideMargin = 14;
 PicturePanel::PicturePanel(QWidget* parent)
     : QWidget(parent),
       stage_(new QWidget(this)),
+      playback_(new PlaybackBar(this)),
       pathLine_(new QWidget(this)),
       caption_(theme::plainLabel(this)),
       previous_(new QPushButton("‹", this)),
@@ -44,9 +46,11 @@ PicturePanel::PicturePanel(QWidget* parent)
   layout->setContentsMargins(sideMargin, 12, sideMargin, 12);
   layout->setSpacing(8);
   layout->addWidget(stage_, 1);
+  layout->addWidget(playback_);
   layout->addWidget(pathLine_);
   layout->addLayout(footer);
   layout->addStretch();
+  connect(playback_, &PlaybackBar::frameChanged, this, qOverload<>(&QWidget::update));
   connect(previous_, &QPushButton::clicked, this, [this] { step(-1); });
   connect(next_, &QPushButton::clicked, this, [this] { step(1); });
   connect(showInFolder_, &QPushButton::clicked, this, [this] {
@@ -85,7 +89,8 @@ const PicturePanel::Result* PicturePanel::shownResult() const {
 }
 
 QImage PicturePanel::picture() const {
-  return shownResult() != nullptr ? shownResult()->picture : preview_;
+  if (shownResult() == nullptr) return preview_;
+  return playback_->frame().isNull() ? shownResult()->picture : playback_->frame();
 }
 
 QString PicturePanel::savedPath() const {
@@ -100,6 +105,7 @@ void PicturePanel::step(int by) {
 
 void PicturePanel::refresh() {
   const Result* result = shownResult();
+  playback_->setFile(savedPath());
   const bool several = result != nullptr && results_.size() > 1;
   QString caption = preview_.isNull() ? QString() : tr("Preview");
   if (result != nullptr) {

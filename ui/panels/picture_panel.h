@@ -9,6 +9,8 @@ class QPushButton;
 
 namespace gesso::ui {
 
+class PlaybackBar;
+
 // The picture as it forms, then the last run's results and where they were saved.
 class PicturePanel : public QWidget {
   Q_OBJECT
@@ -48,6 +50,7 @@ class PicturePanel : public QWidget {
   bool resultsAreOld_ = false;
   bool running_ = false;
   QWidget* stage_;
+  PlaybackBar* playback_;
   QWidget* pathLine_;
   QLabel* caption_;
   QPushButton* previous_;

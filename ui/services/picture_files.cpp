@@ -9,6 +9,7 @@
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/graph/flatten.h"
 #include "ui/document/qt_text.h"
+#include "ui/services/clips.h"
 
 namespace gesso::ui {
 namespace {
@@ -67,6 +68,10 @@ bool fileIsThere(const StoredPicture& picture) {
 QImage readPicture(const StoredPicture& picture) {
   if (picture.replaced) return {};
   QImage image = QImageReader(toQt(picture.path)).read();
+  if (image.isNull()) {
+    const Clip video = readClip(toQt(picture.path), 1);
+    if (!video.frames.empty()) image = video.frames.front().image;
+  }
   image.convertTo(image.hasAlphaChannel() ? QImage::Format_ARGB32_Premultiplied
                                           : QImage::Format_RGB32);
   return image;

@@ -15,7 +15,7 @@ QImage imageOver(const Picture& picture);
 std::string pngWithGraph(const QImage& image, const Graph& graph);
 
 bool fileIsThere(const StoredPicture& picture);
-// Null if the file is missing, or is no longer a picture.
+// Of a video, its first frame. Null if the file is missing, or is no longer a picture.
 QImage readPicture(const StoredPicture& picture);
 
 Path thumbnailFile(const Path& folder, const StoredPicture& picture);

@@ -15,7 +15,8 @@ namespace gesso::ui {
 namespace {
 
 QString stemOf(QString name) {
-  for (const char* old : {".json", ".png", ".jpg", ".jpeg", ".webp", ".txt", ".zip", ".gesso"}) {
+  for (const char* old :
+       {".json", ".png", ".jpg", ".jpeg", ".webp", ".mp4", ".txt", ".zip", ".gesso"}) {
     if (name.endsWith(old, Qt::CaseInsensitive)) name.truncate(name.lastIndexOf('.'));
   }
   return name;
@@ -151,10 +152,10 @@ void GraphFiles::openGraph(const Graph& graph) {
 }
 
 bool GraphFiles::chooseAndOpen() {
-  const QString path =
-      QFileDialog::getOpenFileName(&window_, tr("Open a Graph"), startFolder(),
-                                   tr("Graphs and pictures (*.json *.png *.jpg *.jpeg *.webp *.tif "
-                                      "*.tiff *.exr *.txt *.zip);;All files (*)"));
+  const QString path = QFileDialog::getOpenFileName(
+      &window_, tr("Open a Graph"), startFolder(),
+      tr("Graphs and pictures (*.json *.png *.jpg *.jpeg *.webp *.mp4 *.tif "
+         "*.tiff *.exr *.txt *.zip);;All files (*)"));
   return !path.isEmpty() && open(pathFromQt(path));
 }
 
