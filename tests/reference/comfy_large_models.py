@@ -17,7 +17,7 @@ import large_architectures as sizes
 import llama_vocabulary
 import stored_types
 from comfy_models import State, under
-from large_architectures import TINY
+from large_architectures import TINY, Size
 from large_files import gguf_name
 from node_cases import NodeFunction
 
@@ -91,13 +91,13 @@ def shrink_constants() -> None:
     sd3_clip.SD3ClipModel.encode_token_weights = names["encode_token_weights"]
 
 
-def clip_of(family: str, states: list[State], models: Path) -> Any:
+def clip_of(family: str, states: list[State], models: Path, size: Size = TINY) -> Any:
     from comfy.sd import CLIP
     from comfy.text_encoders import flux, hidream, hunyuan_video, sd3_clip
 
     is_long = family == "hidream"
-    options = {f"clip_{c}_model_config": sizes.clip_config(TINY, c, long=is_long) for c in "lg"}
-    options |= {"t5xxl_model_config": TINY.t5, "llama_model_config": TINY.llama}
+    options = {f"clip_{c}_model_config": sizes.clip_config(size, c, long=is_long) for c in "lg"}
+    options |= {"t5xxl_model_config": size.t5, "llama_model_config": size.llama}
     tokenizer, model = {
         "sd3": (sd3_clip.SD3Tokenizer, sd3_clip.sd3_clip(*[len(states) > 1] * 2)),
         "flux": (flux.FluxTokenizer, flux.flux_clip()),
@@ -108,7 +108,7 @@ def clip_of(family: str, states: list[State], models: Path) -> Any:
         vocabulary = json.loads((models / "tokenizers/llama3/tokenizer.json").read_text())
         llama = llama_vocabulary.tokenizer_of(vocabulary)
         hunyuan_video.LlamaTokenizerFast = SimpleNamespace(from_pretrained=lambda *_, **__: llama)
-        lengths = {f"clip_{c}_max_length": n for c, n in zip("lg", TINY.long_clips, strict=True)}
+        lengths = {f"clip_{c}_max_length": n for c, n in zip("lg", size.long_clips, strict=True)}
     target = SimpleNamespace(tokenizer=tokenizer, clip=model, params={})
     clip = CLIP(target, tokenizer_data=lengths, model_options=options)
 
@@ -120,7 +120,7 @@ def clip_of(family: str, states: list[State], models: Path) -> Any:
     for state in states:
         table = state.get("text_model.embeddings.token_embedding.weight")
         if table is not None:
-            encoder = encoders.clip_l if table.shape[1] == TINY.clip_l[0] else encoders.clip_g
+            encoder = encoders.clip_l if table.shape[1] == size.clip_l[0] else encoders.clip_g
         else:
             encoder = encoders.t5xxl if "shared.weight" in state else encoders.llama
         if [name for name in encoder.load_sd(state).missing_keys if "projection" not in name]:

@@ -82,7 +82,15 @@ FULL = Size(
 SD3_MEDIUM = replace(FULL, sd3_depth=24)
 SD35_MEDIUM = replace(FULL, sd3_depth=24, sd3_positions=384)
 # Full width, and few enough blocks for two cores.
-SHALLOW = replace(FULL, flux=(24, 128, 2, 2), hidream=(20, 128, 1, 2))
+SHALLOW = replace(
+    FULL,
+    clip_l=(768, 3, 12),
+    clip_g=(1280, 3, 20),
+    t5=FULL.t5 | {"num_layers": 1},
+    llama=FULL.llama | {"num_hidden_layers": 2, "vocab_size": TINY.llama["vocab_size"]},
+    flux=(24, 128, 2, 2),
+    hidream=(20, 128, 1, 2),
+)
 
 LLAMA_31_SCALING = {
     "rope_type": "llama3",

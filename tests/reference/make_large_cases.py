@@ -9,16 +9,40 @@ import node_cases
 from case_builder import Builder, Link
 from node_cases import Case, NodeFunction, image, mask
 
-EXTRAS = (
-    "nodes_cfg nodes_custom_sampler nodes_edit_model nodes_flux nodes_hidream nodes_ip2p "
-    "nodes_model_advanced nodes_model_merging nodes_sd3 nodes_video_model nodes_controlnet"
-).split()
+EXTRAS = [
+    "nodes_cfg",
+    "nodes_custom_sampler",
+    "nodes_edit_model",
+    "nodes_flux",
+    "nodes_hidream",
+    "nodes_ip2p",
+    "nodes_model_advanced",
+    "nodes_model_merging",
+    "nodes_sd3",
+    "nodes_video_model",
+    "nodes_controlnet",
+]
 FOX = "a (red:1.3) fox in the snow, 猫"
 LONG = "a very old lighthouse on a cliff, " * 18
-FLOW_SAMPLERS = (
-    "euler_ancestral euler_cfg_pp heun dpm_2_ancestral dpmpp_2s_ancestral dpmpp_sde dpmpp_2m "
-    "dpmpp_2m_sde dpmpp_3m_sde lcm deis res_multistep er_sde seeds_2 seeds_3 sa_solver uni_pc"
-).split()
+FLOW_SAMPLERS = [
+    "euler_ancestral",
+    "euler_cfg_pp",
+    "heun",
+    "dpm_2_ancestral",
+    "dpmpp_2s_ancestral",
+    "dpmpp_sde",
+    "dpmpp_2m",
+    "dpmpp_2m_sde",
+    "dpmpp_3m_sde",
+    "lcm",
+    "deis",
+    "res_multistep",
+    "er_sde",
+    "seeds_2",
+    "seeds_3",
+    "sa_solver",
+    "uni_pc",
+]
 
 
 def out(link: Link, index: int) -> Link:
@@ -78,7 +102,12 @@ class Graph(Builder):
         if "latent_image" not in changes:
             size = changes.pop("size", {"width": 64, "height": 48, "batch_size": 1})
             changes["latent_image"] = self.step("EmptySD3LatentImage", **size)
-        settings = {"seed": 5, "steps": 2, "cfg": 3.0 if negative else 1.0, "denoise": 1.0}
+        settings: dict[str, Any] = {
+            "seed": 5,
+            "steps": 2,
+            "cfg": 3.0 if negative else 1.0,
+            "denoise": 1.0,
+        }
         settings |= {"sampler_name": "euler", "scheduler": "simple", "model": self.model}
         return self.check(
             "KSampler", positive=positive, negative=negative or positive, **settings | changes

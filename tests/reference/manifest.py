@@ -36,7 +36,11 @@ def save(name: str, files: Files) -> None:
 
 
 def materialise(name: str, models: Path) -> None:
-    for relative, file in load(name).items():
+    write_files(load(name), models)
+
+
+def write_files(files: Files, models: Path) -> None:
+    for relative, file in files.items():
         path = models / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(path.name + ".partial")
