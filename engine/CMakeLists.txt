@@ -53,6 +53,7 @@ gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_mem
 gesso_library(models PRECOMPILE TOGETHER SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings|encoder_places)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
+gesso_library(training PRECOMPILE TOGETHER SOURCES training/*.cpp LINK gesso_models)
 gesso_library(execution PRECOMPILE TOGETHER SOURCES execution/*.cpp
   LINK gesso_models gesso_check gesso_cuda gesso_sim gesso_protocol)
 if(NOT GESSO_ENGINE_ONLY)

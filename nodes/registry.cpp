@@ -5,6 +5,7 @@
 #include "nodes/control/control_nodes.h"
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/files/saving.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
@@ -15,9 +16,18 @@
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
 #include "nodes/text/text_nodes.h"
+#include "nodes/training/training_nodes.h"
 #include "nodes/video/video_nodes.h"
 
 namespace gesso::nodes {
+namespace {
+
+std::string asPng(const RunContext& run, const Tensor& pixels) {
+  const Image image{pixels};
+  return encodeImage(rasterOf(run, image, 0), {}, {});
+}
+
+}  // namespace
 
 NodeRegistry builtinRegistry() {
   NodeRegistry registry;
@@ -38,6 +48,8 @@ NodeRegistry builtinRegistry() {
   registry.add("mask", maskNodes());
   registry.add("strings", stringNodes());
   registry.add("merging", mergingNodes());
+  registry.add("training", {loadTrainingSet()});
+  registry.add("training", trainerNodes<asPng>());
   return registry;
 }
 

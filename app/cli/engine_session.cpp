@@ -27,6 +27,7 @@ class JobDisplay {
  private:
   void showSteps(const Progress& progress) {
     std::string detail = formatted("step {}/{}", progress.step, progress.steps);
+    if (!progress.losses.empty()) detail += formatted(", loss {:.4f}", progress.losses.back());
     if (const double each = progress.secondsPerStep; each > 0) {
       detail +=
           each < 1 ? formatted(", {:.1f} steps/s", 1 / each) : formatted(", {:.1f} s/step", each);

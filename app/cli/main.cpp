@@ -55,6 +55,8 @@ void runCommand(const Options& options, Report& report) {
       return describeModel(options, report);
     case Command::Serve:
       return serve(options, report);
+    case Command::Train:
+      return train(options, report, interruption.watch());
     case Command::Bench:
       return bench(options, report, interruption.watch());
     case Command::Doctor:

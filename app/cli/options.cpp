@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/cli/train_options.h"
 #include "engine/core/text.h"
 #include "engine/library/input_folder.h"
 
@@ -71,6 +72,7 @@ class Grammar {
     addGraphCommands();
     addModelCommands();
     addServeCommand();
+    addTrainCommands();
     addMachineCommands();
     app_.footer(examples);  // Last, or the commands would inherit it.
   }
@@ -242,6 +244,21 @@ class Grammar {
     addInputs(serve);
     addOut(serve);
     addEngine(serve);
+  }
+
+  void addTrainCommands() {
+    CLI::App& train = command(app_, "train", Command::Train, "Train a LoRA or a DreamBooth model");
+    train.require_subcommand(1);
+    for (const bool isLora : {true, false}) {
+      CLI::App& kind = isLora ? command(train, "lora", Command::Train, "Train a LoRA")
+                              : command(train, "dreambooth", Command::Train, "Train all of a UNet");
+      kind.callback([this, isLora] { options_.train.isLora = isLora; });
+      addTrainOptions(kind, options_.train, isLora);
+      addSet(kind);
+      addModels(kind);
+      addOut(kind);
+      addEngine(kind);
+    }
   }
 
   void addMachineCommands() {

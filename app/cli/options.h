@@ -25,6 +25,7 @@ enum class Command : std::uint8_t {
   GetModels,
   InspectModel,
   Serve,
+  Train,
   Bench,
   Doctor,
 };
@@ -60,6 +61,18 @@ struct ServeOptions {
   bool sendsPreviews = false;
 };
 
+struct TrainOptions {
+  bool isLora = true;  // Otherwise DreamBooth.
+  std::string model;
+  std::string data;
+  std::optional<std::string> classData;
+  std::optional<std::string> classPrompt;
+  int classPictures = 50;
+  std::optional<int> size;
+  std::vector<std::string> assignments;  // What the other options set in the graph.
+  bool plansOnly = false;
+};
+
 struct Options {
   Command command = Command::Studio;
   std::vector<std::string> operands;  // Graphs, models or a node type.
@@ -75,6 +88,7 @@ struct Options {
   bool skipModels = false;
   BatchOptions batch;
   ServeOptions serve;
+  TrainOptions train;
   BenchOptions bench;
   ConvertOptions convert;
   std::string help;

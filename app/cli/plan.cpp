@@ -47,8 +47,11 @@ void plan(const Options& given, Report& report, const std::stop_token& stop) {
   const ModelFolders folders = modelFoldersOf(options, report);
   const GraphInput input = checkedGraphs(options, builtinNodeCatalogue(), &folders, stop).at(0);
   reportProblems(input, report);
-  if (report.failed()) return;
+  if (!report.failed()) planGraph(input, folders, options, engine, report);
+}
 
+void planGraph(const GraphInput& input, const ModelFolders& folders, const Options& options,
+               EngineSession& engine, Report& report) {
   Job job = jobFor(input.graph, folders, {});
   job.inputFolder = options.inputPath();
   job.planOnly = true;

@@ -62,9 +62,11 @@ void reportRuns(std::span<const RunRecord> runs, Report& report) {
   report.set("runs", details);
 }
 
-void runAll(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
-            const Options& options, EngineSession& engine, Report& report,
-            const std::stop_token& stop) {
+}  // namespace
+
+void runGraphs(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
+               const Options& options, EngineSession& engine, Report& report,
+               const std::stop_token& stop) {
   std::vector<RunRecord> runs;
   const Stopwatch running;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -99,8 +101,6 @@ void runAll(const std::vector<GraphInput>& inputs, const ModelFolders& folders,
   }
 }
 
-}  // namespace
-
 void render(const Options& options, Report& report, const std::stop_token& stop) {
   report.set("outputs", OrderedJson::array());
   if (options.traceFile) requireTraceDestination(*options.traceFile);
@@ -116,7 +116,7 @@ void render(const Options& options, Report& report, const std::stop_token& stop)
   if (downloadMissing(problems, folders, options, stop))
     inputs = checkedGraphs(options, nodes, &folders, stop);
   reportFaults(inputs, nodes, options, report);
-  if (!report.failed()) runAll(inputs, folders, options, engine, report, stop);
+  if (!report.failed()) runGraphs(inputs, folders, options, engine, report, stop);
 }
 
 }  // namespace gesso::cli

@@ -10,10 +10,14 @@ void RunningJob::follow(const Event& event) {
   if (const auto* started = std::get_if<NodeStarted>(&event)) {
     node_ = started->node;
   } else if (const auto* point = std::get_if<ResumePoint>(&event)) {
+    // Training reports the same point until it has saved another.
+    const bool isNew = std::ranges::none_of(job_.resumePoints, [&](const ResumePoint& old) {
+      return old.node == point->node && old.state == point->state;
+    });
+    if (isNew) failuresWithoutProgress_ = 0;
     std::erase_if(job_.resumePoints,
                   [&](const ResumePoint& old) { return old.node == point->node; });
     job_.resumePoints.push_back(*point);
-    failuresWithoutProgress_ = 0;
   } else if (const auto* picture = std::get_if<Picture>(&event);
              picture != nullptr && !picture->isPreview) {
     job_.delivered.push_back({picture->node, picture->index, picture->path});

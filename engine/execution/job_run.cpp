@@ -73,6 +73,8 @@ void JobRun::run() {
     finished.seconds = timeline.now() - finished.start + finished.earlierSeconds;
     finished.transfers = timeline.take();
     context_.send(finished);
+    if (std::exchange(context_.isPlanOutdated, false) && step.readers > 0)
+      plan(i + 1, steps_.size(), Reserve::Kept);
   }
   workshop_.timings.save();
 }
@@ -204,8 +206,9 @@ void JobRun::measure(NodeFinished& finished) {
 // First the plan for what is free now, then every weight streamed, then ever more splitting.
 void JobRun::stepDown(std::size_t index, int failures) {
   JobStep& step = steps_[index];
-  // An output node gets no second try, since it may have saved part of its batch.
-  if (step.spec->isOutput) {
+  // An output node gets no second try, since it may have saved part of its batch. One that
+  // trains, and so has outputs, goes on from its checkpoint.
+  if (step.spec->isOutput && step.spec->outputs.empty()) {
     throw Error(ErrorKind::DoesNotFit,
                 "Memory ran out while files were being written. Close other programs, and run "
                 "it again.");

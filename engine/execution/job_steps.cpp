@@ -21,6 +21,14 @@ void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
     if (input.kind == InputKind::Text && !input.modelFolder.empty()) {
       for (const Path& file : folders.list(input.modelFolder).paths) key.add(fileStamp(file));
     }
+    if (takesInputFolder(input.name)) {
+      // A name that comes by a link is not known yet, and may be any.
+      const auto name =
+          node.link(input.name) ? Path(".") : confinedPath(node.value(input).toString());
+      for (const auto& [file, path] :
+           name ? filesUnder(inputFolder / *name) : std::map<std::string, Path>())
+        key.add(file + fileStamp(path));
+    }
     if (const Link* link = node.link(input.name)) {
       const std::size_t source = stepOf.at(link->node);
       step.sources[input.name] = {source, link->output};

@@ -42,14 +42,15 @@ void NodeCall::note(const std::string& message) {
   result_.warnings.push_back({.severity = Severity::Note, .message = message});
 }
 
-void NodeCall::reportProgress(int step, int steps) {
+void NodeCall::reportProgress(int step, int steps, std::vector<float> losses) {
   if (DryRun::isActive()) return;
   const double now = progressTimes_.emplace_back(secondsSinceStart());
   // The first step also loads the weights, so it counts only until there is another.
   const std::size_t from = progressTimes_.size() > 2 ? 1 : 0;
   const auto timed =
       static_cast<double>(std::max<std::size_t>(progressTimes_.size() - 1 - from, 1));
-  job_.send(Progress{job_.job.id, id_, step, steps, now, (now - progressTimes_[from]) / timed});
+  job_.send(Progress{job_.job.id, id_, step, steps, now, (now - progressTimes_[from]) / timed,
+                     std::move(losses)});
 }
 
 void NodeCall::saveState(std::string state) const {

@@ -74,6 +74,7 @@ struct JobContext {
   const Graph* source = nullptr;  // As the user made it.
   NodeId current;                 // The node to blame for a failure.
   LaterSaves later;
+  bool isPlanOutdated = false;
 };
 
 // One run of one node: its inputs, and the place for its results and news.
@@ -141,7 +142,7 @@ class NodeCall {
 
   void warn(const std::string& input, const std::string& message);
   void note(const std::string& message);
-  void reportProgress(int step, int steps);
+  void reportProgress(int step, int steps, std::vector<float> losses = {});
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
@@ -152,6 +153,9 @@ class NodeCall {
   }
   // Lists a file that is no picture among the job's outputs.
   void noteSavedFile(const Path& path) { job_.outputs.push_back(path.string()); }
+
+  // For a model that the dry run could only stand in for: the nodes that follow are planned again.
+  void outdatePlan() { job_.isPlanOutdated = true; }
 
   // If this worker dies or the plan changes, the same call is made again and gets the last state
   // that was saved.

@@ -44,4 +44,10 @@ Path requireImage(const Path& folder, std::string_view name) {
       inQuotes(name), didYouMean(name, names), folder.string());
 }
 
+std::map<std::string, Path> filesUnder(const Path& folder) {
+  FolderScan scan(isFile);
+  scan.visit(folder);
+  return scan.found();
+}
+
 }  // namespace gesso

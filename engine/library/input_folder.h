@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,5 +24,10 @@ std::vector<std::string> listImages(const Path& folder);
 // Takes names written on Windows too: backslashes, and any letter case. Throws an Error that says
 // where it looked.
 Path requireImage(const Path& folder, std::string_view name);
+
+// Whether an input names a whole folder under it.
+inline bool takesInputFolder(std::string_view input) { return input == "dataset_folder"; }
+// All but hidden ones, by their paths under it.
+std::map<std::string, Path> filesUnder(const Path& folder);
 
 }  // namespace gesso

@@ -5,6 +5,7 @@
 
 #include "engine/memory/weight_reader.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/tape.h"
 #include "engine/weights/patch_table.h"
 
 namespace gesso {
@@ -18,7 +19,9 @@ Weight patched(const RunContext& run, const Weight& weight) {
 }  // namespace
 
 Tensor Lease::operator[](const Weight& weight) const {
-  return weight ? take(weight, plainLayout(weight)) : Tensor();
+  if (!weight) return {};
+  if (run_.trainables_ != nullptr) return forTraining(weight, plainLayout(weight));
+  return take(weight, plainLayout(weight));
 }
 
 Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
@@ -27,6 +30,12 @@ Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
   // Packing for one use pays only on a large input.
   constexpr std::uint64_t fewestRowsToPack = 512;
   const bool isFewRows = x.bytes() < fewestRowsToPack * sizeof(float) * x.size(-1);
+  if (run_.trainables_ != nullptr) {
+    constexpr std::int64_t narrowestToPack = 64;  // Wider than a LoRA's usual rank.
+    if (!isFewRows && std::min(layout.shape[0], layout.shape[1]) >= narrowestToPack)
+      layout.packing = ops::packingFor(layout, x, geometry);
+    return forTraining(weight, layout);
+  }
   if (rows_ == Rows::Fixed && !(isFewRows && staysCompact(weight, layout)))
     layout.packing = ops::packingFor(layout, x, geometry);
   return take(weight, layout);
@@ -64,6 +73,27 @@ bool Lease::staysCompact(const Weight& weight, const WeightLayout& layout) const
   return weight->staysCompact && storedBytesOf(*patched(run_, weight)) < layout.bytes();
 }
 
+// Only the plain layout is kept, since the backward pass needs that one.
+Tensor Lease::forTraining(const Weight& weight, const WeightLayout& layout) const {
+  Trainables* trainables = run_.trainables_;
+  Tensor value = trainables->valueOf(*weight);
+  const bool isTrained = value.defined();
+  if (!isTrained) value = take(weight, plainLayout(weight));
+  if (layout.packing || (isTrained && layout.form == WeightForm::Convolution)) {
+    value = ops::prepareWeight(value, layout);
+  } else if (isTrained) {
+    value = ops::convert(value, layout.dtype);
+  }
+  if (isTrained) {
+    value = ops::tracked(value, [trainables, weight](const Tensor& gradient) {
+      trainables->addGradient(*weight, gradient);
+    });
+  }
+  return ops::borrowed(value, [run = run_, group = WeightGroup{weight}]() mutable {
+    return run.lease(group)[group.front()];
+  });
+}
+
 // A compact weight's expansion is an activation like any other, so the plan counts it.
 Tensor Lease::take(const Weight& weight, const WeightLayout& layout) const {
   if (!staysCompact(weight, layout)) return hold(weight, layout);
@@ -88,15 +118,32 @@ Lease RunContext::lease(const WeightGroup& group, Lease::Rows rows) {
   return {*this, group, rows};
 }
 
-void RunContext::throwIfCancelled() const {
+void RunContext::showLife() const {
   if (settings_.blocksStarted != nullptr) ++*settings_.blocksStarted;
+}
+
+void RunContext::throwIfCancelled() const {
+  showLife();
   if (settings_.stop.stop_requested()) throw Cancelled();
 }
 
 RunContext RunContext::with(const WeightPatches& patches) const {
-  RunContext patched(weights_, settings_);
+  RunContext patched = *this;
   patched.patches_ = patches;
   return patched;
+}
+
+RunContext RunContext::training(Trainables& trainables) const {
+  RunContext run = *this;
+  run.trainables_ = &trainables;
+  return run;
+}
+
+Tensor RunContext::recomputable(Tensor x, const std::function<Tensor(RunContext&, Tensor)>& block) {
+  if (trainables_ == nullptr || !ops::Recording::isOn() || parts(Split::Recompute, 2) == 1)
+    return block(*this, std::move(x));
+  return ops::recomputed(
+      [run = *this, x = std::move(x), block]() mutable { return block(run, x); });
 }
 
 const Shape& RunContext::shapeOf(const Weight& weight) const {
@@ -104,6 +151,8 @@ const Shape& RunContext::shapeOf(const Weight& weight) const {
 }
 
 std::int64_t RunContext::parts(Split split, std::int64_t most) {
+  // Chunks round differently, and no placement may change what is learnt.
+  if (trainables_ != nullptr && split == Split::Tokens) return 1;
   weights_.noteMostParts(split, most);
   return std::max<std::int64_t>(std::min(settings_.splits[split], most), 1);
 }

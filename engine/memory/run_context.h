@@ -13,6 +13,19 @@ namespace gesso {
 
 class RunContext;
 
+// The weights that a run is changing. Leases give these in the place of their files'.
+class Trainables {
+ public:
+  Trainables() = default;
+  Trainables(const Trainables&) = delete;
+  Trainables& operator=(const Trainables&) = delete;
+  virtual ~Trainables() = default;
+
+  // In fp32 on the compute device. Undefined for a frozen weight.
+  virtual Tensor valueOf(const WeightDescription& weight) const = 0;
+  virtual void addGradient(const WeightDescription& weight, const Tensor& gradient) = 0;
+};
+
 // One block's right to its weights. Each comes to the compute device when it is first asked for.
 class Lease {
  public:
@@ -46,6 +59,7 @@ class Lease {
 
   WeightLayout plainLayout(const Weight& weight) const;
   bool staysCompact(const Weight& weight, const WeightLayout& layout) const;
+  Tensor forTraining(const Weight& weight, const WeightLayout& layout) const;
   Tensor take(const Weight& weight, const WeightLayout& layout) const;
   Tensor hold(const Weight& weight, const WeightLayout& layout) const;
 
@@ -75,6 +89,8 @@ class RunContext {
   // Every block starts here, so this is also where a cancelled run stops.
   Lease lease(const WeightGroup& group, Lease::Rows rows = Lease::Rows::Fixed);
   void throwIfCancelled() const;
+  // Only the sign of life that that gives.
+  void showLife() const;
 
   Device device() const { return settings_.compute.device; }
   DType dtype(Precision precision) const { return settings_.compute.dtype(precision); }
@@ -88,6 +104,12 @@ class RunContext {
   const WeightPatches& patches() const { return patches_; }
   // The weight's shape with those, which may have widened it.
   const Shape& shapeOf(const Weight& weight) const;
+
+  // The same run, in which these are tracked, and the backward pass takes leases of its own.
+  RunContext training(Trainables& trainables) const;
+  // block(run, x). In training the plan may have it done again on the way back, in place of keeping
+  // its activations, so `block` must own what it uses of its caller's.
+  Tensor recomputable(Tensor x, const std::function<Tensor(RunContext& run, Tensor x)>& block);
 
   // How many parts the plan cuts some work into, given that the code can make at most `most`.
   std::int64_t parts(Split split, std::int64_t most);
@@ -105,6 +127,7 @@ class RunContext {
   WeightSupply& weights_;
   RunSettings settings_;
   WeightPatches patches_;
+  Trainables* trainables_ = nullptr;
 };
 
 }  // namespace gesso

@@ -10,16 +10,23 @@
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
 
-Tensor operator+(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).add(unwrap(b))); }
+Tensor operator+(const Tensor& a, const Tensor& b) {
+  if (isTracked(a, b)) return ops::recorded::add(a, b);
+  return wrap(unwrap(a).add(unwrap(b)));
+}
 Tensor operator-(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).sub(unwrap(b))); }
 Tensor operator*(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).mul(unwrap(b))); }
 Tensor operator/(const Tensor& a, const Tensor& b) { return wrap(unwrap(a).div(unwrap(b))); }
 Tensor operator+(const Tensor& x, double offset) { return wrap(unwrap(x).add(offset)); }
-Tensor operator*(const Tensor& x, double factor) { return wrap(unwrap(x).mul(factor)); }
+Tensor operator*(const Tensor& x, double factor) {
+  if (isTracked(x)) return ops::recorded::scale(x, factor);
+  return wrap(unwrap(x).mul(factor));
+}
 Tensor operator/(const Tensor& x, double divisor) { return wrap(unwrap(x).div(divisor)); }
 
 namespace ops {
@@ -41,6 +48,7 @@ Tensor round(const Tensor& x) { return wrap(unwrap(x).round()); }
 Tensor complement(const Tensor& x) { return wrap(unwrap(x).neg().add_(1)); }
 
 Tensor activate(const Tensor& x, Activation activation) {
+  if (isTracked(x)) return recorded::activate(x, activation);
   const at::Tensor input = unwrap(x);
   switch (activation) {
     case Activation::Silu:
@@ -60,6 +68,7 @@ Tensor activate(const Tensor& x, Activation activation) {
 }
 
 Tensor geglu(const Tensor& x) {
+  if (isTracked(x)) return recorded::geglu(x);
   const std::int64_t width = x.size(-1) / 2;
   const cpu::Kernels* kernels = cpu::bestKernels();
   if (kernels == nullptr || !fusable(x)) {

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 
 namespace gesso::ops {
@@ -83,6 +84,7 @@ std::uint64_t plainWorkspace(const Tensor& query, const Tensor& key, std::int64_
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t heads,
                  Mask mask) {
+  if (isTracked(query, key, value)) return recorded::attention(query, key, value, heads, mask);
   TORCH_CHECK(key.shape() == value.shape() && key.size(0) == query.size(0) &&
                   key.size(2) == query.size(2) && query.size(2) % heads == 0,
               "attention: the queries, keys, values and heads do not fit each other");

@@ -104,6 +104,7 @@ Tensor wrap(at::Tensor tensor) {
 
 at::Tensor unwrap(const Tensor& tensor) {
   TORCH_CHECK(tensor.defined(), "An operator was given an undefined tensor.");
+  TORCH_CHECK(!isTracked(tensor), "This model uses an operator that Gesso cannot train through.");
   const at::Tensor& held = tensor.native()->tensor;
   if (!activeLedger) return held;
   activeLedger->device = tensor.device();

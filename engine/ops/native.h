@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "engine/ops/tape.h"
 #include "engine/ops/tensor.h"
 #include "engine/planning/work.h"
 
@@ -14,11 +15,26 @@ namespace cpu {
 struct Packing;
 }
 
+namespace ops {
+struct TapeNode;
+}
+
 struct Tensor::Native {
   at::Tensor tensor;
   Device device;                                // In a dry run, the one that it stands for.
   std::shared_ptr<const cpu::Packing> packing;  // If set, `tensor` is a packed weight's bytes.
+
+  // In training: see tape.h.
+  std::shared_ptr<ops::TapeNode> origin;
+  std::shared_ptr<const std::function<Tensor()>> again;
+  Tensor unmarked;  // The same without those two.
 };
+
+// Whether an operator that takes these must record itself.
+template <typename... Tensors>
+bool isTracked(const Tensors&... inputs) {
+  return ((inputs.defined() && inputs.native()->origin) || ...) && ops::Recording::isOn();
+}
 
 // In a dry run, unwrap() gives a tensor with no data even for a real one, and what is allocated or
 // wrapped after it or nativeDevice() is taken to be on the same device.
@@ -39,7 +55,8 @@ at::Tensor shapeOnly(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarT
 void noteWork(const Work& work);
 void noteWorkspace(std::uint64_t bytes);
 
-// Whether a fused CPU form may stand in for the plain one, which alone has a gradient.
+// Whether a fused CPU form may stand in for the plain one, through which LibTorch can
+// differentiate.
 template <typename... Tensors>
 bool fusable(const Tensors&... inputs) {
   const auto allows = [](const Tensor& input) {

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 #include "engine/ops/reduction.h"
 
@@ -167,6 +168,8 @@ Tensor plainGroupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                  const GroupNormOptions& options, const Tensor& shift) {
+  if (isTracked(x, weight, bias, shift))
+    return recorded::groupNorm(x, weight, bias, options, shift);
   TORCH_CHECK(x.size(3) == weight.size(0) && x.size(3) % options.groups == 0,
               "groupNorm: the channels do not fit the weight or the groups");
   if (const cpu::Kernels* kernels = cpu::bestKernels();
@@ -177,6 +180,7 @@ Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
 }
 
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
+  if (isTracked(x, weight, bias)) return recorded::layerNorm(x, weight, bias, epsilon);
   const at::Tensor input = unwrap(x).contiguous();
   if (input.is_meta()) return wrap(shapeOnlyNorm(input, input.numel() / input.size(-1)));
   return wrap(

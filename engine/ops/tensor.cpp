@@ -11,6 +11,7 @@
 #include <array>
 #include <cstring>
 
+#include "engine/ops/gradients.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/native.h"
 
@@ -106,9 +107,13 @@ std::vector<std::uint8_t> toBytes(const Tensor& x) {
   return bytes;
 }
 
-Tensor convert(const Tensor& x, DType dtype) { return wrap(unwrap(x).to(nativeType(dtype))); }
+Tensor convert(const Tensor& x, DType dtype) {
+  if (isTracked(x)) return recorded::transfer(x, x.device(), dtype);
+  return wrap(unwrap(x).to(nativeType(dtype)));
+}
 
 Tensor transfer(const Tensor& x, Device device, DType dtype) {
+  if (isTracked(x)) return recorded::transfer(x, device, dtype);
   if (x.device() == device) return convert(x, dtype);
   // Each step is spelt out, so that no device makes a temporary that a dry run would not see.
   const at::Tensor source = unwrap(x).contiguous();
@@ -116,14 +121,19 @@ Tensor transfer(const Tensor& x, Device device, DType dtype) {
   return wrap(moved.copy_(source).to(nativeType(dtype)));
 }
 
-Tensor reshape(const Tensor& x, const Shape& shape) { return wrap(unwrap(x).reshape(shape)); }
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  if (isTracked(x)) return recorded::reshape(x, shape);
+  return wrap(unwrap(x).reshape(shape));
+}
 
 Tensor slice(const Tensor& x, int dimension, std::int64_t start, std::int64_t length) {
+  if (isTracked(x)) return recorded::slice(x, dimension, start, length);
   return wrap(unwrap(x).narrow(dimension, start, length));
 }
 
 Tensor concat(std::span<const Tensor> parts, int dimension) {
   if (parts.size() == 1) return parts.front();
+  if (std::ranges::any_of(parts, isTracked<Tensor>)) return recorded::concat(parts, dimension);
   std::vector<at::Tensor> natives;
   for (const Tensor& part : parts) natives.push_back(unwrap(part));
   return wrap(at::cat(natives, dimension));
@@ -143,6 +153,7 @@ Tensor cycle(const Tensor& x, int dimension, std::int64_t length) {
 }
 
 Tensor permute(const Tensor& x, const Shape& order) {
+  if (isTracked(x)) return recorded::permute(x, order);
   return wrap(unwrap(x).permute(order).contiguous());
 }
 
@@ -168,12 +179,8 @@ void Assembly::addRows(const Tensor& part, const Tensor& rows) {
     all.index_add_(0, unwrap(rows), unwrap(part));
 }
 
-Tensor toChannelsLast(const Tensor& x) {
-  return wrap(unwrap(x).permute({0, 2, 3, 1}).contiguous());
-}
-Tensor toChannelsFirst(const Tensor& x) {
-  return wrap(unwrap(x).permute({0, 3, 1, 2}).contiguous());
-}
+Tensor toChannelsLast(const Tensor& x) { return permute(x, {0, 2, 3, 1}); }
+Tensor toChannelsFirst(const Tensor& x) { return permute(x, {0, 3, 1, 2}); }
 
 std::vector<float> evenSteps(float first, float last, int count) {
   const Uncounted likeTheVector;

@@ -7,6 +7,7 @@
 #include <c10/util/accumulate.h>
 #include <c10/util/strides.h>
 
+#include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
@@ -121,6 +122,7 @@ Tensor shapeOnlyWeight(const WeightLayout& layout) {
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& residual) {
+  if (isTracked(x, weight, bias, residual)) return recorded::linear(x, weight, bias, residual);
   const Shape matrix = shapeOfWeight(weight);
   TORCH_CHECK(x.size(-1) == matrix[1], "linear: the input does not fit the weight");
   Shape shape = x.shape();
@@ -136,6 +138,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const T
 
 Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                    ConvolutionGeometry geometry, const Tensor& residual) {
+  if (isTracked(x, weight, bias, residual))
+    return recorded::convolution(x, weight, bias, geometry, residual);
   const Shape kernel = shapeOfWeight(weight);
   TORCH_CHECK(x.size(3) == kernel[1], "convolution: the input does not fit the weight");
   const auto padding = [&](int dimension) {

@@ -12,6 +12,14 @@ Measure named(Split split, std::int64_t parts) {
   switch (split) {
     case Split::Layers:
       return {"by_layer", "Streams a layer at a time, not a block"};
+    case Split::Recompute:
+      return {"recompute", "Computes each block again on the way back (gradient checkpointing)"};
+    case Split::State:
+      return {"offload",
+              formatted("Keeps {} in host memory",
+                        parts == 2   ? "the optimiser's state"
+                        : parts == 3 ? "gradients and the optimiser's state"
+                                     : "trained weights, gradients and the optimiser's state")};
     case Split::Tokens:
       return {"chunk", formatted("Takes attention and feed-forward in up to {} chunks", parts)};
     case Split::Batch:
@@ -41,7 +49,9 @@ class Ladder {
     const Splits most = traced(splits).mostSplits;
     for (const Split split : allSplits) {
       if (fits(splits)) break;
-      splits[split] = most[split];
+      // This one takes host memory, so its utmost may not fit where less would.
+      while (split == Split::State && splits[split] < most[split] && !fits(splits)) ++splits[split];
+      if (split != Split::State) splits[split] = most[split];
     }
     if (!fits(splits)) return {traced(splits)};
     for (const Split split : std::views::reverse(allSplits)) splits[split] = fewest(split, splits);

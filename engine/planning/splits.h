@@ -7,16 +7,18 @@ namespace gesso {
 
 // The ways to make a node smaller, in the order in which they are tried.
 enum class Split : std::uint8_t {
-  Layers,    // A block's weights are held one layer at a time.
-  Tokens,    // Cross-attention and feed-forward layers take some tokens at a time.
-  Batch,     // The model takes some of the pictures at a time,
+  Layers,     // A block's weights are held one layer at a time.
+  Recompute,  // Training computes a block again in place of keeping its activations,
+  State,   // and keeps on the host: with 2 the optimiser's moments, 3 gradients too, 4 weights too.
+  Tokens,  // Cross-attention and feed-forward layers take some tokens at a time.
+  Batch,   // The model takes some of the pictures at a time,
   Guidance,  // and one prompt at a time.
   Frames,    // The VAE takes some of a video's frames at a time,
   Tiles,     // and overlapping tiles. Only these two change more than rounding.
 };
 
-inline constexpr std::array allSplits{Split::Layers,   Split::Tokens, Split::Batch,
-                                      Split::Guidance, Split::Frames, Split::Tiles};
+inline constexpr std::array allSplits{Split::Layers, Split::Recompute, Split::State,  Split::Tokens,
+                                      Split::Batch,  Split::Guidance,  Split::Frames, Split::Tiles};
 
 // How many parts each kind of work is cut into.
 class Splits {

@@ -54,7 +54,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, usedBytes, weightBytes, totalBytes
                                    host, models, evictions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep,
+                                   losses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
                                    activationBytes, diskBytes, transfers, measures, earlierSeconds)

@@ -113,6 +113,7 @@ struct Progress {
   int steps = 0;
   double seconds = 0;         // Since the node started.
   double secondsPerStep = 0;  // The best estimate so far; 0 before the first step.
+  std::vector<float> losses;  // In training: of the last steps up to this one, each sent once.
 };
 
 struct Picture {

@@ -59,6 +59,7 @@ class Denoiser {
 
   virtual const WeightGroup& weights() const = 0;
 
+  virtual bool canBeTrained() const { return false; }
   // Whether the frames of a video must go through it together.
   virtual bool isForVideo() const { return false; }
   // Whether these texts are worth one pass.

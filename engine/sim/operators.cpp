@@ -174,8 +174,8 @@ void registerOperators() {
   kernels.impl("as_strided", TORCH_FN(at::native::as_strided_tensorimpl));
   kernels.impl("_reshape_alias", TORCH_FN(at::native::_reshape_alias));
   // A GPU has one kernel for each of these, where LibTorch's default would make temporaries.
-  for (const char* name :
-       {"convolution", "native_group_norm", "native_layer_norm", "scaled_dot_product_attention"})
+  for (const char* name : {"convolution", "convolution_backward", "native_group_norm",
+                           "native_layer_norm", "scaled_dot_product_attention"})
     kernels.impl(name, onHost());
   library("aten", c10::DispatchKey::AutogradPrivateUse1)
       .impl("scaled_dot_product_attention", torch::CppFunction::makeFallthrough());

@@ -126,6 +126,12 @@ class WholeWorkflowsTest : public QObject {
       }
     }
     seedImages(graph);
+    for (auto& [id, node] : graph.nodes) {
+      if (node.type == "TrainLora") node.inputs["steps"] = node.inputs["sample_steps"] = 2;
+      if (node.type != "LoadTrainingSet") continue;
+      node.inputs["dataset_folder"] = Value(".");
+      node.inputs["skip_faulty"] = Value(true);
+    }
     const Outcome outcome = witness(*openCpuBackend(), models_.path(), graph, {}).outcome;
     QVERIFY2(outcome.report.status == JobStatus::Done, outcome.messages().c_str());
     QVERIFY(!outcome.all<Picture>().empty());

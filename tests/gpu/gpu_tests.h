@@ -39,6 +39,8 @@ void memory(const Rig& rig);
 void adapters(const Rig& rig);
 void largeModels(const Rig& rig);
 void largePlans(const Rig& rig);  // Only on sim.
+void training(const Rig& rig);
+void trainingPlans(const Rig& rig);  // Only on sim.
 void randomBudgets(const Rig& rig);
 void failingAllocations(const Rig& rig);
 void killedWorkers(const Rig& rig);

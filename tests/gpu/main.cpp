@@ -76,6 +76,8 @@ int run(std::vector<std::string> suites) {
                                  {"adapters", adapters},
                                  {"large", largeModels},
                                  {"large-plans", largePlans, "sim"},
+                                 {"training", training},
+                                 {"training-plans", trainingPlans, "sim"},
                                  {"random", randomBudgets},
                                  {"allocations", failingAllocations},
                                  {"kills", killedWorkers},

@@ -12,6 +12,7 @@
 #include "nodes/loaders/part_loaders.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/text/text_nodes.h"
+#include "nodes/training/training_nodes.h"
 #include "nodes/video/video_nodes.h"
 #include "tests/parity/test_nodes.h"
 
@@ -22,6 +23,11 @@ const std::string probePrefix = "probe ";
 
 // A node is a plain function, so this is how a probe hands its tensor to the Workbench.
 thread_local Tensor lastProbed;
+
+std::string asBytes(const RunContext& /*run*/, const Tensor& pixels) {
+  const std::vector<std::uint8_t> bytes = ops::toBytes(pixels);
+  return {bytes.begin(), bytes.end()};
+}
 
 template <typename T>
 NodeType probe() {
@@ -40,6 +46,7 @@ NodeRegistry probedRegistry() {
   }
   for (const auto& types : {nodes::textNodes(), nodes::partLoaderNodes(), nodes::imageNodes()})
     registry.add("built-in", types);
+  registry.add("built-in", nodes::trainerNodes<asBytes>());
   nodes::addFluxNodes(registry);
   nodes::addVideoNodes(registry);
   registry.add("tests", {blockStack()});
@@ -99,6 +106,8 @@ Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed,
                        const std::stop_token& stop) {
   Job job{.graph = graph,
           .modelFolders = {modelsFolder_},
+          .inputFolder = modelsFolder_ / "input",
+          .outputFolder = modelsFolder_ / "output",
           .wantsPixels = true,
           .planOnly = planOnly,
           .caps = caps,
@@ -108,8 +117,12 @@ Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed,
   std::erase_if(job.graph.nodes,
                 [](const auto& entry) { return entry.second.type == "SaveImage"; });
   for (const NodeId& id : probed) {
-    const std::string& type =
-        registry_.catalogue().find(graph.nodes.at(id).type)->outputs.front().type;
+    const NodeSpec& spec = *registry_.catalogue().find(graph.nodes.at(id).type);
+    if (spec.isOutput) {
+      job.targets.push_back(id);
+      continue;
+    }
+    const std::string& type = spec.outputs.front().type;
     job.graph.nodes[probePrefix + id] = {.type = probePrefix + type, .inputs = {{"in", Link{id}}}};
     job.targets.push_back(probePrefix + id);
   }

@@ -83,7 +83,7 @@ class Workbench {
   Workbench(Backend& backend, const Tokenizers& tokenizers, Path modelsFolder,
             NodeRegistry registry = probedRegistry());
 
-  // Runs what the `probed` nodes need, and no output node of the graph's own. Throws unless
+  // Runs what the `probed` nodes need, and no other output node of the graph's own. Throws unless
   // `status` is how the job ends, or is nothing.
   Outcome run(const Graph& graph, const std::vector<NodeId>& probed,
               std::optional<JobStatus> status = JobStatus::Done, const EventSink& listener = {},

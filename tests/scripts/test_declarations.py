@@ -49,11 +49,13 @@ class DeclarationsTest(unittest.TestCase):
             for node in case["prompt"].values()
         }
         # An output node has no wire to record; the tests of files and of merging run those.
-        # Primitives and reroutes never reach the engine.
+        # Primitives and reroutes never reach the engine, and training is compared with PEFT.
         missing = [
             name
             for name, node in self.nodes.items()
-            if name not in covered and node["outputs"] and not node["category"].startswith("utils")
+            if name not in covered
+            and node["outputs"]
+            and not node["category"].startswith(("utils", "training"))
         ]
         self.assertEqual(missing, [])
 

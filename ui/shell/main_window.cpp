@@ -28,6 +28,7 @@
 #include "ui/panels/queue_panel.h"
 #include "ui/panels/run_bar.h"
 #include "ui/panels/start_panel.h"
+#include "ui/panels/training_panel.h"
 #include "ui/services/advice.h"
 #include "ui/shell/menus.h"
 #include "ui/shell/settings.h"
@@ -183,6 +184,10 @@ void MainWindow::addPanels() {
   });
   connect(problems_, &ProblemsPanel::chosen, this,
           [this](const Problem& problem) { goTo(view(), problem.node); });
+
+  auto* training = new TrainingPanel(services_.queue);
+  QDockWidget* plot = docks_.add("training", tr("Training"), training, Qt::BottomDockWidgetArea);
+  connect(training, &TrainingPanel::started, this, [this, plot] { docks_.reveal(*plot, false); });
   connect(problems_, &ProblemsPanel::remedyChosen, this, [this](const Problem& problem) {
     goTo(view(), nodeThatShows(document().root(), {problem.node, problem.input}));
     mend(view(), inOpenGraph(document(), problem));

@@ -85,27 +85,37 @@ void EditedWeights::set(const NamedTensor& tensor, Formula value) {
   }
 }
 
-WeightPatches EditedWeights::patches() const {
-  if (formulas_.empty()) return nullptr;
+std::vector<EditedWeights::Joined> EditedWeights::handles() const {
   std::map<StoredName, std::vector<const NamedTensor*>> piecesOf;
   for (const NamedNetwork& network : networks_) {
     for (const NamedTensor& tensor : network.tensors)
       piecesOf[StoredName(tensor.header, tensor.stored)].push_back(&tensor);
   }
-  PatchTable table{formulas_};
+  std::vector<Joined> all;
   for (const Weight& weight : weights_) {
+    Joined& joined = all.emplace_back(Joined{weight});
+    for (const std::string& part : weight->parts) {
+      std::ranges::copy(piecesOf[StoredName(&weight->file->header(), part)],
+                        std::back_inserter(joined.pieces));
+    }
+  }
+  return all;
+}
+
+WeightPatches EditedWeights::patches() const {
+  if (formulas_.empty()) return nullptr;
+  PatchTable table{formulas_};
+  for (const auto& [weight, pieces] : handles()) {
     std::vector<Formula> before;
     std::vector<Formula> after;
     bool isChanged = false;
-    for (const std::string& part : weight->parts) {
-      for (const NamedTensor* tensor : piecesOf[StoredName(&weight->file->header(), part)]) {
-        const Formula stored = storedFormulaOf(*tensor);
-        const auto changed = formulas_.find(stored->key);
-        const Formula& now = changed == formulas_.end() ? stored : changed->second;
-        isChanged = isChanged || now != stored;
-        before.push_back(tensor->isTransposed ? formula::transposed(stored) : stored);
-        after.push_back(tensor->isTransposed ? formula::transposed(now) : now);
-      }
+    for (const NamedTensor* tensor : pieces) {
+      const Formula stored = storedFormulaOf(*tensor);
+      const auto changed = formulas_.find(stored->key);
+      const Formula& now = changed == formulas_.end() ? stored : changed->second;
+      isChanged = isChanged || now != stored;
+      before.push_back(tensor->isTransposed ? formula::transposed(stored) : stored);
+      after.push_back(tensor->isTransposed ? formula::transposed(now) : now);
     }
     if (isChanged) table.patches[weight->key] = patchFor(weight, before, after);
   }

@@ -31,6 +31,13 @@ class EditedWeights {
   Formula formulaOf(const NamedTensor& tensor) const;
   void set(const NamedTensor& tensor, Formula value);
 
+  // A handle that the model runs, with the tensors that it joins.
+  struct Joined {
+    Weight weight;
+    std::vector<const NamedTensor*> pieces;
+  };
+  std::vector<Joined> handles() const;
+
   // For the model that this was made from.
   WeightPatches patches() const;
 

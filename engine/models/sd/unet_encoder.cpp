@@ -14,7 +14,11 @@ std::int64_t headsAt(const UNetConfig& config, std::size_t level, std::int64_t c
 
 Tensor UNetStage::forward(RunContext& run, Tensor x, const Tensor& time, const PromptKeys& prompt,
                           bool isPerturbed) const {
-  if (residual) x = residual->forward(run, x, time);
+  if (residual) {
+    x = run.recomputable(std::move(x), [this, time](RunContext& own, const Tensor& input) {
+      return residual->forward(own, input, time);
+    });
+  }
   return transformer ? transformer->forward(run, x, prompt, isPerturbed) : x;
 }
 

@@ -83,8 +83,12 @@ SpatialTransformer::SpatialTransformer(const WeightSource& source, std::int64_t 
 Tensor SpatialTransformer::forward(RunContext& run, const Tensor& x, const PromptKeys& prompt,
                                    bool isPerturbed) const {
   Tensor tokens = ops::reshape(input_.forward(run, norm_.forward(run, x)), {x.size(0), -1, width_});
-  for (const TransformerBlock& block : blocks_)
-    tokens = block.forward(run, std::move(tokens), prompt, isPerturbed);
+  for (const TransformerBlock& block : blocks_) {
+    tokens = run.recomputable(std::move(tokens),
+                              [&block, prompt, isPerturbed](RunContext& own, Tensor input) {
+                                return block.forward(own, std::move(input), prompt, isPerturbed);
+                              });
+  }
   return output_.forward(run, ops::reshape(tokens, {x.size(0), x.size(1), x.size(2), width_}), x);
 }
 

@@ -1,0 +1,82 @@
+#include "engine/training/run_folder.h"
+
+#include <sys/file.h>
+#include <cerrno>
+#include <fstream>
+
+#include "engine/ops/dry_run.h"
+
+namespace gesso {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* fingerprintName = "fingerprint.txt";
+
+bool hasFingerprint(const Path& folder, const std::string& fingerprint) {
+  std::string found;
+  std::ifstream(folder / fingerprintName) >> found;
+  return found == fingerprint;
+}
+
+Path folderFor(const Path& stem, const std::string& fingerprint) {
+  std::error_code failure;
+  fs::create_directories(stem.parent_path(), failure);
+  for (const auto& entry : fs::directory_iterator(stem.parent_path(), failure)) {
+    if (entry.path().filename().string().starts_with(stem.filename().string() + "_") &&
+        hasFingerprint(entry.path(), fingerprint))
+      return entry.path();
+  }
+  for (int number = 1;; ++number) {
+    Path folder = formatted("{}_{:05}", stem.string(), number);
+    if (fs::create_directory(folder, failure)) {
+      writeFileAtomically(folder / fingerprintName, fingerprint + "\n");
+      return folder;
+    }
+    if (failure && failure != std::errc::file_exists) throw writeError(folder, failure.value());
+  }
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const Path& stem, const std::string& fingerprint) {
+  if (DryRun::isActive()) return;
+  path_ = folderFor(stem, fingerprint);
+  lock_ = openForReading(path_ / fingerprintName);
+  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw badInput("Another process is training in {}. Wait for it, or choose another name.",
+                   path_.string());
+  }
+  // What a killed run was writing may be many gigabytes.
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(path_, ignored)) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with(".new-") || name.starts_with(".gesso-")) fs::remove(entry.path(), ignored);
+  }
+}
+
+std::shared_ptr<const WeightFile> RunFolder::state() const {
+  std::error_code unreadable;
+  return !path_.empty() && fs::exists(statePath(), unreadable) ? WeightFile::open(statePath())
+                                                               : nullptr;
+}
+
+std::string RunFolder::nextLine(const StepRecord& record) {
+  return formatted("{},{},{},{}\n", ++loggedSteps_, record.loss, record.learningRate,
+                   record.gradientLength);
+}
+
+void RunFolder::restartLog(std::span<const StepRecord> history) {
+  if (path_.empty()) return;
+  loggedSteps_ = 0;
+  std::string text = "step,loss,learning_rate,gradient_norm\n";
+  for (const StepRecord& record : history) text += nextLine(record);
+  writeFileAtomically(path_ / "loss.csv", text);
+}
+
+// A line that fails to be written is no reason to stop, and the state holds them all.
+void RunFolder::log(const StepRecord& record) {
+  if (!path_.empty()) std::ofstream(path_ / "loss.csv", std::ios::app) << nextLine(record);
+}
+
+}  // namespace gesso

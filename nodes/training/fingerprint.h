@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "engine/execution/result_cache.h"
+#include "engine/weights/patch_table.h"
+
+namespace gesso::nodes {
+
+inline std::string fingerprintOf(const ResultKeyBuilder& fields) {
+  const ResultKey key = fields.key();
+  return formatted("{:016x}{:016x}", key[0], key[1]);
+}
+
+// Adds all that decides a network's weights.
+void addWeights(ResultKeyBuilder& fields, const WeightGroup& weights, const WeightPatches& patches);
+
+}  // namespace gesso::nodes

@@ -1,0 +1,280 @@
+#include <algorithm>
+
+#include "engine/core/locations.h"
+#include "engine/core/text.h"
+#include "engine/execution/spare_input.h"
+#include "engine/imageio/image_reader.h"
+#include "engine/models/text_encoder.h"
+#include "engine/models/vae/pictures.h"
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/arranging.h"
+#include "engine/training/tensor_file.h"
+#include "nodes/files/host_buffer.h"
+#include "nodes/image/resizing.h"
+#include "nodes/training/fingerprint.h"
+#include "nodes/training/picture_list.h"
+#include "nodes/training/training_nodes.h"
+
+namespace gesso::nodes {
+namespace {
+
+constexpr Input<Vae> vae{.name = "vae", .tooltip = "The model's VAE."};
+constexpr Input<TextModel> clip{.name = "clip", .tooltip = "The model's text encoder."};
+constexpr Input<Text> folder{
+    .name = "dataset_folder",
+    .tooltip =
+        "A folder under the inputs folder. Captions are in .txt files, or metadata.jsonl or .csv. "
+        "A subfolder such as 10_fox counts ten times."};
+constexpr Input<Text> prompt{.name = "instance_prompt",
+                             .tooltip = "The caption of every picture that has none.",
+                             .multiline = true};
+constexpr Input<int> size{.name = "size",
+                          .tooltip = "The side of a square picture: 512 for SD 1.x, 1024 for SDXL.",
+                          .initial = 512,
+                          .range = {16, 4096},
+                          .step = 8,
+                          .unit = "px"};
+constexpr Input<bool> buckets{
+    .name = "aspect_buckets",
+    .tooltip = "Keeps each picture's proportions, roughly. Otherwise it is cropped to a square.",
+    .initial = true};
+constexpr Input<bool> flips{
+    .name = "flips", .tooltip = "Mirrors pictures half of the time. Not for lettering or faces."};
+constexpr Input<bool> skips{
+    .name = "skip_faulty",
+    .tooltip = "Leaves out pictures that cannot be read or have no caption, in place of stopping."};
+constexpr Output<TrainingSet> result{.name = "TRAINING_SET",
+                                     .tooltip = "The pictures and captions, encoded."};
+
+struct Item {
+  ListedPicture picture;
+  ImageLayout layout;
+  Bucket bucket;
+  TrainingExample example;
+  std::string contents;  // A hash of the file; empty until it is encoded.
+};
+
+// Brackets in a caption are text, and no weights.
+std::string literal(std::string caption) {
+  for (const std::string bracket : {"(", ")"})
+    caption = replaceAll(replaceAll(std::move(caption), "\\" + bracket, bracket), bracket,
+                         "\\" + bracket);
+  return caption;
+}
+
+// The first frame, over white where it is transparent.
+Tensor pixelsOf(RunContext& run, const Item& item) {
+  const ImageLayout& layout = item.layout;
+  const Shape shape{layout.frames, layout.height, layout.width, 4};
+  const auto read = [&](auto samples) { readImage(item.picture.path, layout, samples); };
+  Tensor pixels = layout.isDeep ? filledTensor<float>(shape, DType::Float32, read)
+                                : filledTensor<std::uint8_t>(shape, DType::UInt8, read);
+  pixels = ops::convert(ops::slice(pixels, 0, 0, 1), DType::Float32) / (layout.isDeep ? 1 : 255);
+  const Tensor alpha = ops::slice(pixels, 3, 3, 1);
+  pixels = ops::addProduct(ops::complement(alpha), ops::slice(pixels, 3, 0, 3), alpha);
+  return resizeImage(run, pixels, {item.bucket.height, item.bucket.width, "lanczos", true});
+}
+
+class SetLoader {
+ public:
+  SetLoader(RunContext& run, NodeCall& call) : run_(run), call_(call) {}
+
+  TrainingSet load() {
+    list();
+    reportFaults();
+    encodeCaptions();
+    encodeByBucket();
+    if (!DryRun::isActive())
+      std::erase_if(items_, [](const Item& item) { return item.contents.empty(); });
+    reportFaults();
+    TrainingSet set;
+    ResultKeyBuilder fields;
+    addWeights(fields, call_.get(clip).encoder->weights(), call_.get(clip).patches);
+    fields.add(std::to_string(call_.get(clip).lastLayer.value_or(0)));
+    for (Item& item : items_) {
+      fields.add(formatted("{} {} {}", item.contents, item.example.repeats, item.example.caption));
+      set.examples.push_back(std::move(item.example));
+    }
+    set.fingerprint = fingerprintOf(fields);
+    return set;
+  }
+
+ private:
+  void list() {
+    const std::optional<Path> name = confinedPath(call_.get(folder));
+    path_ = call_.context().job.inputFolder / name.value_or("");
+    if (std::error_code unreadable; !name || !std::filesystem::is_directory(path_, unreadable)) {
+      throw badInput("There is no folder {} under {}. Put the pictures in one there, and name it.",
+                     inQuotes(call_.get(folder)), call_.context().job.inputFolder);
+    }
+    PictureList listed = listPictures(path_, call_.get(prompt));
+    faults_ = std::move(listed.faults);
+    const std::int64_t side = call_.get(size) / 8 * 8;
+    for (ListedPicture& picture : listed.pictures) {
+      run_.throwIfCancelled();
+      try {
+        const ImageLayout layout = readImageLayout(picture.path);
+        const TrainingExample example{.caption = literal(picture.caption),
+                                      .repeats = picture.repeats};
+        items_.push_back(
+            {std::move(picture), layout,
+             call_.get(buckets) ? bucketFor(layout.width, layout.height, side) : Bucket{side, side},
+             example});
+      } catch (const Error& error) {
+        faults_.emplace_back(error.what());
+      }
+    }
+  }
+
+  void reportFaults() {
+    constexpr std::size_t mostListed = 50;
+    std::string listed;
+    for (const std::string& fault : std::span(faults_).first(std::min(faults_.size(), mostListed)))
+      listed += "\n  " + fault;
+    if (faults_.size() > mostListed)
+      listed += formatted("\n  and {} more", faults_.size() - mostListed);
+    if (!faults_.empty() && (items_.empty() || !call_.get(skips))) {
+      throw badInput(
+          "{} has faults. Mend them, give an instance prompt for missing captions, or turn on "
+          "skip_faulty:{}",
+          path_.string(), listed);
+    }
+    if (items_.empty())
+      throw badInput("{} has no PNG, JPEG, WebP, TIFF or EXR picture. Name a folder that does.",
+                     path_.string());
+    if (!faults_.empty()) call_.warn(folder.name, formatted("Left out:{}", listed));
+    faults_.clear();
+  }
+
+  // Each once, and the longest first, so that a dry run's two stand for all.
+  void encodeCaptions() {
+    std::map<std::string, Prompt> prompts;
+    for (const Item& item : items_) prompts[item.example.caption];
+    std::vector<std::string> captions;
+    captions.reserve(prompts.size());
+    for (const auto& [caption, encoded] : prompts) captions.push_back(caption);
+    std::ranges::stable_sort(captions, std::greater(), &std::string::size);
+    const TextModel& model = call_.get(clip);
+    RunContext patched = run_.with(model.patches);
+    TextOptions options;
+    options.lastLayer = model.lastLayer;
+    run_.repeat(std::ssize(captions), [&](std::int64_t i) {
+      const Prompt encoded = prompts[captions[i]] =
+          model.encoder->encode(patched, call_.context().tokenizers, captions[i], options);
+      if (i > 0 || !DryRun::isActive()) return;
+      for (const std::string& other : std::span(captions).subspan(1))
+        prompts[other] = {ops::copy(encoded.hidden),
+                          encoded.pooled.defined() ? ops::copy(encoded.pooled) : Tensor()};
+    });
+    for (Item& item : items_) {
+      // SDXL is told the picture's own size, so that it does not learn the blur of a small one.
+      const auto numbers = std::to_array<std::pair<const char*, std::int64_t>>(
+          {{"width", item.layout.width},
+           {"height", item.layout.height},
+           {"target_width", item.bucket.width},
+           {"target_height", item.bucket.height}});
+      item.example.prompt = prompts.at(item.example.caption);
+      for (const auto& [name, number] : numbers)
+        item.example.prompt.numbers[name] = static_cast<double>(number);
+    }
+  }
+
+  void encodeByBucket() {
+    const Vae& coder = call_.get(vae);
+    std::map<Bucket, std::vector<Item*>> byBucket;
+    for (Item& item : items_) {
+      byBucket[item.bucket].push_back(&item);
+      // Their room is taken now, since a dry run encodes only a few.
+      for (int side = 0; side < (call_.get(flips) ? 2 : 1); ++side) {
+        item.example.latents.push_back(
+            ops::zeros({1, coder.latentChannels(), item.bucket.height / coder.scale(),
+                        item.bucket.width / coder.scale()}));
+      }
+    }
+    int done = 0;
+    call_.reportProgress(0, static_cast<int>(items_.size()));
+    for (auto& [bucket, items] : byBucket) {
+      std::ranges::stable_sort(items, std::greater(), [](const Item* item) {
+        return item->layout.pixels() * (item->layout.isDeep ? 2 : 1);
+      });
+      run_.repeat(std::ssize(items), [&](std::int64_t i) {
+        encode(*items[i]);
+        call_.reportProgress(++done, static_cast<int>(items_.size()));
+      });
+    }
+  }
+
+  void encode(Item& item) {
+    run_.throwIfCancelled();
+    Tensor pixels;
+    ResultKeyBuilder fields;
+    try {
+      if (!DryRun::isActive()) fields.add(readFile(item.picture.path, 1ULL << 30));
+      addWeights(fields, call_.get(vae).weights(), nullptr);
+      fields.add(formatted("{} {} {}", item.bucket.width, item.bucket.height,
+                           item.example.latents.size()));
+      if (!restore(item, cachePath(fields))) pixels = pixelsOf(run_, item);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::BadInput) throw;
+      faults_.emplace_back(error.what());
+      return;
+    }
+    item.contents = fingerprintOf(fields);
+    if (!pixels.defined()) return;
+    std::vector<TensorToWrite> tensors;
+    for (Tensor& latent : item.example.latents) {
+      latent =
+          encodePictures(run_, call_.get(vae), tensors.empty() ? pixels : ops::mirrored(pixels, 2));
+      tensors.push_back(
+          {std::to_string(tensors.size()), latent.shape(), [&latent] { return latent; }});
+    }
+    if (DryRun::isActive() || run_.parts(Split::Tiles, 2) > 1) return;
+    try {
+      replaceFile(cachePath(fields),
+                  [&](const ByteSink& write) { writeTensorFile(tensors, {}, write); });
+    } catch (const Error&) {
+      // It is only a cache.
+    }
+  }
+
+  Path cachePath(ResultKeyBuilder fields) const {
+    fields.add(formatted("{} {}", static_cast<int>(run_.device().kind),
+                         static_cast<int>(run_.dtype(Vae::precision))));
+    return cacheFolder() / "latents" / (fingerprintOf(fields) + ".safetensors");
+  }
+
+  static bool restore(Item& item, const Path& path) {
+    if (DryRun::isActive()) return false;
+    try {
+      const auto file = WeightFile::open(path);
+      for (std::size_t i = 0; i < item.example.latents.size(); ++i)
+        item.example.latents[i] =
+            ops::copy(ops::reshape(file->view(std::to_string(i)), item.example.latents[i].shape()));
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
+  RunContext& run_;
+  NodeCall& call_;
+  Path path_;
+  std::vector<Item> items_;
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+NodeType loadTrainingSet() {
+  return {
+      {.id = "LoadTrainingSet",
+       .title = "Load Training Set",
+       .summary = "Reads a folder of pictures and captions, and encodes them once for training.",
+       .inputs = {vae, clip, folder, prompt, size, buckets, flips, spare(skips)},
+       .outputs = {result}},
+      [](RunContext& run, NodeCall& call) {
+        call.set(result, blaming(folder, [&] { return SetLoader(run, call).load(); }));
+      }};
+}
+
+}  // namespace gesso::nodes

@@ -1,0 +1,271 @@
+#include "engine/core/text.h"
+#include "engine/ops/arithmetic.h"
+#include "tests/gpu/memory_checks.h"
+#include "tests/parity/seeded_models.h"
+#include "tests/parity/test_nodes.h"
+
+namespace gesso::test {
+namespace {
+
+using Inputs = std::map<std::string, Binding>;
+
+// The sample's latents are the training set, and node 9 draws with what was learnt.
+Graph trainingGraph(Graph graph, const char* type, const Inputs& settings) {
+  graph.nodes.at("5").inputs["steps"] = 1;
+  graph.nodes["set"] = {.type = "TrainingSetFromLatents",
+                        .inputs = {{"samples", Link{"5"}}, {"conditioning", Link{"2"}}}};
+  graph.nodes["train"] = {.type = type, .inputs = settings};
+  graph.nodes["train"].inputs.merge(Inputs{{"model", Link{"1", 0}},
+                                           {"clip", Link{"1", 1}},
+                                           {"vae", Link{"1", 2}},
+                                           {"training_set", Link{"set"}},
+                                           {"learning_rate", Value(1e-3)},
+                                           {"steps", Value(2)}});
+  graph.nodes["9"] = graph.nodes.at("5");
+  graph.nodes["9"].inputs["model"] = Link{"train"};
+  return graph;
+}
+
+NodeForecast trainerIn(const Outcome& outcome) {
+  const std::vector<NodeForecast> nodes = outcome.all<Forecast>().at(0).nodes;
+  return *std::ranges::find(nodes, "train", &NodeForecast::node);
+}
+
+std::string placementOf(const Outcome& outcome) {
+  std::vector<std::string> steps;
+  for (const Measure& measure : trainerIn(outcome).measures) {
+    if (measure.kind != "evict")
+      steps.push_back(measure.kind == "offload" ? measure.action : measure.kind);
+  }
+  return join(steps, "; ");
+}
+
+class Classroom {
+ public:
+  explicit Classroom(const Rig& rig) : rig_(rig), backend_(rig.backend) {
+    seededModel(rig, sample_.model);
+    backend_.types = {rig.backend.compute().device};
+    // A GPU's convolutions may sum their gradients in any order.
+    tolerance_ = backend_.types.device.kind == Device::Kind::Cuda ? 1e-2 : 0;
+    sample_.graph.nodes.at("4").inputs = {
+        {"width", Value(64)}, {"height", Value(64)}, {"batch_size", Value(3)}};
+  }
+
+  void everyPlacementLearnsTheSame(const char* type, const std::vector<std::string>& expected) {
+    Workbench bench = fresh();
+    const std::uint64_t held = heldBytes(backend_);
+    const Graph graph = graphOf(type, {{"accumulation", Value(2)}});
+    const Outcome roomy = learn(bench, graph);
+    const Tensor learnt = weightsOf(roomy);
+    std::set<std::string> seen{placementOf(roomy)};
+    const NodeForecast needs = trainerIn(roomy);
+    for (std::uint64_t bytes = needs.activationBytes + needs.residentBytes; bytes > 0;
+         bytes = bytes / 5 * 4) {
+      bench.caps.vram = held + bytes;
+      bench.planOnly = true;
+      const Outcome plan = bench.run(graph, {"train"}, std::nullopt);
+      bench.planOnly = false;
+      if (plan.report.status != JobStatus::Done) break;
+      if (!seen.insert(placementOf(plan)).second) continue;
+      const Outcome outcome = learn(bench, graph);
+      const Forecast forecast = outcome.all<Forecast>().at(0);
+      const std::string what = formatted("{} by {}", type, placementOf(outcome));
+      rig_.report.check(outcome.messages().empty() &&
+                            outcome.report.peakBytes <= forecast.peakBytes &&
+                            forecast.peakBytes <= forecast.budgetBytes,
+                        formatted("{}: peak {} B, forecast {} B {}", what, outcome.report.peakBytes,
+                                  forecast.peakBytes, outcome.messages()));
+      rig_.report.atMost(relativeError(weightsOf(outcome), learnt), tolerance_,
+                         "its weights against no cap");
+    }
+    const std::string all = join(std::vector(seen.begin(), seen.end()), "; ");
+    for (const std::string& step : expected)
+      rig_.report.check(all.find(step) != std::string::npos,
+                        formatted("{} has met \"{}\"", type, step));
+  }
+
+  void stoppingAndSamplingChangeNothing() {
+    const Inputs settings{{"steps", Value(30)},
+                          {"schedule", Value("cosine")},
+                          {"warmup_steps", Value(4)},
+                          {"rank", Value(4)},
+                          {"alpha", Value(8.0)}};
+    Workbench bench = fresh();
+    Graph graph = graphOf("TrainLora", settings);
+    const Outcome unbroken = learn(bench, graph);
+
+    graph.nodes.at("train").inputs["name"] = Value("broken");
+    for (const int last : {10, 20}) {
+      std::stop_source stop;
+      fresh().run(
+          graph, {"train"}, JobStatus::Cancelled,
+          [&](const Event& event) {
+            const auto* progress = std::get_if<Progress>(&event);
+            if (progress != nullptr && progress->node == "train" && progress->step == last)
+              stop.request_stop();
+          },
+          stop.get_token());
+    }
+    const Outcome resumed = bench.run(graph, {"train"});
+    const std::vector<Progress> steps = resumed.all<Progress>();
+    rig_.report.check(
+        steps.size() == 11 && steps.front().step == 20 && steps.front().losses.size() == 20,
+        "stopped at steps 10 and 20, it takes the last 10");
+    rig_.report.atMost(relativeError(weightsOf(resumed), weightsOf(unbroken)), tolerance_,
+                       "against an unbroken run");
+    const auto log = [](const Outcome& outcome) {
+      return readFile(outcome.report.outputs.back(), 1 << 20);
+    };
+    rig_.report.check(tolerance_ > 0 || log(resumed) == log(unbroken),
+                      "with its losses and learning rates");
+
+    const Inputs few{{"steps", Value(4)},
+                     {"rank", Value(4)},
+                     {"alpha", Value(8.0)},
+                     {"learning_rate", Value(0.01)}};
+    const Tensor quiet = weightsOf(learn(bench, graphOf("TrainLora", few)));
+    graph = graphOf("TrainLora", few);
+    graph.nodes.at("train").inputs.merge(
+        Inputs{{"sample_prompt", graph.nodes.at("2").inputs.at("text")},
+               {"sample_every", Value(2)},
+               {"sample_steps", Value(2)}});
+    // Node 6 draws as the samples are drawn, from the file.
+    graph.nodes["one"] = graph.nodes.at("4");
+    graph.nodes["one"].inputs["batch_size"] = 1;
+    graph.nodes["blank"] = graph.nodes.at("3");
+    graph.nodes["blank"].inputs["text"] = Value("");
+    graph.nodes.at("9").inputs = {{"model", Link{"train"}},
+                                  {"positive", Link{"2"}},
+                                  {"negative", Link{"blank"}},
+                                  {"latent_image", Link{"one"}},
+                                  {"steps", Value(2)},
+                                  {"cfg", Value(7.0)},
+                                  {"sampler_name", Value("euler")},
+                                  {"scheduler", Value("normal")}};
+    graph.nodes.at("6").inputs["samples"] = Link{"9"};
+    const Outcome drawn = learn(bench, graph, "6");
+    const std::vector<Picture> pictures = drawn.all<Picture>();
+    std::vector<Tensor> samples;
+    for (const Picture& picture : pictures) {
+      const std::vector<std::uint8_t> bytes(picture.rgb.begin(), picture.rgb.end());
+      if (!picture.isPreview)
+        samples.push_back(
+            ops::fromValues(std::vector<float>(bytes.begin(), bytes.end()), {1, 64, 64, 3}) / 255);
+    }
+    rig_.report.check(samples.size() == 3, "it draws at steps 0, 2 and 4");
+    rig_.report.atMost(relativeError(weightsOf(drawn), quiet), tolerance_,
+                       "its weights against drawing none");
+    rig_.report.atLeast(psnr(drawn.tensors.at("6"), samples.back()), 50,
+                        "the saved LoRA's picture against training's last, dB");
+    rig_.report.atMost(psnr(drawn.tensors.at("6"), samples.front()), 35, "and against its first");
+  }
+
+  void halfPrecisionLearnsNearlyTheSame() {
+    const Graph graph = graphOf("TrainLora", {});
+    const auto records = [&] {
+      Workbench bench = fresh();
+      return readTensors(Path(learn(bench, graph).report.outputs.back())
+                             .replace_filename("state.safetensors"))
+          .at("history");
+    };
+    const Tensor exact = records();
+    const Compute types = backend_.types;
+    backend_.types.half = DType::Float16;
+    rig_.report.atMost(relativeError(records() / exact, exact / exact), 0.05,
+                       "losses and gradients' lengths in fp16");
+    backend_.types = types;
+  }
+
+  void aDivergedRunKeepsItsLastGoodWeights() {
+    Workbench bench = fresh();
+    const Graph graph = graphOf("TrainLora", {{"name", Value("wild")},
+                                              {"steps", Value(50)},
+                                              {"keep_every", Value(1)},
+                                              {"learning_rate", Value(1e6)},
+                                              {"weight_decay", Value(1.0)},
+                                              {"warmup_steps", Value(1)}});
+    const std::string message = bench.run(graph, {"train"}, JobStatus::Failed).messages();
+    const std::size_t start = message.find('/');
+    const std::size_t end = message.find(".safetensors");
+    const bool isNamed = message.find("NaN") != std::string::npos && end != std::string::npos;
+    rig_.report.check(
+        isNamed && ops::allFinite(joined(message.substr(start, end - start) + ".safetensors")),
+        message);
+  }
+
+ private:
+  static RecordedTokenizers tokenizersFor(WorkflowCase sample) {
+    TokenChunk blank{{clipStartToken}, std::vector<float>(clipChunkLength, 1)};
+    blank.ids.resize(clipChunkLength, clipEndToken);
+    sample.chunksByPrompt[""] = {blank};
+    return RecordedTokenizers(sample);
+  }
+
+  Workbench fresh() { return {backend_, tokenizers_, rig_.models}; }
+  Graph graphOf(const char* type, const Inputs& settings) const {
+    return trainingGraph(sample_.graph, type, settings);
+  }
+
+  // Under a new name, or it would find the run done.
+  Outcome learn(Workbench& bench, Graph graph, const NodeId& probed = "train") {
+    graph.nodes.at("train").inputs["name"] = Value(formatted("run {}", ++runs_));
+    return bench.run(graph, {probed});
+  }
+
+  static Tensor joined(const Path& file) {
+    std::vector<Tensor> all;
+    for (const auto& [name, tensor] : readTensors(file)) {
+      if (name.ends_with("weight") && !name.starts_with("mean"))
+        all.push_back(ops::reshape(tensor, {-1}));
+    }
+    return ops::concat(all, 0);
+  }
+
+  static Tensor weightsOf(const Outcome& outcome) {
+    return joined(Path(outcome.report.outputs.back()).replace_filename("state.safetensors"));
+  }
+
+  const Rig& rig_;
+  AdjustedBackend backend_;
+  WorkflowCase sample_ = workflowCases("workflows").front();
+  RecordedTokenizers tokenizers_ = tokenizersFor(sample_);
+  double tolerance_ = 0;
+  int runs_ = 0;
+};
+
+}  // namespace
+
+void training(const Rig& rig) {
+  Classroom room(rig);
+  const bool isHost = rig.backend.compute().device.isHost();
+  if (!isHost) {
+    room.everyPlacementLearnsTheSame("TrainLora", {"stream", "recompute"});
+    room.everyPlacementLearnsTheSame("TrainDreamBooth", {"recompute", "Keeps the optimiser",
+                                                         "Keeps gradients", "Keeps trained"});
+    room.halfPrecisionLearnsNearlyTheSame();
+  }
+  room.stoppingAndSamplingChangeNothing();
+  room.aDivergedRunKeepsItsLastGoodWeights();
+}
+
+void trainingPlans(const Rig& rig) {
+  WorkflowCase sample = workflowCases("workflows").front();
+  const RecordedTokenizers tokenizers(sample);
+  const Path models = rig.models / "headers";
+  writeSeededModel("sd15", models, Contents::HeadersOnly);
+  sample.graph.nodes.at("1").inputs["ckpt_name"] = Value("sd15.safetensors");
+  sample.graph.nodes.at("4").inputs = {{"width", Value(512)}, {"height", Value(512)}};
+  for (const auto& [type, gibibytes] : {std::pair{"TrainLora", 3ULL}, {"TrainDreamBooth", 6}}) {
+    Workbench bench(rig.backend, tokenizers, models);
+    bench.planOnly = true;
+    bench.caps = {gibibytes << 30, 16ULL << 30};
+    const Outcome outcome = bench.run(trainingGraph(sample.graph, type, {}), {"train"});
+    const Forecast forecast = outcome.all<Forecast>().at(0);
+    rig.report.check(forecast.peakBytes <= bench.caps.vram,
+                     formatted("{} in {}G: {}, and {} on the host, by {}", type, gibibytes,
+                               formatBytes(forecast.peakBytes), formatBytes(forecast.hostPeakBytes),
+                               placementOf(outcome)));
+  }
+}
+
+}  // namespace gesso::test

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/services/job_queue.h"
+
+class QLabel;
+class QPushButton;
+
+namespace gesso::ui {
+
+class LossPlot;
+
+// Follows the latest job that trains.
+class TrainingPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit TrainingPanel(JobQueue& queue);
+
+ signals:
+  void started();
+
+ private:
+  void follow(QueueId id, const Event& event);
+  void pauseOrResume();
+  void refresh();
+
+  JobQueue& queue_;
+  QueueId job_ = 0;
+  Progress progress_;
+  QLabel* status_;
+  QPushButton* pause_;
+  LossPlot* plot_;
+};
+
+}  // namespace gesso::ui
