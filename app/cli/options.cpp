@@ -14,6 +14,7 @@ constexpr const char* examples = R"(Examples:
   gesso render out/fox_00001.png
   gesso render fox.gesso.json --each cfg=4,6,8 --count 10
   gesso plan fox.gesso.json --vram 8G
+  gesso train lora --model sd15.safetensors --data photos --prompt "sks dog" --vram 4G
   gesso models get sd-turbo
 
 Exit codes: 0 done, 1 a run failed, 2 bad input, 3 does not fit in memory, 130 interrupted.)";
@@ -324,7 +325,7 @@ class Grammar {
 
   void addOut(CLI::App& app) {
     app.add_option("--out", options_.outputFolder,
-                   &app == &app_ ? "Where pictures go" : "Where pictures go (default: ./out)")
+                   &app == &app_ ? "Where pictures go" : "Where results go (default: ./out)")
         ->type_name("DIR")
         ->take_last()
         ->check(notEmpty());

@@ -12,7 +12,7 @@ inline std::string fingerprintOf(const ResultKeyBuilder& fields) {
   return formatted("{:016x}{:016x}", key[0], key[1]);
 }
 
-// Adds all that decides a network's weights.
+// Adds the start of each weight, so that a model is still known once it is moved or copied.
 void addWeights(ResultKeyBuilder& fields, const WeightGroup& weights, const WeightPatches& patches);
 
 }  // namespace gesso::nodes

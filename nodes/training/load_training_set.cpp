@@ -26,8 +26,7 @@ constexpr Input<Text> folder{
         "A folder under the inputs folder. Captions are in .txt files, or metadata.jsonl or .csv. "
         "A subfolder such as 10_fox counts ten times."};
 constexpr Input<Text> prompt{.name = "instance_prompt",
-                             .tooltip = "The caption of every picture that has none.",
-                             .multiline = true};
+                             .tooltip = "The caption of every picture that has none."};
 constexpr Input<int> size{.name = "size",
                           .tooltip = "The side of a square picture: 512 for SD 1.x, 1024 for SDXL.",
                           .initial = 512,
@@ -181,6 +180,7 @@ class SetLoader {
 
   void encodeByBucket() {
     const Vae& coder = call_.get(vae);
+    addWeights(coderFields_, coder.weights(), nullptr);
     std::map<Bucket, std::vector<Item*>> byBucket;
     for (Item& item : items_) {
       byBucket[item.bucket].push_back(&item);
@@ -207,10 +207,9 @@ class SetLoader {
   void encode(Item& item) {
     run_.throwIfCancelled();
     Tensor pixels;
-    ResultKeyBuilder fields;
+    ResultKeyBuilder fields = coderFields_;
     try {
       if (!DryRun::isActive()) fields.add(readFile(item.picture.path, 1ULL << 30));
-      addWeights(fields, call_.get(vae).weights(), nullptr);
       fields.add(formatted("{} {} {}", item.bucket.width, item.bucket.height,
                            item.example.latents.size()));
       if (!restore(item, cachePath(fields))) pixels = pixelsOf(run_, item);
@@ -259,6 +258,7 @@ class SetLoader {
   RunContext& run_;
   NodeCall& call_;
   Path path_;
+  ResultKeyBuilder coderFields_;
   std::vector<Item> items_;
   std::vector<std::string> faults_;
 };

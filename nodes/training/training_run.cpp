@@ -35,8 +35,7 @@ constexpr Input<double> rate{.name = "learning_rate",
                              .step = 1e-6};
 constexpr Input<Text> samplePrompt{
     .name = "sample_prompt",
-    .tooltip = "If there is one, it is drawn at the start, on the way and at the end.",
-    .multiline = true};
+    .tooltip = "If there is one, it is drawn at the start, on the way and at the end."};
 constexpr Input<int> sampleEvery{.name = "sample_every",
                                  .tooltip = "Steps between those pictures.",
                                  .initial = 100,

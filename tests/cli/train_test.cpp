@@ -59,7 +59,10 @@ class TrainTest : public QObject {
     const auto time = std::filesystem::last_write_time(picture);
     const std::uintmax_t size = std::filesystem::file_size(picture);
     VERIFY_EXIT(work.run(training({})), 0);
-    VERIFY_EXIT(work.run(training({})), 0);
+    work.write("copy.safetensors", selfTestModelBytes());
+    QStringList withCopy = training({});
+    withCopy[withCopy.indexOf("--model") + 1] = "copy.safetensors";
+    VERIFY_EXIT(work.run(withCopy), 0);
     QVERIFY(!std::filesystem::exists(work / "out/lora_00002"));
 
     paint(work, "my pictures/a.png", Qt::green);

@@ -135,7 +135,13 @@ class WholeWorkflowsTest : public QObject {
     const Outcome outcome = witness(*openCpuBackend(), models_.path(), graph, {}).outcome;
     QVERIFY2(outcome.report.status == JobStatus::Done, outcome.messages().c_str());
     QVERIFY(!outcome.all<Picture>().empty());
-    QVERIFY(outcome.report.peakBytes <= outcome.all<Forecast>().front().peakBytes);
+    // What follows training is planned again, with the LoRA that it made.
+    const std::vector<Forecast> forecasts = outcome.all<Forecast>();
+    const bool trains = std::ranges::any_of(
+        graph.nodes, [](const auto& entry) { return entry.second.type == "TrainLora"; });
+    QCOMPARE(forecasts.size(), trains ? 2U : 1U);
+    QVERIFY(outcome.report.peakBytes <=
+            std::ranges::max(forecasts, {}, &Forecast::peakBytes).peakBytes);
   }
 
  private slots:

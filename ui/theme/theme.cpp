@@ -38,7 +38,7 @@ constexpr auto categoryColors = std::to_array<NamedColor>({{"loaders", 0xb39ddb}
                                                            {"image", 0x64b5f6},
                                                            {"mask", 0x81c784},
                                                            {"merging", 0xb39ddb},
-                                                           {"training", 0xf2a65a},
+                                                           {"training", 0xc5d86d},
                                                            {"strings", 0x7fc4d6},
                                                            {"notes", 0xffd500},
                                                            {"utils", 0x8b909c},
