@@ -296,7 +296,7 @@ class TrainingRun {
     const Image picture{decodePictures(run_, call_.get(vae), latent)};
     if (DryRun::isActive()) return;
     writeFileAtomically(path, encode_(run_, picture.pixels));
-    call_.showResult(picture.picture(0), trainer_->stepsDone(), path);
+    call_.showResult(picture.picture(0), 0, path);
   }
 
   RunContext& run_;

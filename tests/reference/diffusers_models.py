@@ -39,7 +39,7 @@ def load_checkpoint(model: Model, path: Path) -> Components:
     clip = CLIPTextModel(CLIPTextConfig(**architectures.clip_config(model)))
     if model.family == "sd1":
         clip_state = convert.convert_ldm_clip_checkpoint(state)
-        del clip_state["text_model.embeddings.position_ids"]
+        clip_state.pop("text_model.embeddings.position_ids", None)
     else:
         clip_state = convert.convert_open_clip_checkpoint(clip, state)
     clip.load_state_dict(clip_state)

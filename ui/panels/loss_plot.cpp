@@ -12,7 +12,7 @@ namespace gesso::ui {
 
 LossPlot::LossPlot(QWidget* parent) : QWidget(parent) {
   setAccessibleName(tr("Loss at each step"));
-  setMinimumHeight(80);
+  setMinimumHeight(130);
 }
 
 void LossPlot::add(int step, int steps, const std::vector<float>& losses) {

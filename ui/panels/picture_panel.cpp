@@ -79,6 +79,11 @@ void PicturePanel::addResult(const QImage& picture, const QString& path) {
   showPreview({});
 }
 
+void PicturePanel::showLatest() {
+  shown_ = std::max(static_cast<int>(results_.size()) - 1, 0);
+  refresh();
+}
+
 void PicturePanel::endRun() {
   running_ = false;
   showPreview({});

@@ -22,6 +22,7 @@ class PicturePanel : public QWidget {
   void beginRun();
   void showPreview(const QImage& preview);
   void addResult(const QImage& picture, const QString& path);
+  void showLatest();
   // A preview that no result followed gives way to the last results.
   void endRun();
 

@@ -33,6 +33,7 @@ TrainingPanel::TrainingPanel(JobQueue& queue)
 }
 
 void TrainingPanel::follow(QueueId id, const Event& event) {
+  if (id == job_ && std::holds_alternative<Picture>(event)) emit pictureArrived();
   const auto* progress = std::get_if<Progress>(&event);
   if (progress == nullptr || progress->losses.empty()) return;
   progress_ = *progress;
@@ -72,8 +73,8 @@ void TrainingPanel::refresh() {
     text += job != nullptr && job->hasFailed() ? tr(" · failed") : tr(" · paused");
   } else if (isPausing) {
     text += tr(" · saving…");
-  } else if (progress_.secondsPerStep > 0) {
-    text += tr(" · %1 left").arg(formatDuration(progress_.secondsPerStep * left));
+  } else if (job->isRunning() && queue_.secondsLeft(*job)) {
+    text += tr(" · %1 left").arg(formatDuration(queue_.secondsLeft(*job).value_or(0)));
   }
   status_->setText(text);
 }

@@ -20,6 +20,7 @@ class TrainingPanel : public QWidget {
 
  signals:
   void started();
+  void pictureArrived();
 
  private:
   void follow(QueueId id, const Event& event);

@@ -187,6 +187,7 @@ void MainWindow::addPanels() {
 
   auto* training = new TrainingPanel(services_.queue);
   QDockWidget* plot = docks_.add("training", tr("Training"), training, Qt::BottomDockWidgetArea);
+  connect(training, &TrainingPanel::pictureArrived, pictures, &PicturePanel::showLatest);
   connect(training, &TrainingPanel::started, this, [this, plot] { docks_.reveal(*plot, false); });
   connect(problems_, &ProblemsPanel::remedyChosen, this, [this](const Problem& problem) {
     goTo(view(), nodeThatShows(document().root(), {problem.node, problem.input}));
