@@ -139,6 +139,8 @@ class NodeCall {
 
   const JobContext& context() const { return job_; }
   double secondsSinceStart() const;
+  // A hash of all that this call depends on.
+  const std::string& key() const { return stateKey_; }
 
   void warn(const std::string& input, const std::string& message);
   void note(const std::string& message);

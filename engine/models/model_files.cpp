@@ -75,7 +75,7 @@ std::string denoiserPrefix(const SafetensorsHeader& header) {
 }
 
 std::optional<std::string> vaePrefix(const SafetensorsHeader& header) {
-  for (const std::string prefix : {"first_stage_model.", "vae.", ""}) {
+  for (std::string prefix : {"first_stage_model.", "vae.", ""}) {
     if (header.find(prefix + "decoder.conv_in.weight") != nullptr) return prefix;
   }
   return std::nullopt;

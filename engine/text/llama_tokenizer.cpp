@@ -29,7 +29,10 @@ std::string fromBase64(std::string_view text) {
   int count = 0;
   for (const char digit : text.substr(0, text.find('='))) {
     bits = bits << 6 | (digits.find(digit) & 63);
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
   }
   return bytes;
 }

@@ -20,7 +20,7 @@ struct TrainingSet {
 
   std::vector<TrainingExample> examples;  // At least one.
   bool hasCaptions = true;                // Otherwise only their encodings.
-  std::string fingerprint;                // Of the contents, wherever they came from.
+  std::string fingerprint;                // Equal for sets that teach the same.
 };
 
 }  // namespace gesso

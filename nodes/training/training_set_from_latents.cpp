@@ -1,6 +1,3 @@
-#include "engine/ops/dry_run.h"
-#include "engine/ops/matrices.h"
-#include "nodes/training/fingerprint.h"
 #include "nodes/training/training_nodes.h"
 
 namespace gesso::nodes {
@@ -17,15 +14,10 @@ void execute(RunContext& /*run*/, NodeCall& call) {
   const Tensor& batch = call.get(samples).samples;
   const Prompt& first = call.get(caption).prompts.front();
   const Prompt prompt{.hidden = first.hidden, .pooled = first.pooled, .numbers = first.numbers};
-  TrainingSet set{.hasCaptions = false};
+  // Not of the latents' own bits, since a sampler rounds differently under another budget.
+  TrainingSet set{.hasCaptions = false, .fingerprint = call.key()};
   for (std::int64_t i = 0; i < batch.size(0); ++i)
     set.examples.push_back({{ops::slice(batch, 0, i, 1)}, prompt});
-  ResultKeyBuilder fields;
-  for (const Tensor& tensor : {batch, prompt.hidden}) {
-    const Tensor packed = ops::copy(tensor);
-    if (!DryRun::isActive()) fields.add(ops::memoryOf(packed));
-  }
-  set.fingerprint = fingerprintOf(fields);
   call.set(result, std::move(set));
 }
 

@@ -50,7 +50,7 @@ def main() -> int:
         draw_signs(work / "held", HELD_OUT, 3)
 
         def gesso(*words: str | Path) -> list[str]:
-            places = ["--models", work / "models", "--out", work / "models/loras", "--json"]
+            places = [f"--models={work}/models", f"--out={work}/models/loras", "--json"]
             outputs: list[str] = json.loads(
                 subprocess.check_output([arguments.gesso, *words, *places])
             )["outputs"]

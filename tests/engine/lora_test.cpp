@@ -3,6 +3,7 @@
 #include "engine/check/check.h"
 #include "engine/check/model_facts.h"
 #include "engine/core/text.h"
+#include "engine/formats/byte_order.h"
 #include "engine/layers/layers.h"
 #include "engine/memory/residency.h"
 #include "engine/models/naming/named_tensors.h"
@@ -132,30 +133,46 @@ class LoraTest : public QObject {
     QVERIFY(relativeError(latent, tiny_.result(drawing("tiny-sdxl-diffusers"))) > 1e-2);
   }
 
-  void aSmallChangeToAnFp8WeightIsKept() {
+  void aSmallChangeToACoarseWeightIsKept_data() {
+    QTest::addColumn<QByteArray>("bytes");
+    // Each holds 32 weights of 1.
+    QTest::newRow("fp8") << QByteArray::fromStdString(safetensorsBytes(
+        R"({"weight": {"dtype": "F8_E4M3", "shape": [1, 32], "data_offsets": [0, 32]}})",
+        std::string(32, '\x38')));
+    const auto number = [](std::uint64_t value, std::size_t width) {
+      return numberBytes(value, width, Endian::Little);
+    };
+    std::string gguf = "GGUF" + number(3, 4) + number(1, 8) + number(0, 8) + number(6, 8) +
+                       "weight" + number(2, 4) + number(32, 8) + number(1, 8) + number(2, 4) +
+                       number(0, 8);
+    gguf.resize(96);
+    QTest::newRow("Q4_0") << QByteArray::fromStdString(gguf + number(0x3C00, 2) +
+                                                       std::string(16, '\x99'));
+  }
+  void aSmallChangeToACoarseWeightIsKept() {
+    QFETCH(const QByteArray, bytes);
     const ScratchFolder folder;
-    writeFileAtomically(
-        folder / "model",
-        safetensorsBytes(
-            R"({"weight": {"dtype": "F8_E4M3", "shape": [1, 1], "data_offsets": [0, 1]}})",
-            "\x38"));
+    writeFileAtomically(folder / "model", bytes.toStdString());
     const Tensor one = ops::zeros({1, 1}) + 1.0;
-    writeTensors(folder / "lora", {{"tenth", one * 0.1}});
-    const WeightSource source(WeightFile::open(folder / "model"), "", Precision::Full);
-    const Standalone<Linear> layer(source, 1, 1, Bias::Absent);
+    const Tensor ones = ops::repeat(one, 1, 32);
+    writeTensors(folder / "lora", {{"tenth", one * 0.1}, {"tenths", ones * 0.1}});
+    const WeightSource source =
+        WeightSource(WeightFile::open(folder / "model"), "", Precision::Full).compact();
+    const Standalone<Linear> layer(source, 32, 1, Bias::Absent);
     const Weight weight = source.group().front();
     const Formula before = formula::stored(weight->file, "weight");
     const Formula tenth = formula::stored(WeightFile::open(folder / "lora"), "tenth");
+    const Formula tenths = formula::stored(tenth->file, "tenths");
     // As a side path, then computed.
     for (const Formula& change :
-         {formula::product(tenth, tenth), formula::hadamard(tenth, tenth)}) {
+         {formula::product(tenth, tenths), formula::hadamard(tenths, tenths)}) {
       const Formula after = formula::sum({{before}, {change}});
       PatchTable table;
       table.patches[weight->key] = patchFor(weight, {&before, 1}, {&after, 1});
       const std::unique_ptr<Backend> backend = openCpuBackend();
       Residency weights(*backend);
       RunContext run = RunContext(weights, {}).with(std::make_shared<const PatchTable>(table));
-      VERIFY_CLOSE(layer.forward(run, one), one * 1.01, 1e-6);
+      VERIFY_CLOSE(layer.forward(run, ones / 32), one * 1.01, 1e-6);
     }
   }
 

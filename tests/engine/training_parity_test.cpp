@@ -100,7 +100,7 @@ class TrainingParityTest : public QObject {
                                caption,
                                example[3]});
     }
-    const bool isLora = sample["layers"] != "";
+    const bool isLora = !sample["layers"].get<std::string>().empty();
     Trainee trainee =
         isLora ? loraTrainee(*model.diffusion, sample["text"] ? model.text.get() : nullptr,
                              {4, 8, sample["layers"] == "transformer"}, 0)

@@ -160,6 +160,21 @@ class Classroom {
     rig_.report.atMost(psnr(drawn.tensors.at("6"), samples.front()), 35, "and against its first");
   }
 
+  void aFailedAllocationLosesNothing() {
+    Workbench bench = fresh();
+    const Graph graph = graphOf("TrainLora", {{"steps", Value(3)}});
+    const Tensor learnt = weightsOf(learn(bench, graph));
+    const std::uint64_t count = withFailingOperator(backend_, 0, [&] { learn(bench, graph); });
+    for (const std::uint64_t tenths : {1, 5, 9}) {
+      Outcome outcome;
+      withFailingOperator(backend_, count * tenths / 10, [&] { outcome = learn(bench, graph); });
+      rig_.report.check(outcome.all<Forecast>().size() > 1,
+                        formatted("an allocation fails {}0% of the way", tenths));
+      rig_.report.atMost(relativeError(weightsOf(outcome), learnt), tolerance_,
+                         "its weights against no failure");
+    }
+  }
+
   void halfPrecisionLearnsNearlyTheSame() {
     const Graph graph = graphOf("TrainLora", {});
     const auto records = [&] {
@@ -171,7 +186,7 @@ class Classroom {
     const Tensor exact = records();
     const Compute types = backend_.types;
     backend_.types.half = DType::Float16;
-    rig_.report.atMost(relativeError(records() / exact, exact / exact), 0.05,
+    rig_.report.atMost(relativeError(records() / exact, ops::zeros(exact.shape()) + 1.0), 0.05,
                        "losses and gradients' lengths in fp16");
     backend_.types = types;
   }
@@ -242,6 +257,7 @@ void training(const Rig& rig) {
     room.everyPlacementLearnsTheSame("TrainLora", {"stream", "recompute"});
     room.everyPlacementLearnsTheSame("TrainDreamBooth", {"recompute", "Keeps the optimiser",
                                                          "Keeps gradients", "Keeps trained"});
+    room.aFailedAllocationLosesNothing();
     room.halfPrecisionLearnsNearlyTheSame();
   }
   room.stoppingAndSamplingChangeNothing();

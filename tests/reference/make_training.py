@@ -193,7 +193,7 @@ def train(student: Student) -> dict[str, torch.Tensor]:
 
 def main() -> None:
     comfy = comfyui.argument_parser(__doc__).parse_args().comfyui
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             results = train(Student(case, Path(folder), comfy))

@@ -36,7 +36,8 @@ ops::Rotation rotationFor(RunContext& run, std::int64_t textTokens,
   std::int64_t tokens = textTokens;
   for (const PatchGrid& grid : grids) tokens += grid.rows * grid.columns;
   return rotationOf(run, tokens, std::ssize(waves), [&](std::int64_t token, std::int64_t pair) {
-    if ((token -= textTokens) < 0) return 0.0;
+    if (token < textTokens) return 0.0;
+    token -= textTokens;
     auto grid = grids.begin();
     for (; token >= grid->rows * grid->columns; ++grid) token -= grid->rows * grid->columns;
     const std::array place{grid->layer, grid->top + token / grid->columns,

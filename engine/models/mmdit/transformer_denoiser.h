@@ -5,6 +5,7 @@
 #include "engine/models/control_model.h"
 #include "engine/models/model.h"
 #include "engine/models/pass_inputs.h"
+#include "engine/weights/weight_source.h"
 
 namespace gesso::mmdit {
 
