@@ -12,6 +12,7 @@ namespace gesso::ui {
 
 LossPlot::LossPlot(QWidget* parent) : QWidget(parent) {
   setAccessibleName(tr("Loss at each step"));
+  setFocusPolicy(Qt::TabFocus);
   setMinimumHeight(130);
 }
 
