@@ -1,6 +1,6 @@
 #include "engine/training/tensor_file.h"
 
-#include "engine/core/json.h"
+#include "engine/formats/safetensors_start.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/matrices.h"
 
@@ -8,21 +8,11 @@ namespace gesso {
 
 void writeTensorFile(const std::vector<TensorToWrite>& tensors,
                      const std::map<std::string, std::string>& metadata, const ByteSink& write) {
-  Json header{{"__metadata__", metadata}};
-  header["__metadata__"]["format"] = "pt";
-  std::uint64_t offset = 0;
-  for (const TensorToWrite& tensor : tensors) {
-    std::uint64_t bytes = sizeof(float);
-    for (const std::int64_t size : tensor.shape) bytes *= size;
-    header[tensor.name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + bytes}}};
-    offset += bytes;
-  }
-  std::string text = compactJson(header);
-  text.resize((text.size() + 7) / 8 * 8, ' ');
-  const std::uint64_t length = text.size();
-  if (!DryRun::isActive())
-    write(std::string(reinterpret_cast<const char*>(&length), sizeof length) + text);
+  std::vector<ListedTensor> listed;
+  listed.reserve(tensors.size());
+  for (const TensorToWrite& tensor : tensors)
+    listed.push_back({tensor.name, "F32", sizeof(float), tensor.shape});
+  if (!DryRun::isActive()) write(safetensorsStart(listed, metadata));
   for (const TensorToWrite& tensor : tensors) {
     const Tensor value = ops::toHost(tensor.value());
     if (!DryRun::isActive()) write(ops::memoryOf(value));

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/core/json.h"
+#include "engine/formats/safetensors_start.h"
 #include "engine/memory/weight_reader.h"
 #include "engine/models/editing/saved_model.h"
 #include "engine/ops/dry_run.h"
@@ -36,24 +36,14 @@ DType exactTypeOf(const RunContext& run, const WeightDescription& weight) {
 }
 
 std::string headerBytes(const SavedModel& model, const std::vector<Entry>& entries) {
-  Json header = Json::object();
-  header["__metadata__"] = model.metadata;
-  header["__metadata__"]["format"] = "pt";
+  std::vector<ListedTensor> listed;
+  listed.reserve(model.markers.size() + entries.size());
   for (const std::string& marker : model.markers)
-    header[marker] = {{"dtype", "F32"}, {"shape", Json::array({0})}, {"data_offsets", {0, 0}}};
-  std::uint64_t offset = 0;
-  for (const auto& [name, weight, type] : entries) {
-    std::uint64_t bytes = elementBytes(type);
-    for (const std::int64_t size : weight.shape) bytes *= size;
-    header[name] = {{"dtype", typeNames.at(static_cast<std::size_t>(type))},
-                    {"shape", weight.shape},
-                    {"data_offsets", {offset, offset + bytes}}};
-    offset += bytes;
-  }
-  std::string text = compactJson(header);
-  text.resize((text.size() + 7) / 8 * 8, ' ');
-  const std::uint64_t length = text.size();
-  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
+    listed.push_back({marker, "F32", sizeof(float), {0}});
+  for (const auto& [name, weight, type] : entries)
+    listed.push_back(
+        {name, typeNames.at(static_cast<std::size_t>(type)), elementBytes(type), weight.shape});
+  return safetensorsStart(listed, model.metadata);
 }
 
 }  // namespace
