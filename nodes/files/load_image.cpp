@@ -1,7 +1,7 @@
 #include "engine/imageio/image_reader.h"
 #include "engine/ops/arithmetic.h"
 #include "nodes/files/file_nodes.h"
-#include "nodes/files/host_buffer.h"
+#include "nodes/files/rgba.h"
 
 namespace gesso::nodes {
 namespace {
@@ -18,15 +18,6 @@ constexpr Output<ImageMask> channelMask{.name = "MASK", .tooltip = "The chosen c
 
 // ComfyUI's mask for a picture with no alpha.
 constexpr std::int64_t blankMaskSide = 64;
-
-// [frames, height, width, 4]. The decoder's own buffers are gone before the larger fp32 tensors
-// come, so a dry run need not count them.
-Tensor rgbaOf(const Path& path, const ImageLayout& layout) {
-  const Shape shape{layout.frames, layout.height, layout.width, 4};
-  const auto read = [&](auto samples) { readImage(path, layout, samples); };
-  return layout.isDeep ? filledTensor<float>(shape, DType::Float32, read)
-                       : filledTensor<std::uint8_t>(shape, DType::UInt8, read);
-}
 
 Tensor channelsOf(const Tensor& rgba, std::int64_t first, std::int64_t count) {
   const Tensor part = ops::slice(rgba, 3, first, count);

@@ -8,8 +8,9 @@
 #include "engine/models/vae/pictures.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/arranging.h"
+#include "engine/ops/dry_run.h"
 #include "engine/training/tensor_file.h"
-#include "nodes/files/host_buffer.h"
+#include "nodes/files/rgba.h"
 #include "nodes/image/resizing.h"
 #include "nodes/training/fingerprint.h"
 #include "nodes/training/picture_list.h"
@@ -64,10 +65,7 @@ std::string literal(std::string caption) {
 // The first frame, over white where it is transparent.
 Tensor pixelsOf(RunContext& run, const Item& item) {
   const ImageLayout& layout = item.layout;
-  const Shape shape{layout.frames, layout.height, layout.width, 4};
-  const auto read = [&](auto samples) { readImage(item.picture.path, layout, samples); };
-  Tensor pixels = layout.isDeep ? filledTensor<float>(shape, DType::Float32, read)
-                                : filledTensor<std::uint8_t>(shape, DType::UInt8, read);
+  Tensor pixels = rgbaOf(item.picture.path, layout);
   pixels = ops::convert(ops::slice(pixels, 0, 0, 1), DType::Float32) / (layout.isDeep ? 1 : 255);
   const Tensor alpha = ops::slice(pixels, 3, 3, 1);
   pixels = ops::addProduct(ops::complement(alpha), ops::slice(pixels, 3, 0, 3), alpha);
