@@ -79,6 +79,7 @@ function(gesso_test name)
   target_precompile_headers(${name}_tests PRIVATE ${GESSO_COMMON_HEADERS} <QTest>)
   # Optimising a test takes far longer than running it.
   target_compile_options(${name}_tests PRIVATE -O0)
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  # Failures only, so that a log which is cut short still shows them.
+  add_test(NAME ${name} COMMAND ${name}_tests -silent)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endfunction()
