@@ -27,10 +27,9 @@ gesso_library(recognition TOGETHER
   LINK gesso_formats gesso_library)
 gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check TOGETHER SOURCES check/*.cpp LINK gesso_library gesso_recognition)
-gesso_library(protocol SOURCES protocol/*.cpp LINK gesso_formats)
+gesso_library(protocol TOGETHER SOURCES protocol/*.cpp LINK gesso_formats)
 if(GESSO_ENGINE_ONLY)
-  gesso_library(client SOURCES client/client.cpp client/running_job.cpp client/worker_process.cpp
-    LINK gesso_protocol)
+  gesso_library(client SOURCES client/client.cpp client/running_job.cpp LINK gesso_protocol)
 else()
   gesso_library(client TOGETHER SOURCES client/*.cpp LINK gesso_protocol)
   target_link_libraries(gesso_client PRIVATE PkgConfig::SQLITE PkgConfig::UTF8PROC)
@@ -49,7 +48,8 @@ gesso_library(sim SOURCES sim/*.cpp LINK gesso_memory)
 target_link_libraries(gesso_sim PRIVATE torch)
 add_subdirectory(cuda)
 gesso_library(layers TOGETHER SOURCES layers/*.cpp LINK gesso_memory)
-gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_memory)
+gesso_library(parallel TOGETHER SOURCES parallel/*.cpp LINK gesso_links gesso_protocol)
+gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_memory gesso_parallel)
 gesso_library(models PRECOMPILE TOGETHER SOURCES models/*.cpp models/*/*.cpp
   EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings|encoder_places)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)

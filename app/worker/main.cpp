@@ -19,11 +19,12 @@ bool writeFrame(const VideoFrame& frame) {
 
 int run(int argc, char** argv) {
   CLI::App app("Gesso's engine. The studio and the command line start it themselves.");
-  std::string device = "auto";
-  int threads = 0;
+  WorkerOptions options;
+  std::string setup = "{}";
   std::string cataloguePath;
-  app.add_option("--device", device, "auto, cpu, cuda, cuda:N or sim");
-  app.add_option("--threads", threads, "CPU threads; 0 for one on each core");
+  app.add_option("--device", options.device, "auto, cpu, cuda, cuda:N or sim");
+  app.add_option("--threads", options.threads, "CPU threads; 0 for one on each core");
+  app.add_option("--setup", setup, "The rest of its settings, as JSON");
   app.add_option("--write-node-catalogue", cataloguePath,
                  "Write the nodes' declarations to this file, and exit");
   std::string videoPath;
@@ -38,8 +39,8 @@ int run(int argc, char** argv) {
     return 0;
   }
   const NodeRegistry registry = nodes::builtinRegistry();
-  if (cataloguePath.empty())
-    return serve([&] { return openDevice(device, threads); }, registry, *builtinTokenizers());
+  options.setup = parseSetup(setup);
+  if (cataloguePath.empty()) return serve(options, registry, *builtinTokenizers());
   writeFileAtomically(cataloguePath,
                       serializeNodeCatalogue(catalogueFor({}, registry.catalogue())));
   return 0;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/client/worker_process.h"
 #include "engine/core/locations.h"
+#include "engine/core/text.h"
+#include "engine/protocol/worker_process.h"
 
 namespace gesso {
 namespace {
@@ -52,6 +53,8 @@ void Client::setPinnedModels(std::set<std::string> models) {
 }
 
 void Client::setPaused(bool paused) { post(Pause{paused}); }
+
+void Client::retune(Tuning tuning) { post(std::move(tuning)); }
 
 int Client::workerProcessId() const {
   const std::scoped_lock lock(mutex_);
@@ -118,6 +121,14 @@ void Client::handle(Pause pause) {
   }
 }
 
+void Client::handle(const Tuning& tuning) {
+  options_.tuning = tuning;
+  if (worker_) {
+    dismissed_ = true;
+    worker_->kill();
+  }
+}
+
 void Client::handle(const Event& event) {
   // The worker measures memory on another thread, which runs on while the engine hangs.
   if (!std::holds_alternative<MemoryUse>(event)) {
@@ -126,7 +137,8 @@ void Client::handle(const Event& event) {
   }
   if (running_) running_->follow(event);
   if (const auto* stopped = std::get_if<EngineStopped>(&event)) {
-    fault_ = stopped->message;  // Reported once the process has gone.
+    // Reported once the process has gone. Any later one is a consequence.
+    if (!fault_) std::tie(fault_, faultyRank_) = std::pair(stopped->message, stopped->rank);
     worker_->kill();
   } else if (const auto* finished = std::get_if<JobFinished>(&event);
              finished != nullptr && running_) {
@@ -138,15 +150,31 @@ void Client::handle(const Event& event) {
   }
 }
 
+// Rank 0 of several sends heartbeats whatever happens, and judges for itself who works.
+std::chrono::milliseconds Client::patience() const {
+  if (options_.tuning.devices.size() < 2) return options_.patience;
+  return std::chrono::milliseconds(
+      static_cast<std::int64_t>(1000 * options_.tuning.patienceSeconds));
+}
+
+std::string Client::leaveOutRank(const std::string& how) {
+  std::vector<std::string>& devices = options_.tuning.devices;
+  if (devices.size() < 2) return how;
+  const std::string lost = devices.at(faultyRank_);
+  devices.erase(devices.begin() + faultyRank_);
+  return formatted("on {} (rank {}) {}, which leaves {}", lost, faultyRank_, how,
+                   join(devices, ", "));
+}
+
 // A wait runs on through steps that are no sign of life, or they would hide a hang.
 void Client::startWait() {
-  waitEnd_ = std::chrono::steady_clock::now() + options_.patience / waitsOfPatience;
+  waitEnd_ = std::chrono::steady_clock::now() + patience() / waitsOfPatience;
 }
 
 void Client::noteSilence() {
   if (state_ != WorkerState::Busy || ++silentWaits_ != waitsOfPatience) return;
   fault_ = formatted("hung (no sign of life for {:g} s)",
-                     std::chrono::duration<double>(options_.patience).count());
+                     std::chrono::duration<double>(patience()).count());
   worker_->kill();
 }
 
@@ -161,9 +189,10 @@ void Client::handle(WorkerEnded /*ended*/) {
   if (std::exchange(dismissed_, false)) {
     listener_(MemoryUse{});
   } else if (was == WorkerState::Busy) {
-    recoverFrom(fault.value_or(how));
+    recoverFrom(leaveOutRank(fault.value_or(how)));
   } else if (was == WorkerState::Idle) {
-    listener_(EngineStopped{formatted("The engine {}. The next run starts a new one.", how)});
+    listener_(EngineStopped{formatted("The engine {}. The next run starts a new one.",
+                                      leaveOutRank(fault.value_or(how)))});
   } else if (fault) {
     refuseAll(*fault, JobStatus::BadInput);
   } else if (running_) {
@@ -172,6 +201,7 @@ void Client::handle(WorkerEnded /*ended*/) {
     refuseAll(formatted("The engine {} while starting. `gesso doctor` checks the set-up.", how),
               JobStatus::Failed);
   }
+  faultyRank_ = 0;
   if (running_ && cancelling_) finish(running_->ended(JobStatus::Cancelled));
 }
 
@@ -204,11 +234,12 @@ void Client::finish(const JobFinished& report) {
 }
 
 void Client::startWorker() {
+  const std::vector<std::string>& devices = options_.tuning.devices;
   try {
     auto worker = std::make_unique<WorkerProcess>(
         options_.worker.empty() ? programFolder() / "gesso-worker" : options_.worker,
-        std::vector<std::string>{"--device", options_.device, "--threads",
-                                 std::to_string(options_.threads)});
+        workerArguments(devices.empty() ? options_.device : devices.front(), options_.threads,
+                        {options_.tuning}));
     const std::scoped_lock lock(mutex_);
     worker_ = std::move(worker);
   } catch (const Error& error) {

@@ -13,6 +13,7 @@
 #include "engine/client/running_job.h"
 #include "engine/core/files.h"
 #include "engine/protocol/messages.h"
+#include "engine/protocol/worker_setup.h"
 
 namespace gesso {
 
@@ -25,11 +26,12 @@ struct ClientOptions {
   Path worker;      // Empty: gesso-worker beside this program.
   // A worker that has a job and gives no sign of life for this long has hung.
   std::chrono::milliseconds patience = std::chrono::minutes(2);
+  Tuning tuning;  // Its devices, if it has any, take the place of `device`.
 };
 
 // Starts a worker and feeds it jobs in order. A worker that dies, hangs or loses its device is
-// replaced, and its job goes on from the last step. No call waits on the worker, and any thread may
-// make them.
+// replaced, and its job goes on from the last step. Of several devices, the one to blame is left
+// out from then on. No call waits on the worker, and any thread may make them.
 class Client {
  public:
   // Called on the client's own thread, one event at a time. It may call the client.
@@ -57,6 +59,9 @@ class Client {
   // Jobs wait, and the running one loses only the step that it was in.
   void setPaused(bool paused);
 
+  // Starts a new worker with it. The running job loses only the step that it was in.
+  void retune(Tuning tuning);
+
   // 0 while there is no worker.
   int workerProcessId() const;
 
@@ -69,7 +74,7 @@ class Client {
     JobId id = 0;
     std::function<Job()> make;
   };
-  using Step = std::variant<Order, Cancel, Unload, Pause, Event, WorkerEnded>;
+  using Step = std::variant<Order, Cancel, Unload, Pause, Tuning, Event, WorkerEnded>;
 
   enum class WorkerState : std::uint8_t { Absent, Starting, Idle, Busy };
 
@@ -79,8 +84,11 @@ class Client {
   void handle(const Cancel& cancel);
   void handle(const Unload& unload);
   void handle(Pause pause);
+  void handle(const Tuning& tuning);
   void handle(const Event& event);
   void handle(WorkerEnded ended);
+  std::chrono::milliseconds patience() const;
+  std::string leaveOutRank(const std::string& how);
   void noteSilence();
   void startWait();
   void startWorker();
@@ -107,8 +115,9 @@ class Client {
   bool cancelling_ = false;
   bool paused_ = false;
   WorkerState state_ = WorkerState::Absent;
-  bool dismissed_ = false;            // The worker is being ended for a pause,
-  std::optional<std::string> fault_;  // or for this fault.
+  bool dismissed_ = false;            // The worker is being ended for a pause or a new tuning,
+  std::optional<std::string> fault_;  // or for this fault,
+  int faultyRank_ = 0;                // of this rank.
   bool lastWasPlan_ = false;
   int silentWaits_ = 0;
   std::chrono::steady_clock::time_point waitEnd_;

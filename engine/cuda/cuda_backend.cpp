@@ -11,6 +11,8 @@
 #include <new>
 
 #include "engine/core/locations.h"
+#include "engine/cuda/cuda_graphs.h"
+#include "engine/cuda/fused_kernels.h"
 #include "engine/cuda/nvml_card.h"
 #include "engine/cuda/precision.h"
 #include "engine/cuda/typical_card.h"
@@ -29,7 +31,10 @@ class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(c10::DeviceIndex index) : index_(index) {
     at::globalContext().lazyInitDevice(c10::kCUDA);
-    c10::cuda::set_device(index_);
+    // The default stream cannot be captured. Copies take theirs from the other pool.
+    stream_ = c10::cuda::getStreamFromPool(/*isHighPriority=*/true, index_);
+    enterThread();
+    fused::setLauncher(Device::Kind::Cuda, launchFused);
     C10_CUDA_CHECK(cudaGetDeviceProperties(&properties_, index_));
     // Timed choices of algorithm would let a picture differ from run to run, and fp32 must mean
     // fp32.
@@ -48,7 +53,10 @@ class CudaBackend final : public Backend {
     return computeFor(index_, properties_.major, properties_.name);
   }
   std::string deviceName() const override { return properties_.name; }
-  void enterThread() override { c10::cuda::set_device(index_); }
+  void enterThread() override {
+    c10::cuda::set_device(index_);
+    c10::cuda::setCurrentCUDAStream(*stream_);
+  }
 
   DeviceMemory memory() const override {
     const auto statistics = allocator::getDeviceStats(index_);
@@ -119,6 +127,11 @@ class CudaBackend final : public Backend {
     return ops::overMemory(data, {static_cast<std::int64_t>(bytes)}, DType::UInt8, owner);
   }
 
+  bool capturesGraphs() const override { return true; }
+  std::unique_ptr<DeviceGraph> capture(const std::function<void()>& work) override {
+    return capturer_.capture(work);
+  }
+
   std::optional<std::string> lastingFault() override {
     cudaGetLastError();  // Clears an error that can be cleared.
     const cudaError_t status = cudaDeviceSynchronize();
@@ -159,6 +172,8 @@ class CudaBackend final : public Backend {
   }
 
   c10::DeviceIndex index_;
+  std::optional<c10::cuda::CUDAStream> stream_;
+  GraphCapturer capturer_;
   cudaDeviceProp properties_{};
   mutable std::optional<NvmlCard> card_;
   std::uint64_t firstContextBytes_ = 0;

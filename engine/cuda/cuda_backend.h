@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/memory/backend.h"
+#include "engine/ops/links/link.h"
 
 // Defined by cuda_backend.cpp, or by without_cuda.cpp where LibTorch has no CUDA.
 namespace gesso::cuda {
@@ -19,5 +20,8 @@ inline bool driverIsPresent() {
 
 // Throws an Error that says why the GPU cannot be used.
 std::unique_ptr<Backend> openBackend(int index);
+
+// On NCCL, between different cards. Built without its header, it goes through host memory.
+std::unique_ptr<TensorLink> openLink(const TensorLink::Place& place, Device device);
 
 }  // namespace gesso::cuda

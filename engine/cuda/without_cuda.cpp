@@ -11,4 +11,8 @@ std::unique_ptr<Backend> openBackend(int /*index*/) {
       "with GESSO_FLAVOUR=cuda ./run.");
 }
 
+std::unique_ptr<TensorLink> openLink(const TensorLink::Place& place, Device /*device*/) {
+  return openGlooLink(place);
+}
+
 }  // namespace gesso::cuda

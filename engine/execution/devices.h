@@ -4,7 +4,9 @@
 #include <string_view>
 
 #include "engine/memory/backend.h"
+#include "engine/ops/links/link.h"
 #include "engine/protocol/messages.h"
+#include "engine/protocol/worker_setup.h"
 
 namespace gesso {
 
@@ -13,7 +15,10 @@ struct OpenedDevice {
   EngineReady description;
 };
 
-// `name` is auto, cpu, cuda, cuda:N or sim. Throws an Error if there is no such device.
-OpenedDevice openDevice(std::string_view name, int threads = 0);
+// `name` is auto, cpu, cuda, cuda:N, sim or sim:N. Throws an Error if there is no such device.
+OpenedDevice openDevice(std::string_view name, int threads = 0, const Tuning& tuning = {});
+
+// For one of the set-up's devices, which `backend` is.
+std::unique_ptr<TensorLink> openLink(const WorkerSetup& setup, const Backend& backend);
 
 }  // namespace gesso

@@ -1,7 +1,9 @@
 #include "engine/execution/engine.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
+#include "engine/execution/crew.h"
 #include "engine/ops/host_allocator.h"
 
 namespace gesso {
@@ -16,13 +18,16 @@ clockid_t processorClockOf(std::jthread& thread) {
 }  // namespace
 
 Engine::Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
-               EventSink sink)
+               EventSink sink, Company company, bool usesGraphs)
     : backend_(backend),
-      executor_(registry, tokenizers, backend),
+      company_(company),
+      executor_(registry, tokenizers, backend, cacheFolder() / "timings", company),
       sink_(std::move(sink)),
       worker_([this](const std::stop_token& closing) { work(closing); }),
       workerClock_(processorClockOf(worker_)),
-      watcher_([this](const std::stop_token& closing) { watch(closing); }) {}
+      watcher_([this](const std::stop_token& closing) { watch(closing); }) {
+  executor_.residency().graphs().setWanted(usesGraphs);
+}
 
 Engine::~Engine() {
   const std::scoped_lock lock(queueMutex_);
@@ -55,6 +60,7 @@ void Engine::work(const std::stop_token& closing) {
     const Queued& current = queue_.front();
     lock.unlock();
     if (current.unload) {
+      if (company_.crew != nullptr) company_.crew->tellAll(*current.unload);
       executor_.unload(current.unload->model);
       sendMemoryIfChanged();
     } else if (!runJob(current)) {
@@ -66,6 +72,7 @@ void Engine::work(const std::stop_token& closing) {
 }
 
 bool Engine::runJob(const Queued& queued) {
+  if (company_.crew != nullptr) company_.crew->setBusy(true);
   const JobFinished report = executor_.run(
       queued.job, [this](const Event& event) { send(event); }, queued.stop.get_token());
   if (const auto fault =
@@ -73,6 +80,7 @@ bool Engine::runJob(const Queued& queued) {
     send(EngineStopped{formatted("lost its device ({})", *fault)});
     return false;
   }
+  if (company_.crew != nullptr) company_.crew->setBusy(false);
   ops::releaseHostCache();
   sendMemoryIfChanged();
   saver_ = {};
@@ -103,9 +111,16 @@ void Engine::watch(const std::stop_token& closing) {
   while (!closing.stop_requested()) {
     sendMemoryIfChanged();
     const std::uint64_t now = activity();
-    if (std::exchange(lastActivity, now) != now) send(Heartbeat{now});
+    const bool hasWorked = std::exchange(lastActivity, now) != now;
+    const Team* team = company_.team;
     std::unique_lock lock(queueMutex_);
-    queued_.wait_for(lock, closing, idleInterval, [this] { return !queue_.empty(); });
+    const Heartbeat heartbeat{now, queue_.empty() || (team != nullptr && team->isWaiting())};
+    lock.unlock();
+    if (hasWorked || team != nullptr) send(heartbeat);
+    if (company_.crew != nullptr) company_.crew->hearOwn(heartbeat);
+    lock.lock();
+    queued_.wait_for(lock, closing, idleInterval,
+                     [&] { return !queue_.empty() || team != nullptr; });
     queued_.wait_for(lock, closing, interval, [] { return false; });
   }
 }
@@ -115,7 +130,9 @@ void Engine::watch(const std::stop_token& closing) {
 std::uint64_t Engine::activity() const {
   timespec spent{};
   if (backend_.compute().device.kind != Device::Kind::Cuda) ::clock_gettime(workerClock_, &spent);
-  return executor_.blocksStarted() +
+  rusage usage{};  // A slow disk is no hang either.
+  ::getrusage(RUSAGE_SELF, &usage);
+  return executor_.blocksStarted() + usage.ru_inblock +
          static_cast<std::uint64_t>(spent.tv_sec * 1000 + spent.tv_nsec / 1'000'000);
 }
 

@@ -17,7 +17,7 @@ class Engine {
  public:
   // `sink` is called on those threads, one event at a time.
   Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
-         EventSink sink);
+         EventSink sink, Company company = {}, bool usesGraphs = true);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   // Cancels what is left, and waits for the block in progress.
@@ -46,6 +46,7 @@ class Engine {
   void sendMemoryIfChanged();
 
   Backend& backend_;
+  Company company_;
   Executor executor_;
 
   std::mutex sinkMutex_;

@@ -46,16 +46,23 @@ void recordFailure(JobFinished& report, const NodeId& node, const std::exception
 }  // namespace
 
 Executor::Executor(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
-                   const Path& timingsFolder)
-    : tokenizers_(tokenizers), workshop_(registry, backend, timingsFolder) {}
+                   const Path& timingsFolder, Company company)
+    : tokenizers_(tokenizers), workshop_(registry, backend, timingsFolder, company) {}
 
 JobFinished Executor::run(const Job& asked, const EventSink& send, const std::stop_token& stop) {
-  const Job job = flattened(asked, workshop_.registry.catalogue());
+  Job job = flattened(asked, workshop_.registry.catalogue());
+  // The cap is on all of the ranks together.
+  if (workshop_.crew != nullptr && job.caps.ram > 0)
+    job.caps.ram = std::max<std::uint64_t>(job.caps.ram / workshop_.team->size(), 1);
   Timeline& timeline = workshop_.residency.timeline();
   timeline.restart();
   send(JobStarted{job.id});
   JobFinished report{.job = job.id};
-  JobContext context{.job = job, .tokenizers = tokenizers_, .send = send, .source = &asked.graph};
+  JobContext context{.job = job,
+                     .tokenizers = tokenizers_,
+                     .send = send,
+                     .source = &asked.graph,
+                     .sourceTargets = asked.targets};
   for (const Delivery& picture : job.delivered) {
     if (!picture.path.empty()) context.outputs.push_back(picture.path);
   }
@@ -82,6 +89,7 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
 }
 
 void Executor::unload(const std::string& model) {
+  workshop_.residency.graphs().clear();
   workshop_.residency.evictAll("asked to unload", model);
   if (model.empty()) workshop_.results.dropIdle();
   workshop_.backend.releaseCache();

@@ -11,7 +11,7 @@ namespace gesso {
 class Executor {
  public:
   Executor(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
-           const Path& timingsFolder = cacheFolder() / "timings");
+           const Path& timingsFolder = cacheFolder() / "timings", Company company = {});
 
   // Validates, plans and runs. Sends every event but the JobFinished, which it returns. A failure
   // is a problem in that, never an exception.

@@ -43,7 +43,9 @@ class JobPlanner {
                   .stop = stop} {}
 
   JobPlan plan(const std::vector<JobStep>& steps, std::size_t first, Reserve reserve) {
-    chooseTarget(reserve);
+    StepGraphs& graphs = workshop_.residency.graphs();
+    if (imagined_ ? graphs.isWanted() : graphs.isEnabled()) settings_.graphs = &graphs;
+    chooseTarget(reserve, std::ranges::any_of(steps, &JobStep::isShared));
     TracedJob traced = trace(steps, first, 0);
     if (isShortOfHostMemory(traced)) {
       // Cached results give way before any work is split for their sake, but not to a refusal.
@@ -63,9 +65,14 @@ class JobPlanner {
   }
 
  private:
-  void chooseTarget(Reserve reserve) {
+  void chooseTarget(Reserve reserve, bool isShared) {
     const Backend& backend = workshop_.backend;
     Budgets budgets = currentBudgets(backend, job_.caps, reserve);
+    if (isShared && reserve == Reserve::Kept && job_.caps.ram == 0) {
+      // Every rank sees the same free memory.
+      const std::uint64_t held = std::min(ops::hostMeter().used(), budgets.host);
+      budgets.host = held + (budgets.host - held) / workshop_.team->size();
+    }
     Target& target = settings_.target;
     target.isHost = settings_.compute.device.isHost();
     // A forecast may be for a larger machine than this one.
@@ -74,8 +81,10 @@ class JobPlanner {
     target.hostBudgetBytes = budgets.host;
     target.budgetBytes = target.isHost ? budgets.host : budgets.device;
     target.overhead = imagined_ ? cuda::typicalOverhead : backend.overhead();
-    if (!backend.compute().device.isHost())
-      target.overhead.fixedBytes += backend.tensorBytes() - workshop_.residency.residentBytes();
+    if (Residency& residency = workshop_.residency; !backend.compute().device.isHost()) {
+      target.overhead.fixedBytes +=
+          backend.tensorBytes() - residency.residentBytes() - residency.graphs().tensorBytes();
+    }
     target.rates =
         imagined_ ? cuda::typicalRates : workshop_.timings.rates().value_or(assumedRates(backend));
     settings_.cacheLimitBytes = workshop_.results.limitBytes();
@@ -107,10 +116,13 @@ class JobPlanner {
     Schedule whole = schedule(traced.traces, situation, target);
 
     JobPlan plan{.pinned = std::move(whole.pinned), .cachesResults = settings_.cacheLimitBytes > 0};
+    GraphRoom room(target, workshop_.residency.graphs().bytes());
     for (std::size_t i = 0; i < traced.steps.size(); ++i) {
       const JobStep& step = steps[traced.steps[i]];
       PlannedStep& planned = plan.steps[traced.steps[i]];
       planned.plan.schedule = std::move(whole.nodes[i]);
+      planned.graphs = room.place(traced.traces[i], traced.graphNeeds[i], planned.plan.schedule);
+      planned.sharing = traced.sharings[i];
       planned.plan.splits = traced.traces[i].splits;
       for (const TracedWeight& weight : traced.traces[i].weights) {
         planned.plan.keys.push_back(weight.key);

@@ -11,6 +11,8 @@ struct PlannedStep {
   NodePlan plan;
   std::uint64_t leanestBytes = 0;  // With the same splits, and every weight streamed.
   double predictedSeconds = 0;     // Before past runs correct it.
+  GraphPlan graphs;
+  Sharing sharing;
 };
 
 struct JobPlan {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "engine/execution/refusal.h"
+#include "engine/ops/fused/trust.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 
@@ -53,7 +54,7 @@ void JobRun::run() {
       context_.models[step.inputs.values.at(input).asText()] = path;
   }
   listModels();
-  plan(0, steps_.size(), Reserve::Kept);
+  planFirst();
   if (job.planOnly) return;
 
   workshop_.residency.forgetStreamed();
@@ -65,9 +66,7 @@ void JobRun::run() {
     if (step.runs) runStep(i, finished);
     for (Problem warning : step.result ? step.result->warnings : std::vector<Problem>()) {
       warning.node = step.id;
-      // The check of the graph may have found it already.
-      if (std::ranges::find(report_.problems, warning) == report_.problems.end())
-        report_.problems.push_back(std::move(warning));
+      tell(warning);
     }
     if (step.runs) keepResult(i);
     finished.seconds = timeline.now() - finished.start + finished.earlierSeconds;
@@ -87,11 +86,26 @@ void JobRun::listModels() {
   workshop_.residency.ledger().list(models);
 }
 
+void JobRun::planFirst() {
+  std::optional<JobPlan> shared;
+  if (workshop_.crew != nullptr) {
+    shared = shared_.emplace(workshop_, context_).plan(steps_, stop_);
+    if (shared) adopt(std::move(*shared));
+  }
+  if (!shared) plan(0, steps_.size(), Reserve::Kept);
+  for (const Problem& remark : shared_ ? shared_->remarks() : std::vector<Problem>()) tell(remark);
+}
+
 void JobRun::plan(std::size_t first, std::size_t end, Reserve reserve) {
   setLimits(noLimit, noLimit, noLimit);
-  plan_ = planJob(workshop_, context_,
-                  {steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(end)}, first,
-                  reserve, stop_);
+  adopt(planJob(workshop_, context_,
+                {steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(end)}, first, reserve,
+                stop_));
+}
+
+void JobRun::adopt(JobPlan plan) {
+  plan_ = std::move(plan);
+  if (shared_) shared_->complete(plan_.forecast);
   context_.send(plan_.forecast);
   if (!context_.job.planOnly) workshop_.residency.reader().keepPinned(plan_.pinned);
 }
@@ -101,6 +115,7 @@ void JobRun::plan(std::size_t first, std::size_t end, Reserve reserve) {
 void JobRun::planAgain(std::size_t first) {
   constexpr double patienceSeconds = 20;
   isMakeshift_ = true;
+  workshop_.residency.graphs().clear();
   workshop_.backend.releaseCache();
   const Timeline& timeline = workshop_.residency.timeline();
   const double deadline = timeline.now() + patienceSeconds;
@@ -167,7 +182,9 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   const double waited = secondsKeptWaiting();
   const std::uint64_t diskBytes = residency.reader().diskBytes();
   residency.evict(planned.plan.schedule.evictions, step.id);
-  setLimits(forecast.budgetBytes, forecastHeld_ ? forecast.peakBytes : noLimit,
+  if (planned.graphs.dropsOld) residency.graphs().clear();
+  // A shared step that fails costs a device, so it is held only to the budget.
+  setLimits(forecast.budgetBytes, forecastHeld_ && !step.isShared ? forecast.peakBytes : noLimit,
             forecast.hostBudgetBytes);
   backend.resetPeak();
   context_.afterStep = [&](ResumePoint point) {
@@ -179,19 +196,25 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
     measure(finished);
     finished.diskBytes += residency.reader().diskBytes() - diskBytes;
     residency.endNode();
+    tellOfSpeed(step.id, planned.graphs);
   };
   try {
     residency.beginNode(planned.plan);
     const ops::HostCharge encoding(encodingBytes(step, steps_));
     if (!step.result) {
-      step.result = std::make_shared<const NodeResult>(workshop_.call(
-          context_, step, steps_, residency, {backend.compute(), planned.plan.splits, stop_}));
+      step.result = std::make_shared<const NodeResult>(
+          workshop_.call(context_, step, steps_, residency,
+                         {.compute = backend.compute(),
+                          .splits = planned.plan.splits,
+                          .stop = stop_,
+                          .graphs = planned.graphs.isAllowed ? &residency.graphs() : nullptr}));
     }
   } catch (...) {
     end();
     throw;
   }
   end();
+  if (step.isShared) return;  // Its time was partly the others'.
   workshop_.timings.learn(step.spec->id, planned.predictedSeconds,
                           residency.timeline().now() - start, secondsKeptWaiting() - waited);
 }
@@ -280,9 +303,25 @@ void JobRun::setLimits(std::uint64_t deviceBytes, std::uint64_t expectedBytes,
 }
 
 void JobRun::warn(const NodeId& node, const std::string& message) {
-  const Problem warning{.severity = Severity::Warning, .node = node, .message = message};
-  if (std::ranges::find(report_.problems, warning) == report_.problems.end())
-    report_.problems.push_back(warning);
+  tell({.severity = Severity::Warning, .node = node, .message = message});
+}
+
+// The check of the graph may have found it already.
+void JobRun::tell(const Problem& problem) {
+  if (std::ranges::find(report_.problems, problem) == report_.problems.end())
+    report_.problems.push_back(problem);
+}
+
+void JobRun::tellOfSpeed(const NodeId& node, const GraphPlan& graphs) {
+  for (const std::string& complaint : fused::takeComplaints()) warn({}, complaint);
+  for (Problem news : workshop_.residency.graphs().takeNews()) {
+    news.node = node;
+    tell(news);
+  }
+  if (!graphs.whyNot.empty())
+    tell({.severity = Severity::Note,
+          .node = node,
+          .message = formatted("It ran without a CUDA graph: {}.", graphs.whyNot)});
 }
 
 }  // namespace gesso

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/execution/job_plan.h"
+#include "engine/execution/shared_job.h"
 
 namespace gesso {
 
@@ -16,7 +16,9 @@ class JobRun {
 
  private:
   void listModels();
+  void planFirst();
   void plan(std::size_t first, std::size_t end, Reserve reserve);
+  void adopt(JobPlan plan);
   void planAgain(std::size_t first);
   void runStep(std::size_t index, NodeFinished& finished);
   void tryStep(std::size_t index, NodeFinished& finished);
@@ -26,6 +28,8 @@ class JobRun {
   void afterStep(ResumePoint point, NodeFinished& finished, std::uint64_t plannedBytes);
   void setLimits(std::uint64_t deviceBytes, std::uint64_t expectedBytes, std::uint64_t hostBytes);
   void warn(const NodeId& node, const std::string& message);
+  void tell(const Problem& problem);
+  void tellOfSpeed(const NodeId& node, const GraphPlan& graphs);
 
   Workshop& workshop_;
   JobContext& context_;
@@ -33,6 +37,7 @@ class JobRun {
   std::stop_token stop_;
   std::vector<JobStep> steps_;
   std::set<std::size_t> approximate_;  // Tiled, or made from something that was.
+  std::optional<SharedJob> shared_;
   JobPlan plan_;
   bool forecastHeld_ = true;  // No allocation has failed.
   bool isMakeshift_ = false;  // The plan was made in a shortage, which may pass.

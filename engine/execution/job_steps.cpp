@@ -56,8 +56,9 @@ void resolveInputs(JobStep& step, const Node& node, const ModelFolders& folders,
 
 std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
                              const ModelFolders& folders, ResultCache& cache) {
-  const std::vector<NodeId> targets =
-      job.targets.empty() ? outputNodes(job.graph, catalogue) : job.targets;
+  const std::vector<NodeId> targets = !job.shared.empty()   ? job.shared
+                                      : job.targets.empty() ? outputNodes(job.graph, catalogue)
+                                                            : job.targets;
   std::vector<JobStep> steps;
   std::map<NodeId, std::size_t> stepOf;
   for (const NodeId& id : traverse(job.graph, targets).order) {
@@ -69,7 +70,8 @@ std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
   }
   const std::set<NodeId> wanted(targets.begin(), targets.end());
   for (JobStep& step : std::views::reverse(steps)) {
-    if (!step.spec->isOutput) step.result = cache.find(step.key);
+    step.isShared = !job.shared.empty() && wanted.contains(step.id);
+    if (!step.spec->isOutput && !step.isShared) step.result = cache.find(step.key);
     step.runs = !step.result && (step.readers > 0 || wanted.contains(step.id));
     if (!step.runs) continue;
     for (const auto& [input, source] : step.sources) ++steps[source.step].readers;

@@ -21,8 +21,9 @@ struct JobStep {
   NodeInputs inputs;                      // All but `data`, which comes from
   std::map<std::string, Source> sources;  // these earlier steps.
   ResultKey key{};
-  bool runs = false;  // Otherwise its result is cached, or every result made from it is.
-  int readers = 0;    // Inputs of steps that run, and have yet to.
+  bool runs = false;      // Otherwise its result is cached, or every result made from it is.
+  bool isShared = false;  // With other ranks.
+  int readers = 0;        // Inputs of steps that run, and have yet to.
   std::shared_ptr<const NodeResult> result;
   double loadingSeconds = 0;  // Of a loader, which runs before the plan is made.
 

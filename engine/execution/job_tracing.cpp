@@ -24,6 +24,9 @@ class JobTracer {
 
   TracedJob trace(std::size_t first) {
     const DryRun::Scope dry(dryRun_);
+    // What a real run, or a dry run that failed, has left.
+    workshop_.residency.graphs().takeNeeds();
+    if (workshop_.team != nullptr) workshop_.team->takeSharing();
     for (std::size_t i = first; i < steps_.size(); ++i) {
       if (!steps_[i].runs) continue;
       job_.steps.push_back(i);
@@ -61,14 +64,19 @@ class JobTracer {
     if (!chosen.fits) noteShortfall(chosen.trace);
     job_.traces.push_back(std::move(chosen.trace));
     job_.measures.push_back(std::move(chosen.measures));
+    job_.graphNeeds.push_back(workshop_.residency.graphs().takeNeeds());
+    job_.sharings.push_back(step.isShared ? workshop_.team->takeSharing() : Sharing());
     noteOutput(step);
   }
 
   NodeTrace dryRun(JobStep& step, const Splits& splits) {
     step.result.reset();
     Tracer tracer(dryRun_);
-    step.result = std::make_shared<const NodeResult>(workshop_.call(
-        context_, step, steps_, tracer, {settings_.compute, splits, settings_.stop}));
+    step.result = std::make_shared<const NodeResult>(workshop_.call(context_, step, steps_, tracer,
+                                                                    {.compute = settings_.compute,
+                                                                     .splits = splits,
+                                                                     .stop = settings_.stop,
+                                                                     .graphs = settings_.graphs}));
     job_.handles.insert(tracer.handles().begin(), tracer.handles().end());
     return tracer.finish();
   }

@@ -14,6 +14,7 @@ struct TraceSettings {
   std::uint64_t heldBytes = 0;  // On the host now, apart from weights.
   std::uint64_t cacheLimitBytes = 0;
   std::stop_token stop;
+  StepGraphs* graphs = nullptr;
   bool onlySmallest = false;  // Skip the ladder, since all that matters is whether the job can fit.
 };
 
@@ -29,6 +30,8 @@ struct TracedJob {
   std::vector<std::size_t> steps;
   std::vector<NodeTrace> traces;
   std::vector<std::vector<Measure>> measures;
+  std::vector<GraphNeeds> graphNeeds;
+  std::vector<Sharing> sharings;      // With no ranks, but for a sampler that may be shared.
   std::vector<double> outputSeconds;  // An output node has no dry run, only this guess.
   std::uint64_t outputBytes = 0;
 

@@ -14,6 +14,8 @@
 
 namespace gesso {
 
+class Team;
+
 using EventSink = std::function<void(const Event&)>;
 
 // An Error that the editor shows on one input of the node.
@@ -71,8 +73,10 @@ struct JobContext {
   std::map<std::string, std::string> states;  // The last that each node saved, by its key.
   // Takes a node's state after each step. It may throw, to have the node planned again.
   std::function<void(ResumePoint point)> afterStep;
-  const Graph* source = nullptr;  // As the user made it.
-  NodeId current;                 // The node to blame for a failure.
+  const Graph* source = nullptr;      // As the user made it,
+  std::vector<NodeId> sourceTargets;  // and asked for it.
+  Team* team = nullptr;               // While the current node is shared.
+  NodeId current;                     // The node to blame for a failure.
   LaterSaves later;
   bool isPlanOutdated = false;
 };
@@ -138,6 +142,8 @@ class NodeCall {
   }
 
   const JobContext& context() const { return job_; }
+  // Null unless other ranks take part in this call.
+  Team* team() const { return job_.team; }
   double secondsSinceStart() const;
   // A hash of all that this call depends on.
   const std::string& key() const { return stateKey_; }

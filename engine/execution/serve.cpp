@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include <sys/prctl.h>
 #include <csignal>
 #include <cstdlib>
 
+#include "engine/execution/crew.h"
 #include "engine/execution/engine.h"
+#include "engine/ops/runtime.h"
 #include "engine/protocol/channel.h"
 
 namespace gesso {
@@ -18,28 +21,61 @@ Channel takeStandardStreams() {
   return {Descriptor(STDIN_FILENO), std::move(output)};
 }
 
+Team::Hooks hooksOf(Crew* crew, Backend& backend, const EventSink& send) {
+  return {.gather = [crew](const std::stop_token& stop) { crew->gather(stop); },
+          .deliver = [crew](int rank, const PassOrder& order) { crew->order(rank, order); },
+          .afterOrder = [&backend] { backend.noteStep(); },
+          .resign = [send](const std::string& how) { send(EngineStopped{how}); }};
+}
+
 }  // namespace
 
-int serve(const std::function<OpenedDevice()>& open, const NodeRegistry& registry,
+int serve(const WorkerOptions& options, const NodeRegistry& registry,
           const Tokenizers& tokenizers) {
   // Both become errors of the write that caused them.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Even a rank that is stopped or stuck must not keep its device.
+  if (options.setup.rank > 0) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   Channel channel = takeStandardStreams();
+  std::mutex sending;
+  const EventSink send = [&](const Event& event) {
+    const std::scoped_lock lock(sending);
+    channel.send(event);
+  };
+
+  const Tuning& tuning = options.setup.tuning;
+  const int ranks = static_cast<int>(tuning.devices.size());
+  const int threads =
+      ranks > 1 && options.threads == 0 ? std::max(ops::threadCount() / ranks, 1) : options.threads;
+  std::optional<Crew> crew;
   OpenedDevice device;
+  std::optional<Team> team;
+  Company company;
   try {
-    device = open();
-  } catch (const Error& error) {
-    channel.send(EngineStopped{error.what()});
+    if (ranks > 1 && options.setup.rank == 0)
+      company.crew = &crew.emplace(options.setup, threads, send);
+    device = openDevice(options.device, threads, tuning);
+    if (options.adjust) options.adjust(device);
+    if (ranks > 1) {
+      const WorkerSetup& setup = crew ? crew->setup() : options.setup;
+      company.team = &team.emplace(setup, openLink(setup, *device.backend),
+                                   hooksOf(company.crew, *device.backend, send));
+    }
+    if (crew) crew->awaitReady();
+  } catch (const std::exception& failure) {
+    send(EngineStopped{ops::messageOf(failure)});
     return 2;
   }
-  channel.send(device.description);
-  Engine engine(registry, tokenizers, *device.backend,
-                [&](const Event& event) { channel.send(event); });
+  device.description.ranks = std::max(ranks, 1);
+  send(device.description);
+  Engine engine(registry, tokenizers, *device.backend, send, company, !tuning.isEager);
   while (std::optional<Request> request = channel.receiveRequest()) {
     if (auto* job = std::get_if<Job>(&*request)) engine.submit(std::move(*job));
     if (const auto* cancel = std::get_if<Cancel>(&*request)) engine.cancel(cancel->job);
     if (const auto* unload = std::get_if<Unload>(&*request)) engine.unload(*unload);
+    if (auto* order = std::get_if<PassOrder>(&*request); order && team)
+      team->post(std::move(*order));
   }
   // The client is gone. Files appear whole or not at all, so there is nothing to wait for.
   std::_Exit(0);

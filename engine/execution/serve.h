@@ -8,9 +8,15 @@
 
 namespace gesso {
 
+struct WorkerOptions {
+  std::string device = "auto";
+  int threads = 0;  // 0: one for each core, shared out among the ranks.
+  WorkerSetup setup;
+  std::function<void(OpenedDevice& device)> adjust;  // For tests.
+};
+
 // Makes this process a worker: it takes requests on standard input, and answers on standard output.
-// The process ends with its client. This returns, with an exit code, only if `open` throws.
-int serve(const std::function<OpenedDevice()>& open, const NodeRegistry& registry,
-          const Tokenizers& tokenizers);
+// The process ends with its client. This returns, with an exit code, only if it cannot start.
+int serve(const WorkerOptions& options, const NodeRegistry& registry, const Tokenizers& tokenizers);
 
 }  // namespace gesso

@@ -15,8 +15,10 @@ Path timingsFile(const Backend& backend) {
 
 }  // namespace
 
-Workshop::Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder)
-    : registry(nodes),
+Workshop::Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder,
+                   Company company)
+    : Company(company),
+      registry(nodes),
       backend(device),
       residency(device),
       timings(timingsFolder / timingsFile(device)) {}
@@ -25,6 +27,7 @@ NodeResult Workshop::call(JobContext& context, const JobStep& step,
                           const std::vector<JobStep>& steps, WeightSupply& weights,
                           RunSettings settings) {
   context.current = step.id;
+  context.team = step.isShared ? team : nullptr;
   settings.blocksStarted = &blocksStarted;
   if (step.needsFullPrecision) settings.compute = {settings.compute.device};
   RunContext run(weights, std::move(settings));

@@ -6,13 +6,22 @@
 #include "engine/execution/job_steps.h"
 #include "engine/execution/node_type.h"
 #include "engine/memory/residency.h"
+#include "engine/parallel/team.h"
 #include "engine/planning/timings.h"
 
 namespace gesso {
 
+class Crew;
+
+// Null for a worker that is alone. Only rank 0 has a crew.
+struct Company {
+  Team* team = nullptr;
+  Crew* crew = nullptr;
+};
+
 // What the engine keeps from job to job.
-struct Workshop {
-  Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder);
+struct Workshop : Company {
+  Workshop(const NodeRegistry& nodes, Backend& device, const Path& timingsFolder, Company company);
 
   // Runs one node, for real or dry according to `weights`.
   NodeResult call(JobContext& context, const JobStep& step, const std::vector<JobStep>& steps,

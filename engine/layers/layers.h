@@ -96,9 +96,9 @@ class RmsNorm {
           std::string_view name = "weight")
       : weight_(source.require(name, {width})), epsilon_(epsilon) {}
 
-  Tensor forward(const Lease& lease, const Tensor& x) const {
-    const Tensor runs = ops::reshape(x, {x.size(0), x.size(1), -1, weight_->shape.front()});
-    return ops::reshape(ops::rmsNorm(runs, lease[weight_], epsilon_), x.shape());
+  Tensor forward(const Lease& lease, const Tensor& x,
+                 const std::optional<ops::Rotation>& rotation = {}) const {
+    return ops::rmsNorm(x, lease[weight_], epsilon_, rotation);
   }
 
  private:

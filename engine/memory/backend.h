@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@ struct Compute {
   Device device;
   DType half = DType::Float32;
   DType halfWithFullRange = DType::Float32;
+  // On the CPU, what the products of a model that can take 16 bits round their factors to.
+  DType factors = DType::Float32;
 
   DType dtype(Precision precision) const {
     if (precision == Precision::Full) return DType::Float32;
@@ -29,6 +32,20 @@ struct DeviceMemory {
   std::uint64_t totalBytes = 0;
   std::uint64_t tensorBytes = 0;  // The parts of `usedBytes` that are in tensors,
   std::uint64_t cachedBytes = 0;  // and that are kept for reuse.
+};
+
+// Work that the device can do again, on the same addresses, for the cost of one launch.
+class DeviceGraph {
+ public:
+  DeviceGraph() = default;
+  DeviceGraph(const DeviceGraph&) = delete;
+  DeviceGraph& operator=(const DeviceGraph&) = delete;
+  virtual ~DeviceGraph() = default;
+
+  virtual void replay() = 0;
+  // Of the memory for activations that all graphs share. It is in no tensor, and goes with the
+  // last.
+  virtual std::uint64_t poolBytes() const = 0;
 };
 
 // The little that differs between devices. Everything else is one code path.
@@ -67,6 +84,13 @@ class Backend {
   // Host memory that the device can copy from while it computes.
   virtual Tensor pinnedBuffer(std::uint64_t bytes) { return ops::buffer(bytes, {}); }
 
+  virtual bool capturesGraphs() const { return false; }
+  // Records what `work` gives the device, which does none of it yet. Throws if `work` waits for the
+  // device. No tensor that it makes may outlive it.
+  virtual std::unique_ptr<DeviceGraph> capture(const std::function<void()>& /*work*/) {
+    return nullptr;
+  }
+
   // After each step of sampling.
   virtual void noteStep() {}
 
@@ -76,6 +100,6 @@ class Backend {
   virtual void releaseCache() = 0;
 };
 
-std::unique_ptr<Backend> openCpuBackend();
+std::unique_ptr<Backend> openCpuBackend(DType factors = DType::Float32);
 
 }  // namespace gesso

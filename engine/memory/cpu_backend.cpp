@@ -11,8 +11,10 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
-  // fp32 throughout: most processors are many times slower in 16 bits.
-  Compute compute() const override { return {}; }
+  explicit CpuBackend(DType factors) : factors_(factors) {}
+
+  // Tensors are fp32 throughout: most processors are many times slower in 16 bits.
+  Compute compute() const override { return {.factors = factors_}; }
 
   std::string deviceName() const override {
     std::ifstream description("/proc/cpuinfo");
@@ -39,15 +41,16 @@ class CpuBackend final : public Backend {
   void releaseCache() override { ops::releaseHostCache(); }
 
  private:
+  DType factors_;
   int threads_ = ops::threadCount();  // OpenMP keeps its count by thread.
   std::uint64_t totalBytes_ = readHostMemory().totalBytes;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> openCpuBackend() {
+std::unique_ptr<Backend> openCpuBackend(DType factors) {
   ops::installHostAllocator();
-  return std::make_unique<CpuBackend>();
+  return std::make_unique<CpuBackend>(factors);
 }
 
 }  // namespace gesso

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/in_place.h"
 #include "engine/ops/memory_meter.h"
 
 namespace gesso {
@@ -12,6 +13,7 @@ Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
     found->second.lastUse = ++uses_;
     return found->second.tensor;
   }
+  const ops::Harvest unseen;  // A weight is no pass's constant.
   measureActivations();
   const double start = timeline_.now();
   const auto [tensor, fromDisk, foreseen] = load(key, *weight, layout);
@@ -67,6 +69,7 @@ Prefetcher::Loaded Residency::load(const std::string& key, const WeightDescripti
 }
 
 void Residency::evict(const std::vector<Eviction>& evictions, const NodeId& node) {
+  if (!evictions.empty()) graphs_.clear();
   timeline_.beginBlock();
   std::vector<ModelEviction> done;
   for (const auto& [key, reason, overrulesPin] : evictions) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/memory/prefetcher.h"
+#include "engine/memory/step_graphs.h"
 #include "engine/memory/timeline.h"
 #include "engine/memory/weight_supply.h"
 
@@ -14,7 +15,8 @@ namespace gesso {
 // weight is prepared in the same way wherever it comes from and whether or not it stays.
 class Residency final : public WeightSupply {
  public:
-  explicit Residency(Backend& backend) : backend_(backend), reader_(backend, ledger_) {}
+  explicit Residency(Backend& backend)
+      : backend_(backend), reader_(backend, ledger_), graphs_(backend) {}
 
   void beginBlock() override { timeline_.beginBlock(); }
   // With no plan to follow, every weight stays.
@@ -38,6 +40,7 @@ class Residency final : public WeightSupply {
   Situation situation() const;
   WeightReader& reader() { return reader_; }
   const WeightReader& reader() const { return reader_; }
+  StepGraphs& graphs() { return graphs_; }
   Timeline& timeline() { return timeline_; }
   // Any thread may call these two.
   WeightLedger& ledger() { return ledger_; }
@@ -62,6 +65,7 @@ class Residency final : public WeightSupply {
   WeightReader reader_;
   Timeline timeline_;
   std::unordered_map<std::string, Resident> residents_;
+  StepGraphs graphs_;  // After the weights that they read, so as to go first.
   std::unordered_map<std::string, Holding> streamed_;
   std::atomic<std::uint64_t> residentBytes_ = 0;
   std::uint64_t uses_ = 0;

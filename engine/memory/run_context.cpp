@@ -36,8 +36,11 @@ Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
       layout.packing = ops::packingFor(layout, x, geometry);
     return forTraining(weight, layout);
   }
-  if (rows_ == Rows::Fixed && !(isFewRows && staysCompact(weight, layout)))
-    layout.packing = ops::packingFor(layout, x, geometry);
+  if (rows_ == Rows::Fixed && !(isFewRows && staysCompact(weight, layout))) {
+    layout.packing = ops::packingFor(
+        layout, x, geometry,
+        weight->precision == Precision::Full ? DType::Float32 : run_.settings_.compute.factors);
+  }
   return take(weight, layout);
 }
 
@@ -131,6 +134,12 @@ RunContext RunContext::with(const WeightPatches& patches) const {
   RunContext patched = *this;
   patched.patches_ = patches;
   return patched;
+}
+
+RunContext RunContext::uninterrupted() const {
+  RunContext run = *this;
+  run.settings_.stop = {};
+  return run;
 }
 
 RunContext RunContext::training(Trainables& trainables) const {

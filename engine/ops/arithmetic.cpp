@@ -7,9 +7,11 @@
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/silu.h>
 
+#include <ATen/ops/full.h>
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/fused/operators.h"
 #include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 
@@ -72,6 +74,7 @@ Tensor geglu(const Tensor& x) {
   const std::int64_t width = x.size(-1) / 2;
   const cpu::Kernels* kernels = cpu::bestKernels();
   if (kernels == nullptr || !fusable(x)) {
+    if (Tensor y = fused::geglu(x); y.defined()) return y;
     const Tensor values = slice(x, -1, 0, width);
     const at::Tensor gates = at::gelu(unwrap(slice(x, -1, width, width)));
     return wrap(gates.requires_grad() ? gates.mul(unwrap(values)) : gates.mul_(unwrap(values)));
@@ -102,8 +105,16 @@ at::Tensor frequencies(std::int64_t count, Device device) {
 
 }  // namespace
 
+Tensor number(double value, Device device) {
+  return wrap(at::full({1}, value, at::dtype(at::kFloat).device(nativeDevice(device))));
+}
+
 Tensor timestepEmbedding(double timestep, std::int64_t width, Device device) {
-  const at::Tensor angles = frequencies(width / 2, device).mul(timestep);
+  return timestepEmbedding(number(timestep, device), width);
+}
+
+Tensor timestepEmbedding(const Tensor& timestep, std::int64_t width) {
+  const at::Tensor angles = frequencies(width / 2, timestep.device()).mul(unwrap(timestep));
   return wrap(at::cat({angles.cos(), angles.sin()}).unsqueeze(0));
 }
 

@@ -32,8 +32,12 @@ Tensor activate(const Tensor& x, Activation activation);
 // The first half of the last dimension times the GELU of the second.
 Tensor geglu(const Tensor& x);
 
+// [1] in fp32, made without waiting for the device.
+Tensor number(double value, Device device);
 // [1, width] in fp32: cosines, then sines, of the timestep at geometric frequencies.
 Tensor timestepEmbedding(double timestep, std::int64_t width, Device device);
+// The same for a timestep that is on the device already, as [1] in fp32.
+Tensor timestepEmbedding(const Tensor& timestep, std::int64_t width);
 // The same for 0, 1… up to `count`: [count, width].
 Tensor countingEmbedding(std::int64_t count, std::int64_t width, Device device);
 

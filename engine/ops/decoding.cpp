@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/stack.h>
 
+#include "engine/ops/fused/operators.h"
 #include "engine/ops/native.h"
 
 namespace gesso {
@@ -115,6 +116,7 @@ void decodeInto(const Tensor& place, const StoredTensor& stored) {
     unwrap(place).copy_(unwrap(stored.data).view(place.shape()));
     return;
   }
+  if (fused::decodeInto(place, stored)) return;
   // What fits a processor's cache, or is worth a GPU's launches.
   const std::int64_t stretch = place.device().isHost() ? 1 << 19 : 1 << 24;
   const at::Tensor from = unwrap(stored.data).view({-1});

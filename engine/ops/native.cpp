@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/ops/dry_run.h"
+#include "engine/ops/in_place.h"
 
 namespace gesso {
 
@@ -99,7 +100,9 @@ void noteWorkspace(std::uint64_t bytes) {
 
 Tensor wrap(at::Tensor tensor) {
   const Device device = deviceOf(tensor);
-  return Tensor(std::make_shared<const Tensor::Native>(Tensor::Native{std::move(tensor), device}));
+  auto native = std::make_shared<const Tensor::Native>(Tensor::Native{std::move(tensor), device});
+  ops::Harvest::offer(native);
+  return Tensor(std::move(native));
 }
 
 at::Tensor unwrap(const Tensor& tensor) {

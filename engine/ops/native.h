@@ -12,7 +12,7 @@
 namespace gesso {
 
 namespace cpu {
-struct Packing;
+class Packing;
 }
 
 namespace ops {

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/fused/operators.h"
 #include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 #include "engine/ops/reduction.h"
@@ -176,6 +177,7 @@ Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
       kernels != nullptr && fusable(x, weight, bias, shift)) {
     return FusedGroupNorm(*kernels, x).apply(weight, bias, options, shift);
   }
+  if (Tensor y = fused::groupNorm(x, weight, bias, options, shift); y.defined()) return y;
   return plainGroupNorm(x, weight, bias, options, shift);
 }
 
@@ -187,12 +189,23 @@ Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, doub
       at::layer_norm(input, {x.size(-1)}, unwrapOptional(weight), unwrapOptional(bias), epsilon));
 }
 
-// In fp32, since the squares overflow fp16.
-Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon) {
-  const Tensor wide = convert(x, DType::Float32);
+Tensor modulatedNorm(const Tensor& x, const Tensor& scale, const Tensor& shift, double epsilon) {
+  if (Tensor y = fused::modulatedNorm(x, scale, shift, epsilon); y.defined()) return y;
+  const Tensor normal = layerNorm(x, {}, {}, epsilon);
+  return addProduct(shift, normal, scale + 1.0);
+}
+
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
+               const std::optional<Rotation>& rotation) {
+  TORCH_CHECK(x.size(2) % weight.size(0) == 0, "rmsNorm: the input does not fit the weight");
+  if (Tensor y = fused::rmsNorm(x, weight, epsilon, rotation); y.defined()) return y;
+  if (rotation) return rotate(rmsNorm(x, weight, epsilon), *rotation);
+  // In fp32, since the squares overflow fp16.
+  const Tensor wide =
+      convert(reshape(x, {x.size(0), x.size(1), -1, weight.size(0)}), DType::Float32);
   const Tensor squares = mean(wide * wide, {-1});
   const Tensor gains = power(squares + epsilon, -0.5);
-  return convert(wide * gains, x.dtype()) * weight;
+  return reshape(convert(wide * gains, x.dtype()) * weight, x.shape());
 }
 
 }  // namespace gesso::ops

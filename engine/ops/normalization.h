@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/attention.h"
 #include "engine/ops/tensor.h"
 
 namespace gesso::ops {
@@ -16,8 +19,15 @@ struct GroupNormOptions {
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                  const GroupNormOptions& options, const Tensor& shift = {});
 
-// These two are over the last dimension. A layer norm's weight and bias may be undefined.
+// Over the last dimension. The weight and the bias may be undefined.
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon);
-Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon);
+
+// In these two, x is [batch, tokens, width].
+
+// layerNorm(x) · (1 + scale) + shift, where those are [1 or batch, 1, width].
+Tensor modulatedNorm(const Tensor& x, const Tensor& scale, const Tensor& shift, double epsilon);
+// Over each span of as many numbers as the weight has: a head, or a whole token. Then turned.
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
+               const std::optional<Rotation>& rotation = {});
 
 }  // namespace gesso::ops

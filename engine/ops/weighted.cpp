@@ -46,13 +46,12 @@ Tensor packedProduct(const Tensor& x, const Tensor& weight, const Tensor& bias,
   const at::Tensor offset = bias.defined() ? unwrap(bias).contiguous() : input;
   const at::Tensor added = residual.defined() ? unwrap(residual).contiguous() : input;
   const at::Tensor output = at::empty(shape, input.options());
-  const at::Tensor scratch =
-      at::empty({static_cast<std::int64_t>(cpu::scratchBytes(packing, product))},
-                input.options().dtype(at::kByte));
+  const at::Tensor scratch = at::empty({static_cast<std::int64_t>(packing.scratchBytes(product))},
+                                       input.options().dtype(at::kByte));
   if (!input.is_meta()) {
-    cpu::multiply(packing, product,
-                  {input.const_data_ptr(), unwrap(weight).const_data_ptr(), offset.const_data_ptr(),
-                   added.const_data_ptr(), output.data_ptr(), scratch.data_ptr()});
+    packing.multiply(
+        product, {input.const_data_ptr(), unwrap(weight).const_data_ptr(), offset.const_data_ptr(),
+                  added.const_data_ptr(), output.data_ptr(), scratch.data_ptr()});
   }
   return wrap(output);
 }
@@ -86,11 +85,19 @@ std::string WeightLayout::name() const {
 namespace ops {
 
 std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const Tensor& x,
-                                               ConvolutionGeometry geometry) {
+                                               ConvolutionGeometry geometry, DType factors) {
   if (!plain.device.isHost() || plain.dtype != DType::Float32 || !fusable(x) ||
       x.size(-1) != plain.shape[1])
     return nullptr;
-  return cpu::choosePacking(plain.shape, productOf(plain.shape, x, geometry));
+  const cpu::Product product = productOf(plain.shape, x, geometry);
+  const auto own = cpu::panelPacking(plain.shape, product);
+  if (factors == DType::BFloat16) {
+    // Winograd's method saves more than vectors of bf16 do.
+    const bool isWinograd = own && plain.shape.size() == 4;
+    if (isWinograd && cpu::bfloat16Support() != cpu::BFloat16Support::Matrices) return own;
+    if (auto rounded = cpu::oneDnnPacking(plain.shape, product, factors)) return rounded;
+  }
+  return own ? own : cpu::oneDnnPacking(plain.shape, product, DType::Float32);
 }
 
 Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
@@ -110,8 +117,7 @@ Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& la
   if (!layout.packing) return asWeight(plain, layout);
   const at::Tensor packed =
       at::empty({static_cast<std::int64_t>(layout.packing->bytes)}, options.dtype(at::kByte));
-  if (!packed.is_meta())
-    cpu::pack(plain.const_data_ptr<float>(), *layout.packing, packed.data_ptr());
+  if (!packed.is_meta()) layout.packing->pack(plain.const_data_ptr<float>(), packed.data_ptr());
   return asWeight(packed, layout);
 }
 

@@ -42,9 +42,10 @@ struct ConvolutionGeometry {
   std::int64_t padding = 1;  // But none along a side where the kernel is one wide.
 };
 
-// The packing that suits a weight's use on `x`, if there is one.
+// The packing that suits a weight's use on `x`, if there is one. It may round both to `factors`.
 std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const Tensor& x,
-                                               ConvolutionGeometry geometry = {});
+                                               ConvolutionGeometry geometry = {},
+                                               DType factors = DType::Float32);
 
 // A new tensor from stored `parts`, which are on the layout's device and join along the first
 // dimension. Being new, it is aligned the same way wherever they came from.

@@ -28,24 +28,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remedy, label, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key, seconds, peakBytes, activationBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, node, index, path)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, activity, isWaiting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassOrder, sigma, kinds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MemoryCaps, vram, ram)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measure, kind, action, reason, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeForecast, node, cached, residentBytes, streamedBytes,
-                                   activationBytes, peakBytes, seconds, measures, loadingSeconds)
+                                   activationBytes, peakBytes, seconds, measures, loadingSeconds,
+                                   graphBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceForecast, device, role, budgetBytes, peakBytes,
+                                   residentBytes, streamedBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes, hostBudgetBytes,
-                                   hostPeakBytes, seconds, calibrated, nodes, outputBytes)
+                                   hostPeakBytes, seconds, calibrated, nodes, outputBytes, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
                                                 outputFolder, targets, wantsPixels, planOnly, caps,
                                                 plansForThisMachine, savesLater, upcoming,
-                                                resumePoints, delivered, pinnedModels)
+                                                resumePoints, delivered, pinnedModels, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
-                                   torchVersion, builtWithCuda, note)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message)
+                                   torchVersion, builtWithCuda, ranks, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineStopped, message, rank)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemorySplit, weightBytes, activationBytes, cacheBytes,
                                    contextBytes, otherBytes, totalBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelUse, model, residentBytes, hostBytes, streamedBytes)
@@ -72,7 +76,7 @@ struct Channel::Frame {
 namespace {
 
 // In the order of the variants.
-constexpr std::array requestTypes{"job", "cancel", "unload"};
+constexpr std::array requestTypes{"job", "cancel", "unload", "pass_order"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
                                 "job_finished", "resume_point",   "heartbeat",  "forecast",

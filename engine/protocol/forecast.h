@@ -32,6 +32,17 @@ struct NodeForecast {
   double seconds = 0;
   std::vector<Measure> measures;
   double loadingSeconds = 0;  // Of `seconds`, what a second run would save by having the weights.
+  std::uint64_t graphBytes = 0;  // Of `peakBytes`, for CUDA graphs.
+};
+
+// One of several devices that share a job's samplers.
+struct DeviceForecast {
+  std::string device;
+  std::string role;
+  std::uint64_t budgetBytes = 0;
+  std::uint64_t peakBytes = 0;
+  std::uint64_t residentBytes = 0;  // Of the weights that it samples with.
+  std::uint64_t streamedBytes = 0;
 };
 
 // Sent before a job's first node. If the job is planned again, another covers the nodes left.
@@ -45,7 +56,8 @@ struct Forecast {
   double seconds = 0;
   bool calibrated = false;  // Otherwise the times rest on assumed speeds.
   std::vector<NodeForecast> nodes;
-  std::uint64_t outputBytes = 0;  // Of its files, roughly.
+  std::uint64_t outputBytes = 0;        // Of its files, roughly.
+  std::vector<DeviceForecast> devices;  // If there are several. All else here is of the first.
 };
 
 // Weights of one block that came or went for one reason.

@@ -61,6 +61,9 @@ struct Job {
   std::vector<ResumePoint> resumePoints;
   std::vector<Delivery> delivered;
   std::vector<std::string> pinnedModels;
+
+  // From rank 0 to the others: the samplers to take part in, in order, in place of the targets.
+  std::vector<NodeId> shared;
 };
 
 struct Cancel {
@@ -72,7 +75,13 @@ struct Unload {
   std::string model;
 };
 
-using Request = std::variant<Job, Cancel, Unload>;
+// From rank 0 to the others: run your part of these passes. With none, the sampler has ended.
+struct PassOrder {
+  float sigma = 0;
+  std::string kinds;  // A PassKind for each.
+};
+
+using Request = std::variant<Job, Cancel, Unload, PassOrder>;
 
 // The worker has its device and takes jobs.
 struct EngineReady {
@@ -82,18 +91,22 @@ struct EngineReady {
   int threads = 0;
   std::string torchVersion;
   bool builtWithCuda = false;
-  std::string note;  // Why a GPU that seems to be there is not used, if so.
+  int ranks = 1;     // Devices that share each picture, of which this is the first.
+  std::string note;  // Why a GPU that seems to be there, or bf16, is not used.
 };
 
 // The worker died, hung, lost its device or could not start. A job that it had starts again on a
 // new worker, from its last step, or gets a JobFinished if it has failed there too often.
 struct EngineStopped {
   std::string message;
+  int rank = 0;  // To blame, among several.
 };
 
-// The engine is still working, though it has nothing to report.
+// The engine is still working, though it has nothing to report. One rank of several sends it in any
+// case.
 struct Heartbeat {
   std::uint64_t activity = 0;
+  bool isWaiting = false;  // For a job, or for another rank.
 };
 
 struct JobStarted {

@@ -9,6 +9,7 @@
 namespace gesso {
 
 struct DiffusionModel;
+class Team;
 
 // A rectangle of latent cells.
 struct Window {
@@ -17,6 +18,24 @@ struct Window {
   std::int64_t height = 0;
   std::int64_t width = 0;
   bool operator==(const Window&) const = default;
+};
+
+// This rank's part of a network that is cut between ranks which follow each other.
+struct Stage {
+  Team* team = nullptr;
+  int index = 0;
+  int count = 1;
+  int patches = 1;
+
+  bool isLast() const { return index + 1 == count; }
+};
+
+// How one evaluation does a pass.
+enum class PassKind : char {
+  Skipped = '-',
+  Whole = 'W',
+  InPatches = 'P',  // Each attends to the later ones' keys and values from the evaluation before.
+  Recalled = 'R',   // The blocks are taken to change the tokens as they did the last time.
 };
 
 // Prompts that go through the network together. They have the same window and the same controls.
@@ -33,9 +52,12 @@ struct PassSetup {
   Tensor repaintMask;  // On the host: [1 or batch, 1, height, width] as `start`, or undefined.
   std::uint64_t seed = 0;
   std::int64_t frames = 1;  // Of each video, if the batch is taken as videos one after another.
+  Stage stage;
 };
 
 struct PassInput {
+  static PassInput at(Tensor x, float sigma, double timestep);
+
   // The window of some of the batch, scaled for the network: [pictures, channels, height, width]
   // in fp32 on the compute device.
   Tensor x;
@@ -43,10 +65,14 @@ struct PassInput {
   float sigma = 0;
   double timestep = 0;
   bool isPerturbed = false;  // For perturbed-attention guidance: self-attention gives its values.
+  PassKind kind = PassKind::Whole;
+  // Each is [1] in fp32. A pass that can be replayed computes with these, never with the numbers.
+  Tensor sigmaOnDevice;
+  Tensor timestepOnDevice;
 };
 
 // The network's own output for each entry, shaped and placed as `x`. The run that it is given, like
-// the one that prepared it, has the model's patches.
+// the one that prepared it, has the model's patches. A stage before the last gives none.
 using Pass = std::function<std::vector<Tensor>(RunContext& run, const PassInput& input)>;
 
 // What a model family gives the samplers.
@@ -60,6 +86,13 @@ class Denoiser {
   virtual const WeightGroup& weights() const = 0;
 
   virtual bool canBeTrained() const { return false; }
+  // Whether a pass may become a CUDA graph. It must then never wait for the device, and depend on
+  // its prompts' tensors and its seed only through device tensors that `prepare` made.
+  virtual bool canBeReplayed() const { return false; }
+  // Whether it takes PassKind::Recalled.
+  virtual bool canRecall() const { return false; }
+  // The most stages that it can be cut into.
+  virtual int mostStages() const { return 1; }
   // Whether the frames of a video must go through it together.
   virtual bool isForVideo() const { return false; }
   // Whether these texts are worth one pass.

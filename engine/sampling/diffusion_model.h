@@ -73,6 +73,15 @@ struct FreeU {
   bool followsFeatures = false;  // Version 2.
 };
 
+// A transformer's blocks run at only one step in `interval`, between two fractions of the steps.
+struct StepCache {
+  int interval = 2;
+  double start = 0;
+  double end = 1;
+
+  bool recallsAt(StepPlace step) const;
+};
+
 // What a MODEL wire carries. It is only handles and settings, so a node changes a copy.
 struct DiffusionModel {
   std::shared_ptr<const Denoiser> denoiser;
@@ -83,6 +92,7 @@ struct DiffusionModel {
   WeightPatches patches;
 
   std::optional<FreeU> freeU;
+  std::optional<StepCache> stepCache;
 
   double dataDeviation = 1;                       // Of the latents that it was trained on.
   std::vector<LatentFunction> guidanceFunctions;  // Applied in turn to positive − negative.

@@ -1,9 +1,11 @@
 #include "engine/sampling/guidance.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
+#include "engine/parallel/sharing.h"
 
 namespace gesso {
 namespace {
@@ -66,7 +68,7 @@ std::vector<Tensor> Guider::tensors() const {
 }
 
 Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& common,
-                   bool keepsNegative)
+                   bool keepsNegative, Team* team)
     : run_(run),
       guider_(guider),
       model_(*guider.model),
@@ -111,8 +113,40 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
   if (model_.perturbedGuidance != 0 && (runsMiddle || !perturbsMiddle))
     add(Perturbed, sides[perturbsMiddle ? 1 : 0]);
 
+  if (team != nullptr) shareOut(alike, common, *team);
+  if (!passes_) keepTogether(alike, common);
+}
+
+// A role's prompts may take turns over the steps, so different roles get different lanes first.
+void Guidance::shareOut(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common,
+                        Team& team) {
+  std::map<Role, std::vector<Candidate>> byRole;
+  Divisible work{0, 0, model_.denoiser->mostStages()};
   for (const std::vector<Candidate>& group : alike) {
-    const std::size_t parts = run.parts(Split::Guidance, std::ssize(group));
+    for (const Candidate& candidate : group) byRole[candidate.role].push_back(candidate);
+    work.prompts += static_cast<int>(group.size());
+    if (!group.front().region->entry.prompt.controls.empty()) work.blocks = 1;
+  }
+  work.roles = static_cast<int>(byRole.size());
+  if (work.prompts > 0) sharing_ = chooseSharing(team.size(), team.wish(), work);
+  team.noteSharing(sharing_);
+  if (sharing_.ranks() == 1) return;
+  passes_.emplace(run_, guider_.model, &team, sharing_);
+  for (int first = 0; const auto& [role, candidates] : byRole) {
+    for (int turn = first++; const Candidate& candidate : candidates) {
+      PassSetup setup = common;
+      setup.entries = {candidate.region->entry};
+      prepare({&candidate, 1}, std::move(setup), turn % sharing_.lanes);
+      turn += work.roles;
+    }
+  }
+}
+
+void Guidance::keepTogether(const std::vector<std::vector<Candidate>>& alike,
+                            const PassSetup& common) {
+  passes_.emplace(run_, guider_.model, nullptr, sharing_);
+  for (const std::vector<Candidate>& group : alike) {
+    const std::size_t parts = run_.parts(Split::Guidance, std::ssize(group));
     const std::size_t most = (group.size() + parts - 1) / parts;
     for (std::span rest(group); !rest.empty();) {
       PassSetup setup = common;
@@ -123,20 +157,18 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
         break;
       }
       const std::size_t taken = setup.entries.size();
-      prepare(rest.first(taken), std::move(setup));
+      prepare(rest.first(taken), std::move(setup), 0);
       rest = rest.subspan(taken);
     }
   }
 }
 
-void Guidance::prepare(std::span<const Candidate> together, PassSetup setup) {
+void Guidance::prepare(std::span<const Candidate> together, PassSetup setup, int lane) {
   const Shape shape = setup.start.shape();
   const Region& first = *together.front().region;
   setup.window = first.window(shape);
-  Group group{model_.denoiser->prepare(run_, setup), setup.window, first.entry.prompt.range,
-              first.entry.prompt.steps};
-  for (const auto& control : first.entry.prompt.controls)
-    group.controlRanges.push_back(control->range);
+  Group group{setup.window, first.entry.prompt.range, first.entry.prompt.steps};
+  passes_->add(std::move(setup), lane, together.front().role == Perturbed);
   for (const auto& [region, role, isAlone] : together) {
     group.members.push_back(
         {role, isAlone ? Tensor() : run_.place(region->weights(shape), Precision::Full)});
@@ -148,29 +180,54 @@ bool Guidance::runsAt(const Group& group, float sigma) const {
   return model_.schedule.isWithin(sigma, group.range) && group.steps.holdsAt(step_);
 }
 
+void Guidance::moveTo(StepPlace step) {
+  step_ = step;
+  if (!firstStep_) firstStep_ = step.index;
+}
+
+PassKind Guidance::usualKind() const {
+  if (model_.stepCache && model_.stepCache->recallsAt(step_)) return PassKind::Recalled;
+  return sharing_.patches > 1 && step_.index >= firstStep_.value_or(0) + sharing_.warmUp
+             ? PassKind::InPatches
+             : PassKind::Whole;
+}
+
 std::string Guidance::activityAt(float sigma) const {
   std::string activity;
-  for (const Group& group : groups_) {
-    const bool runs = runsAt(group, sigma);
-    activity += runs ? 'P' : '-';
-    for (const NoiseRange& range : group.controlRanges)
-      activity += runs && model_.schedule.isWithin(sigma, range) ? 'C' : '-';
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    const bool runs = runsAt(groups_[i], sigma);
+    activity += static_cast<char>(runs ? usualKind() : PassKind::Skipped);
+    if (runs) activity += passes_->controlsAt(i, sigma) + ' ';
   }
   return activity;
 }
 
+// A step that computes forgets every residual, so a run can resume from just before one.
+PassOrder Guidance::orderAt(float sigma) {
+  PassOrder order{sigma};
+  for (Group& group : groups_) {
+    PassKind kind = usualKind();
+    if (kind != PassKind::Recalled) group.hasResidual = false;
+    if ((kind == PassKind::Recalled && !group.hasResidual) ||
+        (kind == PassKind::InPatches && !group.hasKeys))
+      kind = PassKind::Whole;
+    if (runsAt(group, sigma)) {
+      group.hasKeys = group.hasResidual = true;
+    } else {
+      kind = PassKind::Skipped;
+    }
+    ranInPatches_ |= kind == PassKind::InPatches;
+    order.kinds += static_cast<char>(kind);
+  }
+  return order;
+}
+
 std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPicture,
-                                           float sigma) {
-  const Scalings scalings = model_.scalingsAt(sigma);
-  const double timestep = model_.schedule.timestepAt(sigma);
+                                           const PassOrder& order) {
+  const Scalings scalings = model_.scalingsAt(order.sigma);
   std::vector<Blend> blends(RoleCount, Blend(x.shape()));
-  for (const Group& group : groups_) {
-    if (!runsAt(group, sigma)) continue;
-    const auto& [top, left, height, width] = group.window;
-    const Tensor seen = ops::slice(ops::slice(x, 2, top, height), 3, left, width);
-    const std::vector<Tensor> outputs =
-        group.pass(run_, {seen * scalings.input, firstPicture, sigma, timestep,
-                          group.members.front().role == Perturbed});
+  const auto blend = [&](std::size_t pass, const Tensor& seen, const std::vector<Tensor>& outputs) {
+    const Group& group = groups_[pass];
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const auto& [role, weights] = group.members.at(i);
       blends[role].add(
@@ -178,17 +235,18 @@ std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPi
           weights.defined() ? ops::slice(weights, 0, firstPicture, x.size(0)) : weights,
           group.window);
     }
-  }
+  };
+  passes_->evaluate(x, firstPicture, order, blend);
   std::vector<Mix> estimates;
-  for (const Blend& blend : blends) {
-    const Tensor mean = blend.mean();
+  for (const Blend& each : blends) {
+    const Tensor mean = each.mean();
     estimates.push_back(mean.defined() ? Mix(mean) : Mix(x) * 0);
   }
   return estimates;
 }
 
-Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, float sigma) {
-  const std::vector<Mix> estimates = estimatesByRole(x, firstPicture, sigma);
+Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, const PassOrder& order) {
+  const std::vector<Mix> estimates = estimatesByRole(x, firstPicture, order);
   const auto guide = [&](const Mix& wanted, const Mix& unwanted, double scale) {
     Mix result = wanted * scale + unwanted * (1 - scale);
     if (model_.guidanceRamp) {
@@ -197,7 +255,7 @@ Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, float sigm
       result = unwanted + Mix((wanted - unwanted).value() * scales);
     }
     if (model_.guidanceRescale)
-      result = rescaled(result, wanted, Mix(x), sigma, *model_.guidanceRescale);
+      result = rescaled(result, wanted, Mix(x), order.sigma, *model_.guidanceRescale);
     if (model_.perturbedGuidance != 0)
       result += (wanted - estimates[Perturbed]) * model_.perturbedGuidance;
     for (const GuidanceCorrection& correct : model_.corrections)
@@ -225,13 +283,16 @@ Estimate Guidance::estimate(const Tensor& x, float sigma) {
   ops::Assembly all(x.shape());
   ops::Assembly negative(x.shape());
   const std::int64_t wholes = x.size(0) / frames_;
-  run_.inPieces(
-      wholes, run_.parts(Split::Batch, wholes), [&](std::int64_t first, std::int64_t count) {
-        const std::int64_t start = first * frames_;
-        const Estimate part = guided(ops::slice(x, 0, start, count * frames_), start, sigma);
-        all.add(part.guided, {start});
-        if (keepsNegative_) negative.add(part.negative, {start});
-      });
+  const PassOrder order = orderAt(sigma);
+  // Ranks plan apart, and would not agree on the parts.
+  run_.inPieces(wholes, run_.parts(Split::Batch, sharing_.ranks() > 1 ? 1 : wholes),
+                [&](std::int64_t first, std::int64_t count) {
+                  const std::int64_t start = first * frames_;
+                  const Estimate part =
+                      guided(ops::slice(x, 0, start, count * frames_), start, order);
+                  all.add(part.guided, {start});
+                  if (keepsNegative_) negative.add(part.negative, {start});
+                });
   return {all.whole(), negative.whole()};
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/sampling/guider.h"
+#include "engine/sampling/passes.h"
 #include "engine/sampling/regions.h"
 #include "engine/sampling/step.h"
 
@@ -12,17 +13,23 @@ namespace gesso {
 class Guidance {
  public:
   // `common` has all but the entries and the window. `keepsNegative` asks for that estimate too.
-  Guidance(RunContext& run, const Guider& guider, const PassSetup& common, bool keepsNegative);
+  // `team` may be null.
+  Guidance(RunContext& run, const Guider& guider, const PassSetup& common, bool keepsNegative,
+           Team* team);
 
   // For the estimates that follow.
-  void moveTo(StepPlace step) { step_ = step; }
+  void moveTo(StepPlace step);
   Estimate estimate(const Tensor& x, float sigma);
+  // On a rank but the first: its part of one. `x` gives only the shape.
+  void assist(const Tensor& x, const PassOrder& order) { passes_->share(x, order); }
 
   // Which passes and controls run at this level. Estimates with the same answer do the same work.
   std::string activityAt(float sigma) const;
 
   // Whether some prompt's area misses the latent.
   bool leftAPromptOut() const { return leftAPromptOut_; }
+  // Whether any estimate has used keys and values from an earlier one.
+  bool ranInPatches() const { return ranInPatches_; }
 
  private:
   enum Role : std::uint8_t { Positive, Middle, Negative, Perturbed, RoleCount };
@@ -32,12 +39,12 @@ class Guidance {
     Tensor weights;  // On the compute device. Undefined if it has its role to itself.
   };
   struct Group {
-    Pass pass;
     Window window;
     NoiseRange range;
     StepRule steps;
-    std::vector<NoiseRange> controlRanges;
     std::vector<Member> members;
+    bool hasKeys = false;      // For PassKind::InPatches.
+    bool hasResidual = false;  // For PassKind::Recalled.
   };
   struct Candidate {
     const Region* region;
@@ -46,9 +53,15 @@ class Guidance {
   };
 
   bool runsAt(const Group& group, float sigma) const;
-  void prepare(std::span<const Candidate> together, PassSetup setup);
-  std::vector<Mix> estimatesByRole(const Tensor& x, std::int64_t firstPicture, float sigma);
-  Estimate guided(const Tensor& x, std::int64_t firstPicture, float sigma);
+  PassKind usualKind() const;
+  PassOrder orderAt(float sigma);
+  void shareOut(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common,
+                Team& team);
+  void keepTogether(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common);
+  void prepare(std::span<const Candidate> together, PassSetup setup, int lane);
+  std::vector<Mix> estimatesByRole(const Tensor& x, std::int64_t firstPicture,
+                                   const PassOrder& order);
+  Estimate guided(const Tensor& x, std::int64_t firstPicture, const PassOrder& order);
 
   RunContext& run_;
   const Guider& guider_;
@@ -57,8 +70,12 @@ class Guidance {
   std::int64_t frames_;  // That stay together when the batch is split.
   Tensor ramp_;          // From 0 to 1 over each video: [batch, 1, 1, 1], if the model has one.
   StepPlace step_;
+  std::optional<std::int64_t> firstStep_;
   bool leftAPromptOut_ = false;
-  std::vector<Group> groups_;
+  bool ranInPatches_ = false;
+  Sharing sharing_{1, 1, 1, 1};
+  std::optional<Passes> passes_;
+  std::vector<Group> groups_;  // One for each pass.
 };
 
 }  // namespace gesso

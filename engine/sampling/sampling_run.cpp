@@ -76,7 +76,7 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
                               mask,
                               settings.noise.seed,
                               settings.frames > 0 ? settings.frames : latent.size(0)},
-                    sampler_.is(Sampler::CfgPlusPlus));
+                    sampler_.is(Sampler::CfgPlusPlus), settings.team);
   rehearse();
 }
 
@@ -171,6 +171,14 @@ void SamplingRun::finish(const std::function<void()>& afterEachStep) {
     });
     stepsDone_ = end;
   }
+}
+
+void SamplingRun::assist(Team& team) {
+  team.obey(run_.stop(), [this](const PassOrder& order) { guidance_.value().assist(x_, order); });
+}
+
+bool SamplingRun::canBeResumed() const {
+  return finished() || !model_.stepCache || !model_.stepCache->recallsAt(placeOf(stepsDone_));
 }
 
 Tensor SamplingRun::preview() const {

@@ -16,6 +16,7 @@ struct SamplingSettings {
   // Where these steps start, if they are part of a longer schedule. Prompt edits count from there.
   std::optional<StepPlace> firstStep;
   std::int64_t frames = 0;  // Of each video in the batch. 0: it is one video, or stills.
+  Team* team = nullptr;
 };
 
 // One latent on its way from noise to a picture, a step at a time.
@@ -32,11 +33,14 @@ class SamplingRun {
   int stepsDone() const { return static_cast<int>(stepsDone_); }
   bool finished() const { return stepsDone() == stepCount(); }
   bool leftAPromptOut() const { return guidance_ && guidance_->leftAPromptOut(); }
+  bool ranInPatches() const { return guidance_ && guidance_->ranInPatches(); }
 
   // Queues one step's work, and does not wait for the device.
   void step();
   // Takes all the steps that are left. A dry run takes only enough to stand for the rest.
   void finish(const std::function<void()>& afterEachStep);
+  // In place of that, on a rank but the first: does what rank 0 orders until it has finished.
+  void assist(Team& team);
 
   // On the compute device, at the model's scale: the latent as it stands, and the clean one that
   // the last step saw in it.
@@ -49,6 +53,8 @@ class SamplingRun {
   // Between steps: all that a run with the same arguments, on the same kind of device, needs to go
   // on from here to the same bits.
   std::string saveState() const;
+  // Not so if the next step recalls this one, as a step cache has it.
+  bool canBeResumed() const;
   void restoreState(std::string_view saved);
 
   // The same two on the host, at the VAE's scale.

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "engine/core/format.h"
+#include "engine/sim/graph.h"
 
 namespace gesso::sim {
 namespace {
@@ -66,6 +67,7 @@ void Device::adopt(Span memory) {
 }
 
 void Device::release(Span memory) {
+  Graph::noteFreed(memory);
   if (std::erase_if(pending_, [&](const Copy& copy) { return copy.to.overlaps(memory); }) > 0)
     fault_ = "memory was freed while a copy was on its way into it";
   std::erase_if(unawaited_, [&](const Use& use) { return use.memory.overlaps(memory); });
@@ -88,6 +90,7 @@ void Device::compute(const std::vector<Span>& operands, double flops) {
 
 void Device::copyLater(Span to, const void* from) {
   throwIfFaulty();
+  refuseInCapture();
   if (touches(unordered_, to)) breakDown("a copy overwrote memory that computing may still need");
   const Span source{const_cast<char*>(static_cast<const char*>(from)), to.bytes};
   for (const Source& earlier : sources_) {
@@ -121,6 +124,7 @@ void Device::streamWaits(Stream stream, const Event& event) {
 
 // What the host has waited for is over, for both streams.
 void Device::hostWaits(const Event& event) {
+  refuseInCapture();
   hostSeconds_ = std::max(hostSeconds_, event.seconds);
   if (event.stream == Stream::Copies) {
     completeCopies(event.operations);

@@ -58,6 +58,7 @@ class Device {
   void noteStep();
   const std::optional<std::string>& fault() const { return fault_; }
   void throwIfFaulty() const;
+  [[noreturn]] void breakDown(const std::string& fault);
 
  private:
   struct Copy {
@@ -79,7 +80,6 @@ class Device {
   void advance(Stream stream, double seconds);
   void noteUse(Span memory);
   void completeCopies(std::uint64_t upTo);
-  [[noreturn]] void breakDown(const std::string& fault);
 
   Settings settings_;
   MemoryMeter meter_;

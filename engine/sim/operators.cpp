@@ -11,6 +11,7 @@
 
 #include "engine/ops/host_allocator.h"
 #include "engine/sim/device.h"
+#include "engine/sim/graph.h"
 
 // Every operator runs LibTorch's CPU kernel over the simulated device's memory.
 namespace gesso::sim {
@@ -47,6 +48,10 @@ at::Tensor& copy(at::Tensor& to, const at::Tensor& from, bool nonBlocking) {
   if (to.numel() == 0) return to;
   if (isOnDevice(to) && isOnDevice(from)) {
     device.compute({spanOf(to), spanOf(from)}, 0);
+    if (Graph* graph = Graph::open()) {
+      graph->record({spanOf(to), spanOf(from)}, 0,
+                    [place = hostView(to), values = hostView(from)] { place.copy_(values); });
+    }
   } else if (device.current == Stream::Copies) {
     TORCH_CHECK(nonBlocking && isOnDevice(to) && to.is_contiguous() && from.is_contiguous() &&
                     to.dtype() == from.dtype() && to.numel() == from.numel(),
@@ -125,6 +130,24 @@ class Translation {
   std::vector<std::pair<at::Tensor, at::Tensor>> views_;
 };
 
+// Calls the operator again, and puts its results where they went the first time.
+std::function<void()> repetition(const c10::OperatorHandle& handle, torch::jit::Stack arguments,
+                                 std::span<const c10::IValue> results) {
+  std::vector<at::Tensor> places;
+  for (const c10::IValue& result : results) {
+    const bool isTensor = result.isTensor() && result.toTensor().defined();
+    places.push_back(isTensor ? hostView(result.toTensor()) : at::Tensor());
+  }
+  return [handle, arguments = std::move(arguments), places] {
+    torch::jit::Stack stack = arguments;
+    handle.callBoxed(&stack);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (places[i].defined() && places[i].data_ptr() != stack[i].toTensor().data_ptr())
+        places[i].copy_(stack[i].toTensor());
+    }
+  };
+}
+
 void runOnHost(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
   const c10::FunctionSchema& schema = handle.schema();
   const ops::Uncounted uncounted;
@@ -133,12 +156,18 @@ void runOnHost(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
   for (c10::IValue& argument : last(schema.arguments().size()))
     argument = translation.toHost(argument);
   Device& device = Device::instance();
-  device.compute(translation.operands(),
-                 flopsOf(schema.name(), torch::jit::last(*stack, schema.arguments().size())));
+  const auto arguments = torch::jit::last(*stack, schema.arguments().size());
+  const double flops = flopsOf(schema.name(), arguments);
+  device.compute(translation.operands(), flops);
+  Graph* graph = Graph::open();
+  torch::jit::Stack kept = graph != nullptr ? arguments.vec() : torch::jit::Stack();
   if (schema.name() == "aten::_local_scalar_dense")
     device.hostWaits(device.record(Stream::Computing));
   handle.callBoxed(stack);
   for (c10::IValue& result : last(schema.returns().size())) result = translation.toDevice(result);
+  if (graph != nullptr)
+    graph->record(translation.operands(), flops,
+                  repetition(handle, std::move(kept), last(schema.returns().size())));
 }
 
 at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type,

@@ -6,6 +6,7 @@
 
 #include "engine/ops/host_allocator.h"
 #include "engine/sim/device.h"
+#include "engine/sim/graph.h"
 
 // The device as LibTorch knows it.
 namespace gesso::sim {
@@ -23,6 +24,7 @@ class Allocator final : public c10::Allocator {
   c10::DataPtr allocate(std::size_t bytes) override {
     if (bytes == 0) return {nullptr, theDevice};
     bytes = allocatedBytes(bytes, gesso::Device::Kind::Simulated);
+    if (Graph* graph = Graph::open()) return graph->allocate(bytes);
     Device::instance().reserve(bytes);
     const ops::Uncounted uncounted;
     auto block = std::make_unique<Block>(Block{c10::GetCPUAllocator()->allocate(bytes), bytes});

@@ -5,12 +5,26 @@
 #include <ranges>
 
 #include "engine/core/text.h"
+#include "engine/ops/fused/launch.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
 #include "engine/sim/device.h"
+#include "engine/sim/graph.h"
 
 namespace gesso::sim {
 namespace {
+
+// The CPU's twins do a GPU's indexing, so here they stand for its kernels.
+void launchTwin(const fused::Launch& launch) {
+  std::vector<Span> operands;
+  operands.reserve(launch.memory.size());
+  for (const auto& [start, bytes] : launch.memory)
+    operands.push_back({static_cast<char*>(start), bytes});
+  Device::instance().compute(operands, 0);
+  fused::runTwin(launch);
+  if (Graph* graph = Graph::open())
+    graph->record(operands, 0, [launch] { fused::runTwin(launch); });
+}
 
 class SimBackend final : public Backend {
  public:
@@ -24,16 +38,26 @@ class SimBackend final : public Backend {
   }
   std::uint64_t othersBytes() const override { return device_.settings().takenBytes; }
   void resetPeak() override { device_.meter().resetPeak(); }
-  std::uint64_t tensorBytes() const override { return device_.meter().used(); }
-  std::uint64_t takeTensorPeak() override { return device_.meter().takeRecentPeak(); }
+  std::uint64_t tensorBytes() const override {
+    return device_.meter().used() - Graph::sharedPoolBytes();
+  }
+  std::uint64_t takeTensorPeak() override {
+    const std::uint64_t peak = device_.meter().takeRecentPeak();
+    return peak - std::min(peak, Graph::sharedPoolBytes());
+  }
 
   std::uint64_t freeBytes() const override {
     const Settings& settings = device_.settings();
     return settings.capacityBytes -
-           std::min(settings.capacityBytes, settings.takenBytes + tensorBytes());
+           std::min(settings.capacityBytes, settings.takenBytes + memory().usedBytes);
   }
   void setLimit(std::uint64_t capBytes, std::uint64_t /*expectedBytes*/) override {
     device_.setCap(capBytes);
+  }
+
+  bool capturesGraphs() const override { return device_.settings().capturesGraphs != 0; }
+  std::unique_ptr<DeviceGraph> capture(const std::function<void()>& work) override {
+    return std::make_unique<Graph>(work);
   }
 
   void noteStep() override { device_.noteStep(); }
@@ -63,6 +87,8 @@ Settings parseSettings(std::string_view text) {
       {"capacity", {&Settings::capacityBytes, parseBytes}},
       {"taken", {&Settings::takenBytes, parseBytes}},
       {"largest-allocation", {&Settings::largestAllocationBytes, parseBytes}},
+      {"graphs", {&Settings::capturesGraphs, parseCount}},
+      {"only", {&Settings::onlyDevice, parseCount}},
       {"fail-allocation", {&Settings::failingAllocation, parseCount}},
       {"crash-after-step", {&Settings::crashingStep, parseCount}},
       {"hang-after-step", {&Settings::hangingStep, parseCount}},
@@ -78,7 +104,8 @@ Settings parseSettings(std::string_view text) {
     if (!value) {
       throw badInput(
           "GESSO_SIM does not take {}. Use capacity=SIZE, taken=SIZE, largest-allocation=SIZE, "
-          "fail-allocation=N, crash-after-step=N, hang-after-step=N or fault-after-step=N.",
+          "fail-allocation=N, crash-after-step=N, hang-after-step=N, fault-after-step=N, graphs=1 "
+          "or only=N.",
           inQuotes(item));
     }
     settings.*field->second.member = *value;
@@ -89,6 +116,7 @@ Settings parseSettings(std::string_view text) {
 std::unique_ptr<Backend> openBackend(const Settings& settings) {
   ops::installHostAllocator();
   registerDevice();
+  fused::setLauncher(gesso::Device::Kind::Simulated, launchTwin);
   configure(settings);
   return std::make_unique<SimBackend>();
 }

@@ -19,12 +19,15 @@ struct Settings {
   double memoryBytesPerSecond = 4e11;
   double busBytesPerSecond = 1.2e10;
 
+  std::uint64_t capturesGraphs = 0;  // If not 0. Without graphs, a forecast is exact to the byte.
+
   // Faults; 0 for none. Allocations and steps count from 1, from when the settings are made.
   std::uint64_t failingAllocation = 0;
   std::uint64_t largestAllocationBytes = 0;  // As when memory is fragmented.
   std::uint64_t crashingStep = 0;
   std::uint64_t hangingStep = 0;
   std::uint64_t faultingStep = 0;  // A sticky "misaligned address".
+  std::uint64_t onlyDevice = 0;    // If not 0, only sim:N has these settings.
 };
 
 // "capacity=8G,fault-after-step=2", as GESSO_SIM gives them. Throws an Error for a wrong one.

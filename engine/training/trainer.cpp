@@ -103,9 +103,9 @@ Tensor Trainer::learnFrom(const TrainingSet& set, Draws& draws, std::uint64_t in
       model.denoiser
           ->prepare(run,
                     {model, {{std::move(prompt)}}, {0, 0, clean.size(2), clean.size(3)}, clean})(
-              run, {.x = run.place(model.noised(clean, noise, sigma) * by.input, Precision::Full),
-                    .sigma = sigma,
-                    .timestep = model.schedule.timestepAt(sigma)})
+              run, PassInput::at(
+                       run.place(model.noised(clean, noise, sigma) * by.input, Precision::Full),
+                       sigma, model.schedule.timestepAt(sigma)))
           .front();
   const Tensor error =
       ops::reshape(ops::detached(output) - run.place(target, Precision::Full), {-1, clean.size(3)});

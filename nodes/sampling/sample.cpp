@@ -1,9 +1,32 @@
 #include "nodes/sampling/sample.h"
 
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/dry_run.h"
 #include "nodes/sampling/live_preview.h"
 
 namespace gesso::nodes::sampling {
+namespace {
+
+void takeSteps(RunContext& run, NodeCall& call, SamplingRun& sampling, const LatentFormat& format) {
+  if (const auto saved = call.savedState()) sampling.restoreState(*saved);
+  LivePreview preview(run, call, format);
+  call.reportProgress(sampling.stepsDone(), sampling.stepCount());
+  sampling.finish([&] {
+    // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
+    if (!ops::allFinite(sampling.latent())) {
+      throw runFailed(
+          "Step {} gave NaN or infinite values. Lower cfg and the prompts' weights, or check that "
+          "the model is not damaged.",
+          sampling.stepsDone());
+    }
+    run.throwIfCancelled();
+    if (sampling.canBeResumed()) call.saveState(sampling.saveState());
+    preview.show(sampling);
+    call.reportProgress(sampling.stepsDone(), sampling.stepCount());
+  });
+}
+
+}  // namespace
 
 Guider plainGuider(const NodeCall& call) {
   return {call.share(model), call.share(positive), call.share(negative), call.get(guidance)};
@@ -32,33 +55,38 @@ void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSetti
   settings.noiseMask = latent.noiseMask;
   settings.frames = framesOfEach(latent.frames, latent.samples);
   settings.batchIndices = latent.batchIndices;
+  Team* team = settings.team = call.team();
   SamplingRun sampling(run, guider, latent.samples, std::move(settings));
   if (sampling.leftAPromptOut()) {
     call.warn(start.name,
               "A prompt's area is outside this latent, so the prompt was left out. Move the area, "
               "or enlarge the latent.");
   }
-  if (const auto saved = call.savedState()) sampling.restoreState(*saved);
-  LivePreview preview(run, call, guider.model->format);
-  call.reportProgress(sampling.stepsDone(), sampling.stepCount());
-  sampling.finish([&] {
-    // The one wait for the device, between steps. It keeps progress true and a cancel prompt.
-    if (!ops::allFinite(sampling.latent())) {
-      throw runFailed(
-          "Step {} gave NaN or infinite values. Lower cfg and the prompts' weights, or check that "
-          "the model is not damaged.",
-          sampling.stepsDone());
-    }
-    run.throwIfCancelled();
-    call.saveState(sampling.saveState());
-    preview.show(sampling);
-    call.reportProgress(sampling.stepsDone(), sampling.stepCount());
-  });
-  latent.samples = sampling.result();
+  if (team != nullptr && team->rank() > 0 && !DryRun::isActive()) {
+    call.reportProgress(0, sampling.stepCount());  // Which rank 0 waits for.
+    sampling.assist(*team);
+  } else {
+    if (team != nullptr) team->gather(run.stop());
+    takeSteps(run, call, sampling, guider.model->format);
+  }
+  if (sampling.ranInPatches()) {
+    call.note(
+        "Patches reused keys and values from the step before, so the picture differs a little "
+        "from one device's. With one patch it is the same.");
+  }
+  std::vector results{sampling.result()};
+  if (denoised != nullptr) results.push_back(sampling.denoisedResult());
+  if (team != nullptr) {
+    // A later sampler may start from these.
+    team->together([&] {
+      team->order({}, team->size());
+      for (Tensor& each : results) each = team->spread(each, team->size());
+    });
+  }
+  latent.samples = results.front();
   call.set(result, latent);
-  if (denoised == nullptr) return;
-  latent.samples = sampling.denoisedResult();
-  call.set(*denoised, latent);
+  latent.samples = results.back();
+  if (denoised != nullptr) call.set(*denoised, latent);
 }
 
 }  // namespace gesso::nodes::sampling

@@ -19,6 +19,7 @@ NodeType videoLinearCfgGuidance();
 NodeType videoTriangleCfgGuidance();
 NodeType perturbedAttentionGuidance();
 NodeType differentialDiffusion();
+NodeType stepCache();
 
 inline std::vector<NodeType> samplingNodes() {
   return {kSampler(),
@@ -33,7 +34,8 @@ inline std::vector<NodeType> samplingNodes() {
           videoLinearCfgGuidance(),
           videoTriangleCfgGuidance(),
           perturbedAttentionGuidance(),
-          differentialDiffusion()};
+          differentialDiffusion(),
+          stepCache()};
 }
 
 }  // namespace gesso::nodes

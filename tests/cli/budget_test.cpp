@@ -6,8 +6,9 @@
 namespace gesso::test {
 namespace {
 
+// Each thread has working memory of its own.
 QStringList hello(const QString& command, const QStringList& options) {
-  return QStringList{command, helloGraph(), "--set", "5.steps=3"} + options;
+  return QStringList{command, helloGraph(), "--set", "5.steps=3", "--threads", "2"} + options;
 }
 
 qint64 bytesOf(const Outcome& outcome, const char* field) {
@@ -26,8 +27,8 @@ class BudgetTest : public QObject {
  private slots:
   void thePlanIsWhatTheRunThenTakes_data() {
     QTest::addColumn<QStringList>("options");
-    QTest::newRow("cpu") << QStringList{"--device", "cpu", "--ram", "60M"};
-    QTest::newRow("sim") << QStringList{"--device", "sim", "--vram", "68M"};
+    QTest::newRow("cpu") << QStringList{"--device", "cpu", "--ram", "66M"};
+    QTest::newRow("sim") << QStringList{"--device", "sim", "--vram", "60M"};
   }
 
   void thePlanIsWhatTheRunThenTakes() {
@@ -112,7 +113,7 @@ class BudgetTest : public QObject {
   void theTraceHasNodesAndTransfersWithReasons() {
     Workspace w;
     const QStringList traced =
-        hello("render", {"--device", "sim", "--vram", "68M", "--trace", "t.json"});
+        hello("render", {"--device", "sim", "--vram", "60M", "--trace", "t.json"});
     VERIFY_EXIT(w.run(traced), 0);
     VERIFY_EXIT(w.run(traced), 0);
     const auto text = QByteArray::fromStdString(readFile(w / "t.json", 1 << 24));

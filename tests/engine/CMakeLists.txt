@@ -10,4 +10,6 @@ endfunction()
 gesso_test_on(avx2 OpsTest)
 gesso_test_on(avx2 ParityTest)
 gesso_test_on(default ParityTest)
-set_tests_properties(engine PROPERTIES RUN_SERIAL ON)
+# Its tensors are too small for a second thread to help, so it runs beside others. The runs above
+# have every thread.
+set_tests_properties(engine PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_NUM_THREADS=1" COST 900)

@@ -56,7 +56,7 @@ Tensor passOver(RunContext& run, const Model& model, const Prompt& prompt, const
   const Pass pass = model.diffusion->denoiser->prepare(
       run,
       {*model.diffusion, {{prompt}, {prompt}}, {0, 0, latent.size(2), latent.size(3)}, latent});
-  return pass(run, {.x = run.place(latent, Precision::Full), .sigma = 2, .timestep = 500}).at(1);
+  return pass(run, PassInput::at(run.place(latent, Precision::Full), 2, 500)).at(1);
 }
 
 Tensor predict(const Model& model, const std::unique_ptr<Backend>& backend = openCpuBackend()) {

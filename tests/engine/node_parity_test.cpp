@@ -49,10 +49,11 @@ class NodeParityTest : public QObject {
   std::set<std::string> written_;
   std::vector<NodeCase> cases_;
 
-  void addRows() {
+  void addRows(const std::function<bool(const NodeCase&)>& isWanted = {}) {
     QTest::addColumn<int>("index");
     for (int i = 0; i < std::ssize(cases_); ++i) {
-      if (QByteArray(cases_[i].name).contains(qgetenv("GESSO_CASES")))
+      if (QByteArray(cases_[i].name).contains(qgetenv("GESSO_CASES")) &&
+          (!isWanted || isWanted(cases_[i])))
         QTest::newRow(cases_[i].name.c_str()) << i;
     }
   }
@@ -75,6 +76,28 @@ class NodeParityTest : public QObject {
     QFETCH(const int, index);
     const std::string fault = faultOf(cases_[index], run(cases_[index], *openCpuBackend()));
     QVERIFY2(fault.empty(), fault.c_str());
+  }
+
+  // Whatever steers a pass must reach its graph, or keep it from being reused.
+  void matchesAsGraphs_data() {
+    addRows([](const NodeCase& sample) {
+      return !sample.manifests.empty() &&
+             std::ranges::any_of(sample.graph.nodes,
+                                 [](const auto& entry) {
+                                   return entry.second.type.starts_with("KSampler") ||
+                                          entry.second.type.starts_with("SamplerCustom");
+                                 }) &&
+             (sample.name.starts_with("control") || sample.name.starts_with("guidance") ||
+              sample.name.starts_with("large"));
+    });
+  }
+  void matchesAsGraphs() {
+    QFETCH(const int, index);
+    const Testimony seen = run(cases_[index], *sim::openBackend({.capturesGraphs = 1}));
+    const std::string fault = faultOf(cases_[index], seen);
+    QVERIFY2(fault.empty(), fault.c_str());
+    QVERIFY2(seen.outcome.messages().find("captured") == std::string::npos,
+             seen.outcome.messages().c_str());
   }
 
   // A refusal says the least that the graph needs, and half as much again must do.

@@ -1,9 +1,13 @@
 #include <cmath>
 
 #include "engine/ops/attention.h"
+#include "engine/ops/cpu/kernels.h"
+#include "engine/ops/fused/launch.h"
+#include "engine/ops/fused/trust.h"
 #include "engine/ops/native.h"
 #include "engine/ops/noise.h"
 #include "engine/ops/normalization.h"
+#include "engine/ops/runtime.h"
 #include "engine/ops/weighted.h"
 #include "tests/engine/comparison.h"
 
@@ -13,10 +17,11 @@ namespace {
 // In fp64 every operator takes LibTorch's plain path, which is the reference for our fused ones.
 Tensor wide(const Tensor& x) { return ops::convert(x, DType::Float64); }
 
-Tensor packed(const Tensor& weight, const Tensor& x, ops::ConvolutionGeometry geometry = {}) {
+Tensor packed(const Tensor& weight, const Tensor& x, ops::ConvolutionGeometry geometry = {},
+              DType factors = DType::Float32) {
   WeightLayout layout{weight.shape(),
                       weight.shape().size() == 2 ? WeightForm::Linear : WeightForm::Convolution};
-  layout.packing = ops::packingFor(layout, x, geometry);
+  layout.packing = ops::packingFor(layout, x, geometry, factors);
   if (!layout.packing) throw runFailed("The weight was not packed.");
   return ops::prepareWeight(weight, layout);
 }
@@ -108,6 +113,87 @@ class OpsTest : public QObject {
     VERIFY_CLOSE(residual, residualBefore, 0);
   }
 
+  // Sizes on both sides of a tile, a group of rows, a chunk, a block of inputs and a panel.
+  void panelsMatchThePlainForm() {
+    for (const auto& [batch, height, width, in, out] : {std::array{1, 1, 1, 32, 32},
+                                                        {2, 3, 5, 33, 47},
+                                                        {1, 8, 4, 160, 64},
+                                                        {3, 13, 37, 161, 33},
+                                                        {1, 7, 9, 340, 330}}) {
+      const Tensor x = random_.normal({batch, height, width, in}) + 0.5;
+      const Tensor bias = random_.normal({out});
+      const Tensor residual = random_.normal({batch, height, width, out});
+      const Tensor matrix = random_.normal({out, in});
+      const Tensor kernel = random_.normal({out, in, 3, 3});
+      QCOMPARE(packed(kernel, x).native()->packing->name == " panels",
+               cpu::bestKernels() != nullptr);
+      VERIFY_CLOSE(ops::linear(x, packed(matrix, x), bias, residual),
+                   ops::linear(wide(x), wide(matrix), wide(bias), wide(residual)), tolerance);
+      VERIFY_CLOSE(ops::convolution(x, packed(kernel, x), bias, {}, residual),
+                   ops::convolution(wide(x), wide(kernel), wide(bias), {}, wide(residual)),
+                   tolerance);
+      VERIFY_CLOSE(ops::convolution(x, packed(kernel, x), {}, {}),
+                   ops::convolution(wide(x), wide(kernel), {}, {}), tolerance);
+    }
+  }
+
+  void panelsGiveTheSameBitsOnAnyNumberOfThreads() {
+    const Tensor x = random_.normal({2, 40, 44, 48});
+    const Tensor kernel = packed(random_.normal({80, 48, 3, 3}), x);
+    const Tensor matrix = packed(random_.normal({400, 48}), x);
+    const int usual = ops::threadCount();
+    const auto resultsOn = [&](int threads) {
+      ops::setThreadCount(threads);
+      return ops::concat(ops::convolution(x, kernel, {}, {}), ops::linear(x, matrix, {}), 3);
+    };
+    const Tensor onOne = resultsOn(1);
+    const Tensor onFive = resultsOn(5);
+    ops::setThreadCount(usual);
+    if (cpu::bestKernels() != nullptr) VERIFY_CLOSE(onFive, onOne, 0);
+  }
+
+  // Where the processor lacks it, the same request is met in fp32.
+  void bf16ProductsRoundOnlyTheirFactors() {
+    const auto rounded = [](const Tensor& x) {
+      return ops::convert(ops::convert(x, DType::BFloat16), DType::Float32);
+    };
+    const Tensor x = rounded(random_.normal({2, 6, 10, 64}));
+    const Tensor bias = random_.normal({48});
+    const Tensor residual = random_.normal({2, 6, 10, 48});
+    const Tensor matrix = rounded(random_.normal({48, 64}));
+    const Tensor kernel = rounded(random_.normal({48, 64, 3, 3}));
+    VERIFY_CLOSE(ops::linear(x, packed(matrix, x, {}, DType::BFloat16), bias, residual),
+                 ops::linear(wide(x), wide(matrix), wide(bias), wide(residual)), tolerance);
+    VERIFY_CLOSE(ops::convolution(x, packed(kernel, x, {2, 1}, DType::BFloat16), bias, {2, 1}),
+                 ops::convolution(wide(x), wide(kernel), wide(bias), {2, 1}), tolerance);
+  }
+
+  void aKernelThatDisagreesOrFailsIsDropped() {
+    const Tensor x = random_.normal({2, 3, 40});
+    const Tensor scale = random_.normal({2, 1, 40});
+    const fused::Launcher careless = [](const fused::Launch& launch) {
+      fused::Launch wrong = launch;
+      // Right for whole tensors, and wrong for slices.
+      if (auto* norm = std::get_if<fused::ModulatedNorm>(&wrong.kernel))
+        norm->x.rowStride = norm->width;
+      fused::runTwin(wrong);
+    };
+    const fused::Launcher absent = [](const fused::Launch&) {
+      throw std::runtime_error("no kernel image");
+    };
+    for (const auto& [launcher, saying] : {std::pair{careless, "modulated layer norm disagrees"},
+                                           {absent, "failed (no kernel image)"}}) {
+      fused::setLauncher(Device::Kind::Cpu, launcher);
+      const Tensor result = ops::modulatedNorm(x, scale, scale, 1e-6);
+      const bool isTrusted = fused::isTrusted(fused::Operator::ModulatedNorm, {}, DType::Float32);
+      fused::setLauncher(Device::Kind::Cpu, fused::runTwin);
+      const std::vector<std::string> complaints = fused::takeComplaints();
+      QVERIFY(!isTrusted && complaints.size() == 1);
+      VERIFY_CONTAINS(complaints.front(), saying);
+      VERIFY_CLOSE(result, ops::modulatedNorm(wide(x), wide(scale), wide(scale), 1e-6), tolerance);
+    }
+  }
+
   void fusedFormsNeverHideANaN() {
     std::vector<float> values = ops::toFloats(random_.normal({64}));
     values[63] = NAN;
@@ -115,6 +201,7 @@ class OpsTest : public QObject {
     const Tensor good = random_.normal({1, 4, 16});
     const Tensor ones = ops::zeros({16}) + 1.0;
     QVERIFY(!ops::allFinite(ops::geglu(bad)));
+    QVERIFY(!ops::allFinite(ops::rmsNorm(bad, ones, 1e-6)));
     QVERIFY(!ops::allFinite(ops::attention(good, bad, good, 2)));
     QVERIFY(!ops::allFinite(
         ops::groupNorm(ops::reshape(bad, {1, 2, 2, 16}), ones, ones, {4, 1e-5, Activation::Silu})));

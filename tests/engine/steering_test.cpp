@@ -189,7 +189,7 @@ class SteeringTest : public QObject {
         run, {*model.diffusion, {{prompt}, {prompt}}, {0, 0, 65, 96}, latent});
     Tracer stepping(dryRun);
     RunContext stepRun(stepping, {cuda::typicalCompute});
-    const PassInput input{.x = stepRun.place(latent, Precision::Full), .sigma = 2, .timestep = 500};
+    const PassInput input = PassInput::at(stepRun.place(latent, Precision::Full), 2, 500);
     QVERIFY(pass(stepRun, input).at(1).shape() == latent.shape());
     const auto uses = [](const Tracer& tracer, const char* layer) {
       return std::ranges::any_of(tracer.handles(), [&](const auto& entry) {

@@ -13,10 +13,12 @@ endif()
 # The quick suites also run on the CPU and the simulated device, so that they are known to work when a GPU comes.
 foreach(device IN ITEMS cpu sim)
   add_test(NAME gpu_suites_on_${device}
-    COMMAND gpu_tests --device ${device} tiny behaviour memory adapters large training random kills fault)
+    COMMAND gpu_tests --device ${device} tiny behaviour memory adapters large training fused step-cache random kills fault)
   add_test(NAME gpu_allocations_on_${device} COMMAND gpu_tests --device ${device} allocations)
   # Their tensors are too small for a second thread to help, so they run side by side.
   set_tests_properties(gpu_suites_on_${device} gpu_allocations_on_${device} PROPERTIES
     ENVIRONMENT OMP_NUM_THREADS=1 COST 1000)
 endforeach()
+add_test(NAME gpu_speed_on_sim COMMAND gpu_tests --device sim graphs ranks tiny-benchmark)
+set_tests_properties(gpu_speed_on_sim PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1 COST 500)
 add_test(NAME gpu_suite_overlap COMMAND gpu_tests --device sim overlap large-plans training-plans)

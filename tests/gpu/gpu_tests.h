@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/core/files.h"
+#include "engine/execution/serve.h"
 #include "engine/memory/backend.h"
 
 namespace gesso::test {
@@ -41,6 +42,10 @@ void largeModels(const Rig& rig);
 void largePlans(const Rig& rig);  // Only on sim.
 void training(const Rig& rig);
 void trainingPlans(const Rig& rig);  // Only on sim.
+void fusedKernels(const Rig& rig);
+void stepGraphs(const Rig& rig);
+void stepCache(const Rig& rig);
+void ranks(const Rig& rig);
 void randomBudgets(const Rig& rig);
 void failingAllocations(const Rig& rig);
 void killedWorkers(const Rig& rig);
@@ -49,6 +54,7 @@ void controlGroups(const Rig& rig);
 void residentSize(const Rig& rig);  // Only on the CPU.
 void fullSizeBudgets(const Rig& rig);
 void benchmark(const Rig& rig);
+void tinyBenchmark(const Rig& rig);  // So that the other is known to run when a GPU comes.
 // Breaks the GPU for the rest of this process, so it comes last.
 void deviceFault(const Rig& rig);
 
@@ -57,7 +63,9 @@ Path seededModel(const Rig& rig, const std::string& manifest);
 
 Path thisProgram();
 // This program as a worker, which is killed after the first step that it takes.
-int serveOneStep(const std::string& deviceName, int threads);
+int serveOneStep(WorkerOptions options);
+// This program as a worker that has been given a list of devices.
+int serveAsRank(WorkerOptions options);
 
 // Of the operators in `work` that allocate on the device, number `failing` runs out of memory.
 // Gives how many there were.

@@ -25,17 +25,15 @@ struct Witness {
 }  // namespace
 
 // The worker sends the signal itself, since a tiny model would outrun one from the client.
-int serveOneStep(const std::string& deviceName, int threads) {
+int serveOneStep(WorkerOptions options) {
   std::unique_ptr<Backend> real;
-  const auto open = [&] {
-    OpenedDevice device = openDevice(deviceName, threads);
+  options.adjust = [&](OpenedDevice& device) {
     real = std::move(device.backend);
     auto mortal = std::make_unique<AdjustedBackend>(*real);
     mortal->afterStep = [] { std::raise(SIGKILL); };
     device.backend = std::move(mortal);
-    return device;
   };
-  return serve(open, probedRegistry(), RecordedTokenizers(workflowCases("workflows").front()));
+  return serve(options, probedRegistry(), RecordedTokenizers(workflowCases("workflows").front()));
 }
 
 void killedWorkers(const Rig& rig) {
@@ -64,7 +62,9 @@ void killedWorkers(const Rig& rig) {
                       ending.set_value(*last);
                   });
     client.submit(job);
-    const JobFinished report = ending.get_future().get();
+    JobFinished report = ending.get_future().get();
+    std::erase_if(report.problems,
+                  [](const Problem& each) { return each.severity == Severity::Note; });
     const bool isWarnedOf = report.problems.size() == 1 && report.problems[0].node == "5" &&
                             report.problems[0].message.starts_with("The engine was killed");
     rig.report.check(

@@ -1,94 +1,12 @@
 #include <algorithm>
 
 #include "engine/core/text.h"
-#include "engine/formats/graph_file.h"
-#include "engine/ops/arithmetic.h"
 #include "engine/sim/sim_backend.h"
 #include "tests/gpu/memory_checks.h"
-#include "tests/parity/seeded_models.h"
-#include "tests/parity/test_nodes.h"
+#include "tests/gpu/starters.h"
 
 namespace gesso::test {
 namespace {
-
-struct Stand {
-  const char* starter;
-  std::vector<const char*> manifests;
-  std::map<std::string, std::string> files;  // By the input that names each.
-};
-
-// A starter workflow on seeded models. Its node 5 is the sampler, and 6 the decoder.
-Graph graphOf(const Stand& stand, const Path& models, Contents contents) {
-  for (const char* manifest : stand.manifests) writeSeededModel(manifest, models, contents);
-  Graph graph = loadGraph(referenceFolder() / "../../resources/workflows" /
-                          formatted("{}.gesso.json", stand.starter));
-  std::erase_if(graph.nodes, [](const auto& entry) {
-    return entry.second.type.starts_with("Save") || entry.second.type == "CreateVideo";
-  });
-  for (auto& [id, node] : graph.nodes) {
-    if (node.type == "LoadImage")
-      node = {.type = "EmptyImage", .inputs = {{"width", 64}, {"height", 48}, {"color", 0x3388CC}}};
-    if (node.type == "CLIPTextEncode") node.inputs["text"] = Value(id == "2" ? "a fox" : "blurry");
-    for (const auto& [input, file] : stand.files) {
-      if (node.inputs.contains(input)) node.inputs[input] = Value(file + ".safetensors");
-    }
-  }
-  return graph;
-}
-
-void setEverywhere(Graph& graph, const std::map<std::string, int>& values) {
-  for (auto& [id, node] : graph.nodes) {
-    for (const auto& [input, value] : values) {
-      if (node.inputs.contains(input)) node.inputs[input] = value;
-    }
-  }
-}
-
-Stand hiDream(const std::string& size) {
-  return {"hidream",
-          size.empty() ? std::vector{"hidream", "encoders"}
-                       : std::vector{"tiny-hidream", "tiny-encoders"},
-          {{"unet_name", size + "hidream"},
-           {"clip_name1", size + "clip_l_hidream"},
-           {"clip_name2", size + "clip_g_hidream"},
-           {"clip_name3", size + "t5xxl"},
-           {"clip_name4", size + "llama"},
-           {"vae_name", size + "ae"}}};
-}
-
-Stand flux(const std::string& size) {
-  return {"flux-dev",
-          size.empty() ? std::vector{"flux-dev", "encoders"}
-                       : std::vector{"tiny-flux", "tiny-encoders"},
-          {{"unet_name", size.empty() ? "flux-dev" : "tiny-flux"},
-           {"clip_name1", size + "clip_l"},
-           {"clip_name2", size + "t5xxl"},
-           {"vae_name", size + "ae"}}};
-}
-
-Stand checkpoint(const char* starter, const char* manifest) {
-  return {starter, {manifest}, {{"ckpt_name", manifest}}};
-}
-
-Graph tinyGraph(const Rig& rig, const Stand& stand) {
-  Graph graph = graphOf(stand, rig.models, Contents::Seeded);
-  setEverywhere(graph, {{"width", 96}, {"height", 64}, {"steps", 3}, {"video_frames", 6}});
-  return graph;
-}
-
-const Tokenizers& anyTokenizers() {
-  TokenChunk chunk{std::vector<std::int64_t>(clipChunkLength, clipEndToken),
-                   std::vector<float>(clipChunkLength, 1)};
-  chunk.ids.front() = clipStartToken;
-  static const RecordedTokenizers tokenizers(
-      {.chunksByPrompt = {{"a fox", {chunk}}, {"blurry", {chunk}}}});
-  return tokenizers;
-}
-
-NodeForecast samplerIn(const Outcome& outcome) {
-  const std::vector<NodeForecast> nodes = outcome.all<Forecast>().at(0).nodes;
-  return *std::ranges::find(nodes, "5", &NodeForecast::node);
-}
 
 // NodeParityTest holds the CPU to the references.
 void matchesTheCpu(const Rig& rig, const Stand& stand) {
@@ -181,13 +99,7 @@ void largePlans(const Rig& rig) {
   };
   sim::configure({.capacityBytes = 24ULL << 30});
   plan(full(flux("")), "FLUX.1 dev", 4);
-  Graph sd35 = full(checkpoint("sd35", "sd35-large"));
-  sd35.nodes["8"] = {.type = "TripleCLIPLoader",
-                     .inputs = {{"clip_name1", Value("clip_l.safetensors")},
-                                {"clip_name2", Value("clip_g.safetensors")},
-                                {"clip_name3", Value("t5xxl.safetensors")}}};
-  for (const char* prompt : {"2", "3"}) sd35.nodes.at(prompt).inputs["clip"] = Link{"8"};
-  plan(sd35, "SD 3.5 large", 4);
+  plan(largeSd35(rig.models), "SD 3.5 large", 4);
   plan(full(hiDream("")), "HiDream", 6);
   Graph videos = full(checkpoint("image-to-video", "svd-xt"));
   videos.nodes.at("3").inputs["batch_size"] = 4;

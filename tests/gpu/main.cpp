@@ -78,6 +78,10 @@ int run(std::vector<std::string> suites) {
                                  {"large-plans", largePlans, "sim"},
                                  {"training", training},
                                  {"training-plans", trainingPlans, "sim"},
+                                 {"fused", fusedKernels},
+                                 {"graphs", stepGraphs},
+                                 {"step-cache", stepCache},
+                                 {"ranks", ranks},
                                  {"random", randomBudgets},
                                  {"allocations", failingAllocations},
                                  {"kills", killedWorkers},
@@ -85,6 +89,7 @@ int run(std::vector<std::string> suites) {
                                  {"resident", residentSize, "cpu"},
                                  {"full-size", fullSizeParity},
                                  {"budgets", fullSizeBudgets},
+                                 {"tiny-benchmark", tinyBenchmark},
                                  {"benchmark", benchmark},
                                  {"fault", deviceFault}};
   std::vector<std::string> names(known.size());
@@ -95,8 +100,10 @@ int run(std::vector<std::string> suites) {
     suites.erase(suites.begin(), suites.begin() + 2);
   }
   // As a Client starts its worker.
-  if (suites.size() == 2 && suites.front() == "--threads")
-    return serveOneStep(deviceName, std::stoi(suites[1]));
+  if (suites.size() == 4 && suites.front() == "--threads") {
+    const WorkerOptions options{deviceName, std::stoi(suites[1]), parseSetup(suites[3])};
+    return options.setup.tuning.devices.empty() ? serveOneStep(options) : serveAsRank(options);
+  }
   if (suites.empty()) suites = names;
   for (const std::string& suite : suites) {
     if (std::ranges::find(names, suite) == names.end())

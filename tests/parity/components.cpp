@@ -3,6 +3,7 @@
 #include "engine/models/sd/sd_denoiser.h"
 #include "engine/models/sd/sd_text_encoder.h"
 #include "engine/models/vae/vae.h"
+#include "engine/ops/arithmetic.h"
 #include "tests/parity/golden.h"
 
 namespace gesso::test {
@@ -22,7 +23,7 @@ std::vector<ComponentResult> runComponents(const std::string& manifest, const Mo
   for (const std::string name : {"unet", "unet_odd"}) {
     add(name, sd::UNet::precision,
         unet.forward(run, golden[name + ".latent"],
-                     ops::toFloats(golden[name + ".timestep"]).front(),
+                     ops::number(ops::toFloats(golden[name + ".timestep"]).front(), run.device()),
                      unet.projectPrompt(run, golden[name + ".context"])));
   }
   add("vae_decode", Vae::precision,

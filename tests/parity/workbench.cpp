@@ -126,6 +126,7 @@ Outcome Workbench::run(const Graph& graph, const std::vector<NodeId>& probed,
     job.graph.nodes[probePrefix + id] = {.type = probePrefix + type, .inputs = {{"in", Link{id}}}};
     job.targets.push_back(probePrefix + id);
   }
+  executor_.residency().graphs().setWanted(usesGraphs);
   Outcome outcome;
   const auto record = [&](const Event& event) {
     outcome.events.push_back(event);

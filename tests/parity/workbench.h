@@ -18,6 +18,7 @@ class AdjustedBackend final : public Backend {
   std::uint64_t hiddenCap = UINT64_MAX;       // Allocations fail past it, and nothing says so.
   std::optional<std::string> pretendedFault;
   std::function<void()> afterStep;
+  std::function<void()> duringCapture;
 
   Compute compute() const override { return types; }
   std::string deviceName() const override { return real_.deviceName(); }
@@ -37,6 +38,13 @@ class AdjustedBackend final : public Backend {
     real_.setLimit(std::min(capBytes, hiddenCap), expectedBytes);
   }
   Tensor pinnedBuffer(std::uint64_t bytes) override { return real_.pinnedBuffer(bytes); }
+  bool capturesGraphs() const override { return real_.capturesGraphs(); }
+  std::unique_ptr<DeviceGraph> capture(const std::function<void()>& work) override {
+    return real_.capture([&] {
+      work();
+      if (duringCapture) duringCapture();
+    });
+  }
   void noteStep() override {
     real_.noteStep();
     if (afterStep) afterStep();
@@ -95,6 +103,7 @@ class Workbench {
   std::vector<Graph> upcoming;
   std::vector<std::string> pinnedModels;
   bool planOnly = false;
+  bool usesGraphs = false;  // Where the device has them.
 
   Executor& executor() { return executor_; }
 

@@ -50,10 +50,11 @@ class DeclarationsTest(unittest.TestCase):
         }
         # An output node has no wire to record; the tests of files and of merging run those.
         # Primitives and reroutes never reach the engine, and training is compared with PEFT.
+        # No reference has StepCache, which has a suite of its own in tests/gpu.
         missing = [
             name
             for name, node in self.nodes.items()
-            if name not in covered
+            if name not in covered | {"StepCache"}
             and node["outputs"]
             and not node["category"].startswith(("utils", "training"))
         ]

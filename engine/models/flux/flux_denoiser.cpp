@@ -97,29 +97,31 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
         return network != nullptr ? network->prepare(own, control, setup, network_) : nullptr;
       });
 
-  return
-      [this, controls, sources, references, context = network_.prepare(run, setup, gridsOf(setup))](
-          RunContext& stepRun, const PassInput& input) {
-        const std::int64_t entries = context.text.size(0);
-        mmdit::BlockResiduals residuals;
-        controls(stepRun, input, residuals);
+  return [this, controls, sources, references,
+          trunk = std::make_shared<mmdit::Trunk>(network_.blocks(), setup),
+          context = network_.prepare(run, setup, gridsOf(setup))](RunContext& stepRun,
+                                                                  const PassInput& input) {
+    const std::int64_t entries = context.text.size(0);
+    mmdit::BlockResiduals residuals;
+    controls(stepRun, input, residuals);
 
-        Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, entries);
-        if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
-        x = mmdit::toPatches(x, order);
-        const std::int64_t ownTokens = x.size(1);
-        if (!references.empty()) x = ops::concat(x, picturesOf(references, input), 1);
-        x = network_.embed(stepRun, x);
-        const Tensor condition = network_.conditionAt(stepRun, context, input);
-        x = network_.forward(stepRun, std::move(x), context, condition,
-                             [&](std::size_t block, Tensor& tokens, std::int64_t firstToken) {
-                               residuals.apply(block, tokens, firstToken);
-                             });
-        x = last_.forward(stepRun, ops::slice(x, 1, 0, ownTokens), condition);
-        const std::int64_t width = input.x.size(3);
-        return byEntry(mmdit::fromPatches(x, patchesAlong(width), input.x.size(2), width, order),
-                       entries);
-      };
+    Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, entries);
+    if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
+    x = mmdit::toPatches(x, order);
+    const std::int64_t ownTokens = x.size(1);
+    if (!references.empty()) x = ops::concat(x, picturesOf(references, input), 1);
+    x = network_.embed(stepRun, x);
+    const Tensor condition = network_.conditionAt(stepRun, context, input);
+    x = network_.forward(stepRun, *trunk, input, std::move(x), context, condition,
+                         [&](std::size_t block, Tensor& tokens, std::int64_t firstToken) {
+                           residuals.apply(block, tokens, firstToken);
+                         });
+    if (!x.defined()) return std::vector<Tensor>();
+    x = last_.forward(stepRun, ops::slice(x, 1, 0, ownTokens), condition);
+    const std::int64_t width = input.x.size(3);
+    return byEntry(mmdit::fromPatches(x, patchesAlong(width), input.x.size(2), width, order),
+                   entries);
+  };
 }
 
 }  // namespace gesso::flux

@@ -30,11 +30,12 @@ FluxNetwork::DoubleBlock::DoubleBlock(const WeightSource& source, std::int64_t w
 void FluxNetwork::DoubleBlock::forward(RunContext& run, Tensor& text, Tensor& image,
                                        const mmdit::BlockInputs& inputs) const {
   const Lease lease = run.lease(weights_);
-  const auto forText = text_.modulator.forward(lease, inputs.condition);
+  const auto forText = text.defined() ? text_.modulator.forward(lease, inputs.condition)
+                                      : std::vector<mmdit::Modulation>(1);
   const auto forImage = image_.modulator.forward(lease, inputs.condition);
   mmdit::attendTogether(
       lease, {{text, text_.attention, forText[0]}, {image, image_.attention, forImage[0]}}, inputs);
-  text = mmdit::feedForward(lease, text_.feedForward, text, forText[1]);
+  if (text.defined()) text = mmdit::feedForward(lease, text_.feedForward, text, forText[1]);
   image = mmdit::feedForward(lease, image_.feedForward, image, forImage[1]);
 }
 
@@ -51,7 +52,7 @@ Tensor FluxNetwork::SingleBlock::forward(RunContext& run, const Tensor& x,
   const mmdit::Modulation modulation = modulator_.forward(lease, inputs.condition).front();
   const Tensor modulated = modulation.before(x);
   std::vector<mmdit::Heads> heads(1);
-  heads.front() = attention_.enter(lease, modulated);
+  heads.front() = attention_.enter(lease, modulated, inputs.rotation);
   const Tensor attended = mmdit::attend(std::move(heads), inputs);
   run.throwIfCancelled();
   return inTokenChunks(run, x, 1, [&](const Tensor& chunk, std::int64_t start) {
@@ -111,26 +112,33 @@ FluxNetwork::Context FluxNetwork::prepare(RunContext& run, const PassSetup& setu
 
 Tensor FluxNetwork::conditionAt(RunContext& run, const Context& context,
                                 const PassInput& input) const {
-  const Tensor time = time_.forward(run, mmdit::embeddedNumber(run, 1000 * input.sigma, precision));
+  const Tensor time = time_.forward(run, mmdit::embeddedTime(run, input, precision));
   return mmdit::conditionOf(time, context.condition, input.x.size(0));
 }
 
-Tensor FluxNetwork::forward(RunContext& run, Tensor image, const Context& context,
-                            const Tensor& condition, const Visitor& visit) const {
-  const mmdit::BlockInputs inputs{condition, width_ / headWidth_, context.rotation};
+Tensor FluxNetwork::forward(RunContext& run, mmdit::Trunk& trunk, const PassInput& input,
+                            Tensor image, const Context& context, const Tensor& condition,
+                            const Visitor& visit) const {
+  const auto range = [&](RunContext& own, mmdit::Streams streams, const mmdit::BlockInputs& inputs,
+                         std::size_t index, std::size_t end) {
+    for (; index < std::min(end, doubles_.size()); ++index) {
+      doubles_[index].forward(own, streams.text, streams.image, inputs);
+      visit(index, streams.image, 0);
+    }
+    if (index == end) return streams;
+    const std::int64_t textTokens = streams.text.defined() ? streams.text.size(1) : 0;
+    Tensor x = std::exchange(streams.image, {});
+    if (textTokens > 0) x = ops::concat(std::exchange(streams.text, {}), x, 1);
+    for (; index < end; ++index) {
+      x = singles_[index - doubles_.size()].forward(own, x, inputs);
+      visit(index, x, textTokens);
+    }
+    return mmdit::Streams{textTokens > 0 ? ops::slice(x, 1, 0, textTokens) : Tensor(),
+                          ops::slice(x, 1, textTokens, x.size(1) - textTokens)};
+  };
   Tensor text = forEachPicture(context.text, image.size(0) / context.text.size(0));
-  std::size_t index = 0;
-  for (const DoubleBlock& block : doubles_) {
-    block.forward(run, text, image, inputs);
-    visit(index++, image, 0);
-  }
-  const std::int64_t textTokens = text.size(1);
-  Tensor x = ops::concat(std::exchange(text, {}), std::exchange(image, {}), 1);
-  for (const SingleBlock& block : singles_) {
-    x = block.forward(run, x, inputs);
-    visit(index++, x, textTokens);
-  }
-  return ops::slice(x, 1, textTokens, x.size(1) - textTokens);
+  return trunk.forward(run, input, {std::move(text), std::move(image)},
+                       {condition, width_ / headWidth_, context.rotation}, range);
 }
 
 }  // namespace gesso::flux

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/models/mmdit/patches.h"
-#include "engine/models/mmdit/stream.h"
+#include "engine/models/mmdit/trunk.h"
 #include "engine/sampling/denoiser.h"
 
 namespace gesso::flux {
@@ -26,6 +26,7 @@ class FluxNetwork {
   std::int64_t inputs(const RunContext& run) const { return imageInput_.layer().inputs(run); }
   std::size_t doubleBlocks() const { return doubles_.size(); }
   std::size_t singleBlocks() const { return singles_.size(); }
+  std::size_t blocks() const { return doubles_.size() + singles_.size(); }
   bool isGuided() const { return guidance_.has_value(); }
 
   // `marker`, if defined, is [1, 1, width] and goes before the text.
@@ -38,7 +39,12 @@ class FluxNetwork {
   }
   // From the picture's tokens to the same.
   Tensor forward(RunContext& run, Tensor image, const Context& context, const Tensor& condition,
-                 const Visitor& visit) const;
+                 const Visitor& visit) const {
+    mmdit::Trunk all(blocks());
+    return forward(run, all, {}, std::move(image), context, condition, visit);
+  }
+  Tensor forward(RunContext& run, mmdit::Trunk& trunk, const PassInput& input, Tensor image,
+                 const Context& context, const Tensor& condition, const Visitor& visit) const;
 
  private:
   class DoubleBlock {

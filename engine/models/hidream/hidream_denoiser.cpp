@@ -1,6 +1,7 @@
 #include "engine/models/hidream/hidream_denoiser.h"
 
 #include "engine/models/mmdit/patches.h"
+#include "engine/models/mmdit/trunk.h"
 #include "engine/models/model_config.h"
 #include "engine/ops/arithmetic.h"
 
@@ -133,17 +134,23 @@ Pass HiDreamDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
                          {headWidth_ / 2, headWidth_ / 4, headWidth_ / 4});
 
   return [this, sources, texts, rotation, grid,
+          trunk = std::make_shared<mmdit::Trunk>(blocks_.size(), setup),
           pool = pool_.forward(run, run.place(pooled, precision))](RunContext& stepRun,
                                                                    const PassInput& input) {
     const std::int64_t entries = pool.size(0);
-    const Tensor time =
-        time_.forward(stepRun, mmdit::embeddedNumber(stepRun, 1000 * input.sigma, precision));
+    const Tensor time = time_.forward(stepRun, mmdit::embeddedTime(stepRun, input, precision));
     const mmdit::BlockInputs inputs{mmdit::conditionOf(time, pool, input.x.size(0)),
                                     width_ / headWidth_, rotation};
     Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, entries);
     if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 3);
     x = imageInput_.forward(stepRun, mmdit::toPatches(x, order));
-    x = last_.forward(stepRun, transform(stepRun, std::move(x), texts, inputs), inputs.condition);
+    // It has one stage, so the range is all of the blocks.
+    x = trunk->forward(stepRun, input, {{}, std::move(x)}, inputs,
+                       [&](RunContext& own, mmdit::Streams streams, const auto&...) {
+                         return mmdit::Streams{
+                             {}, transform(own, std::move(streams.image), texts, inputs)};
+                       });
+    x = last_.forward(stepRun, x, inputs.condition);
     // It was trained on the velocity towards the picture.
     return byEntry(
         mmdit::fromPatches(x, grid.columns, input.x.size(2), input.x.size(3), order) * -1.0,

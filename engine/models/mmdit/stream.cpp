@@ -2,12 +2,12 @@
 
 #include "engine/models/pass_inputs.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/in_place.h"
 
 namespace gesso::mmdit {
 
 Tensor Modulation::before(const Tensor& x) const {
-  const Tensor normal = ops::layerNorm(x, {}, {}, 1e-6);
-  return ops::addProduct(shift, normal, scale + 1.0);
+  return ops::modulatedNorm(x, scale, shift, 1e-6);
 }
 
 Tensor Modulation::after(const Tensor& x, const Tensor& change) const {
@@ -38,12 +38,39 @@ StreamAttention::StreamAttention(const WeightSource& source, const Names& names,
   if (names.output != nullptr) output_.emplace(source / names.output, width, width);
 }
 
-Heads StreamAttention::enter(const Lease& lease, const Tensor& x) const {
+Heads StreamAttention::enter(const Lease& lease, const Tensor& x,
+                             const std::optional<ops::Rotation>& rotation) const {
   const Tensor joined = input_.forward(lease, x);
   const auto part = [&](int index) { return ops::slice(joined, 2, index * x.size(2), x.size(2)); };
-  if (!queryNorm_) return {part(0), part(1), part(2)};
-  return {queryNorm_->forward(lease, part(0)), keyNorm_->forward(lease, part(1)),
-          ops::copy(part(2))};
+  if (!queryNorm_) {
+    const auto turned = [&](const Tensor& heads) {
+      return rotation ? ops::rotate(heads, *rotation) : heads;
+    };
+    return {turned(part(0)), turned(part(1)), part(2)};
+  }
+  return {queryNorm_->forward(lease, part(0), rotation),
+          keyNorm_->forward(lease, part(1), rotation), ops::copy(part(2))};
+}
+
+void KeyStore::complete(Heads& heads) {
+  if (next_ == kept_.size()) {
+    kept_.push_back({ops::copy(heads.keys), ops::copy(heads.values)});
+  } else {
+    Kept& kept = kept_[next_];
+    const std::int64_t tokens = heads.keys.size(1);
+    ops::overwrite(ops::slice(kept.keys, 1, kept.nextToken, tokens), heads.keys);
+    ops::overwrite(ops::slice(kept.values, 1, kept.nextToken, tokens), heads.values);
+    kept.nextToken = (kept.nextToken + tokens) % kept.keys.size(1);
+  }
+  heads.keys = kept_[next_].keys;
+  heads.values = kept_[next_++].values;
+}
+
+std::optional<ops::Rotation> BlockInputs::rotationOf(std::int64_t firstToken,
+                                                     std::int64_t tokens) const {
+  if (!rotation) return std::nullopt;
+  return ops::Rotation{ops::slice(rotation->cosines, 0, firstToken, tokens),
+                       ops::slice(rotation->sines, 0, firstToken, tokens)};
 }
 
 Tensor attend(std::vector<Heads> streams, const BlockInputs& inputs) {
@@ -54,22 +81,24 @@ Tensor attend(std::vector<Heads> streams, const BlockInputs& inputs) {
     return ops::concat(parts, 1);
   };
   Heads all{joined(&Heads::queries), joined(&Heads::keys), joined(&Heads::values)};
-  if (inputs.rotation) {
-    all.queries = ops::rotate(all.queries, *inputs.rotation);
-    all.keys = ops::rotate(all.keys, *inputs.rotation);
-  }
+  if (inputs.keys != nullptr) inputs.keys->complete(all);
   return ops::attention(all.queries, all.keys, all.values, inputs.heads);
 }
 
 void attendTogether(const Lease& lease, std::initializer_list<StreamStep> streams,
                     const BlockInputs& inputs) {
   std::vector<Heads> heads;
-  for (const StreamStep& stream : streams)
-    heads.push_back(stream.attention.enter(lease, stream.modulation.before(stream.tokens)));
+  for (std::int64_t first = 0; const auto& [tokens, attention, modulation] : streams) {
+    if (!tokens.defined()) continue;
+    heads.push_back(attention.enter(lease, modulation.before(tokens),
+                                    inputs.rotationOf(first, tokens.size(1))));
+    first += tokens.size(1);
+  }
   lease.run().throwIfCancelled();
   const Tensor attended = attend(std::move(heads), inputs);
   std::int64_t start = 0;
   for (const auto& [tokens, attention, modulation] : streams) {
+    if (!tokens.defined()) continue;
     const Tensor own = ops::slice(attended, 1, start, tokens.size(1));
     start += own.size(1);
     if (attention.hasOutput()) tokens = modulation.after(tokens, attention.leave(lease, own));
@@ -90,6 +119,10 @@ Tensor FinalLayer::forward(const Lease& lease, const Tensor& x, const Tensor& co
 
 Tensor embeddedNumber(RunContext& run, double number, Precision precision) {
   return run.place(ops::timestepEmbedding(number, 256, run.device()), precision);
+}
+
+Tensor embeddedTime(RunContext& run, const PassInput& input, Precision precision) {
+  return run.place(ops::timestepEmbedding(input.sigmaOnDevice * 1000, 256), precision);
 }
 
 Tensor conditionOf(const Tensor& time, const Tensor& byEntry, std::int64_t pictures) {

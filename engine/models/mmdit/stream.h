@@ -5,6 +5,7 @@
 
 #include "engine/layers/feed_forward.h"
 #include "engine/ops/attention.h"
+#include "engine/sampling/denoiser.h"
 
 namespace gesso::mmdit {
 
@@ -58,7 +59,8 @@ class StreamAttention {
   StreamAttention(const WeightSource& source, const Names& names, std::int64_t width);
 
   bool hasOutput() const { return output_.has_value(); }
-  Heads enter(const Lease& lease, const Tensor& x) const;
+  Heads enter(const Lease& lease, const Tensor& x,
+              const std::optional<ops::Rotation>& rotation) const;
   Tensor leave(const Lease& lease, const Tensor& attended) const {
     return output_->forward(lease, attended);
   }
@@ -70,11 +72,33 @@ class StreamAttention {
   std::optional<Linear> output_;
 };
 
+// Every attention's keys and values for all of the tokens, while a patch has only some.
+class KeyStore {
+ public:
+  // Before the blocks are gone through, with all of the tokens or with the next patch.
+  void rewind() { next_ = 0; }
+  // Stores the next attention's, and gives it those of all the tokens.
+  void complete(Heads& heads);
+
+ private:
+  struct Kept {
+    Tensor keys;
+    Tensor values;
+    std::int64_t nextToken = 0;
+  };
+
+  std::vector<Kept> kept_;
+  std::size_t next_ = 0;
+};
+
 // What every block of one pass shares.
 struct BlockInputs {
   Tensor condition;
   std::int64_t heads = 0;
   std::optional<ops::Rotation> rotation;
+  KeyStore* keys = nullptr;
+
+  std::optional<ops::Rotation> rotationOf(std::int64_t firstToken, std::int64_t tokens) const;
 };
 
 // Over the streams' tokens one after another.
@@ -86,7 +110,7 @@ struct StreamStep {
   const StreamAttention& attention;
   const Modulation& modulation;
 };
-// Updates each stream that has a way out.
+// Updates each stream that has a way out. One whose tokens are undefined is passed over.
 void attendTogether(const Lease& lease, std::initializer_list<StreamStep> streams,
                     const BlockInputs& inputs);
 
@@ -114,6 +138,7 @@ class FinalLayer {
 
 // [1, 256]: a number as an embedder takes it. Timesteps run to 1,000.
 Tensor embeddedNumber(RunContext& run, double number, Precision precision);
+Tensor embeddedTime(RunContext& run, const PassInput& input, Precision precision);
 // BlockInputs::condition, from the timestep's embedding and the entries' own.
 Tensor conditionOf(const Tensor& time, const Tensor& byEntry, std::int64_t pictures);
 

@@ -96,7 +96,8 @@ ControlPass prepareControls(
   return [prepared, &schedule = setup.model.schedule](RunContext& stepRun, const PassInput& input,
                                                       BlockResiduals& residuals) {
     for (const auto& [control, addResiduals] : prepared) {
-      if (!schedule.isWithin(input.sigma, control->range)) continue;
+      if (input.kind == PassKind::Recalled || !schedule.isWithin(input.sigma, control->range))
+        continue;
       RunContext own = stepRun.with(control->model->patches);
       addResiduals(own, input, residuals);
     }

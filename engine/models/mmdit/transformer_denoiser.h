@@ -14,6 +14,7 @@ class TransformerDenoiser : public Denoiser {
  public:
   // Padding would change what a token attends to, so only prompts of one shape can.
   bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const final;
+  bool canRecall() const final { return true; }
 };
 
 // One part of each entry's prompt, joined along the first dimension. Throws an Error unless each

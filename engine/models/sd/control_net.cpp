@@ -126,7 +126,7 @@ ControlPass ControlNet::prepare(RunContext& run, const ControlSetup& setup) cons
       addTo(residuals.toSkips, index, output(index, map));
     };
     const Tensor x = ops::repeat(input.x, 0, prompts);
-    const Tensor time = encoder_.embedTime(stepRun, input.timestep, prompt, x.size(0));
+    const Tensor time = encoder_.embedTime(stepRun, input.timestepOnDevice, prompt, x.size(0));
     const Tensor middle = encoder_.forward(stepRun, x, time, prompt.keys, leaveSkip);
     addTo(residuals.onTheWay, outputs_.size() - 1, output(outputs_.size() - 1, middle));
   };

@@ -60,7 +60,8 @@ Pass SdDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
     controls(stepRun, input, steering.residuals);
     Tensor x = ops::repeat(input.x, 0, count);
     if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
-    return byEntry(unet_.forward(stepRun, x, input.timestep, prompt, std::move(steering)), count);
+    return byEntry(unet_.forward(stepRun, x, input.timestepOnDevice, prompt, std::move(steering)),
+                   count);
   };
 }
 

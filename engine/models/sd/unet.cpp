@@ -57,7 +57,7 @@ UNet::UNet(const WeightSource& source, const UNetConfig& config, const UNetLayou
   output_.emplace(source / layout.output, channels);
 }
 
-Tensor UNet::forward(RunContext& run, const Tensor& x, double timestep,
+Tensor UNet::forward(RunContext& run, const Tensor& x, const Tensor& timestep,
                      const ProjectedPrompt& prompt, UNetSteering steering) const {
   const Tensor time = encoder_.embedTime(run, timestep, prompt, x.size(0));
   Residuals& residuals = steering.residuals;

@@ -41,8 +41,8 @@ class UNet {
   }
 
   // x and result: [batch, channels, height, width]. The result is fp32, on the compute device.
-  Tensor forward(RunContext& run, const Tensor& x, double timestep, const ProjectedPrompt& prompt,
-                 UNetSteering steering = {}) const;
+  Tensor forward(RunContext& run, const Tensor& x, const Tensor& timestep,
+                 const ProjectedPrompt& prompt, UNetSteering steering = {}) const;
 
  private:
   UNet(const WeightSource& source, const UNetConfig& config, const UNetLayout& layout);

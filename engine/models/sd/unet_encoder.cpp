@@ -86,9 +86,9 @@ ProjectedPrompt UNetEncoder::projectPrompt(RunContext& run, const Tensor& hidden
   return prompt;
 }
 
-Tensor UNetEncoder::embedTime(RunContext& run, double timestep, const ProjectedPrompt& prompt,
-                              std::int64_t batch) const {
-  Tensor time = run.place(ops::timestepEmbedding(timestep, frequencies_, run.device()), precision);
+Tensor UNetEncoder::embedTime(RunContext& run, const Tensor& timestep,
+                              const ProjectedPrompt& prompt, std::int64_t batch) const {
+  Tensor time = run.place(ops::timestepEmbedding(timestep, frequencies_), precision);
   time = time2_.forward(run, ops::activate(time1_.forward(run, time), Activation::Silu));
   if (prompt.timeShift.defined()) time = time + prompt.timeShift;
   // Every residual block starts with this SiLU, so it is applied once here.

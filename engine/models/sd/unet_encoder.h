@@ -69,7 +69,7 @@ class UNetEncoder {
   // hidden: [prompts, tokens, promptWidth]; vector: [prompts, vectorWidth].
   ProjectedPrompt projectPrompt(RunContext& run, const Tensor& hidden, const Tensor& vector) const;
   // [1 or batch, timeWidth], as residual blocks take it.
-  Tensor embedTime(RunContext& run, double timestep, const ProjectedPrompt& prompt,
+  Tensor embedTime(RunContext& run, const Tensor& timestep, const ProjectedPrompt& prompt,
                    std::int64_t batch) const;
 
   // x: [batch, inChannels, height, width]. The result is the middle's feature map.

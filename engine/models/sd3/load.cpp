@@ -17,6 +17,8 @@ class Sd3Denoiser final : public mmdit::TransformerDenoiser {
 
   std::int64_t latentChannels() const { return last_.layer().latentChannels(); }
   const WeightGroup& weights() const override { return weights_; }
+  bool canBeReplayed() const override { return true; }
+  int mostStages() const override { return static_cast<int>(network_.blocks()); }
 
   Pass prepare(RunContext& run, const PassSetup& setup) const override {
     const Tensor pooled =
@@ -26,8 +28,9 @@ class Sd3Denoiser final : public mmdit::TransformerDenoiser {
           const auto* network = dynamic_cast<const Sd3Control*>(control.model->network.get());
           return network != nullptr ? network->prepare(own, control, setup, network_) : nullptr;
         });
-    return [this, controls, context = network_.prepare(run, setup, pooled)](
-               RunContext& stepRun, const PassInput& input) {
+    return [this, controls, trunk = std::make_shared<mmdit::Trunk>(network_.blocks(), setup),
+            context = network_.prepare(run, setup, pooled)](RunContext& stepRun,
+                                                            const PassInput& input) {
       const std::int64_t entries = context.text.size(0);
       mmdit::BlockResiduals residuals;
       controls(stepRun, input, residuals);
@@ -35,8 +38,9 @@ class Sd3Denoiser final : public mmdit::TransformerDenoiser {
           ops::repeat(network_.embedPatches(stepRun, input.x) + context.positions, 0, entries);
       const Tensor condition = network_.conditionAt(stepRun, context, input);
       x = network_.forward(
-          stepRun, std::move(x), context, condition,
+          stepRun, *trunk, input, std::move(x), context, condition,
           [&](std::size_t block, Tensor& tokens) { residuals.apply(block, tokens); });
+      if (!x.defined()) return std::vector<Tensor>();
       x = last_.forward(stepRun, x, condition);
       const std::int64_t width = input.x.size(3);
       return byEntry(mmdit::fromPatches(x, mmdit::patchesAlong(width), input.x.size(2), width,

@@ -115,41 +115,47 @@ Sd3Network::Context Sd3Network::prepare(RunContext& run, const PassSetup& setup,
 
 Tensor Sd3Network::conditionAt(RunContext& run, const Context& context,
                                const PassInput& input) const {
-  const Tensor time = time_.forward(run, mmdit::embeddedNumber(run, 1000 * input.sigma, precision));
+  const Tensor time = time_.forward(run, mmdit::embeddedTime(run, input, precision));
   return mmdit::conditionOf(time, context.condition, input.x.size(0));
 }
 
-Tensor Sd3Network::forward(RunContext& run, Tensor image, const Context& context,
-                           const Tensor& condition, const Visitor& visit) const {
-  const mmdit::BlockInputs inputs{condition, heads_};
+void Sd3Network::through(RunContext& run, const Block& block, mmdit::Streams& streams,
+                         const mmdit::BlockInputs& inputs) {
+  auto& [text, image] = streams;
+  const Lease lease = run.lease(block.weights);
+  const auto forImage = block.image.modulator.forward(lease, inputs.condition);
+  Tensor ownChange;
+  if (const auto& own = block.image.ownAttention)
+    ownChange = own->leave(
+        lease, mmdit::attend({own->enter(lease, forImage[2].before(image), {})}, inputs));
+  if (const std::optional<Stream>& stream = block.text; stream && text.defined()) {
+    const auto forText = stream->modulator.forward(lease, inputs.condition);
+    mmdit::attendTogether(
+        lease, {{text, stream->attention, forText[0]}, {image, block.image.attention, forImage[0]}},
+        inputs);
+    if (stream->feedForward)
+      text = mmdit::feedForward(lease, *stream->feedForward, text, forText[1]);
+  } else {
+    mmdit::attendTogether(lease, {{image, block.image.attention, forImage[0]}}, inputs);
+  }
+  if (ownChange.defined()) image = forImage[2].after(image, std::exchange(ownChange, {}));
+  image = mmdit::feedForward(lease, *block.image.feedForward, image, forImage[1]);
+}
+
+Tensor Sd3Network::forward(RunContext& run, mmdit::Trunk& trunk, const PassInput& input,
+                           Tensor image, const Context& context, const Tensor& condition,
+                           const Visitor& visit) const {
+  const auto range = [&](RunContext& own, mmdit::Streams streams, const mmdit::BlockInputs& inputs,
+                         std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) {
+      through(own, blocks_[i], streams, inputs);
+      visit(i, streams.image);
+    }
+    return streams;
+  };
   Tensor text =
       textInput_ ? forEachPicture(context.text, image.size(0) / context.text.size(0)) : Tensor();
-  const auto through = [&](const Block& block) {
-    const Lease lease = run.lease(block.weights);
-    const auto forImage = block.image.modulator.forward(lease, condition);
-    Tensor ownChange;
-    if (const auto& own = block.image.ownAttention)
-      ownChange =
-          own->leave(lease, mmdit::attend({own->enter(lease, forImage[2].before(image))}, inputs));
-    if (const std::optional<Stream>& stream = block.text) {
-      const auto forText = stream->modulator.forward(lease, condition);
-      mmdit::attendTogether(
-          lease,
-          {{text, stream->attention, forText[0]}, {image, block.image.attention, forImage[0]}},
-          inputs);
-      if (stream->feedForward)
-        text = mmdit::feedForward(lease, *stream->feedForward, text, forText[1]);
-    } else {
-      mmdit::attendTogether(lease, {{image, block.image.attention, forImage[0]}}, inputs);
-    }
-    if (ownChange.defined()) image = forImage[2].after(image, std::exchange(ownChange, {}));
-    image = mmdit::feedForward(lease, *block.image.feedForward, image, forImage[1]);
-  };
-  for (std::size_t i = 0; i < blocks_.size(); ++i) {
-    through(blocks_[i]);
-    visit(i, image);
-  }
-  return image;
+  return trunk.forward(run, input, {std::move(text), std::move(image)}, {condition, heads_}, range);
 }
 
 }  // namespace gesso::sd3

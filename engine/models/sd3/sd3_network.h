@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/models/mmdit/patches.h"
-#include "engine/models/mmdit/stream.h"
+#include "engine/models/mmdit/trunk.h"
 #include "engine/sampling/denoiser.h"
 
 namespace gesso::sd3 {
@@ -49,7 +49,12 @@ class Sd3Network {
   Context prepare(RunContext& run, const PassSetup& setup, const Tensor& pooled) const;
   Tensor conditionAt(RunContext& run, const Context& context, const PassInput& input) const;
   Tensor forward(RunContext& run, Tensor image, const Context& context, const Tensor& condition,
-                 const Visitor& visit) const;
+                 const Visitor& visit) const {
+    mmdit::Trunk all(blocks());
+    return forward(run, all, {}, std::move(image), context, condition, visit);
+  }
+  Tensor forward(RunContext& run, mmdit::Trunk& trunk, const PassInput& input, Tensor image,
+                 const Context& context, const Tensor& condition, const Visitor& visit) const;
 
  private:
   struct Stream {
@@ -66,6 +71,8 @@ class Sd3Network {
     WeightGroup weights;
   };
 
+  static void through(RunContext& run, const Block& block, mmdit::Streams& streams,
+                      const mmdit::BlockInputs& inputs);
   Tensor positionsOf(RunContext& run, const Window& window) const;
 
   std::int64_t width_;

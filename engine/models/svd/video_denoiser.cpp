@@ -123,20 +123,24 @@ Pass VideoDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
     numbers.push_back(numbersOf(prompt));
   }
 
-  return [this, frames, pictures, sources,
+  return [this, frames, sources, allKeys = projections_.forward(run, ops::concat(pictures, 0)),
           shift = vector_.forward(run, run.place(ops::concat(numbers, 0), precision))](
              RunContext& stepRun, const PassInput& input) {
     const std::int64_t videos = input.x.size(0) / frames;
-    std::vector<Tensor> own = pictures;
-    for (Tensor& each : own) each = ops::slice(each, 0, input.firstPicture / frames, videos);
-    Tensor time = ops::timestepEmbedding(input.timestep, time_.layer().inputs(), stepRun.device());
+    const std::int64_t entries = std::ssize(sources);
+    PromptKeys keys = allKeys;
+    for (Tensor& each : keys) {
+      const Tensor all = ops::reshape(each, {entries, -1, each.size(1), each.size(2)});
+      each = ops::reshape(ops::slice(all, 1, input.firstPicture / frames, videos),
+                          {-1, each.size(1), each.size(2)});
+    }
+    Tensor time = ops::timestepEmbedding(input.timestepOnDevice, time_.layer().inputs());
     time = ops::activate(time_.forward(stepRun, stepRun.place(time, precision)) + shift,
                          Activation::Silu);
-    const StepInputs inputs{forEachPicture(time, videos),
-                            projections_.forward(stepRun, ops::concat(own, 0)), frames};
-    const Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, std::ssize(own));
+    const StepInputs inputs{forEachPicture(time, videos), std::move(keys), frames};
+    const Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, entries);
     return byEntry(forward(stepRun, ops::concat(x, picturesOf(sources, input), 1), inputs),
-                   std::ssize(own));
+                   entries);
   };
 }
 

@@ -18,6 +18,7 @@ class VideoDenoiser final : public Denoiser {
 
   const WeightGroup& weights() const override { return weights_; }
   bool isForVideo() const override { return true; }
+  bool canBeReplayed() const override { return true; }
   bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const override;
   Pass prepare(RunContext& run, const PassSetup& setup) const override;
 

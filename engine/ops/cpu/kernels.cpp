@@ -2,51 +2,27 @@
 
 #include <numbers>
 
-// No library function is used here: the linker might keep this file's AVX-512 copy of it for the
-// whole program.
-// NOLINTBEGIN(modernize-avoid-c-arrays)
-namespace gesso::cpu {
-namespace {
+#include "engine/ops/cpu/kernel_vectors.h"
 
-using Index = std::int64_t;
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace gesso::cpu::GESSO_INSTRUCTIONS {
+namespace {
 
 // The product's accumulators, productRows × tileVectors, fill three quarters of the registers.
 #ifdef __AVX512F__
-constexpr Index lanes = 16;
 constexpr Index tileVectors = 4;
 #else
-constexpr Index lanes = 8;
 constexpr Index tileVectors = 2;
 #endif
 constexpr Index productRows = 6;
 constexpr Index queryTile = lanes * tileVectors;
 constexpr Index keyBlock = 48;
 
-using Vector = float __attribute__((vector_size(lanes * sizeof(float)), may_alias));
 using IntVector = std::int32_t __attribute__((vector_size(lanes * sizeof(float))));
 
 constexpr float log2e = std::numbers::log2e_v<float>;
 
-Vector splat(float value) { return value - Vector{}; }
 Vector larger(Vector a, Vector b) { return a < b ? b : a; }
-
-Vector load(const float* from, Index count) {
-  Vector vector{};
-  if (count >= lanes) {
-    __builtin_memcpy(&vector, from, sizeof vector);
-  } else {
-    for (Index i = 0; i < count; ++i) vector[i] = from[i];
-  }
-  return vector;
-}
-
-void store(float* to, Vector vector, Index count) {
-  if (count >= lanes) {
-    __builtin_memcpy(to, &vector, sizeof vector);
-  } else {
-    for (Index i = 0; i < count; ++i) to[i] = vector[i];
-  }
-}
 
 // 2^x within 2e-7 for x up to 100. It stops at 2^-100, clear of slow subnormals, and passes NaN on.
 Vector powerOfTwo(Vector x) {
@@ -219,15 +195,9 @@ void geglu(const float* x, float* y, Index rows, Index width) {
   }
 }
 
-constexpr Kernels kernels{queryTile, attend, momentsAboutFirstRow, scaleColumns, geglu};
-
 }  // namespace
 
-#ifdef __AVX512F__
-const Kernels* avx512Kernels() { return &kernels; }
-#else
-const Kernels* avx2Kernels() { return &kernels; }
-#endif
+const Kernels kernels{queryTile, attend, momentsAboutFirstRow, scaleColumns, geglu, &panelKernels};
 
-}  // namespace gesso::cpu
+}  // namespace gesso::cpu::GESSO_INSTRUCTIONS
 // NOLINTEND(modernize-avoid-c-arrays)

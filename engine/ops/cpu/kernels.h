@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// Fused fp32 kernels on plain memory, each for one thread. kernels.cpp is compiled once for each
-// instruction set.
+// Fused fp32 kernels on plain memory, each for one thread. kernel*.cpp are compiled once for
+// each instruction set.
 namespace gesso::cpu {
 
 // Up to `queryTile` queries of one head, against all of its keys.
@@ -21,6 +21,48 @@ struct AttentionTile {
   float* scratch;  // 2 · depth · queryTile floats, aligned to 64 bytes.
 };
 
+// A weight as panels: [outputs / panelWidth, inputs, taps, panelWidth], the last filled with zeros.
+// A product takes some rows of its input at a time. They are first laid out in groups of
+// `groupRows`, and then multiplied by each panel. A convolution's rows are tiles of 4×4 pixels.
+struct PanelProduct {
+  const float* input;
+  const float* weight;
+  const float* bias;  // These two may be null.
+  const float* residual;
+  float* output;
+  std::int64_t inputs;
+  std::int64_t outputs;
+  std::int64_t height;  // Of a convolution's maps.
+  std::int64_t width;
+};
+
+struct RowRange {
+  std::int64_t first;
+  std::int64_t count;
+  float* laidOut;
+};
+
+struct PanelMethod {
+  // Floats for these many rows laid out, and for one thread's work on them.
+  std::int64_t (*laidOutFloats)(std::int64_t rows, std::int64_t inputs);
+  std::int64_t (*scratchFloats)(std::int64_t rows);
+  void (*layOut)(const PanelProduct& product, const RowRange& rows, std::int64_t group);
+  // `scratch` is aligned to 64 bytes.
+  void (*multiply)(const PanelProduct& product, const RowRange& rows, std::int64_t firstPanel,
+                   std::int64_t panels, float* scratch);
+  std::int64_t mostPanels;
+  std::int64_t mostRows;
+};
+
+struct PanelKernels {
+  std::int64_t panelWidth;
+  std::int64_t groupRows;
+  // From up to `panelWidth` rows of the plain weight, each `depth` long.
+  void (*packPanel)(const float* rows, std::int64_t count, std::int64_t depth, float* panel);
+  PanelMethod linear;
+  PanelMethod winograd;  // 3×3, with a stride and a padding of 1.
+};
+
 struct Kernels {
   std::int64_t queryTile;
   void (*attend)(const AttentionTile& tile);
@@ -35,10 +77,18 @@ struct Kernels {
 
   // x: [rows, 2 · width]; y: [rows, width]
   void (*geglu)(const float* x, float* y, std::int64_t rows, std::int64_t width);
+
+  const PanelKernels* panels;
 };
 
-const Kernels* avx2Kernels();
-const Kernels* avx512Kernels();
+namespace avx2 {
+extern const Kernels kernels;
+extern const PanelKernels panelKernels;
+}  // namespace avx2
+namespace avx512 {
+extern const Kernels kernels;
+extern const PanelKernels panelKernels;
+}  // namespace avx512
 
 // Those for the instruction set that LibTorch chose, so ATEN_CPU_CAPABILITY governs both. Null on a
 // processor with neither, where the plain operators run.

@@ -6,8 +6,7 @@
 
 #include "engine/ops/tensor.h"
 
-// fp32 linear layers and convolutions on weights packed for this processor. oneDNN is called
-// directly and not through LibTorch, because then it tells every size before anything is allocated.
+// Linear layers and convolutions from fp32 to fp32, on weights packed for this processor.
 namespace gesso::cpu {
 
 // One use of a weight.
@@ -20,15 +19,6 @@ struct Product {
   auto operator<=>(const Product&) const = default;
 };
 
-struct Packing {
-  struct Native;
-
-  Shape shape;
-  std::uint64_t bytes = 0;
-  std::string name;  // Equal for equal arrangements of one shape.
-  std::shared_ptr<const Native> native;
-};
-
 struct Operands {
   const void* input;
   const void* weight;
@@ -38,11 +28,34 @@ struct Operands {
   void* scratch;
 };
 
-// The best arrangement depends on the input's size. Null where the plain operator must do.
-std::shared_ptr<const Packing> choosePacking(const Shape& weight, const Product& product);
-void pack(const float* plain, const Packing& packing, void* packed);
+// An arrangement of a weight, and the kernels that read it.
+class Packing {
+ public:
+  Packing() = default;
+  Packing(const Packing&) = delete;
+  Packing& operator=(const Packing&) = delete;
+  virtual ~Packing() = default;
 
-std::uint64_t scratchBytes(const Packing& packing, const Product& product);
-void multiply(const Packing& packing, const Product& product, const Operands& operands);
+  virtual void pack(const float* plain, void* packed) const = 0;
+  virtual std::uint64_t scratchBytes(const Product& product) const = 0;
+  virtual void multiply(const Product& product, const Operands& operands) const = 0;
+
+  Shape shape;
+  std::uint64_t bytes = 0;
+  std::string name;  // Equal for equal arrangements of one shape.
+};
+
+// Each is null where it has no kernel for this use on this processor.
+
+// Ours: linear layers, and 3×3 convolutions by Winograd's method.
+std::shared_ptr<const Packing> panelPacking(const Shape& weight, const Product& product);
+// oneDNN's, which depends on the input's size. It rounds both factors to `factors`. It is called
+// directly and not through LibTorch, because then it tells every size before anything is allocated.
+std::shared_ptr<const Packing> oneDnnPacking(const Shape& weight, const Product& product,
+                                             DType factors);
+
+// Instructions that make bf16 worth its rounding.
+enum class BFloat16Support : std::uint8_t { None, Vectors, Matrices };
+BFloat16Support bfloat16Support();
 
 }  // namespace gesso::cpu

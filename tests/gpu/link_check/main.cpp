@@ -9,5 +9,6 @@
 int main() {
   const auto backend = gesso::cuda::openBackend(0);
   std::cout << backend->deviceName() << '\n';
+  gesso::cuda::openLink({}, backend->compute().device);
   return gesso::test::waitsForGpu([] {}) ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-#include "engine/client/worker_process.h"
+#include "engine/protocol/worker_process.h"
 
 #include <fcntl.h>
 #include <spawn.h>

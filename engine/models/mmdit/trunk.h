@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/models/mmdit/stream.h"
+
+namespace gesso::mmdit {
+
+// The text is undefined where there is none, and in each patch but the first.
+struct Streams {
+  Tensor text;
+  Tensor image;
+};
+
+// Some of a network's blocks, from `first` up to `end`.
+using BlockRange =
+    std::function<Streams(RunContext& run, Streams streams, const BlockInputs& inputs,
+                          std::size_t first, std::size_t end)>;
+
+// One pass's way through the blocks, and what it keeps between steps. As one stage of several it is
+// PipeFusion (Fang et al., 2024): patches of the picture follow each other through the stages.
+class Trunk {
+ public:
+  // All of the blocks, with nothing kept.
+  explicit Trunk(std::size_t blocks) : blocks_(blocks) {}
+  Trunk(std::size_t blocks, const PassSetup& setup);
+
+  // The picture's tokens after the last block. Undefined in an earlier stage.
+  Tensor forward(RunContext& run, const PassInput& input, Streams streams, BlockInputs inputs,
+                 const BlockRange& range);
+
+ private:
+  Tensor compute(RunContext& run, bool inPatches, Streams streams, BlockInputs inputs,
+                 const BlockRange& range);
+  Streams throughStage(RunContext& run, Streams streams, const BlockInputs& inputs,
+                       const BlockRange& range);
+
+  std::size_t blocks_;
+  Stage stage_;
+  KeyStore keys_;
+  std::int64_t recalledPictures_ = 0;  // 0 without a step cache.
+  Tensor residual_;                    // What the blocks last added to each of those.
+};
+
+}  // namespace gesso::mmdit

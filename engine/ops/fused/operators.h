@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/ops/decoding.h"
+#include "engine/ops/normalization.h"
+
+// Each is the operator of the same name. It is undefined, or false, where the plain form must do.
+namespace gesso::fused {
+
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                 const ops::GroupNormOptions& options, const Tensor& shift);
+Tensor geglu(const Tensor& x);
+Tensor modulatedNorm(const Tensor& x, const Tensor& scale, const Tensor& shift, double epsilon);
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
+               const std::optional<ops::Rotation>& rotation);
+bool decodeInto(const Tensor& place, const StoredTensor& stored);
+
+}  // namespace gesso::fused

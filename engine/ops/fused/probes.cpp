@@ -1,0 +1,86 @@
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <random>
+
+#include "engine/ops/copy_stream.h"
+#include "engine/ops/decoding.h"
+#include "engine/ops/fused/trust.h"
+#include "engine/ops/normalization.h"
+
+namespace gesso::fused {
+namespace {
+
+class Probes {
+ public:
+  Probes(Device device, DType dtype) : device_(device), dtype_(dtype) {}
+
+  std::vector<Tensor> of(Operator which) {
+    if (which == Operator::Dequantise) return dequantised();
+    std::vector<Tensor> results;
+    // Whole packs that are aligned, and then a slice that starts and ends inside one.
+    for (const auto& [start, width] : {std::pair{0, 320}, {1, 44}}) {
+      const auto input = [&](Shape shape) {
+        const std::int64_t wanted = shape.back();
+        shape.back() += 3 * start;
+        return ops::slice(random(shape, dtype_), -1, start, wanted);
+      };
+      if (which == Operator::GroupNorm) {
+        results.push_back(ops::groupNorm(input({2, 5, 7, width}), random({width}, dtype_),
+                                         random({width}, dtype_), {4, 1e-5, Activation::Silu},
+                                         input({2, width})));
+      } else if (which == Operator::Geglu) {
+        results.push_back(ops::geglu(input({2, 5, 2 * width})));
+      } else if (which == Operator::ModulatedNorm) {
+        results.push_back(ops::modulatedNorm(input({2, 5, width}), input({2, 1, width}),
+                                             input({2, 1, width}), 1e-6));
+      } else {
+        results.push_back(ops::rmsNorm(input({2, 5, width}), random({width}, dtype_), 1e-6));
+        results.push_back(ops::rmsNorm(
+            input({2, 5, 320}), random({160}, dtype_), 1e-6,
+            ops::Rotation{random({5, 1, 40}, DType::Float32), random({5, 1, 40}, DType::Float32)}));
+      }
+    }
+    return results;
+  }
+
+ private:
+  Tensor random(const Shape& shape, DType dtype) {
+    std::vector<float> values(std::reduce(shape.begin(), shape.end(), 1L, std::multiplies()));
+    for (float& value : values) value = std::uniform_real_distribution<float>(-1, 2)(generator_);
+    return ops::transfer(ops::fromValues(values, shape), device_, dtype);
+  }
+
+  // One bit is cleared in every `period`th byte, so that any number that ends there is finite.
+  Tensor randomBytes(std::int64_t count, std::int64_t period) {
+    std::vector<std::int64_t> bytes(count);
+    for (std::int64_t i = 0; i < count; ++i)
+      bytes[i] =
+          static_cast<std::int64_t>(generator_() >> 8 & ((i + 1) % period == 0 ? 0xbf : 0xff));
+    return ops::transfer(ops::fromValues(bytes, {count}), device_, DType::UInt8);
+  }
+
+  std::vector<Tensor> dequantised() {
+    std::vector<Tensor> results;
+    for (const DType eight : {DType::Float8E4M3, DType::Float8E5M2}) {
+      const Tensor stored = ops::viewAs(randomBytes(45, 1), eight);
+      results.push_back(ops::decode({stored, nullptr, 0.3F}, dtype_));
+      results.push_back(ops::decode({ops::slice(stored, 0, 1, 44), nullptr, 0.3F}, dtype_));
+    }
+    for (const Quantisation& blocks : quantisations)
+      results.push_back(ops::decode({randomBytes(3 * blocks.blockBytes, 2), &blocks}, dtype_));
+    return results;
+  }
+
+  Device device_;
+  DType dtype_;
+  std::minstd_rand generator_;
+};
+
+}  // namespace
+
+std::vector<Tensor> probe(Operator which, Device device, DType dtype) {
+  return Probes(device, dtype).of(which);
+}
+
+}  // namespace gesso::fused

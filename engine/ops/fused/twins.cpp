@@ -1,0 +1,43 @@
+#include <ATen/Parallel.h>
+
+#include <array>
+
+#include "engine/ops/fused/launch.h"
+
+namespace gesso::fused {
+namespace {
+
+template <int lanes>
+struct LoopCrew {
+  template <typename Work>
+  void each(Index count, const Work& work) const {
+    for (Index i = 0; i < count; ++i) work(i);
+  }
+
+  template <typename Term>
+  float sum(Index count, const Term& term) const {
+    std::array<float, lanes> sums{};
+    for (Index i = 0; i < count; ++i) sums[i % lanes] += term(i);
+    for (int half = lanes / 2; half > 0; half /= 2) {
+      for (int lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
+    }
+    return sums[0];
+  }
+};
+
+struct Twin {
+  template <typename T, typename Kernel>
+  static void run(const Kernel& kernel) {
+    at::parallel_for(0, kernel.items, Kernel::lanes == 1 ? 2048 : 64, [&](Index first, Index last) {
+      const Kernel own = kernel;  // Which no store can then be taken to change.
+      for (Index item = first; item < last; ++item)
+        own.template run<T>(LoopCrew<Kernel::lanes>(), item);
+    });
+  }
+};
+
+}  // namespace
+
+void runTwin(const Launch& launch) { launch.on<Twin>(); }
+
+}  // namespace gesso::fused

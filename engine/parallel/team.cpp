@@ -1,0 +1,112 @@
+#include "engine/parallel/team.h"
+
+#include <unistd.h>
+
+#include "engine/core/error.h"
+#include "engine/ops/dry_run.h"
+#include "engine/ops/in_place.h"
+#include "engine/ops/runtime.h"
+
+namespace gesso {
+
+Team::Team(const WorkerSetup& setup, std::unique_ptr<TensorLink> link, Hooks hooks)
+    : rank_(setup.rank),
+      size_(static_cast<int>(setup.tuning.devices.size())),
+      wish_(setup.tuning.sharing),
+      link_(std::move(link)),
+      hooks_(std::move(hooks)) {
+  const Tensor greeting = spread(ops::zeros({1}), size_);
+  if (rank_ > 1) receive({1}, DType::Float32, {}, rank_ - 1);
+  if (rank_ > 0 && rank_ + 1 < size_) send(greeting, rank_ + 1);
+  if (rank_ > 0) send(greeting, 0);
+  for (int other = 1; rank_ == 0 && other < size_; ++other) receive({1}, DType::Float32, {}, other);
+  finishSends();
+}
+
+void Team::together(const std::function<void()>& work) {
+  try {
+    work();
+    finishSends();
+  } catch (const TensorLink::Broken&) {
+    standStill();  // Rank 0 sees whose doing that is.
+  } catch (const std::exception& failure) {
+    sending_.clear();
+    if (DryRun::isActive()) throw;
+    hooks_.resign(ops::isOutOfMemory(failure) ? "ran out of memory in a shared step"
+                                              : formatted("failed ({})", ops::messageOf(failure)));
+    standStill();
+  }
+}
+
+void Team::standStill() {
+  const Waiting forTheEnd(*this);
+  while (true) ::pause();
+}
+
+void Team::send(const Tensor& x, int to) {
+  const Tensor packed = ops::unfilled(x.shape(), DType::Float32, link_->device());
+  ops::overwrite(packed,
+                 x.device() == packed.device() ? x : ops::transfer(x, packed.device(), x.dtype()));
+  sending_.push_back(packed);
+  if (!DryRun::isActive()) link_->send(packed, to);
+}
+
+Tensor Team::receive(const Shape& shape, DType dtype, Device device, int from) {
+  const Tensor arrived = ops::unfilled(shape, DType::Float32, link_->device());
+  if (!DryRun::isActive()) {
+    link_->finishComputing();
+    const Waiting waiting(*this);
+    link_->receive(arrived, from);
+  }
+  return ops::transfer(arrived, device, dtype);
+}
+
+void Team::finishSends() {
+  if (!DryRun::isActive()) {
+    link_->finishComputing();
+    const Waiting waiting(*this);
+    link_->finishSends();
+  }
+  sending_.clear();
+}
+
+Tensor Team::spread(const Tensor& x, int ranks) {
+  if (rank_ > 0) return receive(x.shape(), x.dtype(), x.device(), 0);
+  for (int other = 1; other < ranks; ++other) send(x, other);
+  return x;
+}
+
+void Team::gather(const std::stop_token& stop) {
+  if (DryRun::isActive()) return;
+  const Waiting waiting(*this);
+  hooks_.gather(stop);
+}
+
+void Team::order(const PassOrder& order, int ranks) const {
+  if (rank_ > 0 || DryRun::isActive()) return;
+  for (int other = 1; other < ranks; ++other) hooks_.deliver(other, order);
+}
+
+void Team::post(PassOrder order) {
+  const std::scoped_lock lock(mutex_);
+  orders_.push_back(std::move(order));
+  posted_.notify_one();
+}
+
+void Team::obey(const std::stop_token& stop,
+                const std::function<void(const PassOrder&)>& carryOut) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    if (const Waiting waiting(*this);
+        !posted_.wait(lock, stop, [this] { return !orders_.empty(); }))
+      throw Cancelled();
+    const PassOrder order = std::move(orders_.front());
+    orders_.pop_front();
+    lock.unlock();
+    if (order.kinds.empty()) return;
+    carryOut(order);
+    hooks_.afterOrder();
+  }
+}
+
+}  // namespace gesso

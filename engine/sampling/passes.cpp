@@ -1,0 +1,122 @@
+#include "engine/sampling/passes.h"
+
+#include "engine/core/format.h"
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/in_place.h"
+
+namespace gesso {
+namespace {
+
+Tensor windowOf(const Tensor& x, const Window& window) {
+  return ops::slice(ops::slice(x, 2, window.top, window.height), 3, window.left, window.width);
+}
+
+// `index` keeps apart two passes of one sampler, which would take turns at one graph's constants.
+StepGraphs::Identity identityOf(const std::shared_ptr<const DiffusionModel>& model,
+                                const PassSetup& setup, std::size_t index, bool isPerturbed) {
+  StepGraphs::Identity identity{
+      {model}, formatted("{} {} {} {}", index, isPerturbed, setup.entries.size(), setup.frames)};
+  for (const auto& control : setup.entries.front().prompt.controls) {
+    identity.owners.push_back(control->model);
+    identity.settings += formatted(" {}", control->strength);
+  }
+  return identity;
+}
+
+}  // namespace
+
+void Passes::add(PassSetup setup, int lane, bool isPerturbed) {
+  Prepared& prepared = passes_.emplace_back(Prepared{{}, setup.window, lane, isPerturbed});
+  for (const auto& control : setup.entries.front().prompt.controls)
+    prepared.controlRanges.push_back(control->range);
+  if (team_ != nullptr) {
+    if (team_->rank() / sharing_.stages != lane) return;
+    setup.stage = {team_, team_->rank() % sharing_.stages, sharing_.stages, sharing_.patches};
+  }
+  const ops::Harvest harvest;
+  prepared.pass = model_->denoiser->prepare(run_, setup);
+  // Stages talk to each other, and a step cache changes what it keeps.
+  if (run_.graphs() == nullptr || !model_->denoiser->canBeReplayed() || setup.stage.count > 1 ||
+      model_->stepCache)
+    return;
+  prepared.identity = identityOf(model_, setup, passes_.size(), isPerturbed);
+  prepared.identity->constants = std::make_shared<const std::vector<Tensor>>(harvest.survivors());
+}
+
+std::string Passes::controlsAt(std::size_t index, float sigma) const {
+  std::string letters;
+  for (const NoiseRange& range : passes_[index].controlRanges)
+    letters += model_->schedule.isWithin(sigma, range) ? 'C' : '-';
+  return letters;
+}
+
+std::vector<Tensor> Passes::runHere(RunContext& run, std::size_t index, const Tensor& seen,
+                                    std::int64_t firstPicture, const PassOrder& order) const {
+  const Prepared& prepared = passes_[index];
+  PassInput input = PassInput::at(seen * model_->scalingsAt(order.sigma).input, order.sigma,
+                                  model_->schedule.timestepAt(order.sigma));
+  input.firstPicture = firstPicture;
+  input.isPerturbed = prepared.isPerturbed;
+  input.kind = static_cast<PassKind>(order.kinds.at(index));
+  if (!prepared.identity) return prepared.pass(run, input);
+
+  run.throwIfCancelled();
+  StepGraphs::Identity identity = *prepared.identity;
+  identity.settings += formatted(" {} {}", firstPicture, controlsAt(index, order.sigma));
+  return run.graphs()->run(identity, {input.x, input.sigmaOnDevice, input.timestepOnDevice},
+                           [&](const std::vector<Tensor>& own) {
+                             PassInput moved = input;
+                             moved.x = own[0];
+                             moved.sigmaOnDevice = own[1];
+                             moved.timestepOnDevice = own[2];
+                             return prepared.pass(run, moved);
+                           });
+}
+
+void Passes::evaluate(const Tensor& x, std::int64_t firstPicture, const PassOrder& order,
+                      const Taker& take) {
+  const std::vector<Tensor> shared = team_ != nullptr ? share(x, order) : std::vector<Tensor>();
+  for (std::size_t i = 0; i < passes_.size(); ++i) {
+    if (static_cast<PassKind>(order.kinds[i]) == PassKind::Skipped) continue;
+    const Tensor seen = windowOf(x, passes_[i].window);
+    if (team_ == nullptr) {
+      take(i, seen, runHere(run_, i, seen, firstPicture, order));
+    } else if (shared[i].defined()) {
+      take(i, seen, {shared[i]});
+    }
+  }
+}
+
+std::vector<Tensor> Passes::share(const Tensor& x, const PassOrder& order) {
+  std::vector<Tensor> outputs(passes_.size());
+  const int rank = team_->rank();
+  if (rank >= sharing_.ranks()) return outputs;
+  if (rank == 0) run_.throwIfCancelled();
+  RunContext run = run_.uninterrupted();
+  const auto runs = [&](std::size_t i) {
+    return static_cast<PassKind>(order.kinds.at(i)) != PassKind::Skipped;
+  };
+  team_->together([&] {
+    team_->order(order, sharing_.ranks());
+    const Tensor latent = team_->spread(x, sharing_.ranks());
+    for (std::size_t i = 0; i < passes_.size(); ++i) {
+      if (!runs(i) || !passes_[i].pass) continue;
+      const std::vector<Tensor> own =
+          runHere(run, i, windowOf(latent, passes_[i].window), 0, order);
+      if (!own.empty()) outputs[i] = own.front();
+    }
+    // Only now, since rank 0 receives nothing until it has sent all of its own.
+    for (std::size_t i = 0; i < passes_.size(); ++i) {
+      const int maker = (passes_[i].lane + 1) * sharing_.stages - 1;
+      if (!runs(i) || maker == 0) continue;
+      if (rank == maker) team_->send(outputs[i], 0);
+      if (rank == 0) {
+        outputs[i] =
+            team_->receive(windowOf(x, passes_[i].window).shape(), x.dtype(), x.device(), maker);
+      }
+    }
+  });
+  return outputs;
+}
+
+}  // namespace gesso

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "engine/memory/step_graphs.h"
+#include "engine/parallel/team.h"
+#include "engine/sampling/diffusion_model.h"
+
+namespace gesso {
+
+// A sampler's passes through its network, wherever they run: here, as graphs, or on other ranks.
+class Passes {
+ public:
+  // Is given a pass's index, the part of the latent that it saw, and its output for each entry.
+  using Taker = std::function<void(std::size_t, const Tensor&, const std::vector<Tensor>&)>;
+
+  // `team` is null unless `sharing` has several ranks. A pass then has one entry.
+  Passes(RunContext& run, std::shared_ptr<const DiffusionModel> model, Team* team,
+         const Sharing& sharing)
+      : run_(run), model_(std::move(model)), team_(team), sharing_(sharing) {}
+
+  // Prepares it, if the lane is this rank's.
+  void add(PassSetup setup, int lane, bool isPerturbed);
+
+  // Whether each of the pass's controls is on at this level, as a letter each.
+  std::string controlsAt(std::size_t index, float sigma) const;
+
+  void evaluate(const Tensor& x, std::int64_t firstPicture, const PassOrder& order,
+                const Taker& take);
+  // This rank's part of an evaluation. `x` matters only on rank 0, which gets each pass's output.
+  std::vector<Tensor> share(const Tensor& x, const PassOrder& order);
+
+ private:
+  struct Prepared {
+    Pass pass;
+    Window window;
+    int lane = 0;
+    bool isPerturbed = false;
+    std::vector<NoiseRange> controlRanges;
+    std::optional<StepGraphs::Identity> identity;
+  };
+
+  std::vector<Tensor> runHere(RunContext& run, std::size_t index, const Tensor& seen,
+                              std::int64_t firstPicture, const PassOrder& order) const;
+
+  RunContext& run_;
+  std::shared_ptr<const DiffusionModel> model_;
+  Team* team_;
+  Sharing sharing_;
+  std::vector<Prepared> passes_;
+};
+
+}  // namespace gesso

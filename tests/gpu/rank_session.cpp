@@ -1,0 +1,114 @@
+#include "tests/gpu/rank_session.h"
+
+#include <unistd.h>
+#include <csignal>
+#include <cstring>
+#include <sstream>
+
+#include "engine/core/locations.h"
+#include "engine/execution/devices.h"
+#include "engine/ops/runtime.h"
+
+namespace gesso::test {
+namespace {
+
+constexpr const char* faultVariable = "GESSO_TEST_FAULT";
+
+// Sends its input's first tensor to the client, as a picture that holds floats.
+NodeType sendTensor() {
+  static constexpr Input<Datum> input{.name = "in", .tooltip = "The wire to read."};
+  return {
+      {.id = "SendTensor", .inputs = {input}, .isOutput = true}, [](RunContext&, NodeCall& call) {
+        const std::vector<float> values = ops::toFloats(call.get(input).tensors.front());
+        call.context().send(Picture{
+            .node = call.context().current,
+            .rgb = {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}});
+      }};
+}
+
+// On a machine with one GPU they all share it, through host memory.
+std::vector<std::string> devicesOf(const Rig& rig, int ranks) {
+  std::vector<std::string> devices(ranks, rig.device);
+  const bool hasEnough =
+      rig.device == "cuda:0" && std::filesystem::exists(formatted("/dev/nvidia{}", ranks - 1)) &&
+      std::filesystem::exists("/dev/nvidia0") && !environmentValue("CUDA_VISIBLE_DEVICES");
+  for (int rank = 0; hasEnough && rank < ranks; ++rank) devices[rank] = formatted("cuda:{}", rank);
+  return devices;
+}
+
+}  // namespace
+
+int serveAsRank(WorkerOptions options) {
+  std::size_t ranks = 0;
+  RankSession::Fault fault;
+  std::istringstream(environmentValue(faultVariable).value_or("")) >> ranks >> fault.rank >>
+      fault.signal;
+  const bool isFaulty =
+      ranks == options.setup.tuning.devices.size() && fault.rank == options.setup.rank;
+  std::unique_ptr<Backend> real;
+  options.adjust = [&](OpenedDevice& device) {
+    real = std::move(device.backend);
+    auto exact = std::make_unique<AdjustedBackend>(*real);
+    exact->types = {real->compute().device};
+    exact->afterStep = [=, steps = 0]() mutable {
+      if (!isFaulty || ++steps < 2) return;
+      std::raise(fault.signal);
+      while (true) ::pause();
+    };
+    device.backend = std::move(exact);
+  };
+  NodeRegistry registry = probedRegistry();
+  registry.add("tests", {sendTensor()});
+  return serve(options, registry, anyTokenizers());
+}
+
+RankSession::RankSession(const Rig& rig, int ranks, Sharing wish, std::optional<Fault> fault)
+    : rig_(rig) {
+  ::setenv(faultVariable,
+           fault ? formatted("{} {} {}", ranks, fault->rank, fault->signal).c_str() : "",
+           /*replace=*/1);
+  Tuning tuning{devicesOf(rig, ranks), wish};
+  if (fault && fault->signal != SIGKILL) tuning.patienceSeconds = 3;
+  client_.emplace(ClientOptions{.threads = 1, .worker = thisProgram(), .tuning = tuning},
+                  [this](const Event& event) {
+                    const std::scoped_lock lock(mutex_);
+                    events_.push_back(event);
+                    arrived_.notify_one();
+                  });
+}
+
+Outcome RankSession::run(Graph graph, const std::vector<NodeId>& probed,
+                         const EventSink& listener) {
+  for (const NodeId& id : probed)
+    graph.nodes["send" + id] = {.type = "SendTensor", .inputs = {{"in", Link{id}}}};
+  return finish({.graph = std::move(graph), .caps = caps}, listener);
+}
+
+Outcome RankSession::plan(const Graph& graph, MemoryCaps believed) {
+  return finish({.graph = graph, .targets = {"6"}, .planOnly = true, .caps = believed}, {});
+}
+
+Outcome RankSession::finish(Job job, const EventSink& listener) {
+  job.modelFolders = {rig_.models};
+  client_->submit(std::move(job));
+  for (Outcome outcome;;) {
+    std::unique_lock lock(mutex_);
+    arrived_.wait(lock, [this] { return !events_.empty(); });
+    const Event& event = outcome.events.emplace_back(std::move(events_.front()));
+    events_.pop_front();
+    lock.unlock();
+    if (listener) listener(event);
+    if (const auto* picture = std::get_if<Picture>(&event);
+        picture != nullptr && !picture->isPreview) {
+      std::vector<float> values(picture->rgb.size() / sizeof(float));
+      std::memcpy(values.data(), picture->rgb.data(), picture->rgb.size());
+      outcome.tensors[picture->node.substr(std::strlen("send"))] = ops::fromValues(values, {-1});
+    }
+    if (const auto* report = std::get_if<JobFinished>(&event)) {
+      outcome.report = *report;
+      return outcome;
+    }
+  }
+}
+
+}  // namespace gesso::test

@@ -1,0 +1,100 @@
+#include "tests/gpu/starters.h"
+
+#include <algorithm>
+
+#include "engine/formats/graph_file.h"
+
+namespace gesso::test {
+
+Graph graphOf(const Stand& stand, const Path& models, Contents contents) {
+  for (const char* manifest : stand.manifests) writeSeededModel(manifest, models, contents);
+  Graph graph = loadGraph(referenceFolder() / "../../resources/workflows" /
+                          formatted("{}.gesso.json", stand.starter));
+  std::erase_if(graph.nodes, [](const auto& entry) {
+    return entry.second.type.starts_with("Save") || entry.second.type == "CreateVideo";
+  });
+  for (auto& [id, node] : graph.nodes) {
+    if (node.type == "LoadImage")
+      node = {.type = "EmptyImage", .inputs = {{"width", 64}, {"height", 48}, {"color", 0x3388CC}}};
+    if (node.type == "CLIPTextEncode") node.inputs["text"] = Value(id == "2" ? "a fox" : "blurry");
+    for (const auto& [input, file] : stand.files) {
+      if (node.inputs.contains(input)) node.inputs[input] = Value(file + ".safetensors");
+    }
+  }
+  return graph;
+}
+
+void setEverywhere(Graph& graph, const std::map<std::string, int>& values) {
+  for (auto& [id, node] : graph.nodes) {
+    for (const auto& [input, value] : values) {
+      if (node.inputs.contains(input)) node.inputs[input] = value;
+    }
+  }
+}
+
+Stand hiDream(const std::string& size) {
+  return {"hidream",
+          size.empty() ? std::vector{"hidream", "encoders"}
+                       : std::vector{"tiny-hidream", "tiny-encoders"},
+          {{"unet_name", size + "hidream"},
+           {"clip_name1", size + "clip_l_hidream"},
+           {"clip_name2", size + "clip_g_hidream"},
+           {"clip_name3", size + "t5xxl"},
+           {"clip_name4", size + "llama"},
+           {"vae_name", size + "ae"}}};
+}
+
+Stand flux(const std::string& size) {
+  return {"flux-dev",
+          size.empty() ? std::vector{"flux-dev", "encoders"}
+                       : std::vector{"tiny-flux", "tiny-encoders"},
+          {{"unet_name", size.empty() ? "flux-dev" : "tiny-flux"},
+           {"clip_name1", size + "clip_l"},
+           {"clip_name2", size + "t5xxl"},
+           {"vae_name", size + "ae"}}};
+}
+
+Stand checkpoint(const char* starter, const char* manifest) {
+  return {starter, {manifest}, {{"ckpt_name", manifest}}};
+}
+
+Graph tinyGraph(const Rig& rig, const Stand& stand) {
+  Graph graph = graphOf(stand, rig.models, Contents::Seeded);
+  setEverywhere(graph, {{"width", 96}, {"height", 64}, {"steps", 3}, {"video_frames", 6}});
+  return graph;
+}
+
+const Tokenizers& anyTokenizers() {
+  TokenChunk chunk{std::vector<std::int64_t>(clipChunkLength, clipEndToken),
+                   std::vector<float>(clipChunkLength, 1)};
+  chunk.ids.front() = clipStartToken;
+  TokenChunk fox = chunk;
+  fox.ids[1] = 3240;
+  static const RecordedTokenizers tokenizers(
+      {.chunksByPrompt = {{"a fox", {fox}}, {"blurry", {chunk}}}});
+  return tokenizers;
+}
+
+NodeForecast samplerIn(const Outcome& outcome) {
+  const std::vector<NodeForecast> nodes = outcome.all<Forecast>().at(0).nodes;
+  return *std::ranges::find(nodes, "5", &NodeForecast::node);
+}
+
+Graph largeSd35(const Path& models) {
+  Graph graph = graphOf({"sd35", {"sd35-large", "encoders"}, {{"ckpt_name", "sd35-large"}}}, models,
+                        Contents::HeadersOnly);
+  graph.nodes["8"] = {.type = "TripleCLIPLoader",
+                      .inputs = {{"clip_name1", Value("clip_l.safetensors")},
+                                 {"clip_name2", Value("clip_g.safetensors")},
+                                 {"clip_name3", Value("t5xxl.safetensors")}}};
+  for (const char* prompt : {"2", "3"}) graph.nodes.at(prompt).inputs["clip"] = Link{"8"};
+  return graph;
+}
+
+void changeModel(Graph& graph, Node change) {
+  const NodeId id = change.type;
+  change.inputs["model"] = std::exchange(graph.nodes.at("5").inputs.at("model"), Link{id});
+  graph.nodes[id] = std::move(change);
+}
+
+}  // namespace gesso::test

@@ -1,0 +1,58 @@
+#include "tests/gpu/starters.h"
+
+#include <cmath>
+
+namespace gesso::test {
+namespace {
+
+void cachesSteps(const Rig& rig, const Stand& stand) {
+  Graph graph = tinyGraph(rig, stand);
+  setEverywhere(graph, {{"steps", 8}, {"batch_size", 2}});
+  AdjustedBackend backend(rig.backend);
+  backend.types = {rig.backend.compute().device};
+  Workbench bench(backend, anyTokenizers(), rig.models);
+  bench.run(graph, {"2"});
+  const auto blocks = [&] { return bench.executor().blocksStarted(); };
+  const std::uint64_t atFirst = blocks();
+  const Outcome exact = bench.run(graph, {"5"});
+  const std::uint64_t afterExact = blocks();
+  changeModel(graph,
+              {.type = "StepCache",
+               .inputs = {{"interval", 3}, {"start_percent", 0.125}, {"end_percent", 0.875}}});
+  const Outcome cached = bench.run(graph, {"5"});
+  rig.report.check(blocks() - afterExact < afterExact - atFirst, "a step cache runs fewer blocks");
+  const Tensor latent = cached.tensors.at("5");
+  const double change = relativeError(latent, exact.tensors.at("5"));
+  rig.report.check(change > 1e-4 && std::isfinite(change),
+                   formatted("it moves {} by {:.2g}", stand.starter, change));
+
+  // Steps 0, 1, 4 and 7 compute, so a state is saved before each but the first, and at the end.
+  const std::vector<ResumePoint> points = cached.all<ResumePoint>();
+  bool resumes = points.size() == 4;
+  for (const ResumePoint& point : points) {
+    Workbench fresh(backend, anyTokenizers(), rig.models);
+    fresh.resumePoints = {point};
+    resumes = resumes && relativeError(fresh.run(graph, {"5"}).tensors.at("5"), latent) == 0;
+  }
+  rig.report.check(resumes, formatted("it resumes to the same bits from {} states", points.size()));
+  rig.report.check(cached.report.peakBytes <= cached.all<Forecast>().at(0).peakBytes,
+                   "its plan counts what it keeps");
+}
+
+}  // namespace
+
+void stepCache(const Rig& rig) {
+  for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-")})
+    cachesSteps(rig, stand);
+
+  Graph graph = tinyGraph(rig, checkpoint("hello", "tiny-sd1"));
+  Workbench bench(rig.backend, anyTokenizers(), rig.models);
+  const Tensor exact = bench.run(graph, {"5"}).tensors.at("5");
+  changeModel(graph, {.type = "StepCache"});
+  const Outcome outcome = bench.run(graph, {"5"});
+  rig.report.check(relativeError(outcome.tensors.at("5"), exact) == 0 &&
+                       outcome.messages().starts_with("Only SD 3"),
+                   "a UNet has no step cache, and says so");
+}
+
+}  // namespace gesso::test
