@@ -77,7 +77,8 @@ std::vector<ClientOptions> workersOf(const Options& options) {
     workers.push_back(
         {.device = device,
          .threads = cores == 0 ? 0 : std::max(cores / static_cast<int>(devices.size()), 1),
-         .caps = {options.caps.vram, options.caps.ram / devices.size()}});
+         .caps = {options.caps.vram, options.caps.ram / devices.size()},
+         .tuning = options.tuning});
   }
   return workers;
 }

@@ -20,6 +20,7 @@ class JobDisplay {
       showSteps(*progress);
     } else if (const auto* forecast = std::get_if<Forecast>(&event); forecast && showsForecast_) {
       line_.note(forecastSummary(*forecast));
+      for (const std::string& row : deviceTable(*forecast)) line_.note(row);
       for (const std::string& measure : measureLines(graph_, *forecast)) line_.note(measure);
     }
   }
@@ -47,15 +48,11 @@ class JobDisplay {
 }  // namespace
 
 EngineSession::EngineSession(const Options& options, std::stop_token stop)
-    : stop_(std::move(stop)),
-      client_({.device = options.device.value_or("auto"),
-               .threads = options.threads.value_or(0),
-               .caps = options.caps},
-              [this](const Event& event) {
-                const std::scoped_lock lock(mutex_);
-                events_.push_back(event);
-                arrived_.notify_one();
-              }) {}
+    : stop_(std::move(stop)), client_(options.engine(), [this](const Event& event) {
+        const std::scoped_lock lock(mutex_);
+        events_.push_back(event);
+        arrived_.notify_one();
+      }) {}
 
 const EngineReady& EngineSession::awaitReady() {
   while (!ready_) {
@@ -96,8 +93,9 @@ Job jobFor(Graph graph, const ModelFolders& folders, const Path& outputFolder) {
 }
 
 std::string describeEngine(const EngineReady& engine) {
-  return formatted("{} ({}), {}, {}", engine.device, engine.deviceName, engine.precision,
-                   counted(static_cast<std::size_t>(engine.threads), "thread"));
+  return formatted("{} ({}){}, {}, {}", engine.device, engine.deviceName,
+                   engine.ranks > 1 ? formatted(" and {} more", engine.ranks - 1) : "",
+                   engine.precision, counted(static_cast<std::size_t>(engine.threads), "thread"));
 }
 
 }  // namespace gesso::cli

@@ -34,6 +34,7 @@ OrderedJson forecastJson(const NodeForecast& node) {
   return {{"resident", node.residentBytes},
           {"streamed", node.streamedBytes},
           {"activations", node.activationBytes},
+          {"graphs", node.graphBytes},
           {"peak", node.peakBytes},
           {"seconds", node.seconds},
           {"measures", measuresJson(node.measures)}};
@@ -100,6 +101,31 @@ OrderedJson nodesJson(const RunRecord& run) {
     nodes.push_back(std::move(json));
   }
   return nodes;
+}
+
+std::vector<std::string> deviceTable(const Forecast& forecast) {
+  if (forecast.devices.empty()) return {};
+  Rows rows{
+      {"Rank", "Device", "Samples as", "  Resident", "  Streamed", "      Peak", "    Budget"}};
+  for (const DeviceForecast& device : forecast.devices) {
+    rows.push_back({std::to_string(rows.size() - 1), device.device, device.role,
+                    bytesCell(device.residentBytes), bytesCell(device.streamedBytes),
+                    bytesCell(device.peakBytes), bytesCell(device.budgetBytes)});
+  }
+  return tabulate(rows);
+}
+
+OrderedJson devicesJson(const Forecast& forecast) {
+  OrderedJson devices = OrderedJson::array();
+  for (const DeviceForecast& device : forecast.devices) {
+    devices.push_back({{"device", device.device},
+                       {"role", device.role},
+                       {"resident", device.residentBytes},
+                       {"streamed", device.streamedBytes},
+                       {"forecast_peak", device.peakBytes},
+                       {"budget", device.budgetBytes}});
+  }
+  return devices;
 }
 
 }  // namespace gesso::cli

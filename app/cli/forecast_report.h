@@ -20,4 +20,8 @@ std::vector<std::string> comparisonTable(const RunRecord& run);
 // Each node's `forecast`, and its `actual` if it has run.
 OrderedJson nodesJson(const RunRecord& run);
 
+// Both are empty for one device.
+std::vector<std::string> deviceTable(const Forecast& forecast);
+OrderedJson devicesJson(const Forecast& forecast);
+
 }  // namespace gesso::cli

@@ -12,6 +12,7 @@ namespace {
 
 // Which device `auto` gets is known only to the engine, unless there is no GPU driver at all.
 std::optional<bool> runsOnGpu(const Options& options) {
+  if (!options.tuning.devices.empty()) return options.tuning.devices.front().starts_with("cuda");
   if (options.device.value_or("auto") != "auto") return options.device->starts_with("cuda");
   std::error_code unreadable;
   for (const char* driver : {"/dev/nvidiactl", "/dev/dxg"}) {

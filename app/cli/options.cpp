@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/train_options.h"
+#include "app/cli/tuning_options.h"
 #include "engine/core/text.h"
 #include "engine/library/input_folder.h"
 
@@ -69,6 +70,7 @@ class Grammar {
     addInputs(app_);
     addOut(app_);
     addEngine(app_);
+    addTuning(app_);
     app_.add_flag("--json")->group("");
     addGraphCommands();
     addModelCommands();
@@ -93,6 +95,7 @@ class Grammar {
     if (studioFile_->count() > 0 && options_.command != Command::Studio) {
       throw badInput("The command goes first, as in `gesso render GRAPH`. See `gesso --help`.");
     }
+    requireEnoughDevices(options_.tuning);
     options_.batch.wasAsked = std::ranges::any_of(
         batchOptions_, [](const CLI::Option* option) { return option->count() > 0; });
     return options_;
@@ -109,6 +112,7 @@ class Grammar {
     addInputs(render);
     addOut(render);
     addEngine(render, /*takesSeveralDevices=*/true);
+    addTuning(render);
     addBatch(render);
     render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
     render.add_option("--trace", options_.traceFile, "Write a timeline that Perfetto opens")
@@ -122,6 +126,7 @@ class Grammar {
     addModels(plan);
     addInputs(plan);
     addEngine(plan);
+    addTuning(plan);
 
     CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");
     operands(check, "GRAPH", graphHelp)->required();
@@ -245,6 +250,7 @@ class Grammar {
     addInputs(serve);
     addOut(serve);
     addEngine(serve);
+    addTuning(serve);
   }
 
   void addTrainCommands() {
@@ -278,6 +284,7 @@ class Grammar {
         ->check(wholeNumber(1, 1000));
     addModels(bench);
     addEngine(bench);
+    addTuning(bench);
 
     CLI::App& doctor = command(app_, "doctor", Command::Doctor, "Test this installation");
     addModels(doctor);
@@ -346,6 +353,11 @@ class Grammar {
     addCap(app, "--ram", options_.caps.ram, "The most host memory to use (default: what is free)");
   }
 
+  void addTuning(CLI::App& app) {
+    addTuningOptions(app, options_.tuning, wholeNumber(1, mostRanks), wholeNumber(1, mostPatches),
+                     wholeNumber(1, 10000));
+  }
+
   static void addCap(CLI::App& app, const char* name, std::uint64_t& bytes, const char* help) {
     const auto store = [&bytes](const std::string& size) { bytes = parseBytes(size).value(); };
     app.add_option_function<std::string>(name, store, help)
@@ -402,6 +414,13 @@ class Grammar {
 
 std::vector<std::string> Options::devices() const {
   return CLI::detail::split(device.value_or("auto"), ',');
+}
+
+ClientOptions Options::engine() const {
+  return {.device = device.value_or("auto"),
+          .threads = threads.value_or(0),
+          .caps = caps,
+          .tuning = tuning};
 }
 
 bool Options::isBatch() const {

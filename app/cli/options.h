@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/batch/batch_request.h"
+#include "engine/client/client.h"
 #include "engine/library/model_folders.h"
 #include "engine/protocol/messages.h"
 
@@ -83,6 +84,7 @@ struct Options {
   std::optional<std::string> device;
   std::optional<int> threads;
   MemoryCaps caps;
+  Tuning tuning;
   std::optional<std::string> traceFile;
   bool download = false;
   bool skipModels = false;
@@ -95,6 +97,7 @@ struct Options {
 
   // Several only in a batch.
   std::vector<std::string> devices() const;
+  ClientOptions engine() const;
   bool isBatch() const;
   Path inputPath() const;
   Path outputPath() const { return outputFolder.value_or("out"); }

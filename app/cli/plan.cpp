@@ -17,6 +17,10 @@ void reportForecast(const RunRecord& run, Report& report) {
   report.print("");
   report.print(forecastTable(run.graph, forecast));
   report.print("");
+  if (!forecast.devices.empty()) {
+    report.print(deviceTable(forecast));
+    report.print("");
+  }
   if (const auto measures = measureLines(run.graph, forecast); !measures.empty()) {
     report.print(measures);
     report.print("");
@@ -33,6 +37,7 @@ void reportForecast(const RunRecord& run, Report& report) {
              {{"budget", forecast.hostBudgetBytes}, {"forecast_peak", forecast.hostPeakBytes}});
   report.set("forecast_seconds", forecast.seconds);
   report.set("calibrated", forecast.calibrated);
+  report.set("devices", devicesJson(forecast));
   report.set("nodes", nodesJson(run));
 }
 

@@ -54,6 +54,7 @@ void reportRuns(std::span<const RunRecord> runs, Report& report) {
     details.push_back({{"graph", run.source},
                        {"seconds", run.result.seconds},
                        {"forecast_seconds", run.forecast->seconds},
+                       {"devices", devicesJson(*run.forecast)},
                        {"nodes", nodesJson(run)}});
   }
   report.set("outputs", outputs);

@@ -19,6 +19,7 @@ void serve(const Options& options, Report& report) {
       .outputFolder = std::filesystem::absolute(options.outputPath()).lexically_normal(),
       .device = options.device.value_or("auto"),
       .threads = options.threads.value_or(0),
+      .setup = serializeSetup({options.tuning}),
       .vram = options.caps.vram,
       .ram = options.caps.ram,
       .asJson = report.asJson()};

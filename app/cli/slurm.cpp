@@ -29,6 +29,16 @@ std::string taskScript(const CheckedBatch& work, const Path& batchFile, std::siz
   pass("--inputs", work.common.inputFolder);
   for (const Path& folder : options.modelFolders) pass("--models", fs::absolute(folder));
   if (options.device) pass("--device", *options.device);
+  const Tuning& tuning = options.tuning;
+  if (!tuning.devices.empty()) pass("--devices", join(tuning.devices, ","));
+  for (const auto& [name, count] : {std::pair{"--lanes", tuning.sharing.lanes},
+                                    {"--stages", tuning.sharing.stages},
+                                    {"--patches", tuning.sharing.patches},
+                                    {"--exact-steps", tuning.sharing.warmUp}}) {
+    if (count > 0) pass(name, std::to_string(count));
+  }
+  if (tuning.usesBFloat16) command += " --bf16";
+  if (tuning.isEager) command += " --eager";
   if (options.threads) pass("--threads", std::to_string(*options.threads));
   if (options.caps.vram > 0) pass("--vram", formatted("{}B", options.caps.vram));
   if (options.caps.ram > 0) pass("--ram", formatted("{}B", options.caps.ram));

@@ -22,6 +22,7 @@ void openStudio(const Options& options) {
   if (options.inputFolder) pass("--inputs", options.inputPath());
   if (options.outputFolder) pass("--out", std::filesystem::absolute(*options.outputFolder));
   if (options.device) pass("--device", *options.device);
+  if (options.tuning != Tuning()) pass("--setup", serializeSetup({options.tuning}));
   if (options.threads) pass("--threads", std::to_string(*options.threads));
   if (options.caps.vram > 0) pass("--vram", formatted("{}B", options.caps.vram));
   if (options.caps.ram > 0) pass("--ram", formatted("{}B", options.caps.ram));

@@ -54,7 +54,8 @@ Api::Api(const Settings& settings)
       files_(settings.inputFolder, settings.outputFolder),
       queue_({.device = settings.device,
               .threads = settings.threads,
-              .caps = {settings.vram, settings.ram}},
+              .caps = {settings.vram, settings.ram},
+              .tuning = parseSetup(settings.setup).tuning},
              sockets_, files_),
       engine_(queue_.awaitEngine()) {}
 

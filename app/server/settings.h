@@ -16,6 +16,7 @@ struct Settings {
   std::string outputFolder;
   std::string device;
   int threads = 0;
+  std::string setup = "{}";  // As a worker takes it.
   std::uint64_t vram = 0;
   std::uint64_t ram = 0;
   bool asJson = false;
@@ -23,6 +24,7 @@ struct Settings {
 
 // NOLINTNEXTLINE: the library's macro chooses its own names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, address, port, origins, sendsPreviews, modelFolders,
-                                   inputFolder, outputFolder, device, threads, vram, ram, asJson)
+                                   inputFolder, outputFolder, device, threads, setup, vram, ram,
+                                   asJson)
 
 }  // namespace gesso::server

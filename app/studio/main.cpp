@@ -23,6 +23,7 @@ void declareOptions(QCommandLineParser& parser) {
                      {"inputs", "Read input images from DIR.", "DIR"},
                      {"out", "Save pictures in DIR.", "DIR"},
                      {"device", "auto, cpu, cuda[:N] or sim.", "D", "auto"},
+                     {"setup", "What `gesso` makes of --devices and the like.", "JSON"},
                      {"threads", "CPU threads; 0 is one for each core.", "N", "0"},
                      {"vram", "The most GPU memory to use, such as 8G.", "SIZE"},
                      {"ram", "The most host memory to use.", "SIZE"},
@@ -48,6 +49,10 @@ StudioOptions optionsOf(const QCommandLineParser& parser) {
     options.modelFolders.push_back(pathFromQt(folder));
   }
   options.engine.caps = {capOf(parser, "vram"), capOf(parser, "ram")};
+  options.engine.tuning = parser.isSet("setup")
+                              ? parseSetup(parser.value("setup").toStdString()).tuning
+                              : settings::tuning();
+  if (parser.isSet("device")) options.engine.tuning.devices.clear();
   bool isNumber = false;
   options.engine.threads = parser.value("threads").toInt(&isNumber);
   if (!isNumber || options.engine.threads < 0) {

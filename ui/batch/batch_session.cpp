@@ -84,7 +84,7 @@ void BatchSession::work(std::function<Ending(const std::stop_token&)> task) {
 
 void BatchSession::render() {
   if (isBusy_ || !plan_.batch) return;
-  BatchRun run{.workers = {services_.engineOptions}, .common = services_.jobFor({})};
+  BatchRun run{.workers = {services_.engine.options()}, .common = services_.jobFor({})};
   run.common.inputFolder = plan_.inputFolder;
   hasPausedEngine_ = !services_.engine.isPaused();
   services_.engine.setPaused(true);

@@ -38,7 +38,8 @@ EngineMeter::EngineMeter(QWidget* parent)
 }
 
 void EngineMeter::showEngine(const EngineReady& engine) {
-  device_->setText(toQt(engine.deviceName + " · " + engine.precision));
+  const QString others = engine.ranks > 1 ? tr(" and %1 more").arg(engine.ranks - 1) : QString();
+  device_->setText(toQt(engine.deviceName) + others + " · " + toQt(engine.precision));
   device_->setToolTip(plainToolTip(
       tr("%1, %2 threads, LibTorch %3")
           .arg(toQt(engine.device), QString::number(engine.threads), toQt(engine.torchVersion))));

@@ -120,6 +120,13 @@ std::vector<NoteList::Note> ForecastView::notes() const {
     notes.push_back(std::move(note));
     if (notes.size() == mostNodes) break;
   }
+  for (int rank = 0; const DeviceForecast& device : forecaster_.forecast()->devices) {
+    QString role = toQt(device.role);
+    role[0] = role[0].toUpper();
+    notes.push_back({.title = tr("Rank %1 · %2").arg(rank++).arg(toQt(device.device)),
+                     .figure = device.peakBytes > 0 ? bytesText(device.peakBytes) : QString(),
+                     .detail = role + '.'});
+  }
   return notes;
 }
 

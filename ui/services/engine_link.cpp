@@ -5,7 +5,7 @@
 namespace gesso::ui {
 
 EngineLink::EngineLink(ClientOptions options)
-    : client_(std::move(options), [this](const Event& event) {
+    : options_(std::move(options)), client_(options_, [this](const Event& event) {
         QMetaObject::invokeMethod(
             this, [this, event] { emit received(event); }, Qt::QueuedConnection);
       }) {}
@@ -14,6 +14,11 @@ void EngineLink::setPaused(bool paused) {
   if (std::exchange(paused_, paused) == paused) return;
   client_.setPaused(paused);
   emit pausedChanged(paused);
+}
+
+void EngineLink::retune(const Tuning& tuning) {
+  client_.retune(options_.tuning = tuning);
+  emit retuned();
 }
 
 }  // namespace gesso::ui

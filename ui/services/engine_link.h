@@ -20,11 +20,16 @@ class EngineLink : public QObject {
   void setPaused(bool paused);
   bool isPaused() const { return paused_; }
 
+  const ClientOptions& options() const { return options_; }
+  void retune(const Tuning& tuning);
+
  signals:
   void received(const gesso::Event& event);
   void pausedChanged(bool paused);
+  void retuned();
 
  private:
+  ClientOptions options_;
   bool paused_ = false;
   Client client_;  // Last: its thread posts to this object.
 };

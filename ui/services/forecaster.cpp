@@ -27,6 +27,7 @@ Forecaster::Forecaster(EngineLink& engine) : engine_(engine) {
   connect(&engine, &EngineLink::received, this, &Forecaster::follow);
   // The next worker holds nothing.
   connect(&engine, &EngineLink::pausedChanged, this, &Forecaster::planSoon);
+  connect(&engine, &EngineLink::retuned, this, &Forecaster::planSoon);
 }
 
 void Forecaster::setJob(std::optional<Job> job) {

@@ -20,7 +20,6 @@ Path outputFolderOf(const StudioOptions& options) {
 Services::Services(const StudioOptions& options, NodeCatalogue nodes)
     : catalogue(std::move(nodes)),
       outputFolder(outputFolderOf(options)),
-      engineOptions(options.engine),
       models(options.modelFolders, catalogue),
       images(options.inputFolder.empty() ? defaultInputFolder()
                                          : std::filesystem::absolute(options.inputFolder)),

@@ -18,7 +18,6 @@ struct Services {
 
   const NodeCatalogue catalogue;
   const Path outputFolder;
-  const ClientOptions engineOptions;
   ModelLibrary models;
   InputImages images;
   TokenCounter tokens;

@@ -12,6 +12,7 @@
 #include "ui/commands/subgraph_edits.h"
 #include "ui/document/qt_text.h"
 #include "ui/shell/command_palette.h"
+#include "ui/shell/devices_dialog.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/settings.h"
 
@@ -272,6 +273,12 @@ class Menus : public QObject {
     pause->setCheckable(true);
     pause->setShortcut(Qt::CTRL | Qt::ALT | Qt::Key_P);
     connect(engine, &EngineLink::pausedChanged, pause, &QAction::setChecked);
+    menu->addAction(tr("&Devices…"), this, [this, engine] {
+      DevicesDialog dialog(engine->options().tuning, &window_);
+      if (dialog.exec() != QDialog::Accepted) return;
+      settings::setTuning(dialog.tuning());
+      engine->retune(dialog.tuning());
+    });
   }
 
   // The action first takes in whatever is being typed.

@@ -1,6 +1,10 @@
 #include "ui/shell/settings.h"
 
+#include <algorithm>
+
+#include "engine/core/error.h"
 #include "engine/core/locations.h"
+#include "engine/core/text.h"
 #include "ui/document/qt_text.h"
 
 namespace gesso::ui::settings {
@@ -29,6 +33,36 @@ theme::Look look() {
 
 void setLook(theme::Look look) {
   open().setValue("theme", look == theme::Look::Light ? "light" : "dark");
+}
+
+Tuning tuning() {
+  const QSettings stored = open();
+  const auto number = [&](const char* key, int most) {
+    return std::clamp(stored.value(key).toInt(), 0, most);
+  };
+  Tuning tuning{
+      .sharing = {number("engine/lanes", mostRanks), number("engine/stages", mostRanks),
+                  number("engine/patches", mostPatches), number("engine/exactSteps", 10000)},
+      .isEager = stored.value("engine/eager").toBool(),
+      .usesBFloat16 = stored.value("engine/bf16").toBool()};
+  const QString devices = stored.value("engine/devices").toStringList().join(',');
+  try {
+    if (!devices.isEmpty()) tuning.devices = parseDevices(devices.toStdString());
+  } catch (const Error&) {
+    return {};
+  }
+  return tuning;
+}
+
+void setTuning(const Tuning& tuning) {
+  QSettings stored = open();
+  stored.setValue("engine/devices", toQt(join(tuning.devices, ",")));
+  stored.setValue("engine/lanes", tuning.sharing.lanes);
+  stored.setValue("engine/stages", tuning.sharing.stages);
+  stored.setValue("engine/patches", tuning.sharing.patches);
+  stored.setValue("engine/exactSteps", tuning.sharing.warmUp);
+  stored.setValue("engine/eager", tuning.isEager);
+  stored.setValue("engine/bf16", tuning.usesBFloat16);
 }
 
 std::vector<Path> recentFiles() { return paths("recentFiles"); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/core/files.h"
+#include "engine/protocol/worker_setup.h"
 #include "ui/theme/theme.h"
 
 // What the window remembers, in studio.ini.
@@ -13,6 +14,10 @@ QSettings open();
 
 theme::Look look();
 void setLook(theme::Look look);
+
+// The defaults, if what is stored is not usable.
+Tuning tuning();
+void setTuning(const Tuning& tuning);
 
 // The latest first.
 std::vector<Path> recentFiles();

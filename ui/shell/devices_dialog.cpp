@@ -1,0 +1,122 @@
+#include "ui/shell/devices_dialog.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSpinBox>
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "ui/document/qt_text.h"
+#include "ui/theme/theme.h"
+
+namespace gesso::ui {
+
+DevicesDialog::DevicesDialog(const Tuning& tuning, QWidget* parent)
+    : QDialog(parent),
+      start_(tuning),
+      form_(new QFormLayout),
+      devices_(new QLineEdit(toQt(join(tuning.devices, ", ")), this)),
+      remark_(theme::plainLabel(this, "quiet")) {
+  setWindowTitle(tr("Devices"));
+  devices_->setObjectName("devices");
+  devices_->setPlaceholderText(tr("Automatic, or a list such as cuda:0, cuda:1"));
+  form_->setHorizontalSpacing(14);
+  form_->setVerticalSpacing(8);
+  form_->addRow(tr("&Devices"), devices_);
+  const Sharing& sharing = tuning.sharing;
+  lanes_ = addNumber("lanes", tr("&Lanes"), tr("Prompts that run side by side"), sharing.lanes,
+                     mostRanks);
+  stages_ = addNumber("stages", tr("&Stages"), tr("Parts that SD 3 or FLUX.1 is cut into"),
+                      sharing.stages, mostRanks);
+  patches_ = addNumber("patches", tr("&Patches"), tr("More keep the stages busier; 1 is exact"),
+                       sharing.patches, mostPatches);
+  exactSteps_ = addNumber("exactSteps", tr("&Exact steps"), tr("Before the first in patches"),
+                          sharing.warmUp, 10000);
+  bf16_ = new QCheckBox(tr("Multiply in &bf16 on a CPU that has it"), this);
+  bf16_->setChecked(tuning.usesBFloat16);
+  eager_ = new QCheckBox(tr("Use CUDA &graphs and fused kernels"), this);
+  eager_->setChecked(!tuning.isEager);
+  form_->addRow(QString(), eager_);
+  form_->addRow(QString(), bf16_);
+  remark_->setObjectName("remark");
+  remark_->setWordWrap(true);
+  remark_->setAlignment(Qt::AlignTop);
+  remark_->setMinimumHeight(2 * fontMetrics().lineSpacing());
+
+  auto* cancel = new QPushButton(tr("Cancel"), this);
+  apply_ = new QPushButton(tr("Apply"), this);
+  apply_->setObjectName("apply");
+  apply_->setDefault(true);
+  auto* foot = new QHBoxLayout;
+  foot->addStretch();
+  foot->addWidget(cancel);
+  foot->addWidget(apply_);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins(18, 18, 18, 14);
+  layout->setSpacing(12);
+  layout->setSizeConstraint(QLayout::SetFixedSize);
+  layout->addLayout(form_);
+  layout->addWidget(remark_);
+  layout->addLayout(foot);
+  connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+  connect(apply_, &QPushButton::clicked, this, &QDialog::accept);
+  connect(devices_, &QLineEdit::textChanged, this, &DevicesDialog::check);
+  check();
+}
+
+QSpinBox* DevicesDialog::addNumber(const char* name, const QString& label, const QString& help,
+                                   int value, int most) {
+  auto* box = new QSpinBox(this);
+  box->setObjectName(name);
+  box->setRange(0, most);
+  box->setSpecialValueText(tr("Automatic"));
+  box->setValue(value);
+  box->setFixedWidth(fontMetrics().horizontalAdvance(box->specialValueText()) + 48);
+  box->setAccessibleDescription(help);
+  auto* title = new QLabel(label, this);
+  title->setBuddy(box);
+  QLabel* explanation = theme::plainLabel(this, "quiet");
+  explanation->setText(help);
+  auto* row = new QHBoxLayout;
+  row->setSpacing(10);
+  row->addWidget(box);
+  row->addWidget(explanation, 1);
+  form_->addRow(title, row);
+  connect(box, &QSpinBox::valueChanged, this, &DevicesDialog::check);
+  return box;
+}
+
+Tuning DevicesDialog::tuning() const {
+  Tuning chosen = start_;
+  const QString list = devices_->text().trimmed();
+  chosen.devices = list.isEmpty() ? std::vector<std::string>() : parseDevices(list.toStdString());
+  chosen.sharing = chosen.devices.size() < 2 ? Sharing()
+                                             : Sharing{lanes_->value(), stages_->value(),
+                                                       patches_->value(), exactSteps_->value()};
+  chosen.usesBFloat16 = bf16_->isChecked();
+  chosen.isEager = !eager_->isChecked();
+  requireEnoughDevices(chosen);
+  return chosen;
+}
+
+void DevicesDialog::check() {
+  for (QSpinBox* box : {lanes_, stages_, patches_, exactSteps_})
+    box->setEnabled(devices_->text().contains(','));
+  QString fault;
+  try {
+    tuning();
+  } catch (const Error& error) {
+    fault = toQt(error.what());
+  }
+  apply_->setEnabled(fault.isEmpty());
+  remark_->setText(fault.isEmpty() ? tr("Two or more devices share each picture. Applying restarts "
+                                        "the engine, and a run goes on from its last step.")
+                                   : fault);
+  theme::setRole(remark_, fault.isEmpty() ? "quiet" : "hint");
+}
+
+}  // namespace gesso::ui
