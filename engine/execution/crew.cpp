@@ -37,8 +37,10 @@ void Crew::listen(Member& member) {
   } catch (const std::exception&) {
     // One that garbles the channel is ended and reported like one that crashed.
   }
+  // A faulty card's driver can hold its process back for long.
+  const bool hasEnded = member.process.endsWithin(std::chrono::seconds(1));
   const std::scoped_lock lock(mutex_);
-  if (!isOver_) lose({member.process.reap(), member.rank});
+  if (!isOver_) lose({hasEnded ? member.process.reap() : "stopped answering", member.rank});
 }
 
 void Crew::hear(Member& member, const Event& event) {
@@ -52,7 +54,7 @@ void Crew::hear(Member& member, const Event& event) {
     member.forecast = *forecast;
   } else if (const auto* progress = std::get_if<Progress>(&event);
              progress && progress->job == job_) {
-    member.isAtSampler = true;
+    member.isAtSampler = std::ranges::count(shared_, progress->node) > 0;
   } else if (const auto* report = std::get_if<JobFinished>(&event); report && report->job == job_) {
     member.report = *report;
   }
@@ -130,6 +132,7 @@ void Crew::start(Job job) {
   {
     const std::scoped_lock lock(mutex_);
     job.id = ++job_;
+    shared_ = job.shared;
     for (Member& member : members_) {
       member.isAtSampler = false;
       member.forecast.reset();

@@ -72,6 +72,7 @@ class Crew {
   std::condition_variable_any changed_;
   RankWatch watch_;
   JobId job_ = 0;
+  std::vector<NodeId> shared_;  // Of that job.
   bool isStarting_ = true;
   bool isOver_ = false;
   std::list<Member> members_;

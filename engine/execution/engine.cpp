@@ -25,7 +25,11 @@ Engine::Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backe
       sink_(std::move(sink)),
       worker_([this](const std::stop_token& closing) { work(closing); }),
       workerClock_(processorClockOf(worker_)),
-      watcher_([this](const std::stop_token& closing) { watch(closing); }) {
+      memoryWatcher_([this](const std::stop_token& closing) {
+        watch(closing, [this] { sendMemoryIfChanged(); });
+      }),
+      lifeWatcher_(
+          [this](const std::stop_token& closing) { watch(closing, [this] { sendHeartbeat(); }); }) {
   executor_.residency().graphs().setWanted(usesGraphs);
 }
 
@@ -104,25 +108,28 @@ void Engine::save(JobId job, const LaterSaves& saves) {
   send(saved);
 }
 
-void Engine::watch(const std::stop_token& closing) {
+void Engine::watch(const std::stop_token& closing, const std::function<void()>& look) {
   constexpr std::chrono::milliseconds interval(250);
   constexpr std::chrono::seconds idleInterval(2);  // Other programs go on meanwhile.
-  std::uint64_t lastActivity = 0;
   while (!closing.stop_requested()) {
-    sendMemoryIfChanged();
-    const std::uint64_t now = activity();
-    const bool hasWorked = std::exchange(lastActivity, now) != now;
-    const Team* team = company_.team;
+    look();
     std::unique_lock lock(queueMutex_);
-    const Heartbeat heartbeat{now, queue_.empty() || (team != nullptr && team->isWaiting())};
-    lock.unlock();
-    if (hasWorked || team != nullptr) send(heartbeat);
-    if (company_.crew != nullptr) company_.crew->hearOwn(heartbeat);
-    lock.lock();
     queued_.wait_for(lock, closing, idleInterval,
-                     [&] { return !queue_.empty() || team != nullptr; });
+                     [this] { return !queue_.empty() || company_.team != nullptr; });
     queued_.wait_for(lock, closing, interval, [] { return false; });
   }
+}
+
+void Engine::sendHeartbeat() {
+  const Team* team = company_.team;
+  Heartbeat heartbeat{activity(), team != nullptr && team->isWaiting()};
+  {
+    const std::scoped_lock lock(queueMutex_);
+    heartbeat.isWaiting |= queue_.empty();
+  }
+  if (std::exchange(lastActivity_, heartbeat.activity) != heartbeat.activity || team != nullptr)
+    send(heartbeat);
+  if (company_.crew != nullptr) company_.crew->hearOwn(heartbeat);
 }
 
 // A number that grows while work is done. On a CPU one block may rightly take minutes, so time
@@ -142,9 +149,9 @@ void Engine::send(const Event& event) {
 }
 
 void Engine::sendMemoryIfChanged() {
-  const std::scoped_lock lock(sinkMutex_);
+  const std::scoped_lock lock(memoryMutex_);
   const MemoryUse memory = executor_.takeMemoryUse();
-  if (std::exchange(lastMemory_, memory) != memory) sink_(memory);
+  if (std::exchange(lastMemory_, memory) != memory) send(memory);
   lastMemory_.evictions.clear();
 }
 

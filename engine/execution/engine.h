@@ -10,7 +10,7 @@
 
 namespace gesso {
 
-// The engine thread, which takes jobs in order, and a second that reports memory and signs of life
+// The engine thread, which takes jobs in order, and two that report memory and signs of life
 // meanwhile. After a fault that the device cannot recover from, the engine sends EngineStopped in
 // place of the JobFinished and takes no more jobs.
 class Engine {
@@ -40,7 +40,8 @@ class Engine {
   // False if the device is lost.
   bool runJob(const Queued& queued);
   void save(JobId job, const LaterSaves& saves);
-  void watch(const std::stop_token& closing);
+  void watch(const std::stop_token& closing, const std::function<void()>& look);
+  void sendHeartbeat();
   std::uint64_t activity() const;
   void send(const Event& event);
   void sendMemoryIfChanged();
@@ -51,7 +52,9 @@ class Engine {
 
   std::mutex sinkMutex_;
   EventSink sink_;
+  std::mutex memoryMutex_;
   MemoryUse lastMemory_;
+  std::uint64_t lastActivity_ = 0;
 
   std::mutex queueMutex_;
   std::condition_variable_any queued_;
@@ -60,7 +63,9 @@ class Engine {
   std::jthread saver_;  // Of one job's files, while the next job runs.
   std::jthread worker_;
   clockid_t workerClock_;
-  std::jthread watcher_;
+  // Apart, since measuring memory can wait for a GPU to finish all that it was given.
+  std::jthread memoryWatcher_;
+  std::jthread lifeWatcher_;
 };
 
 }  // namespace gesso

@@ -28,7 +28,7 @@ Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
                         ops::ConvolutionGeometry geometry) const {
   WeightLayout layout = plainLayout(weight);
   // Packing for one use pays only on a large input.
-  constexpr std::uint64_t fewestRowsToPack = 512;
+  constexpr std::uint64_t fewestRowsToPack = 32;
   const bool isFewRows = x.bytes() < fewestRowsToPack * sizeof(float) * x.size(-1);
   if (run_.trainables_ != nullptr) {
     constexpr std::int64_t narrowestToPack = 64;  // Wider than a LoRA's usual rank.

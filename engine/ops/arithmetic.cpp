@@ -32,6 +32,22 @@ Tensor operator*(const Tensor& x, double factor) {
 Tensor operator/(const Tensor& x, double divisor) { return wrap(unwrap(x).div(divisor)); }
 
 namespace ops {
+namespace {
+
+Tensor tanhGelu(const Tensor& x) {
+  const at::Tensor input = unwrap(x).contiguous();
+  const cpu::Kernels* kernels = cpu::bestKernels();
+  if (kernels == nullptr || !fusable(x) || input.is_meta()) return wrap(at::gelu(input, "tanh"));
+  const at::Tensor output = at::empty(input.sizes(), input.options());
+  const float* from = input.const_data_ptr<float>();
+  auto* to = output.data_ptr<float>();
+  at::parallel_for(0, output.numel(), 1 << 14, [&](std::int64_t first, std::int64_t last) {
+    kernels->tanhGelu(from + first, to + first, last - first);
+  });
+  return wrap(output);
+}
+
+}  // namespace
 
 Tensor addScaled(const Tensor& a, const Tensor& b, double factor) {
   return wrap(unwrap(a).add(unwrap(b), factor));
@@ -60,7 +76,7 @@ Tensor activate(const Tensor& x, Activation activation) {
     case Activation::QuickGelu:
       return wrap(input.mul(input.mul(1.702).sigmoid()));
     case Activation::TanhGelu:
-      return wrap(at::gelu(input.contiguous(), "tanh"));
+      return tanhGelu(x);
     case Activation::Sigmoid:
       return wrap(input.sigmoid());
     case Activation::None:

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "engine/ops/cpu/kernels.h"
+#include "engine/ops/cpu/tasks.h"
 #include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
 
@@ -30,25 +31,25 @@ Tensor fusedAttention(const cpu::Kernels& kernels, const Tensor& query, const Te
   const std::int64_t queries = q.size(1);
   const std::int64_t keys = k.size(2);
   const std::int64_t depth = k.size(3);
-  const std::int64_t tiles = (queries + kernels.queryTile - 1) / kernels.queryTile;
+  const std::int64_t tiles = (queries + kernels.mostQueries - 1) / kernels.mostQueries;
   // One for each thread, a whole number of cache lines apart.
   const at::Tensor scratch =
-      at::empty({at::get_num_threads(), 2 * depth * kernels.queryTile}, q.options());
+      at::empty({at::get_num_threads(), 2 * depth * kernels.mostQueries}, q.options());
   if (q.is_meta()) return wrap(output);
   const float* queryData = q.const_data_ptr<float>();
   const float* keyData = k.const_data_ptr<float>();
   const float* valueData = v.const_data_ptr<float>();
   auto* outputData = output.data_ptr<float>();
-  at::parallel_for(0, q.size(0) * heads * tiles, 1, [&](std::int64_t first, std::int64_t last) {
+  cpu::shareOut(q.size(0) * heads * tiles, 1, [&](std::int64_t first, std::int64_t last) {
     float* own = scratch.data_ptr<float>() + at::get_thread_num() * scratch.stride(0);
     for (std::int64_t task = first; task < last; ++task) {
-      const std::int64_t row = task % tiles * kernels.queryTile;
+      const std::int64_t row = task % tiles * kernels.mostQueries;
       const std::int64_t head = task / tiles % heads;
       const std::int64_t image = task / tiles / heads;
       const std::int64_t headStart = (image * heads + head) * keys * depth;
       kernels.attend({.queries = queryData + image * q.stride(0) + row * q.stride(1) + head * depth,
                       .queryStride = q.stride(1),
-                      .queryCount = std::min(kernels.queryTile, queries - row),
+                      .queryCount = std::min(kernels.mostQueries, queries - row),
                       .keys = keyData + headStart,
                       .values = valueData + headStart,
                       .keyCount = keys,

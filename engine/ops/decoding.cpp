@@ -109,6 +109,15 @@ std::int64_t StoredTensor::elements() const {
                                  : stored / quantisation->blockBytes * quantisation->blockElements;
 }
 
+StoredTensor StoredTensor::slice(std::int64_t start, std::int64_t count) const {
+  const auto stored = [&](std::int64_t values) {
+    return quantisation == nullptr
+               ? values
+               : values / quantisation->blockElements * quantisation->blockBytes;
+  };
+  return {ops::slice(data, 0, stored(start), stored(count)), quantisation, scale};
+}
+
 namespace ops {
 
 void decodeInto(const Tensor& place, const StoredTensor& stored) {

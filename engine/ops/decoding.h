@@ -12,6 +12,8 @@ struct StoredTensor {
   float scale = 1;
 
   std::int64_t elements() const;
+  // Of flat data, in elements. Both numbers must be whole blocks.
+  StoredTensor slice(std::int64_t start, std::int64_t count) const;
   bool isPlain() const { return quantisation == nullptr && scale == 1; }
 };
 

@@ -33,7 +33,7 @@ class HostAllocator final : public c10::Allocator {
   }
 
   std::size_t mostIdleBytes() const {
-    constexpr std::uint64_t largestPoolBytes = 512 << 20;
+    constexpr std::uint64_t largestPoolBytes = 2ULL << 30;
     const std::uint64_t ceiling = cacheCeiling;
     return std::min(largestPoolBytes, ceiling - std::min(ceiling, meter.used()));
   }

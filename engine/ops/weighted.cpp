@@ -13,6 +13,10 @@
 namespace gesso {
 namespace {
 
+std::int64_t columnsOf(const Shape& weight) {
+  return c10::multiply_integers(weight.begin() + 1, weight.end());
+}
+
 std::uint64_t plainBytes(const WeightLayout& layout) {
   return allocatedBytes(c10::multiply_integers(layout.shape) * elementBytes(layout.dtype),
                         layout.device.kind);
@@ -21,6 +25,40 @@ std::uint64_t plainBytes(const WeightLayout& layout) {
 Tensor asWeight(at::Tensor tensor, const WeightLayout& layout) {
   return Tensor(std::make_shared<const Tensor::Native>(
       Tensor::Native{std::move(tensor), layout.device, layout.packing}));
+}
+
+// Each part flat, and such that it can be cut between rows.
+std::vector<StoredTensor> cuttable(std::span<const StoredTensor> parts, std::int64_t columns) {
+  std::vector<StoredTensor> flat(parts.begin(), parts.end());
+  for (StoredTensor& part : flat) {
+    if (part.quantisation != nullptr && columns % part.quantisation->blockElements != 0)
+      part = {ops::decode(part, DType::Float32)};
+    part.data = ops::reshape(part.data, {-1});
+  }
+  return flat;
+}
+
+Tensor packedWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
+  const cpu::Packing& packing = *layout.packing;
+  const std::int64_t columns = columnsOf(layout.shape);
+  const std::vector<StoredTensor> flat = cuttable(parts, columns);
+  const auto options = at::dtype(at::kFloat).device(nativeDevice(layout.device));
+  const at::Tensor packed =
+      at::empty({static_cast<std::int64_t>(packing.bytes)}, options.dtype(at::kByte));
+  const at::Tensor stretch = at::empty({packing.rowsAtOnce * columns}, options);
+  for (std::int64_t row = 0; row < layout.shape[0]; row += packing.rowsAtOnce) {
+    // Where each part starts, counted from the stretch's start.
+    for (std::int64_t start = -row * columns; const StoredTensor& part : flat) {
+      const std::int64_t from = std::max<std::int64_t>(start, 0);
+      const std::int64_t count = std::min(start + part.elements(), stretch.size(0)) - from;
+      if (count > 0)
+        ops::decodeInto(wrap(stretch.narrow(0, from, count)), part.slice(from - start, count));
+      start += part.elements();
+    }
+    if (packed.is_meta()) break;  // The other stretches take no more room.
+    packing.pack(stretch.const_data_ptr<float>(), row, packed.data_ptr());
+  }
+  return asWeight(packed, layout);
 }
 
 Shape shapeOfWeight(const Tensor& weight) {
@@ -58,7 +96,7 @@ Tensor packedProduct(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 double flopsOf(const Shape& weight, const Shape& output) {
   return 2 * static_cast<double>(c10::multiply_integers(output)) *
-         static_cast<double>(c10::multiply_integers(weight.begin() + 1, weight.end()));
+         static_cast<double>(columnsOf(weight));
 }
 
 // cuDNN's 16-bit kernels take channels-last maps as they are. For other types, and for channels
@@ -76,7 +114,10 @@ std::uint64_t WeightLayout::bytes() const {
   return packing ? allocatedBytes(packing->bytes, device.kind) : plainBytes(*this);
 }
 
-std::uint64_t WeightLayout::preparingBytes() const { return packing ? plainBytes(*this) : 0; }
+std::uint64_t WeightLayout::preparingBytes() const {
+  if (!packing) return 0;
+  return allocatedBytes(packing->rowsAtOnce * columnsOf(shape) * sizeof(float), device.kind);
+}
 
 std::string WeightLayout::name() const {
   return std::to_string(static_cast<int>(dtype)) + (packing ? packing->name : "");
@@ -101,8 +142,9 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
 }
 
 Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
+  if (layout.packing) return packedWeight(parts, layout);
   const auto options = at::dtype(nativeType(layout.dtype)).device(nativeDevice(layout.device));
-  const bool channelsLast = layout.form == WeightForm::Convolution && !layout.packing;
+  const bool channelsLast = layout.form == WeightForm::Convolution;
   const at::Tensor plain =
       at::empty(layout.shape, options,
                 channelsLast ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
@@ -114,11 +156,7 @@ Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& la
     decodeInto(place, needsPacked ? StoredTensor{decode(part, layout.dtype)} : part);
     row += place.size(0);
   }
-  if (!layout.packing) return asWeight(plain, layout);
-  const at::Tensor packed =
-      at::empty({static_cast<std::int64_t>(layout.packing->bytes)}, options.dtype(at::kByte));
-  if (!packed.is_meta()) layout.packing->pack(plain.const_data_ptr<float>(), packed.data_ptr());
-  return asWeight(packed, layout);
+  return asWeight(plain, layout);
 }
 
 Tensor shapeOnlyWeight(const WeightLayout& layout) {

@@ -1,6 +1,7 @@
 #include "engine/parallel/team.h"
 
 #include <unistd.h>
+#include <thread>
 
 #include "engine/core/error.h"
 #include "engine/ops/dry_run.h"
@@ -27,18 +28,21 @@ void Team::together(const std::function<void()>& work) {
   try {
     work();
     finishSends();
-  } catch (const TensorLink::Broken&) {
-    standStill();  // Rank 0 sees whose doing that is.
+  } catch (const TensorLink::Broken& failure) {
+    // If that is another rank's doing, rank 0 will have seen it by then.
+    const Waiting waiting(*this);
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+    resign(formatted("lost its link to the others ({})", failure.what()));
   } catch (const std::exception& failure) {
     sending_.clear();
     if (DryRun::isActive()) throw;
-    hooks_.resign(ops::isOutOfMemory(failure) ? "ran out of memory in a shared step"
-                                              : formatted("failed ({})", ops::messageOf(failure)));
-    standStill();
+    resign(ops::isOutOfMemory(failure) ? "ran out of memory in a shared step"
+                                       : formatted("failed ({})", ops::messageOf(failure)));
   }
 }
 
-void Team::standStill() {
+void Team::resign(const std::string& how) {
+  hooks_.resign(how);
   const Waiting forTheEnd(*this);
   while (true) ::pause();
 }

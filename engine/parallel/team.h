@@ -72,7 +72,7 @@ class Team {
 
  private:
   void finishSends();
-  [[noreturn]] void standStill();
+  [[noreturn]] void resign(const std::string& how);
 
   int rank_;
   int size_;

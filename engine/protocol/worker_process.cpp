@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <thread>
 
 namespace gesso {
 namespace {
@@ -59,6 +60,16 @@ WorkerProcess::~WorkerProcess() {
 
 void WorkerProcess::kill() const {
   if (id_ != 0) ::kill(id_, SIGKILL);
+}
+
+bool WorkerProcess::endsWithin(std::chrono::milliseconds time) const {
+  constexpr std::chrono::milliseconds interval(5);
+  for (siginfo_t status{}; time.count() > 0; time -= interval) {
+    if (::waitid(P_PID, id_, &status, WEXITED | WNOHANG | WNOWAIT) == 0 && status.si_pid != 0)
+      return true;
+    std::this_thread::sleep_for(interval);
+  }
+  return false;
 }
 
 std::string WorkerProcess::reap() {

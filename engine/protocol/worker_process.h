@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ class WorkerProcess {
   pid_t id() const { return id_; }
   void kill() const;
 
+  // It leaves the process to be reaped.
+  bool endsWithin(std::chrono::milliseconds time) const;
   // Ends the process if it has not ended, and says how it did: "crashed (Segmentation fault)".
   std::string reap();
 

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ class Worker:
             raise RuntimeError(self.description["message"])
 
     def run(self, graph: dict[str, Any], models: Path, target: str) -> dict[str, Any]:
-        """Runs what the target node needs, and gives the job's last event."""
+        """Runs what the target node needs, and gives the job's last event with each step's time."""
         assert self._process.stdin
         self._jobs += 1
         job = {
@@ -33,8 +34,11 @@ class Worker:
         }
         self._process.stdin.write(json.dumps(job).encode() + b"\n")
         self._process.stdin.flush()
+        reached = []
         while (event := self._receive())["type"] != "job_finished":
-            pass
+            if event["type"] == "progress":
+                reached.append(event["seconds"])
+        event["stepSeconds"] = [end - start for start, end in pairwise(reached)]
         if event["status"] != "done":
             raise RuntimeError(event["problems"])
         return event

@@ -87,6 +87,33 @@ class OpsTest : public QObject {
     }
   }
 
+  void tanhGeluMatchesThePlainForm() {
+    for (const double spread : {1.0, 1000.0}) {
+      const Tensor x = random_.normal({3, 7, 1283}) * spread;
+      VERIFY_CLOSE(ops::activate(x, Activation::TanhGelu),
+                   ops::activate(wide(x), Activation::TanhGelu), tolerance);
+    }
+  }
+
+  // Large enough for several stretches, whose ends fall inside the parts.
+  void aWeightIsPackedFromPartsOfAnyType() {
+    constexpr std::int64_t columns = 4096;
+    const Quantisation& blocks = *findQuantisation("Q8_0");
+    std::vector<std::int64_t> bytes(301 * columns / blocks.blockElements * blocks.blockBytes);
+    for (std::int64_t i = 0; i < std::ssize(bytes); ++i)
+      bytes[i] = i % blocks.blockBytes == 1 ? 0x20 : i * 7 % 251;
+    const std::array parts{
+        StoredTensor{ops::convert(random_.normal({203, columns}), DType::Float16)},
+        StoredTensor{ops::convert(ops::fromValues(bytes, {-1}), DType::UInt8), &blocks},
+        StoredTensor{ops::convert(random_.normal({50, columns}), DType::Float8E4M3), nullptr, 0.5}};
+    const Tensor x = random_.normal({5, columns});
+    WeightLayout layout{{554, columns}, WeightForm::Linear, {}, DType::Float64};
+    const Tensor expected = ops::linear(wide(x), ops::prepareWeight(parts, layout), {});
+    layout.dtype = DType::Float32;
+    layout.packing = ops::packingFor(layout, x);
+    VERIFY_CLOSE(ops::linear(x, ops::prepareWeight(parts, layout), {}), expected, tolerance);
+  }
+
   // A dimension of 1 leaves a tensor's memory format ambiguous.
   void packedWeightsMatchThePlainForm_data() {
     QTest::addColumn<Shape>("map");
@@ -201,6 +228,7 @@ class OpsTest : public QObject {
     const Tensor good = random_.normal({1, 4, 16});
     const Tensor ones = ops::zeros({16}) + 1.0;
     QVERIFY(!ops::allFinite(ops::geglu(bad)));
+    QVERIFY(!ops::allFinite(ops::activate(bad, Activation::TanhGelu)));
     QVERIFY(!ops::allFinite(ops::rmsNorm(bad, ones, 1e-6)));
     QVERIFY(!ops::allFinite(ops::attention(good, bad, good, 2)));
     QVERIFY(!ops::allFinite(

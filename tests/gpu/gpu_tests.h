@@ -45,6 +45,7 @@ void trainingPlans(const Rig& rig);  // Only on sim.
 void fusedKernels(const Rig& rig);
 void stepGraphs(const Rig& rig);
 void stepCache(const Rig& rig);
+void stepCacheCost(const Rig& rig);
 void ranks(const Rig& rig);
 void randomBudgets(const Rig& rig);
 void failingAllocations(const Rig& rig);

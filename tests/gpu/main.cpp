@@ -81,6 +81,7 @@ int run(std::vector<std::string> suites) {
                                  {"fused", fusedKernels},
                                  {"graphs", stepGraphs},
                                  {"step-cache", stepCache},
+                                 {"step-cache-cost", stepCacheCost},
                                  {"ranks", ranks},
                                  {"random", randomBudgets},
                                  {"allocations", failingAllocations},

@@ -55,4 +55,23 @@ void stepCache(const Rig& rig) {
                    "a UNet has no step cache, and says so");
 }
 
+void stepCacheCost(const Rig& rig) {
+  for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-")}) {
+    Graph graph = tinyGraph(rig, stand);
+    setEverywhere(graph, {{"steps", 20}, {"width", 128}, {"height", 128}});
+    changeModel(graph, {.type = "StepCache"});
+    Workbench bench(rig.backend, anyTokenizers(), rig.models);
+    const auto pictureAt = [&](int interval) {
+      graph.nodes.at("StepCache").inputs["interval"] = interval;
+      return bench.run(graph, {"6"}).tensors.at("6");
+    };
+    const Tensor exact = pictureAt(1);
+    const double second = psnr(pictureAt(2), exact);
+    const double third = psnr(pictureAt(3), exact);
+    rig.report.check(second > third,
+                     formatted("{}: {:.1f} dB at an interval of 2, and {:.1f} dB at 3",
+                               stand.starter, second, third));
+  }
+}
+
 }  // namespace gesso::test

@@ -16,6 +16,8 @@ constexpr Index tileVectors = 2;
 #endif
 constexpr Index productRows = 6;
 constexpr Index queryTile = lanes * tileVectors;
+// Several tiles share each block of keys, which then comes from afar only once.
+constexpr Index mostQueries = 64;
 constexpr Index keyBlock = 48;
 
 using IntVector = std::int32_t __attribute__((vector_size(lanes * sizeof(float))));
@@ -76,6 +78,7 @@ void multiplyRows(Matrix a, const TileRow* b, Index inner, const TileRow* carry,
 #pragma GCC unroll 4
     for (Index v = 0; v < tileVectors; ++v) sums[r][v] = Vector{};
   }
+#pragma GCC unroll 4
   for (Index k = 0; k < inner; ++k) {
 #pragma GCC unroll 8
     for (Index r = 0; r < rows; ++r) {
@@ -129,35 +132,47 @@ struct Softmax {
   }
 };
 
-void attend(const AttentionTile& tile) {
-  const Index depth = tile.depth;
-  auto* queries = reinterpret_cast<TileRow*>(tile.scratch);
-  TileRow* weighted = queries + depth;
-  __builtin_memset(tile.scratch, 0, 2 * depth * sizeof(TileRow));
-  for (Index q = 0; q < tile.queryCount; ++q) {
-    for (Index d = 0; d < depth; ++d) {
-      tile.scratch[d * queryTile + q] =
-          tile.queries[q * tile.queryStride + d] * (tile.scale * log2e);
+void attend(const AttentionTask& task) {
+  const Index depth = task.depth;
+  const Index tiles = (task.queryCount + queryTile - 1) / queryTile;
+  // Each tile has its queries, and then its weighted values.
+  const auto queriesOf = [&](Index tile) {
+    return reinterpret_cast<TileRow*>(task.scratch) + 2 * depth * tile;
+  };
+  const auto placeOf = [&](Index q) {
+    return task.scratch + 2 * depth * (q - q % queryTile) + q % queryTile;
+  };
+  __builtin_memset(task.scratch, 0, tiles * 2 * depth * sizeof(TileRow));
+  for (Index q = 0; q < task.queryCount; ++q) {
+    for (Index d = 0; d < depth; ++d)
+      placeOf(q)[d * queryTile] = task.queries[q * task.queryStride + d] * (task.scale * log2e);
+  }
+
+  Softmax softmaxes[mostQueries / queryTile]{};
+  for (Softmax& softmax : softmaxes) {
+    for (Vector& part : softmax.highest.part) part = splat(-__builtin_inff());
+  }
+  TileRow scores[keyBlock];
+  for (Index first = 0; first < task.keyCount; first += keyBlock) {
+    const Index count = task.keyCount - first < keyBlock ? task.keyCount - first : keyBlock;
+    for (Index tile = 0; tile < tiles; ++tile) {
+      multiply({task.keys + first * depth, depth, 1}, count, queriesOf(tile), depth, nullptr,
+               scores);
+      const TileRow carry = softmaxes[tile].absorb(scores, count);
+      multiply({task.values + first * depth, 1, depth}, depth, scores, count, &carry,
+               queriesOf(tile) + depth);
     }
   }
 
-  Softmax softmax{};
-  for (Vector& part : softmax.highest.part) part = splat(-__builtin_inff());
-  TileRow scores[keyBlock];
-  for (Index first = 0; first < tile.keyCount; first += keyBlock) {
-    const Index count = tile.keyCount - first < keyBlock ? tile.keyCount - first : keyBlock;
-    multiply({tile.keys + first * depth, depth, 1}, count, queries, depth, nullptr, scores);
-    const TileRow carry = softmax.absorb(scores, count);
-    multiply({tile.values + first * depth, 1, depth}, depth, scores, count, &carry, weighted);
+  for (Index tile = 0; tile < tiles; ++tile) {
+    for (Index d = 0; d < depth; ++d) {
+      for (Index v = 0; v < tileVectors; ++v)
+        queriesOf(tile)[depth + d].part[v] /= softmaxes[tile].total.part[v];
+    }
   }
-
-  for (Index d = 0; d < depth; ++d) {
-    for (Index v = 0; v < tileVectors; ++v) weighted[d].part[v] /= softmax.total.part[v];
-  }
-  const float* results = tile.scratch + depth * queryTile;
-  for (Index q = 0; q < tile.queryCount; ++q) {
+  for (Index q = 0; q < task.queryCount; ++q) {
     for (Index d = 0; d < depth; ++d)
-      tile.output[q * tile.outputStride + d] = results[d * queryTile + q];
+      task.output[q * task.outputStride + d] = placeOf(q)[(depth + d) * queryTile];
   }
 }
 
@@ -195,9 +210,21 @@ void geglu(const float* x, float* y, Index rows, Index width) {
   }
 }
 
+// ½x(1 + tanh u) is x times the sigmoid of 2u.
+void tanhGelu(const float* x, float* y, Index count) {
+  constexpr float gain =
+      2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float> * log2e;
+  for (Index i = 0; i < count; i += lanes) {
+    const Vector value = load(x + i, count - i);
+    const Vector exponent = gain * (value + 0.044715F * value * value * value);
+    store(y + i, value / (1.0F + powerOfTwo(-larger(exponent, splat(-100)))), count - i);
+  }
+}
+
 }  // namespace
 
-const Kernels kernels{queryTile, attend, momentsAboutFirstRow, scaleColumns, geglu, &panelKernels};
+const Kernels kernels{mostQueries, attend,   momentsAboutFirstRow, scaleColumns,
+                      geglu,       tanhGelu, &panelKernels};
 
 }  // namespace gesso::cpu::GESSO_INSTRUCTIONS
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -6,8 +6,8 @@
 // each instruction set.
 namespace gesso::cpu {
 
-// Up to `queryTile` queries of one head, against all of its keys.
-struct AttentionTile {
+// Up to `mostQueries` queries of one head, against all of its keys.
+struct AttentionTask {
   const float* queries;
   std::int64_t queryStride;
   std::int64_t queryCount;
@@ -18,7 +18,7 @@ struct AttentionTile {
   float scale;
   float* output;
   std::int64_t outputStride;
-  float* scratch;  // 2 · depth · queryTile floats, aligned to 64 bytes.
+  float* scratch;  // 2 · depth · mostQueries floats, aligned to 64 bytes.
 };
 
 // A weight as panels: [outputs / panelWidth, inputs, taps, panelWidth], the last filled with zeros.
@@ -64,8 +64,8 @@ struct PanelKernels {
 };
 
 struct Kernels {
-  std::int64_t queryTile;
-  void (*attend)(const AttentionTile& tile);
+  std::int64_t mostQueries;
+  void (*attend)(const AttentionTask& task);
 
   // Each column's sum and sum of squares, after taking away its first value to keep them small.
   void (*momentsAboutFirstRow)(const float* x, std::int64_t rows, std::int64_t columns, float* sums,
@@ -77,6 +77,7 @@ struct Kernels {
 
   // x: [rows, 2 · width]; y: [rows, width]
   void (*geglu)(const float* x, float* y, std::int64_t rows, std::int64_t width);
+  void (*tanhGelu)(const float* x, float* y, std::int64_t count);
 
   const PanelKernels* panels;
 };

@@ -106,10 +106,11 @@ class OneDnnPacking final : public Packing {
   explicit OneDnnPacking(const Description& arrangement) : arrangement_(arrangement) {
     shape = arrangement.get_dims();
     bytes = arrangement.get_size();
+    rowsAtOnce = shape.front();
     name = nameOf(arrangement);
   }
 
-  void pack(const float* plain, void* packed) const override {
+  void pack(const float* plain, std::int64_t /*firstRow*/, void* packed) const override {
     reorder(over({shape, fp32, shape.size() == 4 ? Tag::oihw : Tag::ab}, plain),
             over(arrangement_, packed));
   }

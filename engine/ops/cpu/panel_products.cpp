@@ -4,6 +4,7 @@
 
 #include "engine/ops/cpu/kernels.h"
 #include "engine/ops/cpu/products.h"
+#include "engine/ops/cpu/tasks.h"
 
 namespace gesso::cpu {
 namespace {
@@ -22,16 +23,21 @@ class PanelPacking final : public Packing {
         depth_(weight[1] * (convolves_ ? 9 : 1)) {
     shape = weight;
     bytes = panels_ * depth_ * kernels.panelWidth * sizeof(float);
+    // What a large cache holds, so that a weight is never whole in fp32 but as panels.
+    constexpr Index stretchFloats = 1 << 20;
+    const Index panelsAtOnce = std::max<Index>(stretchFloats / (depth_ * kernels.panelWidth), 1);
+    const Index threads = at::get_num_threads();
+    rowsAtOnce = std::min(partsOf(panelsAtOnce, threads) * threads * kernels.panelWidth, shape[0]);
     name = " panels";
   }
 
-  void pack(const float* plain, void* packed) const override {
-    at::parallel_for(0, panels_, 1, [&](Index first, Index last) {
-      const Index width = kernels_.panelWidth;
-      for (Index panel = first; panel < last; ++panel) {
-        kernels_.packPanel(plain + panel * width * depth_,
-                           std::min(width, shape[0] - panel * width), depth_,
-                           static_cast<float*>(packed) + panel * width * depth_);
+  void pack(const float* plain, Index firstRow, void* packed) const override {
+    const Index width = kernels_.panelWidth;
+    const Index rows = std::min(rowsAtOnce, shape[0] - firstRow);
+    at::parallel_for(0, partsOf(rows, width), 1, [&](Index first, Index last) {
+      for (Index row = first * width; row < last * width; row += width) {
+        kernels_.packPanel(plain + row * depth_, std::min(width, rows - row), depth_,
+                           static_cast<float*>(packed) + (firstRow + row) * depth_);
       }
     });
   }
@@ -68,10 +74,10 @@ class PanelPacking final : public Packing {
       at::parallel_for(0, chunks * groups, 1, [&](Index first, Index last) {
         for (Index i = first; i < last; ++i) method_.layOut(whole, chunk(i / groups), i % groups);
       });
-      at::parallel_for(0, chunks * panels_, 1, [&](Index first, Index last) {
+      shareOut(chunks * panels_, method_.mostPanels, [&](Index first, Index last) {
         float* own = scratch + at::get_thread_num() * plan.scratchFloats;
         for (Index i = first, count = 0; i < last; i += count) {
-          count = std::min({method_.mostPanels, last - i, panels_ - i % panels_});
+          count = std::min(last - i, panels_ - i % panels_);
           method_.multiply(whole, chunk(i / panels_), i % panels_, count, own);
         }
       });

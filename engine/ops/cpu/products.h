@@ -36,12 +36,14 @@ class Packing {
   Packing& operator=(const Packing&) = delete;
   virtual ~Packing() = default;
 
-  virtual void pack(const float* plain, void* packed) const = 0;
+  // Up to `rowsAtOnce` rows of the weight, from a multiple of that on.
+  virtual void pack(const float* plain, std::int64_t firstRow, void* packed) const = 0;
   virtual std::uint64_t scratchBytes(const Product& product) const = 0;
   virtual void multiply(const Product& product, const Operands& operands) const = 0;
 
   Shape shape;
   std::uint64_t bytes = 0;
+  std::int64_t rowsAtOnce = 0;
   std::string name;  // Equal for equal arrangements of one shape.
 };
 
