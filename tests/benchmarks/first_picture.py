@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -68,6 +69,7 @@ def in_diffusers(arguments: argparse.Namespace) -> None:
             arguments.comfyui / "comfy/sd1_tokenizer", model_max_length=77
         ),
         scheduler=EulerDiscreteScheduler.from_pretrained(folder / "scheduler"),
+        variant="fp16",
         safety_checker=None,
         feature_extractor=None,
     )
@@ -106,12 +108,14 @@ def launch(name: str, command: list[Any], read: Reader) -> None:
         ) as process:
             assert process.stdout
             text = process.stdout.read()
-            resident = os.wait4(process.pid, 0)[2].ru_maxrss >> 10
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"{name} failed. To see why, run: {shlex.join(map(str, command))}")
     sampling, decoding = read(text)
     print(
         f"| {name} | {seconds:.0f} s | {sampling / STEPS:.1f} s | {decoding:.1f} s "
-        f"| {resident} MiB |",
+        f"| {usage.ru_maxrss >> 10} MiB |",
         flush=True,
     )
 
