@@ -10,8 +10,9 @@
 namespace gesso {
 namespace {
 
-constexpr auto ourNodes =
-    std::to_array<std::string_view>({"InpaintCrop", "InpaintStitch", "ImageOnlyDiffusersLoader"});
+constexpr auto ourNodes = std::to_array<std::string_view>(
+    {"InpaintCrop", "InpaintStitch", "ImageOnlyDiffusersLoader", "StepCache", "LoadTrainingSet",
+     "TrainingSetFromLatents", "TrainLora", "TrainDreamBooth"});
 
 // Types and their inputs.
 constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string_view>>({

@@ -1,3 +1,5 @@
+#include "engine/core/json.h"
+#include "engine/core/locations.h"
 #include "engine/core/text.h"
 #include "tests/cli/workspace.h"
 
@@ -38,6 +40,30 @@ class ConvertTest : public QObject {
     VERIFY_CONTAINS(here.run({"convert", "in.json", "c.json", "--to", "api"}).err, "comfy-api");
     VERIFY_CONTAINS(here.run({"convert", "in.json", "new"}).err, "is a folder");
     QCOMPARE(here.filesIn("new").size(), 1);
+  }
+
+  void everyNodeThatComfyUiLacksIsWarnedOf() {
+    Workspace here;
+    const auto listIn = [](const Path& file, const char* key) {
+      return Json::parse(readFile(file, 16 << 20)).at(key);
+    };
+    Json graph = Json::parse(readFile(helloGraph().toStdString(), 1 << 20));
+    for (const Json& node : listIn(resourceFolder() / "nodes.json", "nodes"))
+      graph["nodes"][node.at("id").get<std::string>()] = {{"type", node.at("id")}};
+    for (const Json& node :
+         listIn(sourceFolder() / "tests/reference/golden/declarations.json", "cases"))
+      graph["nodes"].erase(node.at("id").get<std::string>());
+    here.write("all.gesso.json", graph.dump());
+    const Outcome outcome =
+        here.run({"convert", "all.gesso.json", "out.json", "--to", "comfy", "--no-models"});
+    VERIFY_EXIT(outcome, 0);
+    for (const auto& [id, node] : graph["nodes"].items()) {
+      // An add-on has the first kind, and the rest are written as something of ComfyUI's.
+      if (node.at("type") != id || id.find("GGUF") != std::string::npos || id == "PromptChoices" ||
+          id == "PrimitiveSeed" || id == "Reroute" || id == "Note")
+        continue;
+      VERIFY_CONTAINS(outcome.err, formatted("({}): ComfyUI has no such node", id));
+    }
   }
 
   void aWorkflowRunsWithItsWildcardsAndItsSeed() {
