@@ -131,14 +131,15 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
       x.size(-1) != plain.shape[1])
     return nullptr;
   const cpu::Product product = productOf(plain.shape, x, geometry);
-  const auto own = cpu::panelPacking(plain.shape, product);
+  auto own = cpu::panelPacking(plain.shape, product);
   if (factors == DType::BFloat16) {
     // Winograd's method saves more than vectors of bf16 do.
     const bool isWinograd = own && plain.shape.size() == 4;
     if (isWinograd && cpu::bfloat16Support() != cpu::BFloat16Support::Matrices) return own;
     if (auto rounded = cpu::oneDnnPacking(plain.shape, product, factors)) return rounded;
   }
-  return own ? own : cpu::oneDnnPacking(plain.shape, product, DType::Float32);
+  if (own) return own;
+  return cpu::oneDnnPacking(plain.shape, product, DType::Float32);
 }
 
 Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {

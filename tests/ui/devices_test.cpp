@@ -1,7 +1,6 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QSpinBox>
 
 #include "tests/ui/studio.h"
 #include "ui/shell/settings.h"
@@ -17,7 +16,7 @@ class DevicesTest : public QObject {
     Studio studio;
     studio.willUse([](QWidget* dialog) {
       auto* devices = dialog->findChild<QLineEdit*>("devices");
-      auto* stages = dialog->findChild<QSpinBox*>("stages");
+      auto* stages = dialog->findChild<QLineEdit*>("stages");
       auto* apply = dialog->findChild<QPushButton*>("apply");
       const auto refuses = [&](const char* saying) {
         return !apply->isEnabled() && dialog->findChild<QLabel*>("remark")->text().contains(saying);
@@ -26,9 +25,9 @@ class DevicesTest : public QObject {
       QTest::keyClicks(devices, "cpu, cp");
       const bool refusesAName = refuses("is not a device");
       QTest::keyClicks(devices, "u");
-      stages->setValue(3);
+      QTest::keyClicks(stages, "3");
       const bool refusesThreeStages = refuses("It takes 3 devices");
-      stages->setValue(0);
+      stages->clear();
       QTest::mouseClick(apply, Qt::LeftButton);
       QVERIFY(startsPlain && refusesAName && refusesThreeStages);
     });

@@ -6,7 +6,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QSpinBox>
+#include <QRegularExpressionValidator>
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
@@ -23,24 +23,24 @@ DevicesDialog::DevicesDialog(const Tuning& tuning, QWidget* parent)
       remark_(theme::plainLabel(this, "quiet")) {
   setWindowTitle(tr("Devices"));
   devices_->setObjectName("devices");
+  theme::setRole(devices_, "search");
   devices_->setPlaceholderText(tr("Automatic, or a list such as cuda:0, cuda:1"));
   form_->setHorizontalSpacing(14);
   form_->setVerticalSpacing(8);
   form_->addRow(tr("&Devices"), devices_);
   const Sharing& sharing = tuning.sharing;
-  lanes_ = addNumber("lanes", tr("&Lanes"), tr("Prompts that run side by side"), sharing.lanes,
-                     mostRanks);
+  lanes_ = addNumber("lanes", tr("&Lanes"), tr("Prompts that run side by side"), sharing.lanes);
   stages_ = addNumber("stages", tr("&Stages"), tr("Parts that SD 3 or FLUX.1 is cut into"),
-                      sharing.stages, mostRanks);
+                      sharing.stages);
   patches_ = addNumber("patches", tr("&Patches"), tr("More keep the stages busier; 1 is exact"),
-                       sharing.patches, mostPatches);
+                       sharing.patches);
   exactSteps_ = addNumber("exactSteps", tr("&Exact steps"), tr("Before the first in patches"),
-                          sharing.warmUp, 10000);
+                          sharing.warmUp);
   bf16_ = new QCheckBox(tr("Multiply in &bf16 on a CPU that has it"), this);
   bf16_->setChecked(tuning.usesBFloat16);
-  eager_ = new QCheckBox(tr("Use CUDA &graphs and fused kernels"), this);
-  eager_->setChecked(!tuning.isEager);
-  form_->addRow(QString(), eager_);
+  fused_ = new QCheckBox(tr("Use CUDA &graphs and fused kernels"), this);
+  fused_->setChecked(!tuning.isEager);
+  form_->addRow(QString(), fused_);
   form_->addRow(QString(), bf16_);
   remark_->setObjectName("remark");
   remark_->setWordWrap(true);
@@ -68,14 +68,15 @@ DevicesDialog::DevicesDialog(const Tuning& tuning, QWidget* parent)
   check();
 }
 
-QSpinBox* DevicesDialog::addNumber(const char* name, const QString& label, const QString& help,
-                                   int value, int most) {
-  auto* box = new QSpinBox(this);
+QLineEdit* DevicesDialog::addNumber(const char* name, const QString& label, const QString& help,
+                                    int value) {
+  auto* box = new QLineEdit(this);
   box->setObjectName(name);
-  box->setRange(0, most);
-  box->setSpecialValueText(tr("Automatic"));
-  box->setValue(value);
-  box->setFixedWidth(fontMetrics().horizontalAdvance(box->specialValueText()) + 48);
+  theme::setRole(box, "search");
+  box->setValidator(new QRegularExpressionValidator(QRegularExpression("([1-9][0-9]{0,3})?"), box));
+  box->setPlaceholderText(tr("Automatic"));
+  box->setText(value > 0 ? QString::number(value) : QString());
+  box->setFixedWidth(fontMetrics().horizontalAdvance(box->placeholderText()) + 24);
   box->setAccessibleDescription(help);
   auto* title = new QLabel(label, this);
   title->setBuddy(box);
@@ -86,7 +87,7 @@ QSpinBox* DevicesDialog::addNumber(const char* name, const QString& label, const
   row->addWidget(box);
   row->addWidget(explanation, 1);
   form_->addRow(title, row);
-  connect(box, &QSpinBox::valueChanged, this, &DevicesDialog::check);
+  connect(box, &QLineEdit::textChanged, this, &DevicesDialog::check);
   return box;
 }
 
@@ -94,17 +95,20 @@ Tuning DevicesDialog::tuning() const {
   Tuning chosen = start_;
   const QString list = devices_->text().trimmed();
   chosen.devices = list.isEmpty() ? std::vector<std::string>() : parseDevices(list.toStdString());
-  chosen.sharing = chosen.devices.size() < 2 ? Sharing()
-                                             : Sharing{lanes_->value(), stages_->value(),
-                                                       patches_->value(), exactSteps_->value()};
+  chosen.sharing = chosen.devices.size() < 2
+                       ? Sharing()
+                       : Sharing{lanes_->text().toInt(), stages_->text().toInt(),
+                                 patches_->text().toInt(), exactSteps_->text().toInt()};
   chosen.usesBFloat16 = bf16_->isChecked();
-  chosen.isEager = !eager_->isChecked();
+  chosen.isEager = !fused_->isChecked();
   requireEnoughDevices(chosen);
+  if (chosen.sharing.patches > mostPatches)
+    throw badInput("There can be up to {} patches.", mostPatches);
   return chosen;
 }
 
 void DevicesDialog::check() {
-  for (QSpinBox* box : {lanes_, stages_, patches_, exactSteps_})
+  for (QLineEdit* box : {lanes_, stages_, patches_, exactSteps_})
     box->setEnabled(devices_->text().contains(','));
   QString fault;
   try {
@@ -116,7 +120,7 @@ void DevicesDialog::check() {
   remark_->setText(fault.isEmpty() ? tr("Two or more devices share each picture. Applying restarts "
                                         "the engine, and a run goes on from its last step.")
                                    : fault);
-  theme::setRole(remark_, fault.isEmpty() ? "quiet" : "hint");
+  theme::setRole(remark_, fault.isEmpty() ? "quiet" : "fault");
 }
 
 }  // namespace gesso::ui

@@ -9,7 +9,6 @@ class QFormLayout;
 class QLabel;
 class QLineEdit;
 class QPushButton;
-class QSpinBox;
 
 namespace gesso::ui {
 
@@ -24,19 +23,18 @@ class DevicesDialog : public QDialog {
   Tuning tuning() const;
 
  private:
-  QSpinBox* addNumber(const char* name, const QString& label, const QString& help, int value,
-                      int most);
+  QLineEdit* addNumber(const char* name, const QString& label, const QString& help, int value);
   void check();
 
   Tuning start_;
   QFormLayout* form_;
   QLineEdit* devices_;
-  QSpinBox* lanes_;
-  QSpinBox* stages_;
-  QSpinBox* patches_;
-  QSpinBox* exactSteps_;
+  QLineEdit* lanes_;
+  QLineEdit* stages_;
+  QLineEdit* patches_;
+  QLineEdit* exactSteps_;
   QCheckBox* bf16_;
-  QCheckBox* eager_;
+  QCheckBox* fused_;
   QLabel* remark_;
   QPushButton* apply_;
 };

@@ -2,6 +2,7 @@
 
 #include <QIcon>
 #include <QPainter>
+#include <QStyleOption>
 #include <vector>
 
 #include "ui/theme/theme.h"
@@ -52,6 +53,27 @@ QPixmap draw(const Mark& glyph, const QColor& color, int scale) {
 }
 
 }  // namespace
+
+// The usual box cannot be seen on a dark panel.
+void StudioStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* option,
+                                QPainter* painter, const QWidget* widget) const {
+  if (element != PE_IndicatorCheckBox) {
+    QProxyStyle::drawPrimitive(element, option, painter, widget);
+    return;
+  }
+  const bool isOn = option->state.testFlag(State_On);
+  painter->save();
+  painter->setRenderHint(QPainter::Antialiasing);
+  painter->setPen(option->state.testFlag(State_HasFocus) ? colors().text
+                  : isOn                                 ? colors().accent
+                                                         : colors().faintText);
+  painter->setBrush(isOn ? colors().accent : colors().field);
+  painter->drawRoundedRect(QRectF(option->rect).adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
+  painter->setRenderHint(QPainter::SmoothPixmapTransform);
+  if (isOn)
+    painter->drawPixmap(option->rect, draw({{{4, 8}, {7, 11}, {12, 5}}}, colors().panel, 3));
+  painter->restore();
+}
 
 QIcon StudioStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
                                 const QWidget* widget) const {

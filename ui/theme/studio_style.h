@@ -9,6 +9,8 @@ class StudioStyle : public QProxyStyle {
  public:
   StudioStyle() : QProxyStyle("Fusion") {}
 
+  void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                     const QWidget* widget) const override;
   QIcon standardIcon(StandardPixmap icon, const QStyleOption* option,
                      const QWidget* widget) const override;
 };

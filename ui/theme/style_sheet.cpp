@@ -46,6 +46,8 @@ QString styleSheet() {
     QPushButton:disabled { background: transparent; border-color: $grid; color: $faint; }
     QPushButton[role=primary], QDialog QPushButton:default {
       background: $accent; border-color: $accent; color: $panel; }
+    QDialog QPushButton:default:disabled {
+      background: transparent; border-color: $grid; color: $faint; }
     QPushButton[role=primary]:hover { background: $bright; }
     QPushButton[role=primary]:focus { border-color: $text; }
     QToolButton { background: transparent; border: 1px solid transparent; border-radius: 5px;
