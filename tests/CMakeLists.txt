@@ -4,6 +4,7 @@ if(NOT GESSO_ENGINE_ONLY)
   gesso_library(test_suite SOURCES support/suite.cpp LINK gesso_core Qt6::Test)
   set_source_files_properties(support/suite.cpp PROPERTIES
     COMPILE_DEFINITIONS GESSO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_subdirectory(allocator)
   add_subdirectory(core)
   add_subdirectory(engine)
   add_subdirectory(hub)

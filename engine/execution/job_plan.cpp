@@ -6,6 +6,7 @@
 #include "engine/execution/calibration.h"
 #include "engine/execution/refusal.h"
 #include "engine/models/model_files.h"
+#include "engine/ops/dry_run.h"
 #include "engine/ops/host_allocator.h"
 
 namespace gesso {
@@ -98,10 +99,11 @@ class JobPlanner {
 
   TracedJob trace(const std::vector<JobStep>& steps, std::size_t first, std::uint64_t freedBytes) {
     const Residency& residency = workshop_.residency;
-    settings_.heldBytes = ops::hostMeter().used() - (workshop_.backend.compute().device.isHost()
-                                                         ? residency.residentBytes()
-                                                         : residency.reader().pinnedBytes());
-    settings_.heldBytes -= std::min(settings_.heldBytes, freedBytes);
+    const std::uint64_t weightBytes = workshop_.backend.compute().device.isHost()
+                                          ? residency.residentBytes()
+                                          : residency.reader().pinnedBytes();
+    const std::uint64_t usedBytes = ops::hostMeter().used();
+    settings_.heldBytes = usedBytes - std::min(usedBytes, weightBytes + freedBytes);
     return traceJob(workshop_, context_, steps, first, settings_);
   }
 
@@ -159,6 +161,7 @@ class JobPlanner {
 
   // It takes about half a second, once for each device, which a quick job should not wait for.
   bool isWorthCalibrating(const Forecast& forecast) const {
+    if (DryRun::isRehearsal()) return false;  // It computes nothing that could be timed.
     const Backend& backend = workshop_.backend;
     const Budgets budgets = currentBudgets(backend, believesCaps_ ? MemoryCaps() : job_.caps);
     const bool hasRoom =

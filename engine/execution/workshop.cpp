@@ -1,6 +1,7 @@
 #include "engine/execution/workshop.h"
 
 #include "engine/core/locations.h"
+#include "engine/ops/dry_run.h"
 #include "engine/ops/runtime.h"
 
 namespace gesso {
@@ -43,6 +44,7 @@ std::string Workshop::stateKey(const JobStep& step) const {
 }
 
 std::vector<JobStep> Workshop::loadedSteps(JobContext& context, const Job& job) {
+  const DryRun::Pause forReal;  // A loader reads a few small tensors, even in a rehearsal.
   const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
   std::vector<JobStep> steps = stepsOf(job, registry.catalogue(), folders, results);
   for (JobStep& step : steps) {

@@ -38,7 +38,7 @@ std::vector<Tensor> StepGraphs::run(const Identity& identity, const std::vector<
                                     const Work& work) {
   std::string key = graphKeyOf(identity, inputs);
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
-  if (DryRun::isActive()) {
+  if (DryRun::isActive() && !DryRun::isRehearsal()) {
     std::vector<Tensor> outputs = work(inputs);
     if (!traced_.insert(key).second) return outputs;
     needs_.areHeld &= entry != entries_.end() && (entry->graph || entry->hasFailed);

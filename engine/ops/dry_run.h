@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "engine/planning/work.h"
@@ -18,6 +19,9 @@ class DryRun {
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
+
+   private:
+    std::shared_ptr<Ledger> outer_;
   };
 
   // While it lives, operators compute for real and count for nothing. For the few numbers that
@@ -43,9 +47,15 @@ class DryRun {
     ~Share();
   };
 
-  DryRun();
+  // Device memory of this size, which is freed with the result.
+  using Allocate = std::function<std::shared_ptr<void>(std::uint64_t bytes)>;
+
+  // With `onDevice` it is a rehearsal: tensors have no data, but take their room on a device. A
+  // whole job, with its plans, can run inside one, which tries an allocator without a GPU.
+  explicit DryRun(Allocate onDevice = {});
 
   static bool isActive();
+  static bool isRehearsal();
 
   Footprint live() const;
   // Each since it was last taken.

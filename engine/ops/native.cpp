@@ -18,6 +18,7 @@ struct DryRun::Ledger {
   Device device;  // Of the operator in progress.
   bool counting = true;
   double share = 1;
+  Allocate onDevice;
 };
 
 namespace {
@@ -31,6 +32,7 @@ class Entry {
       : ledger_(activeLedger),
         side_(ledger_->device.isHost() ? &Footprint::host : &Footprint::device),
         bytes_(allocatedBytes(bytes, ledger_->device.kind)) {
+    if (ledger_->onDevice && bytes_ > 0 && !ledger_->device.isHost()) memory_ = ledger_->onDevice(bytes_);
     ledger_->peak.*side_ = std::max(ledger_->peak.*side_, ledger_->live.*side_ += bytes_);
   }
   Entry(const Entry&) = delete;
@@ -41,6 +43,7 @@ class Entry {
   std::shared_ptr<DryRun::Ledger> ledger_;
   std::uint64_t Footprint::* side_;
   std::uint64_t bytes_;
+  std::shared_ptr<void> memory_;
 };
 
 // LibTorch's shape-only tensors ask this for their storage, so temporaries inside its composite
@@ -65,14 +68,15 @@ Device deviceOf(const at::Tensor& tensor) {
 
 }  // namespace
 
-DryRun::DryRun() : ledger_(std::make_shared<Ledger>()) {
+DryRun::DryRun(Allocate onDevice) : ledger_(std::make_shared<Ledger>()) {
+  ledger_->onDevice = std::move(onDevice);
   static std::once_flag once;
   std::call_once(once,
                  [] { c10::SetAllocator(c10::kMeta, new CountingAllocator, /*priority=*/1); });
 }
 
-DryRun::Scope::Scope(const DryRun& run) { activeLedger = run.ledger_; }
-DryRun::Scope::~Scope() { activeLedger = nullptr; }
+DryRun::Scope::Scope(const DryRun& run) : outer_(std::exchange(activeLedger, run.ledger_)) {}
+DryRun::Scope::~Scope() { activeLedger = std::move(outer_); }
 
 DryRun::Pause::Pause() : paused_(std::exchange(activeLedger, nullptr)) {}
 DryRun::Pause::~Pause() { activeLedger = std::move(paused_); }
@@ -86,6 +90,7 @@ DryRun::Share::~Share() {
 }
 
 bool DryRun::isActive() { return activeLedger != nullptr; }
+bool DryRun::isRehearsal() { return activeLedger && activeLedger->onDevice; }
 Footprint DryRun::live() const { return ledger_->live; }
 Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }
 Work DryRun::takeWork() { return std::exchange(ledger_->work, {}); }

@@ -1,0 +1,156 @@
+#include "engine/cuda/runtime_backend.h"
+
+#include <c10/core/AllocatorConfig.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <new>
+
+#include "engine/core/locations.h"
+#include "engine/cuda/typical_card.h"
+#include "engine/ops/host_allocator.h"
+
+namespace gesso::cuda {
+namespace {
+
+namespace allocator = c10::cuda::CUDACachingAllocator;
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+
+cudaDeviceProp propertiesOf(c10::DeviceIndex index) {
+  cudaDeviceProp properties{};
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
+  return properties;
+}
+
+// Freed pages then serve a tensor of any size, so little memory is reserved and unused. The
+// user's own setting stands.
+void useExpandableSegments() {
+  if (environmentValue("PYTORCH_CUDA_ALLOC_CONF") || environmentValue("PYTORCH_ALLOC_CONF")) return;
+  c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
+  try {
+    allocator::get()->allocate(1);
+  } catch (const c10::Error&) {
+    // Not every driver has the virtual memory calls.
+    c10::CachingAllocator::setAllocatorSettings("expandable_segments:False");
+  }
+}
+
+}  // namespace
+
+// The default stream cannot be captured. Copies take theirs from the other pool.
+RuntimeBackend::RuntimeBackend(c10::DeviceIndex index, Platform /*platform*/)
+    : index_(index),
+      stream_(c10::cuda::getStreamFromPool(/*isHighPriority=*/true, index)),
+      properties_(propertiesOf(index)),
+      card_(properties_.uuid.bytes) {
+  enterThread();
+  useExpandableSegments();
+  // LibTorch meets its own out-of-memory error by quietly taking another cuDNN kernel, so pixels
+  // would depend on free memory. This error it lets through.
+  allocator::attachOutOfMemoryObserver([](auto&&...) { throw std::bad_alloc(); });
+}
+
+void RuntimeBackend::enterThread() {
+  c10::cuda::set_device(index_);
+  c10::cuda::setCurrentCUDAStream(stream_);
+}
+
+DeviceMemory RuntimeBackend::memory() const {
+  const auto statistics = allocator::getDeviceStats(index_);
+  const auto reserved = statistics.reserved_bytes[0];
+  const std::uint64_t inTensors = statistics.allocated_bytes[0].current;
+  return {contextBytes_ + reserved.current,
+          contextBytes_ + std::max<std::uint64_t>(reserved.peak, earlierPeakBytes_),
+          properties_.totalGlobalMem, inTensors, reserved.current - inTensors};
+}
+
+// Only NVML can say, without a CUDA call that a hung or faulty card would block or fail.
+std::uint64_t RuntimeBackend::othersBytes() const {
+  const std::optional<std::uint64_t> free = card_.freeBytes();
+  const std::uint64_t total = properties_.totalGlobalMem;
+  return free ? total - std::min(total, *free + memory().usedBytes) : 0;
+}
+
+void RuntimeBackend::resetPeak() {
+  earlierPeakBytes_ = 0;
+  allocator::resetPeakStats(index_);
+}
+
+std::uint64_t RuntimeBackend::tensorBytes() const {
+  return allocator::getDeviceStats(index_).allocated_bytes[0].current;
+}
+
+// LibTorch resets all of its peaks at once.
+std::uint64_t RuntimeBackend::takeTensorPeak() {
+  const auto statistics = allocator::getDeviceStats(index_);
+  earlierPeakBytes_ = std::max<std::uint64_t>(earlierPeakBytes_, statistics.reserved_bytes[0].peak);
+  allocator::resetPeakStats(index_);
+  return statistics.allocated_bytes[0].peak;
+}
+
+Overhead RuntimeBackend::overhead() const { return overheadWith(contextAllowance()); }
+
+std::uint64_t RuntimeBackend::freeBytes() const {
+  const c10::cuda::CUDAGuard guard(index_);
+  contextBytes_ = measureContext();
+  if (const auto free = card_.freeBytes()) return *free;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+std::uint64_t RuntimeBackend::reserveBytes() const { return desktopReserveBytes; }
+
+// At its limit LibTorch gives back the blocks that it keeps before it throws, so one limit serves
+// for both.
+void RuntimeBackend::setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) {
+  const std::uint64_t bytes = std::min(capBytes, expectedBytes);
+  // It checks the size asked for, and then maps whole pages of 20 MiB at both ends.
+  const std::uint64_t reservable = bytes - std::min(bytes, contextAllowance() + 40 * mebibyte);
+  allocator::setMemoryFraction(
+      std::min(static_cast<double>(reservable) / static_cast<double>(properties_.totalGlobalMem),
+               1.0),
+      index_);
+  if (memory().usedBytes - contextBytes_ > reservable) releaseCache();
+}
+
+Tensor RuntimeBackend::pinnedBuffer(std::uint64_t bytes) {
+  auto charge = std::make_shared<ops::HostCharge>(bytes);
+  void* data = nullptr;
+  if (cudaHostAlloc(&data, bytes, cudaHostAllocDefault) != cudaSuccess) {
+    // Some systems pin little. Copies from ordinary memory are only slower.
+    cudaGetLastError();
+    charge.reset();
+    return Backend::pinnedBuffer(bytes);
+  }
+  const std::shared_ptr<void> owner(data, [charge](void* pinned) { cudaFreeHost(pinned); });
+  return ops::overMemory(data, {static_cast<std::int64_t>(bytes)}, DType::UInt8, owner);
+}
+
+std::optional<std::string> RuntimeBackend::lastingFault() {
+  cudaGetLastError();  // Clears an error that can be cleared.
+  const cudaError_t status = cudaDeviceSynchronize();
+  if (status == cudaSuccess) return std::nullopt;
+  return cudaGetErrorString(status);
+}
+
+void RuntimeBackend::releaseCache() { allocator::emptyCache(); }
+
+// All that the driver holds for us outside LibTorch's allocator.
+std::uint64_t RuntimeBackend::measureContext() const {
+  const std::uint64_t reserved = allocator::getDeviceStats(index_).reserved_bytes[0].current;
+  const auto ours = card_.bytesOfThisProcess();
+  return ours && *ours > reserved ? *ours - reserved
+                                  : estimatedContextBytes(properties_.multiProcessorCount);
+}
+
+// The context grows as kernels are loaded at their first use.
+std::uint64_t RuntimeBackend::contextAllowance() const {
+  return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte,
+                                 contextBytes_ + 32 * mebibyte);
+}
+
+}  // namespace gesso::cuda
