@@ -24,29 +24,34 @@ cudaDeviceProp propertiesOf(c10::DeviceIndex index) {
   return properties;
 }
 
-// Freed pages then serve a tensor of any size, so little memory is reserved and unused. The
-// user's own setting stands.
-void useExpandableSegments() {
+// With expandable segments freed pages serve a tensor of any size. WSL's driver can fail to map
+// them in the middle of a run, and some drivers cannot at all. There each large tensor gets a block
+// of its own, so that a small one never holds on to a large block. The user's own setting stands.
+void configurePool(Platform platform) {
   if (environmentValue("PYTORCH_CUDA_ALLOC_CONF") || environmentValue("PYTORCH_ALLOC_CONF")) return;
-  c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
-  try {
-    allocator::get()->allocate(1);
-  } catch (const c10::Error&) {
-    // Not every driver has the virtual memory calls.
-    c10::CachingAllocator::setAllocatorSettings("expandable_segments:False");
+  if (platform != Platform::Wsl) {
+    c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
+    try {
+      allocator::get()->allocate(1);
+      return;
+    } catch (const c10::Error&) {
+      // The driver has no virtual memory calls.
+    }
   }
+  c10::CachingAllocator::setAllocatorSettings("expandable_segments:False,max_split_size_mb:21");
 }
 
 }  // namespace
 
 // The default stream cannot be captured. Copies take theirs from the other pool.
-RuntimeBackend::RuntimeBackend(c10::DeviceIndex index, Platform /*platform*/)
+RuntimeBackend::RuntimeBackend(c10::DeviceIndex index, Platform platform)
     : index_(index),
+      platform_(platform),
       stream_(c10::cuda::getStreamFromPool(/*isHighPriority=*/true, index)),
       properties_(propertiesOf(index)),
       card_(properties_.uuid.bytes) {
   enterThread();
-  useExpandableSegments();
+  configurePool(platform);
   // LibTorch meets its own out-of-memory error by quietly taking another cuDNN kernel, so pixels
   // would depend on free memory. This error it lets through.
   allocator::attachOutOfMemoryObserver([](auto&&...) { throw std::bad_alloc(); });
@@ -61,9 +66,10 @@ DeviceMemory RuntimeBackend::memory() const {
   const auto statistics = allocator::getDeviceStats(index_);
   const auto reserved = statistics.reserved_bytes[0];
   const std::uint64_t inTensors = statistics.allocated_bytes[0].current;
-  return {contextBytes_ + reserved.current,
-          contextBytes_ + std::max<std::uint64_t>(reserved.peak, earlierPeakBytes_),
-          properties_.totalGlobalMem, inTensors, reserved.current - inTensors};
+  const std::uint64_t slabBytes = *slabBytes_;
+  return {contextBytes_ + slabBytes + reserved.current,
+          contextBytes_ + std::max<std::uint64_t>(slabBytes + reserved.peak, earlierPeakBytes_),
+          properties_.totalGlobalMem, slabBytes + inTensors, reserved.current - inTensors};
 }
 
 // Only NVML can say, without a CUDA call that a hung or faulty card would block or fail.
@@ -79,15 +85,16 @@ void RuntimeBackend::resetPeak() {
 }
 
 std::uint64_t RuntimeBackend::tensorBytes() const {
-  return allocator::getDeviceStats(index_).allocated_bytes[0].current;
+  return *slabBytes_ + allocator::getDeviceStats(index_).allocated_bytes[0].current;
 }
 
 // LibTorch resets all of its peaks at once.
 std::uint64_t RuntimeBackend::takeTensorPeak() {
   const auto statistics = allocator::getDeviceStats(index_);
-  earlierPeakBytes_ = std::max<std::uint64_t>(earlierPeakBytes_, statistics.reserved_bytes[0].peak);
+  earlierPeakBytes_ =
+      std::max<std::uint64_t>(earlierPeakBytes_, *slabBytes_ + statistics.reserved_bytes[0].peak);
   allocator::resetPeakStats(index_);
-  return statistics.allocated_bytes[0].peak;
+  return *slabBytes_ + statistics.allocated_bytes[0].peak;
 }
 
 Overhead RuntimeBackend::overhead() const { return overheadWith(contextAllowance()); }
@@ -104,17 +111,43 @@ std::uint64_t RuntimeBackend::freeBytes() const {
 
 std::uint64_t RuntimeBackend::reserveBytes() const { return desktopReserveBytes; }
 
-// At its limit LibTorch gives back the blocks that it keeps before it throws, so one limit serves
-// for both.
 void RuntimeBackend::setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) {
-  const std::uint64_t bytes = std::min(capBytes, expectedBytes);
-  // It checks the size asked for, and then maps whole pages of 20 MiB at both ends.
-  const std::uint64_t reservable = bytes - std::min(bytes, contextAllowance() + 40 * mebibyte);
+  limitBytes_ = std::min(capBytes, expectedBytes);
+  limitPool(0);
+}
+
+// The pool gets what the slabs leave. At its limit it gives back the pages that it keeps before it
+// throws. It checks the size asked for, and then maps whole pages, so it may take one more.
+void RuntimeBackend::limitPool(std::uint64_t newSlabBytes) {
+  const std::uint64_t takenBytes = contextAllowance() + *slabBytes_ + newSlabBytes + pageBytes;
+  const std::uint64_t leftBytes = limitBytes_ - std::min(limitBytes_, takenBytes);
+  if (poolBytes() > leftBytes) releaseCache();
+  if (newSlabBytes > 0 && takenBytes + poolBytes() > limitBytes_) throw std::bad_alloc();
   allocator::setMemoryFraction(
-      std::min(static_cast<double>(reservable) / static_cast<double>(properties_.totalGlobalMem),
+      std::min(static_cast<double>(leftBytes) / static_cast<double>(properties_.totalGlobalMem),
                1.0),
       index_);
-  if (memory().usedBytes - contextBytes_ > reservable) releaseCache();
+}
+
+Tensor RuntimeBackend::slab(std::uint64_t bytes) {
+  const std::uint64_t takenBytes = (bytes + granuleBytes - 1) / granuleBytes * granuleBytes;
+  limitPool(takenBytes);
+  takeTensorPeak();  // The pool's peak so far was beside fewer slabs.
+  void* data = nullptr;
+  cudaError_t status = cudaMalloc(&data, takenBytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    releaseCache();
+    status = cudaMalloc(&data, takenBytes);
+  }
+  C10_CUDA_CHECK(status);
+  *slabBytes_ += takenBytes;
+  // cudaFree waits for all that the card has been given, so no kernel can still be reading.
+  const std::shared_ptr<void> owner(data, [total = slabBytes_, takenBytes](void* freed) {
+    cudaFree(freed);
+    *total -= takenBytes;
+  });
+  return ops::bufferOver(data, bytes, compute().device, owner);
 }
 
 Tensor RuntimeBackend::pinnedBuffer(std::uint64_t bytes) {
@@ -139,9 +172,13 @@ std::optional<std::string> RuntimeBackend::lastingFault() {
 
 void RuntimeBackend::releaseCache() { allocator::emptyCache(); }
 
-// All that the driver holds for us outside LibTorch's allocator.
+std::uint64_t RuntimeBackend::poolBytes() const {
+  return allocator::getDeviceStats(index_).reserved_bytes[0].current;
+}
+
+// All that the driver holds for us outside the slabs and the pool.
 std::uint64_t RuntimeBackend::measureContext() const {
-  const std::uint64_t reserved = allocator::getDeviceStats(index_).reserved_bytes[0].current;
+  const std::uint64_t reserved = *slabBytes_ + poolBytes();
   const auto ours = card_.bytesOfThisProcess();
   return ours && *ours > reserved ? *ours - reserved
                                   : estimatedContextBytes(properties_.multiProcessorCount);

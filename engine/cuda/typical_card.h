@@ -13,10 +13,13 @@ constexpr std::uint64_t estimatedContextBytes(std::uint64_t multiprocessors) {
   return (240 << 20) + multiprocessors * (7 << 19);
 }
 
-// Beside the context: the libraries' small workspaces, and pages that the allocator has mapped but
-// not filled.
+// The driver gives memory in multiples of this, and LibTorch takes it from there in larger pages.
+inline constexpr std::uint64_t granuleBytes = 2 << 20;
+inline constexpr std::uint64_t pageBytes = 20 << 20;
+
+// Beside the context: cuBLAS's workspaces, and the page that LibTorch may map beyond its limit.
 constexpr Overhead overheadWith(std::uint64_t contextBytes) {
-  return {contextBytes + (160 << 20), 0.15};
+  return {contextBytes + (40 << 20) + pageBytes, pageBytes, granuleBytes};
 }
 
 // A guess at a mid-range card of the Ampere generation.

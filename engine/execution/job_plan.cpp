@@ -83,9 +83,11 @@ class JobPlanner {
     target.budgetBytes = target.isHost ? budgets.host : budgets.device;
     target.overhead = imagined_ ? cuda::typicalOverhead : backend.overhead();
     if (Residency& residency = workshop_.residency; !backend.compute().device.isHost()) {
-      target.overhead.fixedBytes +=
-          backend.tensorBytes() - residency.residentBytes() - residency.graphs().tensorBytes();
+      const std::uint64_t knownBytes = residency.residentBytes() + residency.graphs().tensorBytes();
+      target.overhead.fixedBytes += std::max(backend.tensorBytes(), knownBytes) - knownBytes;
     }
+    target.pinsWeights = backend.pinsWeights();
+    if (!imagined_) settings_.lessons = &workshop_.lessons;
     target.rates =
         imagined_ ? cuda::typicalRates : workshop_.timings.rates().value_or(assumedRates(backend));
     settings_.cacheLimitBytes = workshop_.results.limitBytes();
@@ -123,13 +125,15 @@ class JobPlanner {
       const JobStep& step = steps[traced.steps[i]];
       PlannedStep& planned = plan.steps[traced.steps[i]];
       planned.plan.schedule = std::move(whole.nodes[i]);
-      planned.graphs = room.place(traced.traces[i], traced.graphNeeds[i], planned.plan.schedule);
+      planned.graphs = room.place(traced.traces[i], planned.plan.schedule);
       planned.sharing = traced.sharings[i];
       planned.plan.splits = traced.traces[i].splits;
       for (const TracedWeight& weight : traced.traces[i].weights) {
         planned.plan.keys.push_back(weight.key);
         planned.plan.weights.push_back(traced.handles.at(weight.key));
       }
+      planned.lessonSubject = lessonSubject(step, traced.traces[i]);
+      planned.lesson = {traced.traces[i].marginBytes, traced.traces[i].ceilingBytes};
       planned.leanestBytes = leanestReplay(traced.traces[i], target).peakBytes;
       NodeForecast& node = planned.plan.schedule.forecast;
       std::ranges::move(traced.measures[i], std::back_inserter(node.measures));

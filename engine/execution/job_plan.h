@@ -11,6 +11,8 @@ struct PlannedStep {
   NodePlan plan;
   std::uint64_t leanestBytes = 0;  // With the same splits, and every weight streamed.
   double predictedSeconds = 0;     // Before past runs correct it.
+  std::string lessonSubject;
+  Lesson lesson;  // What the plan allows for.
   GraphPlan graphs;
   Sharing sharing;
 };

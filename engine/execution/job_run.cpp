@@ -149,10 +149,14 @@ void JobRun::runStep(std::size_t index, NodeFinished& finished) {
     finished.peakBytes = lost.peakBytes;
     finished.activationBytes = lost.activationBytes;
   }
+  const std::uint64_t firstBudgetBytes = plan_.forecast.budgetBytes;
   for (int failures = 0;;) {
     bool ranOut = false;
     try {
       tryStep(index, finished);
+      // A smaller budget means that another program took the memory, which explains a failure.
+      if (failures > 0 && plan_.forecast.budgetBytes >= firstBudgetBytes - firstBudgetBytes / 64)
+        rememberLesson(index);
       context_.states.erase(workshop_.stateKey(step));
       return;
     } catch (const BudgetShrank&) {
@@ -182,7 +186,10 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   const double waited = secondsKeptWaiting();
   const std::uint64_t diskBytes = residency.reader().diskBytes();
   residency.evict(planned.plan.schedule.evictions, step.id);
-  if (planned.graphs.dropsOld) residency.graphs().clear();
+  // A capture may have taken more than was planned, which must not be at this node's cost.
+  if (planned.graphs.dropsOld ||
+      residency.graphs().bytes() > planned.plan.schedule.forecast.graphBytes)
+    residency.graphs().clear();
   // A shared step that fails costs a device, so it is held only to the budget.
   setLimits(forecast.budgetBytes, forecastHeld_ && !step.isShared ? forecast.peakBytes : noLimit,
             forecast.hostBudgetBytes);
@@ -226,7 +233,8 @@ void JobRun::measure(NodeFinished& finished) {
   report_.peakBytes = std::max(report_.peakBytes, finished.peakBytes);
 }
 
-// First the plan for what is free now, then every weight streamed, then ever more splitting.
+// First the plan for what is free now. Then ones that take a sixteenth less, an eighth, a quarter
+// and then half, by streaming more weights and, once all are streamed, by splitting work.
 void JobRun::stepDown(std::size_t index, int failures) {
   JobStep& step = steps_[index];
   // An output node gets no second try, since it may have saved part of its batch. One that
@@ -237,23 +245,41 @@ void JobRun::stepDown(std::size_t index, int failures) {
                 "it again.");
   }
   const std::uint64_t leanestBytes = plan_.steps.at(index).leanestBytes;
-  const Splits splits = plan_.steps.at(index).plan.splits;
+  const auto plannedBytes = [&] { return plan_.steps.at(index).plan.schedule.forecast.peakBytes; };
+  const std::uint64_t failedBytes = plannedBytes();
   // A GPU's allocator is held to the forecast, so the first failure may be no more than that.
   const bool mayBeOurs = std::exchange(forecastHeld_, false) &&
                          workshop_.backend.compute().device.kind == Device::Kind::Cuda;
   if (failures > 1) {
     workshop_.results.dropIdle();
-    step.ceilingBytes =
-        std::max<std::uint64_t>(failures == 2 ? leanestBytes : leanestBytes / 4 * 3, 1);
+    step.ceilingBytes = std::max(failedBytes - (failedBytes >> std::max(6 - failures, 1)),
+                                 failedBytes > leanestBytes ? leanestBytes : 1);
   }
   planAgain(index);
-  if (failures > 2 && plan_.steps.at(index).plan.splits == splits) {
+  if (failures > 2 && plannedBytes() >= failedBytes) {
     throw Error(ErrorKind::DoesNotFit,
                 formatted("Allocations kept failing, even with a plan for only {} of the {} that "
                           "seems free. Close other programs; `gesso doctor` checks the set-up.",
-                          formatBytes(leanestBytes), formatBytes(plan_.forecast.budgetBytes)));
+                          formatBytes(failedBytes), formatBytes(plan_.forecast.budgetBytes)));
   }
   if (!mayBeOurs) warn(step.id, "An allocation failed, so the run went on with a new plan.");
+}
+
+// After a try that worked where others had failed, so that the next job starts with that plan.
+void JobRun::rememberLesson(std::size_t index) {
+  const PlannedStep& planned = plan_.steps.at(index);
+  const DeviceMemory memory = workshop_.backend.memory();
+  // A plan has allowances in place of the context that was measured.
+  const std::uint64_t contextBytes = memory.usedBytes - memory.tensorBytes - memory.cachedBytes;
+  const std::uint64_t neededBytes =
+      memory.peakBytes - contextBytes + workshop_.backend.overhead().fixedBytes;
+  const std::uint64_t excessBytes =
+      neededBytes - std::min(neededBytes, planned.plan.schedule.forecast.peakBytes);
+  Lesson lesson = planned.lesson;
+  if (excessBytes == 0 && steps_[index].ceilingBytes == 0) return;
+  lesson.marginBytes += excessBytes;
+  if (lesson.ceilingBytes > 0) lesson.ceilingBytes += excessBytes;
+  workshop_.lessons.learn(planned.lessonSubject, lesson, plan_.forecast.budgetBytes);
 }
 
 // What tiling changed is not cached, since a run with more memory must not be given it.

@@ -23,6 +23,7 @@ class JobRun {
   void runStep(std::size_t index, NodeFinished& finished);
   void tryStep(std::size_t index, NodeFinished& finished);
   void stepDown(std::size_t index, int failures);
+  void rememberLesson(std::size_t index);
   void keepResult(std::size_t index);
   void measure(NodeFinished& finished);
   void afterStep(ResumePoint point, NodeFinished& finished, std::uint64_t plannedBytes);

@@ -45,26 +45,29 @@ class JobTracer {
     const std::uint64_t heldBytes = settings_.heldBytes + dryRun_.live().host +
                                     std::min(cachedBytes_, settings_.cacheLimitBytes);
     const bool hasDryRun = !step.result && (!step.spec->isOutput || savesWeights(*step.spec));
+    std::optional<Lesson> eased;
     const TraceWith traceWith = [&](const Splits& splits) {
       NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
       if (!hasDryRun) trace.moments.push_back({.peak = {.host = encodingBytes(step, steps_)}});
       trace.node = step.id;
       trace.splits = splits;
       trace.heldBytes = heldBytes;
-      trace.ceilingBytes = step.ceilingBytes;
+      const Lesson lesson = eased.value_or(lessonFor(step, trace));
+      trace.marginBytes = lesson.marginBytes;
+      trace.ceilingBytes = lesson.ceilingBytes;
       return trace;
     };
     LadderStep chosen =
         settings_.onlySmallest ? smallest(traceWith) : climbDown(traceWith, settings_.target);
-    if (!chosen.fits && step.ceilingBytes > 0) {
-      // A ceiling is only a guess at what will work, so the smallest form gets its try.
-      step.ceilingBytes = leanestReplay(chosen.trace, settings_.target).peakBytes;
+    if (!chosen.fits && chosen.trace.ceilingBytes + chosen.trace.marginBytes > 0) {
+      // A lesson is only a guess at what will work, so the smallest form gets its try.
+      chosen.trace.marginBytes = 0;
+      eased = {.ceilingBytes = leanestReplay(chosen.trace, settings_.target).peakBytes};
       chosen = climbDown(traceWith, settings_.target);
     }
     if (!chosen.fits) noteShortfall(chosen.trace);
     job_.traces.push_back(std::move(chosen.trace));
     job_.measures.push_back(std::move(chosen.measures));
-    job_.graphNeeds.push_back(workshop_.residency.graphs().takeNeeds());
     job_.sharings.push_back(step.isShared ? workshop_.team->takeSharing() : Sharing());
     noteOutput(step);
   }
@@ -78,7 +81,17 @@ class JobTracer {
                                                                      .stop = settings_.stop,
                                                                      .graphs = settings_.graphs}));
     job_.handles.insert(tracer.handles().begin(), tracer.handles().end());
-    return tracer.finish();
+    NodeTrace trace = tracer.finish();
+    trace.graphs = workshop_.residency.graphs().takeNeeds();
+    return trace;
+  }
+
+  Lesson lessonFor(const JobStep& step, const NodeTrace& trace) const {
+    if (settings_.lessons == nullptr) return {};
+    Lesson lesson =
+        settings_.lessons->recall(lessonSubject(step, trace), settings_.target.budgetBytes);
+    if (step.ceilingBytes > 0) lesson.ceilingBytes = step.ceilingBytes;
+    return lesson;
   }
 
   LadderStep smallest(const TraceWith& traceWith) const {
@@ -126,6 +139,10 @@ class JobTracer {
 };
 
 }  // namespace
+
+std::string lessonSubject(const JobStep& step, const NodeTrace& trace) {
+  return step.spec->id + (trace.weights.empty() ? "" : " " + trace.weights.front().file);
+}
 
 TracedJob traceJob(Workshop& workshop, JobContext& context, std::vector<JobStep> steps,
                    std::size_t first, const TraceSettings& settings) {

@@ -15,6 +15,7 @@ struct TraceSettings {
   std::uint64_t cacheLimitBytes = 0;
   std::stop_token stop;
   StepGraphs* graphs = nullptr;
+  const Lessons* lessons = nullptr;  // Null in a plan for another device.
   bool onlySmallest = false;  // Skip the ladder, since all that matters is whether the job can fit.
 };
 
@@ -30,7 +31,6 @@ struct TracedJob {
   std::vector<std::size_t> steps;
   std::vector<NodeTrace> traces;
   std::vector<std::vector<Measure>> measures;
-  std::vector<GraphNeeds> graphNeeds;
   std::vector<Sharing> sharings;      // With no ranks, but for a sampler that may be shared.
   std::vector<double> outputSeconds;  // An output node has no dry run, only this guess.
   std::uint64_t outputBytes = 0;
@@ -38,6 +38,9 @@ struct TracedJob {
   std::unordered_map<std::string, Weight> handles;
   std::optional<Shortfall> shortfall;
 };
+
+// What a lesson about this node is kept under.
+std::string lessonSubject(const JobStep& step, const NodeTrace& trace);
 
 // Dry-runs the steps from `first` on, each as far down the ladder as it must go.
 TracedJob traceJob(Workshop& workshop, JobContext& context, std::vector<JobStep> steps,

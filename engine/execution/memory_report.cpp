@@ -19,11 +19,11 @@ std::uint64_t roughly(std::uint64_t bytes, std::uint64_t totalBytes) {
   return (bytes + step / 2) / step * step;
 }
 
-MemorySplit hostSplit(std::uint64_t weightBytes, std::uint64_t resultBytes) {
+MemorySplit hostSplit(std::uint64_t weightBytes, std::uint64_t cachedBytes) {
   const HostMemory system = readHostMemory();
   MemorySplit host{.weightBytes = weightBytes,
-                   .activationBytes = without(ops::hostMeter().used(), weightBytes + resultBytes),
-                   .cacheBytes = resultBytes + ops::hostCacheBytes(),
+                   .activationBytes = without(ops::hostMeter().used(), weightBytes + cachedBytes),
+                   .cacheBytes = cachedBytes + ops::hostCacheBytes(),
                    .totalBytes = system.totalBytes};
   host.otherBytes = roughly(
       without(system.totalBytes, system.availableBytes + host.budgetedBytes()), system.totalBytes);
@@ -48,11 +48,14 @@ MemoryUse takeMemoryReport(Workshop& workshop) {
   use.usedBytes = isHost ? use.hostBytes : memory.usedBytes;
   use.weightBytes = std::min(weightBytes, use.usedBytes);
   use.totalBytes = memory.totalBytes;
-  use.host = hostSplit(isHost ? weightBytes : copyBytes, workshop.results.bytes());
+  // The places in slabs that are still to be filled.
+  const std::uint64_t emptyBytes = without(workshop.residency.residentBytes(), weightBytes);
+  use.host = hostSplit(isHost ? weightBytes : copyBytes,
+                       workshop.results.bytes() + (isHost ? emptyBytes : 0));
   if (isHost) return use;
   use.device = {.weightBytes = weightBytes,
-                .activationBytes = without(memory.tensorBytes, weightBytes),
-                .cacheBytes = memory.cachedBytes,
+                .activationBytes = without(memory.tensorBytes, weightBytes + emptyBytes),
+                .cacheBytes = memory.cachedBytes + emptyBytes,
                 .contextBytes = without(memory.usedBytes, memory.tensorBytes + memory.cachedBytes),
                 .otherBytes = roughly(backend.othersBytes(), memory.totalBytes),
                 .totalBytes = memory.totalBytes};

@@ -7,11 +7,12 @@
 namespace gesso {
 namespace {
 
-Path timingsFile(const Backend& backend) {
+// What is learnt of a device holds only for the same libraries and threads.
+std::string deviceKey(const Backend& backend) {
   ResultKeyBuilder key;
   key.add(formatted("{} {} {} {}", backend.deviceName(), ops::threadCount(), ops::torchVersion(),
                     gessoVersion()));
-  return formatted("{:016x}.json", key.key().front());
+  return formatted("{:016x}", key.key().front());
 }
 
 }  // namespace
@@ -22,7 +23,8 @@ Workshop::Workshop(const NodeRegistry& nodes, Backend& device, const Path& timin
       registry(nodes),
       backend(device),
       residency(device),
-      timings(timingsFolder / timingsFile(device)) {}
+      timings(timingsFolder / (deviceKey(device) + ".json")),
+      lessons(timingsFolder / (deviceKey(device) + "-memory.json")) {}
 
 NodeResult Workshop::call(JobContext& context, const JobStep& step,
                           const std::vector<JobStep>& steps, WeightSupply& weights,

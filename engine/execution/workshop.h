@@ -7,6 +7,7 @@
 #include "engine/execution/node_type.h"
 #include "engine/memory/residency.h"
 #include "engine/parallel/team.h"
+#include "engine/planning/lessons.h"
 #include "engine/planning/timings.h"
 
 namespace gesso {
@@ -38,6 +39,7 @@ struct Workshop : Company {
   Residency residency;
   ResultCache results{0};
   Timings timings;
+  Lessons lessons;
   std::atomic<std::uint64_t> blocksStarted = 0;
 };
 

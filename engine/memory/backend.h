@@ -78,9 +78,14 @@ class Backend {
   // What could still be allocated now, and how much of it other programs should be left.
   virtual std::uint64_t freeBytes() const = 0;
   virtual std::uint64_t reserveBytes() const { return 0; }
-  // Past `capBytes` an allocation throws. Memory kept for reuse stays within `expectedBytes`.
+  // Past either an allocation throws: the budget, or what the forecast has promised.
   virtual void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) = 0;
 
+  // Bytes for weights that stay. They share no page with any other tensor.
+  virtual Tensor slab(std::uint64_t bytes) { return ops::buffer(bytes, compute().device); }
+
+  // Whether whole models may be kept in memory of the next kind, and not only a block or two.
+  virtual bool pinsWeights() const { return true; }
   // Host memory that the device can copy from while it computes.
   virtual Tensor pinnedBuffer(std::uint64_t bytes) { return ops::buffer(bytes, {}); }
 

@@ -12,7 +12,7 @@ Prefetcher::Prefetcher(Backend& backend, WeightReader& reader, const NodePlan& p
 }
 
 Prefetcher::Loaded Prefetcher::load(const std::string& key, const WeightDescription& weight,
-                                    const WeightLayout& layout) {
+                                    const WeightLayout& layout, const Tensor& place) {
   Loaded loaded{.foreseen = ring_.skipTo(key)};
   if (!loaded.foreseen) {
     if (!looksAhead_) ring_.holdCopies();
@@ -20,7 +20,7 @@ Prefetcher::Loaded Prefetcher::load(const std::string& key, const WeightDescript
     moveAfter(key);
   }
   loaded.fromDisk = ring_.firstCameFromDisk();
-  loaded.tensor = ring_.takeFirst(weight, layout);
+  loaded.tensor = ring_.takeFirst(weight, layout, place);
   fillRing();
   return loaded;
 }

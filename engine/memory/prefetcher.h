@@ -26,7 +26,8 @@ class Prefetcher {
     bool foreseen = false;
   };
   // The weight must be no larger than the ring.
-  Loaded load(const std::string& key, const WeightDescription& weight, const WeightLayout& layout);
+  Loaded load(const std::string& key, const WeightDescription& weight, const WeightLayout& layout,
+              const Tensor& place);
 
  private:
   void fillRing();

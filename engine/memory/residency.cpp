@@ -8,35 +8,33 @@
 namespace gesso {
 
 Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
-  std::string key = keyOf(*weight, layout);
-  if (const auto found = residents_.find(key); found != residents_.end()) {
-    found->second.lastUse = ++uses_;
-    return found->second.tensor;
-  }
+  const std::string key = keyOf(*weight, layout);
+  if (Tensor resident = slabs_.use(key); resident.defined()) return resident;
   const ops::Harvest unseen;  // A weight is no pass's constant.
   measureActivations();
   const double start = timeline_.now();
-  const auto [tensor, fromDisk, foreseen] = load(key, *weight, layout);
-  const std::uint64_t bytes = layout.bytes();
-  otherBytes_ += bytes;
+  const Holding held{key, weight->file->header().path, layout.bytes()};
+  const std::uint64_t bytes = held.bytes;
+  if (plan_ == nullptr && !slabs_.placeOf(key).defined())
+    slabs_.add(layOutSlabs({&held, 1}, {}).front());
+  const Tensor place = slabs_.placeOf(key);
+  const auto [tensor, fromDisk, foreseen] = load(key, *weight, layout, place);
   backend_.takeTensorPeak();  // What loading took is no activation.
 
-  const auto planned = stays_.find(key);
-  const bool isPlanned = planned != stays_.end();
-  const bool isKept = plan_ == nullptr || (isPlanned && planned->second != Stay::Streamed);
-  const std::string& file = weight->file->header().path.native();
-  enter({key, file, bytes}, isKept);
+  const bool isKept = place.defined();
+  enter(held, isKept);
   if (isKept) {
-    residents_[std::move(key)] = {tensor, weight->parts.front(), file, bytes, ++uses_};
-    residentBytes_ += bytes;
+    slabs_.fill(key, tensor, weight->parts.front());
+    filledBytes_ += bytes;
   }
-  std::string reason = isKept      ? "needed now, and there is room to keep it"
-                       : isPlanned ? plan_->schedule.streamReason
-                                   : "the dry run did not use it";
+  std::string reason = isKept                       ? "needed now, and there is room to keep it"
+                       : plannedKeys_.contains(key) ? plan_->schedule.streamReason
+                                                    : "the dry run did not use it";
   if (prefetcher_ && prefetches_ && !foreseen) reason += "; asked for out of the traced order";
   timeline_.add({isKept ? "load" : "stream", weight->parts.front(), fromDisk ? "disk" : "host",
-                 std::move(reason), bytes, residentBytes_, start, timeline_.now() - start});
+                 std::move(reason), bytes, filledBytes_, start, timeline_.now() - start});
   if (isKept) return tensor;
+  otherBytes_ += bytes;
   return ops::watched(tensor, [this, bytes] {
     measureActivations();
     otherBytes_ -= bytes;
@@ -58,36 +56,36 @@ bool Residency::isOf(const std::string& model, const std::string& file) const {
 }
 
 Prefetcher::Loaded Residency::load(const std::string& key, const WeightDescription& weight,
-                                   const WeightLayout& layout) {
-  if (layout.device.isHost()) return {reader_.prepareOnHost(weight, layout), true};
+                                   const WeightLayout& layout, const Tensor& place) {
+  if (layout.device.isHost()) return {reader_.prepareOnHost(weight, layout, place), true};
   if (prefetcher_ && storedBytesOf(weight) <= plan_->schedule.ringBytes)
-    return prefetcher_->load(key, weight, layout);
+    return prefetcher_->load(key, weight, layout, place);
   const Tensor stored = ops::buffer(storedBytesOf(weight), {});
   reader_.read(weight, stored);
-  return {prepareFromStored(weight, ops::transfer(stored, layout.device, DType::UInt8), layout),
-          true};
+  return {
+      prepareFromStored(weight, ops::transfer(stored, layout.device, DType::UInt8), layout, place),
+      true};
 }
 
 void Residency::evict(const std::vector<Eviction>& evictions, const NodeId& node) {
   if (!evictions.empty()) graphs_.clear();
   timeline_.beginBlock();
   std::vector<ModelEviction> done;
-  for (const auto& [key, reason, overrulesPin] : evictions) {
-    const auto found = residents_.extract(key);
-    if (!found) continue;
-    const Resident& resident = found.mapped();
-    residentBytes_ -= resident.bytes;
+  for (const auto& [slab, reason, overrulesPin] : evictions) {
+    const std::optional<SlabStore::Freed> freed = slabs_.free(slab);
+    if (!freed) continue;
+    filledBytes_ -= freed->weightBytes;
     timeline_.add(
-        {"evict", resident.name, "", reason, resident.bytes, residentBytes_, timeline_.now()});
-    done.push_back({resident.file, node, reason, resident.bytes, overrulesPin});
+        {"evict", freed->name, "", reason, freed->weightBytes, filledBytes_, timeline_.now()});
+    done.push_back({freed->file, node, reason, freed->weightBytes, overrulesPin});
   }
   ledger_.evict(std::move(done));
 }
 
 void Residency::evictAll(const std::string& reason, const std::string& model) {
   std::vector<Eviction> all;
-  for (const auto& [key, resident] : residents_) {
-    if (isOf(model, resident.file)) all.push_back({key, reason});
+  for (const Slab& slab : slabs_.slabs()) {
+    if (isOf(model, slab.file)) all.push_back({slab.name(), reason});
   }
   evict(all);
   std::set<std::string> others;
@@ -109,9 +107,10 @@ void Residency::forgetStreamed(const std::string& model) {
 
 void Residency::beginNode(const NodePlan& plan) {
   plan_ = &plan;
-  for (std::size_t i = 0; i < plan.keys.size(); ++i) stays_[plan.keys[i]] = plan.schedule.stays[i];
+  plannedKeys_.insert(plan.keys.begin(), plan.keys.end());
   activationBytes_ = 0;
-  otherBytes_ = MemoryMeter::noLimit;  // In case the ring cannot be made.
+  otherBytes_ = MemoryMeter::noLimit;  // In case a slab or the ring cannot be made.
+  for (const Slab& slab : plan.schedule.newSlabs) slabs_.add(slab);
   if (plan.schedule.ringBytes > 0) prefetcher_.emplace(backend_, reader_, plan, prefetches_);
   otherBytes_ = backend_.tensorBytes();
   backend_.takeTensorPeak();
@@ -119,7 +118,8 @@ void Residency::beginNode(const NodePlan& plan) {
 
 void Residency::endNode() {
   prefetcher_.reset();
-  stays_.clear();
+  slabs_.freeUnfilled();
+  plannedKeys_.clear();
   plan_ = nullptr;
 }
 
@@ -129,13 +129,6 @@ std::uint64_t Residency::measureActivations() {
   return activationBytes_;
 }
 
-Situation Residency::situation() const {
-  Situation now{.onHost = reader_.holdings()};
-  for (const auto& [key, resident] : residents_)
-    now.onDevice.push_back({key, resident.file, resident.bytes});
-  std::ranges::sort(now.onDevice, std::greater(),
-                    [&](const Holding& weight) { return residents_.at(weight.key).lastUse; });
-  return now;
-}
+Situation Residency::situation() const { return {slabs_.slabs(), reader_.holdings()}; }
 
 }  // namespace gesso

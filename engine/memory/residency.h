@@ -1,22 +1,23 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/memory/prefetcher.h"
+#include "engine/memory/slab_store.h"
 #include "engine/memory/step_graphs.h"
 #include "engine/memory/timeline.h"
 #include "engine/memory/weight_supply.h"
 
 namespace gesso {
 
-// Carries plans out: holds the resident weights, and brings the others when they are asked for. A
-// weight is prepared in the same way wherever it comes from and whether or not it stays.
+// Carries plans out: holds the resident weights in slabs, and brings the others when they are asked
+// for. A weight is prepared in the same way wherever it comes from and whether or not it stays.
 class Residency final : public WeightSupply {
  public:
   explicit Residency(Backend& backend)
-      : backend_(backend), reader_(backend, ledger_), graphs_(backend) {}
+      : backend_(backend), reader_(backend, ledger_), slabs_(backend), graphs_(backend) {}
 
   void beginBlock() override { timeline_.beginBlock(); }
   // With no plan to follow, every weight stays.
@@ -29,7 +30,7 @@ class Residency final : public WeightSupply {
   // What earlier runs streamed is no longer reported.
   void forgetStreamed(const std::string& model = {});
 
-  // `plan` must outlive the node.
+  // Allocates the node's new slabs and its ring. `plan` must outlive the node.
   void beginNode(const NodePlan& plan);
   // The most that the node's activations have taken, as the device's allocator measured it.
   std::uint64_t measureActivations();
@@ -44,36 +45,27 @@ class Residency final : public WeightSupply {
   Timeline& timeline() { return timeline_; }
   // Any thread may call these two.
   WeightLedger& ledger() { return ledger_; }
-  std::uint64_t residentBytes() const { return residentBytes_; }
+  std::uint64_t residentBytes() const { return slabs_.bytes(); }  // Of the slabs.
 
  private:
-  struct Resident {
-    Tensor tensor;
-    std::string name;
-    std::string file;
-    std::uint64_t bytes = 0;
-    std::uint64_t lastUse = 0;
-  };
-
   void enter(const Holding& weight, bool isKept);
   bool isOf(const std::string& model, const std::string& file) const;
   Prefetcher::Loaded load(const std::string& key, const WeightDescription& weight,
-                          const WeightLayout& layout);
+                          const WeightLayout& layout, const Tensor& place);
 
   Backend& backend_;
   WeightLedger ledger_;
   WeightReader reader_;
   Timeline timeline_;
-  std::unordered_map<std::string, Resident> residents_;
+  SlabStore slabs_;
   StepGraphs graphs_;  // After the weights that they read, so as to go first.
   std::unordered_map<std::string, Holding> streamed_;
-  std::atomic<std::uint64_t> residentBytes_ = 0;
-  std::uint64_t uses_ = 0;
+  std::uint64_t filledBytes_ = 0;  // Of the weights that are in slabs.
   bool prefetches_ = true;
 
   // Of the node in progress.
   const NodePlan* plan_ = nullptr;
-  std::unordered_map<std::string, Stay> stays_;
+  std::unordered_set<std::string_view> plannedKeys_;
   std::optional<Prefetcher> prefetcher_;
   std::uint64_t otherBytes_ = 0;  // All that is on the device and is not its activations.
   std::uint64_t activationBytes_ = 0;

@@ -9,6 +9,7 @@ namespace gesso {
 Tracer::Tracer(DryRun& dryRun) : dryRun_(dryRun), start_(dryRun.live()) {
   dryRun_.takePeak();
   dryRun_.takeWork();
+  dryRun_.takeExtent();
   trace_.moments.emplace_back();
 }
 
@@ -59,6 +60,7 @@ void Tracer::endRepeat(std::size_t begun, std::int64_t times) {
 
 NodeTrace Tracer::finish() {
   add({});
+  trace_.extentBytes = dryRun_.takeExtent();
   return std::move(trace_);
 }
 

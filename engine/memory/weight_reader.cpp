@@ -41,8 +41,8 @@ void forEachPart(const WeightDescription& weight, const Tensor& stored, const Vi
 
 // The one way in which a weight is made, whichever tier its stored parts come from.
 Tensor prepare(const WeightDescription& weight, const std::vector<StoredTensor>& stored,
-               const WeightLayout& layout) {
-  if (!weight.recipe) return ops::prepareWeight(stored, layout);
+               const WeightLayout& layout, const Tensor& place) {
+  if (!weight.recipe) return ops::prepareWeight(stored, layout, place);
   const std::vector<Formula>& ingredients = weight.recipe->ingredients;
   const auto read = [&](const Expression& wanted) {
     const auto found =
@@ -54,7 +54,12 @@ Tensor prepare(const WeightDescription& weight, const std::vector<StoredTensor>&
   pieces.reserve(weight.recipe->pieces.size());
   for (const Formula& piece : weight.recipe->pieces)
     pieces.push_back({formula::evaluate(piece, read)});
-  return ops::prepareWeight(pieces, layout);
+  return ops::prepareWeight(pieces, layout, place);
+}
+
+Tensor storedBufferFor(const WeightDescription& weight, Device device, const Tensor& place) {
+  const std::uint64_t bytes = storedBytesOf(weight);
+  return place.defined() ? ops::bytesIn(place, 0, bytes) : ops::buffer(bytes, device);
 }
 
 class MappedPages {
@@ -72,12 +77,13 @@ class MappedPages {
   ops::HostCharge charge_;
 };
 
-Tensor prepareFromFiles(const WeightDescription& weight, const WeightLayout& layout) {
+Tensor prepareFromFiles(const WeightDescription& weight, const WeightLayout& layout,
+                        const Tensor& place = {}) {
   const MappedPages pages(weight);
   std::vector<StoredTensor> parts;
   for (const StoredPart& part : storedPartsOf(weight))
     parts.push_back(part.file.asStored(part.name, part.file.view(part.name)));
-  return prepare(weight, parts, layout);
+  return prepare(weight, parts, layout, place);
 }
 
 }  // namespace
@@ -96,13 +102,17 @@ std::uint64_t mappedBytesOf(const WeightDescription& weight) {
 }
 
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
-                         const WeightLayout& layout) {
-  if (layout.form == WeightForm::Stored) return ops::copy(stored);
+                         const WeightLayout& layout, const Tensor& place) {
+  if (layout.form == WeightForm::Stored) {
+    Tensor bytes = storedBufferFor(weight, layout.device, place);
+    ops::copyBytes(bytes, stored);
+    return bytes;
+  }
   std::vector<StoredTensor> parts;
   forEachPart(weight, stored, [&](const StoredPart& part, const Tensor& bytes) {
     parts.push_back(part.file.asStored(part.name, ops::viewAs(bytes, part.file.dtype(part.name))));
   });
-  return prepare(weight, parts, layout);
+  return prepare(weight, parts, layout, place);
 }
 
 Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout) {
@@ -128,14 +138,15 @@ Tensor prepareOnce(const WeightDescription& weight, DType dtype) {
   return prepareFromNothing(weight, layout);
 }
 
-Tensor WeightReader::prepareOnHost(const WeightDescription& weight, const WeightLayout& layout) {
+Tensor WeightReader::prepareOnHost(const WeightDescription& weight, const WeightLayout& layout,
+                                   const Tensor& place) {
   if (layout.form == WeightForm::Stored) {
-    Tensor bytes = ops::buffer(storedBytesOf(weight), {});
+    Tensor bytes = storedBufferFor(weight, {}, place);
     read(weight, bytes);
     return bytes;
   }
   diskBytes_ += storedBytesOf(weight);
-  return prepareFromFiles(weight, layout);
+  return prepareFromFiles(weight, layout, place);
 }
 
 void WeightReader::read(const WeightDescription& weight, const Tensor& into) {

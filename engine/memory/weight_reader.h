@@ -16,9 +16,10 @@ std::uint64_t storedBytesOf(const WeightDescription& weight);
 WeightLayout storedLayoutOf(const WeightDescription& weight, Device device);
 // Whether preparing it is more than a copy.
 bool takesArithmetic(const WeightDescription& weight);
-// The weight from a buffer of those on its device.
+// The weight from a buffer of those on its device. Here and below it is made in the bytes `place`,
+// or in a new tensor if that is undefined.
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
-                         const WeightLayout& layout);
+                         const WeightLayout& layout, const Tensor& place = {});
 
 // In a dry run: allocates what preparing the weight would, from stored parts that count for
 // nothing.
@@ -37,7 +38,8 @@ class WeightReader {
   WeightReader(Backend& backend, WeightLedger& ledger) : backend_(backend), ledger_(ledger) {}
 
   // Where the CPU computes.
-  Tensor prepareOnHost(const WeightDescription& weight, const WeightLayout& layout);
+  Tensor prepareOnHost(const WeightDescription& weight, const WeightLayout& layout,
+                       const Tensor& place);
 
   void read(const WeightDescription& weight, const Tensor& into);
 

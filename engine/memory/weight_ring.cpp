@@ -47,10 +47,12 @@ bool WeightRing::skipTo(const std::string& key) {
   return !coming_.empty();
 }
 
-Tensor WeightRing::takeFirst(const WeightDescription& weight, const WeightLayout& layout) {
+Tensor WeightRing::takeFirst(const WeightDescription& weight, const WeightLayout& layout,
+                             const Tensor& place) {
   const Slot& slot = coming_.front();
   stream_.computingWaitsFor(slot.filled);
-  Tensor prepared = prepareFromStored(weight, ops::bytesIn(ring_, slot.offset, slot.bytes), layout);
+  Tensor prepared =
+      prepareFromStored(weight, ops::bytesIn(ring_, slot.offset, slot.bytes), layout, place);
   retireFirst();
   return prepared;
 }

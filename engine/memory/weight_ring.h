@@ -23,7 +23,8 @@ class WeightRing {
   // Gives up the weights ahead of this one. False if it is not coming, and all were given up.
   bool skipTo(const std::string& key);
   bool firstCameFromDisk() const { return coming_.front().fromDisk; }
-  Tensor takeFirst(const WeightDescription& weight, const WeightLayout& layout);
+  Tensor takeFirst(const WeightDescription& weight, const WeightLayout& layout,
+                   const Tensor& place);
 
  private:
   struct Slot {

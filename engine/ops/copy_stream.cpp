@@ -1,6 +1,7 @@
 #include "engine/ops/copy_stream.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
@@ -54,6 +55,13 @@ namespace ops {
 Tensor buffer(std::uint64_t bytes, Device device) {
   return wrap(at::empty({static_cast<std::int64_t>(bytes)},
                         at::dtype(at::kByte).device(nativeDevice(device))));
+}
+
+Tensor bufferOver(void* data, std::uint64_t bytes, Device device, std::shared_ptr<void> owner) {
+  const at::Device where = nativeDevice(device);
+  return wrap(at::from_blob(
+      data, {static_cast<std::int64_t>(bytes)}, [owner = std::move(owner)](void*) {},
+      at::dtype(at::kByte).device(where), where));
 }
 
 Tensor bytesIn(const Tensor& buffer, std::uint64_t offset, std::uint64_t bytes) {

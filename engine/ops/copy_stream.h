@@ -38,10 +38,12 @@ class CopyStream {
 namespace ops {
 
 Tensor buffer(std::uint64_t bytes, Device device);
+// Over a device's memory that `owner` keeps allocated.
+Tensor bufferOver(void* data, std::uint64_t bytes, Device device, std::shared_ptr<void> owner);
 // Some of a buffer, and the same bytes read as a tensor.
 Tensor bytesIn(const Tensor& buffer, std::uint64_t offset, std::uint64_t bytes);
 Tensor viewAs(const Tensor& bytes, DType dtype);
-// Between host buffers, on all threads.
+// Between buffers on one device. The host uses all of its threads.
 void copyBytes(const Tensor& to, const Tensor& from);
 
 }  // namespace ops

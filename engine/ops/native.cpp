@@ -2,10 +2,13 @@
 
 #include <ATen/EmptyTensor.h>
 
+#include <c10/core/AllocatorConfig.h>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
 
+#include "engine/ops/best_fit_heap.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/in_place.h"
 
@@ -19,6 +22,8 @@ struct DryRun::Ledger {
   bool counting = true;
   double share = 1;
   Allocate onDevice;
+  BestFitHeap smallBlocks;  // LibTorch keeps the two apart.
+  BestFitHeap largeBlocks;
 };
 
 namespace {
@@ -32,18 +37,28 @@ class Entry {
       : ledger_(activeLedger),
         side_(ledger_->device.isHost() ? &Footprint::host : &Footprint::device),
         bytes_(allocatedBytes(bytes, ledger_->device.kind)) {
-    if (ledger_->onDevice && bytes_ > 0 && !ledger_->device.isHost()) memory_ = ledger_->onDevice(bytes_);
+    if (!ledger_->device.isHost() && bytes_ > 0) {
+      if (ledger_->onDevice) memory_ = ledger_->onDevice(bytes_);
+      heap_ = bytes_ <= c10::CachingAllocator::kSmallSize ? &ledger_->smallBlocks
+                                                          : &ledger_->largeBlocks;
+      offset_ = heap_->allocate(bytes_);
+    }
     ledger_->peak.*side_ = std::max(ledger_->peak.*side_, ledger_->live.*side_ += bytes_);
   }
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
-  ~Entry() { ledger_->live.*side_ -= bytes_; }
+  ~Entry() {
+    ledger_->live.*side_ -= bytes_;
+    if (heap_ != nullptr) heap_->free(offset_, bytes_);
+  }
 
  private:
   std::shared_ptr<DryRun::Ledger> ledger_;
   std::uint64_t Footprint::* side_;
   std::uint64_t bytes_;
   std::shared_ptr<void> memory_;
+  BestFitHeap* heap_ = nullptr;
+  std::uint64_t offset_ = 0;
 };
 
 // LibTorch's shape-only tensors ask this for their storage, so temporaries inside its composite
@@ -94,6 +109,10 @@ bool DryRun::isRehearsal() { return activeLedger && activeLedger->onDevice; }
 Footprint DryRun::live() const { return ledger_->live; }
 Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }
 Work DryRun::takeWork() { return std::exchange(ledger_->work, {}); }
+
+std::uint64_t DryRun::takeExtent() {
+  return ledger_->smallBlocks.takeExtent() + ledger_->largeBlocks.takeExtent();
+}
 
 void noteWork(const Work& work) {
   if (activeLedger) activeLedger->work.add(work, activeLedger->share);

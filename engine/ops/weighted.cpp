@@ -38,13 +38,19 @@ std::vector<StoredTensor> cuttable(std::span<const StoredTensor> parts, std::int
   return flat;
 }
 
-Tensor packedWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
+at::Tensor bytesForWeight(const Tensor& place, std::uint64_t bytes, Device device) {
+  const auto count = static_cast<std::int64_t>(bytes);
+  return place.defined() ? unwrap(place).narrow(0, 0, count)
+                         : at::empty({count}, at::dtype(at::kByte).device(nativeDevice(device)));
+}
+
+Tensor packedWeight(std::span<const StoredTensor> parts, const WeightLayout& layout,
+                    const Tensor& place) {
   const cpu::Packing& packing = *layout.packing;
   const std::int64_t columns = columnsOf(layout.shape);
   const std::vector<StoredTensor> flat = cuttable(parts, columns);
   const auto options = at::dtype(at::kFloat).device(nativeDevice(layout.device));
-  const at::Tensor packed =
-      at::empty({static_cast<std::int64_t>(packing.bytes)}, options.dtype(at::kByte));
+  const at::Tensor packed = bytesForWeight(place, packing.bytes, layout.device);
   const at::Tensor stretch = at::empty({packing.rowsAtOnce * columns}, options);
   for (std::int64_t row = 0; row < layout.shape[0]; row += packing.rowsAtOnce) {
     // Where each part starts, counted from the stretch's start.
@@ -142,20 +148,25 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
   return cpu::oneDnnPacking(plain.shape, product, DType::Float32);
 }
 
-Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout) {
-  if (layout.packing) return packedWeight(parts, layout);
-  const auto options = at::dtype(nativeType(layout.dtype)).device(nativeDevice(layout.device));
+Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout,
+                     const Tensor& place) {
+  if (layout.packing) return packedWeight(parts, layout, place);
   const bool channelsLast = layout.form == WeightForm::Convolution;
-  const at::Tensor plain =
-      at::empty(layout.shape, options,
-                channelsLast ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
+  const Shape& shape = layout.shape;
+  const at::Tensor flat =
+      bytesForWeight(place, c10::multiply_integers(shape) * elementBytes(layout.dtype),
+                     layout.device)
+          .view(nativeType(layout.dtype));
+  const at::Tensor plain = channelsLast
+                               ? flat.as_strided(shape, c10::get_channels_last_strides_2d(shape))
+                               : flat.view(shape);
   const std::int64_t columns = plain.numel() / plain.size(0);
   std::int64_t row = 0;
   for (const StoredTensor& part : parts) {
-    const Tensor place = wrap(plain.narrow(0, row, part.elements() / columns));
+    const Tensor rows = wrap(plain.narrow(0, row, part.elements() / columns));
     const bool needsPacked = channelsLast && !part.isPlain();
-    decodeInto(place, needsPacked ? StoredTensor{decode(part, layout.dtype)} : part);
-    row += place.size(0);
+    decodeInto(rows, needsPacked ? StoredTensor{decode(part, layout.dtype)} : part);
+    row += rows.size(0);
   }
   return asWeight(plain, layout);
 }

@@ -47,9 +47,11 @@ std::shared_ptr<const cpu::Packing> packingFor(const WeightLayout& plain, const 
                                                ConvolutionGeometry geometry = {},
                                                DType factors = DType::Float32);
 
-// A new tensor from stored `parts`, which are on the layout's device and join along the first
-// dimension. Being new, it is aligned the same way wherever they came from.
-Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout);
+// A weight from stored `parts`, which are on the layout's device and join along the first
+// dimension. It is written at the start of the bytes `place`, or into a new tensor if that is
+// undefined, so it is aligned the same way wherever they came from.
+Tensor prepareWeight(std::span<const StoredTensor> parts, const WeightLayout& layout,
+                     const Tensor& place = {});
 inline Tensor prepareWeight(const Tensor& whole, const WeightLayout& layout) {
   return prepareWeight(std::array{StoredTensor{whole}}, layout);
 }

@@ -4,16 +4,20 @@
 
 namespace gesso {
 
-GraphPlan GraphRoom::place(const NodeTrace& trace, const GraphNeeds& needs, NodeSchedule& node) {
+// A graph has its activations to itself, since they must stay at the same addresses, and no hole
+// between them can be given back. The driver keeps its launches, for which an eighth of its own
+// overhead is allowed.
+std::uint64_t graphBytesOf(const NodeTrace& trace, const Target& target) {
+  const Overhead& overhead = target.overhead;
+  return trace.graphs.edgeBytes + overhead.fixedBytes / 8 + 2 * overhead.pageBytes +
+         leanestReplay(trace, target).activationBytes + holeBytesOf(trace, target);
+}
+
+GraphPlan GraphRoom::place(const NodeTrace& trace, NodeSchedule& node) {
+  const GraphNeeds& needs = trace.graphs;
   NodeForecast& forecast = node.forecast;
   const std::uint64_t budget = budgetOf(trace, target_);
   const std::uint64_t spare = budget - std::min(budget, forecast.peakBytes);
-  // A graph has its activations to itself, since they must stay at the same addresses. The driver
-  // keeps its launches, for which an eighth of its own overhead is allowed.
-  const std::uint64_t wanted =
-      needs.edgeBytes + target_.overhead.fixedBytes / 8 +
-      static_cast<std::uint64_t>(static_cast<double>(forecast.activationBytes) *
-                                 (1 + target_.overhead.fragmentation));
   GraphPlan plan;
   const auto drop = [&] {
     plan.dropsOld = wereDropped_ = true;
@@ -21,6 +25,7 @@ GraphPlan GraphRoom::place(const NodeTrace& trace, const GraphNeeds& needs, Node
   };
   if (!node.evictions.empty() || bytes_ > spare) drop();
   if (needs.edgeBytes > 0) {
+    const std::uint64_t wanted = graphBytesOf(trace, target_);
     if (forecast.streamedBytes > 0 || trace.splits != Splits()) {
       plan.whyNot = "weights are streamed or work is split to fit the budget";
     } else if (needs.areHeld && !wereDropped_) {

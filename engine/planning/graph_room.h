@@ -5,14 +5,11 @@
 
 #include "engine/planning/planner.h"
 
-// CUDA graphs get only memory that a schedule leaves over, so they never displace a weight.
+// A CUDA graph may displace idle weights, but never one that its own node uses.
 namespace gesso {
 
-// What a dry run saw of the passes that could be captured.
-struct GraphNeeds {
-  std::uint64_t edgeBytes = 0;  // Of their inputs and outputs. 0: there are none.
-  bool areHeld = true;          // Each has been captured already.
-};
+// What the node's graphs would hold.
+std::uint64_t graphBytesOf(const NodeTrace& trace, const Target& target);
 
 struct GraphPlan {
   bool dropsOld = false;  // Before the node starts.
@@ -26,7 +23,7 @@ class GraphRoom {
   GraphRoom(const Target& target, std::uint64_t heldBytes) : target_(target), bytes_(heldBytes) {}
 
   // Adds the graphs' bytes to the node's forecast.
-  GraphPlan place(const NodeTrace& trace, const GraphNeeds& needs, NodeSchedule& node);
+  GraphPlan place(const NodeTrace& trace, NodeSchedule& node);
 
  private:
   const Target& target_;

@@ -16,7 +16,9 @@ struct NextUse {
 
   When when = When::Never;
   std::size_t queued = 0;
-  std::size_t node = 0;
+  // In this job, the node. In a later one it counts back from the last node: the earlier a node is,
+  // the likelier its result is cached, as a prompt's is when only the seed changes.
+  std::size_t order = 0;
   auto operator<=>(const NextUse&) const = default;
 };
 
@@ -25,6 +27,8 @@ class UseCalendar {
   UseCalendar(std::span<const NodeTrace> traces, const Situation& situation);
 
   NextUse after(std::size_t node, const Holding& weight) const;
+  // That of its weight that is needed soonest.
+  NextUse after(std::size_t node, const Slab& slab) const;
   // Goes on from "needed furthest ahead: ".
   std::string describe(const NextUse& use) const;
 

@@ -1,13 +1,12 @@
 #include "engine/planning/planner.h"
 
-#include <map>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "engine/core/format.h"
+#include "engine/planning/graph_room.h"
 #include "engine/planning/next_use.h"
-#include "engine/planning/streaming.h"
+#include "engine/planning/weight_placement.h"
 
 namespace gesso {
 namespace {
@@ -25,11 +24,6 @@ std::vector<LoadStep> loadOrderOf(const NodeTrace& trace, std::vector<Stay> stay
     }
   }
   return order;
-}
-
-std::uint64_t bytesOf(const std::vector<Holding>& weights) {
-  return std::transform_reduce(weights.begin(), weights.end(), std::uint64_t{0}, std::plus(),
-                               [](const Holding& weight) { return weight.bytes; });
 }
 
 class Planner {
@@ -54,63 +48,74 @@ class Planner {
   }
 
  private:
-  // A weight that could stay on the device through a node, though the node does not need it to.
+  // What could stay on the device through a node, though the node does not need it to: another
+  // node's slab, or a weight of its own that it uses once.
   struct Candidate {
-    Holding weight;
+    Holding held;
     NextUse use;
-    std::optional<std::size_t> own;  // Its place in the node's trace.
+    std::optional<Slab> slab;
+    std::size_t weight = 0;  // Its place in the node's trace.
   };
 
   void placeWeights(std::size_t node) {
     const NodeTrace& trace = traces_[node];
-    const std::uint64_t budgetBytes = budgetOf(trace, target_);
     NodeSchedule& planned = schedule_.nodes.emplace_back();
-    std::map<std::string, std::size_t> own;
-    for (std::size_t i = 0; i < trace.weights.size(); ++i) own[trace.weights[i].key] = i;
-    std::vector wanted(trace.weights.size(), Stay::Loaded);
-    std::vector<Holding> others;
-    for (Holding& weight : onDevice_) {
-      if (const auto found = own.find(weight.key); found != own.end()) {
-        wanted[found->second] = Stay::Present;
-      } else {
-        others.push_back(std::move(weight));
-      }
-    }
-    planned.stays = wanted;
-    const std::uint64_t wholeBytes = replay(trace, wanted, target_).peakBytes + bytesOf(others);
-    if (wholeBytes > budgetBytes) {
+    std::vector<Slab> others = std::move(onDevice_);
+    WeightPlacement placement(trace, target_, others);
+    const std::uint64_t holeBytes = holesWorthRoom(trace, placement);
+    const std::uint64_t budgetBytes = budgetOf(trace, target_) - holeBytes;
+    const std::uint64_t graphBytes = graphWorthRoom(trace, placement, budgetBytes);
+    const std::uint64_t wholeBytes = placement.peakBytes() + bytesOf(others);
+    if (wholeBytes + graphBytes > budgetBytes) {
       isCramped_ = true;
-      planned.streamReason = formatted("keeping every weight would take {}, and {}",
-                                       formatBytes(wholeBytes), describeBudget(trace, target_));
-      std::vector<Holding> kept = keepPinnedModels(node, budgetBytes, others);
+      planned.streamReason =
+          formatted("keeping every weight would take {}, and {}",
+                    formatBytes(wholeBytes + holeBytes), describeBudget(trace, target_));
+      std::vector<Slab> kept = keepPinnedModels(node, budgetBytes, others);
       if (!kept.empty())
         planned.streamReason += ", of which pinned models hold " + formatBytes(bytesOf(kept));
-      makeRoom(node, budgetBytes - bytesOf(kept), others);
+      const std::uint64_t leftBytes = budgetBytes - bytesOf(kept);
+      makeRoom(node, leftBytes - graphWorthRoom(trace, placement, leftBytes), placement, others);
       std::ranges::move(kept, std::back_inserter(others));
     }
 
+    planned.stays = placement.stays();
+    planned.newSlabs = placement.newSlabs();
     const Replay& result = replays_.emplace_back(replay(trace, planned.stays, target_));
     planned.ringBytes = result.ringBytes;
     planned.loadOrder = loadOrderOf(trace, planned.stays);
     planned.forecast.node = trace.node;
     planned.forecast.activationBytes = result.activationBytes;
-    planned.forecast.peakBytes = result.peakBytes + bytesOf(others);
-    onDevice_.clear();
+    planned.forecast.peakBytes = placement.peakBytes() + holeBytes + bytesOf(others);
     for (std::size_t i = 0; i < trace.weights.size(); ++i) {
-      const TracedWeight& weight = trace.weights[i];
-      const bool streamed = planned.stays[i] == Stay::Streamed;
-      (streamed ? planned.forecast.streamedBytes : planned.forecast.residentBytes) += weight.bytes;
-      if (!streamed) onDevice_.push_back({weight.key, weight.file, weight.bytes});
-      if (streamed && wanted[i] == Stay::Present)
-        evict({weight.key, weight.file, weight.bytes},
-              "streamed from now on: " + planned.streamReason);
+      (planned.stays[i] == Stay::Streamed ? planned.forecast.streamedBytes
+                                          : planned.forecast.residentBytes) +=
+          trace.weights[i].bytes;
     }
+    onDevice_ = placement.slabsAfterwards();
     std::ranges::move(others, std::back_inserter(onDevice_));
     if (overruledBytes_ == 0) return;
     planned.forecast.measures.push_back(
         {"evict_pinned",
          formatted("Evicts {} of pinned weights", formatBytes(std::exchange(overruledBytes_, 0))),
          "there is no room to keep them, since " + describeBudget(trace, target_)});
+  }
+
+  // Without room for its holes a sampler would wait for the allocator in every step, while the few
+  // weights that it streams for their sake arrive unnoticed. Work is never split for them.
+  std::uint64_t holesWorthRoom(const NodeTrace& trace, const WeightPlacement& placement) const {
+    if (!placement.repeats()) return 0;
+    const std::uint64_t budgetBytes = budgetOf(trace, target_);
+    const std::uint64_t leanestBytes = leanestReplay(trace, target_).peakBytes;
+    return std::min(holeBytesOf(trace, target_), budgetBytes - std::min(budgetBytes, leanestBytes));
+  }
+
+  // Nothing, unless the node's CUDA graphs fit beside all of its own weights.
+  std::uint64_t graphWorthRoom(const NodeTrace& trace, const WeightPlacement& placement,
+                               std::uint64_t budgetBytes) const {
+    if (trace.graphs.edgeBytes == 0 || trace.splits != Splits() || !placement.repeats()) return 0;
+    const std::uint64_t bytes = graphBytesOf(trace, target_);
+    return placement.peakBytes() + bytes <= budgetBytes ? bytes : 0;
   }
 
   // The files of the pinned model that `file` is part of, if there is one.
@@ -120,76 +125,83 @@ class Planner {
     return model == situation_.keptFiles.end() ? nullptr : &*model;
   }
 
-  void evict(const Holding& weight, std::string reason) {
-    const bool isPinned = pinnedModelOf(weight.file) != nullptr;
-    if (isPinned) overruledBytes_ += weight.bytes;
-    schedule_.nodes.back().evictions.push_back({weight.key, std::move(reason), isPinned});
+  void evict(const Slab& slab, std::string reason) {
+    const bool isPinned = pinnedModelOf(slab.file) != nullptr;
+    if (isPinned) overruledBytes_ += slab.bytes;
+    schedule_.nodes.back().evictions.push_back({slab.name(), std::move(reason), isPinned});
   }
 
-  // Takes out of `others` the pinned weights that stay even if the node must stream all of its own.
+  // Takes out of `others` the pinned slabs that stay even if the node must stream all of its own.
   // Work is never split for a pin, which would change pixels. Nor does a model's pin count against
   // a node of that model: a part of it would have to go either way.
-  std::vector<Holding> keepPinnedModels(std::size_t node, std::uint64_t budgetBytes,
-                                        std::vector<Holding>& others) {
+  std::vector<Slab> keepPinnedModels(std::size_t node, std::uint64_t budgetBytes,
+                                     std::vector<Slab>& others) {
     if (situation_.keptFiles.empty()) return {};
     const NodeTrace& trace = traces_[node];
     std::set<const std::set<std::string>*> unprotected{nullptr};
     for (const TracedWeight& weight : trace.weights) unprotected.insert(pinnedModelOf(weight.file));
     const std::uint64_t leanestBytes = leanestReplay(trace, target_).peakBytes;
     std::uint64_t roomBytes = budgetBytes - std::min(budgetBytes, leanestBytes);
-    std::vector<Holding> kept;
-    for (Holding& weight : std::exchange(others, {})) {
-      if (unprotected.contains(pinnedModelOf(weight.file))) {
-        others.push_back(std::move(weight));
-      } else if (weight.bytes <= roomBytes) {
-        roomBytes -= weight.bytes;
-        kept.push_back(std::move(weight));
+    std::vector<Slab> kept;
+    for (Slab& slab : std::exchange(others, {})) {
+      if (unprotected.contains(pinnedModelOf(slab.file))) {
+        others.push_back(std::move(slab));
+      } else if (slab.bytes <= roomBytes) {
+        roomBytes -= slab.bytes;
+        kept.push_back(std::move(slab));
       } else {
-        evict(weight, formatted("the node needs {} with all of its own weights streamed, and {}",
-                                formatBytes(leanestBytes), describeBudget(trace, target_)));
+        evict(slab, formatted("the node needs {} with all of its own weights streamed, and {}",
+                              formatBytes(leanestBytes), describeBudget(trace, target_)));
       }
     }
     return kept;
   }
 
-  // The weights that the node would otherwise load twice come first. What room is left goes to
-  // pinned models, then to those needed soonest after it.
-  void makeRoom(std::size_t node, std::uint64_t budgetBytes, std::vector<Holding>& others) {
+  // The weights that the node would otherwise load twice come first, and a sampler's others next.
+  // What room is left goes to pinned models, then to what is needed soonest after the node.
+  void makeRoom(std::size_t node, std::uint64_t budgetBytes, WeightPlacement& placement,
+                std::vector<Slab>& others) {
     const NodeTrace& trace = traces_[node];
     NodeSchedule& planned = schedule_.nodes.back();
-    const std::vector<double> uses = leanestReplay(trace, target_).loads;
     std::vector<Candidate> candidates;
-    for (Holding& weight : std::exchange(others, {})) {
-      const NextUse use = calendar_.after(node, weight);
-      candidates.push_back({std::move(weight), use});
+    for (Slab& slab : std::exchange(others, {})) {
+      const NextUse use = calendar_.after(node, slab);
+      candidates.push_back({{slab.name(), slab.file, slab.bytes}, use, std::move(slab)});
     }
-    for (std::size_t i = 0; i < trace.weights.size(); ++i) {
-      if (planned.stays[i] == Stay::Present || uses[i] > 1) continue;
-      planned.stays[i] = Stay::Streamed;
-      const Holding weight{trace.weights[i].key, trace.weights[i].file, trace.weights[i].bytes};
-      candidates.push_back({weight, calendar_.after(node, weight), i});
+    if (!placement.repeats() || placement.peakBytes() > budgetBytes) {
+      for (const std::size_t i : placement.streamThoseUsedOnce()) {
+        const Holding weight{trace.weights[i].key, trace.weights[i].file, trace.weights[i].bytes};
+        candidates.push_back({weight, calendar_.after(node, weight), std::nullopt, i});
+      }
     }
-    planned.stays = streamedToFit(trace, planned.stays, target_, budgetBytes);
-    const std::uint64_t neededBytes = replay(trace, planned.stays, target_).peakBytes;
-    std::uint64_t roomBytes = budgetBytes - std::min(budgetBytes, neededBytes);
+    for (const Slab& slab : placement.shrinkTo(budgetBytes))
+      evict(slab, "streamed from now on: " + planned.streamReason);
+    std::uint64_t roomBytes = budgetBytes - std::min(budgetBytes, placement.peakBytes());
     std::ranges::stable_sort(candidates, {}, [this](const Candidate& candidate) {
-      return std::pair(pinnedModelOf(candidate.weight.file) == nullptr, candidate.use);
+      return std::pair(pinnedModelOf(candidate.held.file) == nullptr, candidate.use);
     });
     const std::size_t firstEviction = planned.evictions.size();
     std::uint64_t evictedBytes = 0;
     double reloadedBytes = 0;
+    std::vector<std::size_t> keptWeights;
     for (Candidate& candidate : candidates) {
-      if (candidate.weight.bytes <= roomBytes) {
-        roomBytes -= candidate.weight.bytes;
-        if (candidate.own) planned.stays[*candidate.own] = Stay::Loaded;
-        if (!candidate.own) others.push_back(std::move(candidate.weight));
-      } else if (!candidate.own) {
-        evict(candidate.weight, "needed furthest ahead: " + calendar_.describe(candidate.use));
-        evictedBytes += candidate.weight.bytes;
+      const std::uint64_t bytes = candidate.held.bytes;
+      if (bytes <= roomBytes && candidate.slab) {
+        others.push_back(std::move(*candidate.slab));
+      } else if (bytes <= roomBytes) {
+        placement.setStay(keptWeights.emplace_back(candidate.weight), Stay::Loaded);
+      } else if (candidate.slab) {
+        evict(*candidate.slab, "needed furthest ahead: " + calendar_.describe(candidate.use));
+        evictedBytes += bytes;
         if (candidate.use.when == NextUse::When::InThisJob)
-          reloadedBytes += static_cast<double>(candidate.weight.bytes);
+          reloadedBytes += static_cast<double>(bytes);
       }
+      if (bytes <= roomBytes) roomBytes -= bytes;
     }
+    // Their slabs may have been rounded up past the room.
+    for (; !keptWeights.empty() && placement.peakBytes() + bytesOf(others) > budgetBytes;
+         keptWeights.pop_back())
+      placement.setStay(keptWeights.back(), Stay::Streamed);
     if (evictedBytes == 0) return;
     planned.forecast.measures.push_back(
         {"evict", formatted("Evicts {} of other weights", formatBytes(evictedBytes)),
@@ -205,7 +217,7 @@ class Planner {
           schedule_.hostPeakBytes,
           target_.isHost ? schedule_.nodes[node].forecast.peakBytes : replays_[node].hostPeakBytes);
     }
-    if (target_.isHost) return;
+    if (target_.isHost || !target_.pinsWeights) return;
     std::vector<std::pair<double, Holding>> wanted;
     for (std::size_t node = 0; isCramped_ && node < traces_.size(); ++node) {
       for (std::size_t i = 0; i < traces_[node].weights.size(); ++i) {
@@ -273,8 +285,8 @@ class Planner {
   const Situation& situation_;
   const Target& target_;
   UseCalendar calendar_;
-  std::vector<Holding> onDevice_;  // After the nodes planned so far.
-  std::uint64_t touchedBytes_;     // The most that those have taken.
+  std::vector<Slab> onDevice_;  // After the nodes planned so far.
+  std::uint64_t touchedBytes_;  // The most that those have taken.
   std::vector<Replay> replays_;
   std::uint64_t overruledBytes_ = 0;  // Of pinned weights, by the node being planned.
   bool isCramped_ = false;

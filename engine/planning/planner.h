@@ -6,26 +6,21 @@
 #include <vector>
 
 #include "engine/planning/replay.h"
+#include "engine/planning/slabs.h"
 #include "engine/protocol/forecast.h"
 
 namespace gesso {
 
-struct Holding {
-  std::string key;
-  std::string file;
-  std::uint64_t bytes = 0;
-};
-
 // What is known as a job starts.
 struct Situation {
-  std::vector<Holding> onDevice;  // The last used comes first, in both.
+  std::vector<Slab> onDevice;  // The last used comes first, in both.
   std::vector<Holding> onHost;
   std::vector<std::set<std::string>> queuedFiles;  // For each job in the queue, in order.
   std::vector<std::set<std::string>> keptFiles;    // For each model that the user has pinned.
 };
 
 struct Eviction {
-  std::string key;
+  std::string slab;  // Its name.
   std::string reason;
   bool overrulesPin = false;
 };
@@ -37,7 +32,8 @@ struct LoadStep {
 };
 
 struct NodeSchedule {
-  std::vector<Eviction> evictions;  // Before the node starts.
+  std::vector<Eviction> evictions;  // Before the node starts,
+  std::vector<Slab> newSlabs;       // as are these.
   std::vector<Stay> stays;          // One for each weight of the trace.
   std::vector<LoadStep> loadOrder;
   std::uint64_t ringBytes = 0;

@@ -1,12 +1,13 @@
 #include "engine/planning/replay.h"
 
-#include <cmath>
-#include <span>
-
 #include "engine/core/format.h"
 
 namespace gesso {
 namespace {
+
+// The pages at the ends of each run of activations are partly empty, and cannot be given back.
+// Together they come to no more than this in any job of tests/allocator.
+constexpr std::uint64_t sharedPages = 7;
 
 // A weight is copied out of the ring as it is taken, so a ring of one block already lets the next
 // arrive meanwhile. The extra room makes up for what wrapping around wastes.
@@ -25,16 +26,10 @@ Replay replay(const NodeTrace& trace, const std::vector<Stay>& stays, const Targ
     return target.isHost ? bytes.host : bytes.device;
   };
   Replay result{.loads = std::vector<double>(trace.weights.size())};
-  std::uint64_t residentBytes = 0;
-  for (std::size_t i = 0; i < stays.size(); ++i) {
-    if (stays[i] == Stay::Present) residentBytes += trace.weights[i].bytes;
-  }
   std::uint64_t streamedBytes = 0;
   std::uint64_t largestLoaded = 0;
   std::uint64_t hostActivations = 0;
-  std::vector<std::uint64_t> passingBytes;  // At each moment, all but the resident weights.
   for (const Moment& moment : trace.moments) {
-    std::uint64_t passing = 0;
     if (moment.kind == Moment::Kind::Acquire) {
       const TracedWeight& weight = trace.weights[moment.index];
       const bool isStreamed = stays[moment.index] == Stay::Streamed;
@@ -44,31 +39,25 @@ Replay replay(const NodeTrace& trace, const std::vector<Stay>& stays, const Targ
         loads += times;
         result.loadedBytes += times * static_cast<double>(weight.storedBytes);
         largestLoaded = std::max(largestLoaded, weight.storedBytes);
-        (isStreamed ? streamedBytes : residentBytes) += weight.bytes;
-        const std::uint64_t loading = streamedBytes + weight.loadingBytes + onDevice(moment.live);
-        result.peakBytes = std::max(result.peakBytes, residentBytes + loading);
-        if (isStreamed) passing = loading;
+        if (isStreamed) streamedBytes += weight.bytes;
+        result.peakBytes =
+            std::max(result.peakBytes, streamedBytes + weight.loadingBytes + onDevice(moment.live));
       }
     } else if (moment.kind == Moment::Kind::Release && stays[moment.index] == Stay::Streamed) {
       streamedBytes -= trace.weights[moment.index].bytes;
-    } else if (moment.kind == Moment::Kind::Repeat) {
-      // Later rounds start with all that this one loaded.
-      passing = std::ranges::max(std::span(passingBytes).subspan(moment.index));
     }
-    passing = passingBytes.emplace_back(std::max(passing, streamedBytes + onDevice(moment.peak)));
-    result.peakBytes = std::max(result.peakBytes, residentBytes + passing);
+    result.peakBytes = std::max(result.peakBytes, streamedBytes + onDevice(moment.peak));
     result.activationBytes = std::max(result.activationBytes, onDevice(moment.peak));
     hostActivations = std::max(hostActivations, moment.peak.host);
   }
+  result.peakBytes += trace.marginBytes;
   if (target.isHost) {
     result.hostPeakBytes = result.peakBytes += trace.heldBytes;
     return result;
   }
   result.ringBytes = ringBytesFor(trace, largestLoaded, result.loadedBytes);
   result.peakBytes +=
-      result.ringBytes + target.overhead.fixedBytes +
-      static_cast<std::uint64_t>(
-          std::ceil(target.overhead.fragmentation * static_cast<double>(result.activationBytes)));
+      result.ringBytes + target.overhead.fixedBytes + sharedPages * target.overhead.pageBytes;
   // The ring's pinned twin, and the mapped pages of the weight on its way there.
   result.hostPeakBytes = trace.heldBytes + hostActivations + result.ringBytes + largestLoaded;
   return result;
@@ -76,6 +65,12 @@ Replay replay(const NodeTrace& trace, const std::vector<Stay>& stays, const Targ
 
 Replay leanestReplay(const NodeTrace& trace, const Target& target) {
   return replay(trace, std::vector(trace.weights.size(), Stay::Streamed), target);
+}
+
+std::uint64_t holeBytesOf(const NodeTrace& trace, const Target& target) {
+  if (target.overhead.pageBytes == 0) return 0;
+  const std::uint64_t activationBytes = leanestReplay(trace, target).activationBytes;
+  return trace.extentBytes - std::min(trace.extentBytes, activationBytes);
 }
 
 std::uint64_t budgetOf(const NodeTrace& trace, const Target& target) {

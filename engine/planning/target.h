@@ -35,8 +35,9 @@ struct Rates {
 
 // Device memory that is in no tensor of ours.
 struct Overhead {
-  std::uint64_t fixedBytes = 0;  // A CUDA context, say.
-  double fragmentation = 0;      // As a share of the activations.
+  std::uint64_t fixedBytes = 0;    // A CUDA context, say.
+  std::uint64_t pageBytes = 0;     // If not 0, activations share pages that are only freed whole.
+  std::uint64_t granuleBytes = 1;  // A slab of weights takes a multiple of this.
 };
 
 // What a plan is made for.
@@ -46,6 +47,7 @@ struct Target {
   std::uint64_t hostBudgetBytes = 0;
   Overhead overhead;
   Rates rates;
+  bool pinsWeights = true;  // Whether the host may keep copies of weights in pinned memory.
 };
 
 }  // namespace gesso

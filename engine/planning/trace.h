@@ -31,6 +31,12 @@ struct Moment {
   Work work;
 };
 
+// What a dry run saw of the passes that could be captured as CUDA graphs.
+struct GraphNeeds {
+  std::uint64_t edgeBytes = 0;  // Of their inputs and outputs. 0: there are none.
+  bool areHeld = true;          // Each has been captured already.
+};
+
 struct NodeTrace {
   std::string node;
   std::vector<TracedWeight> weights;  // In the order of their first use.
@@ -38,6 +44,9 @@ struct NodeTrace {
   std::uint64_t largestBlockBytes = 0;  // As stored.
   std::uint64_t heldBytes = 0;          // On the host before the node starts: inputs and results.
   std::uint64_t ceilingBytes = 0;       // If not 0, a lower budget for this node alone.
+  std::uint64_t marginBytes = 0;        // What it is known to take beyond this trace.
+  std::uint64_t extentBytes = 0;        // Of its activations on a GPU, with the holes between them.
+  GraphNeeds graphs;
   Splits splits;
   Splits mostSplits;  // As far as the node's code can go.
 

@@ -51,8 +51,8 @@ class SimBackend final : public Backend {
     return settings.capacityBytes -
            std::min(settings.capacityBytes, settings.takenBytes + memory().usedBytes);
   }
-  void setLimit(std::uint64_t capBytes, std::uint64_t /*expectedBytes*/) override {
-    device_.setCap(capBytes);
+  void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) override {
+    device_.setCap(std::min(capBytes, expectedBytes));
   }
 
   bool capturesGraphs() const override { return device_.settings().capturesGraphs != 0; }

@@ -128,8 +128,13 @@ Rehearsed Rehearsal::run(const Graph& graph, std::uint64_t budgetBytes) {
     const StandInCard::Peaks peaks = card.takePeaks();
     const std::uint64_t contextBytes = cuda::estimatedContextBytes(StandInCard::multiprocessors);
     done.reservedBytes = std::max(done.reservedBytes, contextBytes + peaks.heldBytes);
-    done.strandedBytes = std::max(done.strandedBytes, peaks.strandedBytes);
-    done.mostStrandedBytes = std::max(done.mostStrandedBytes, peaks.mostStrandedBytes);
+    // The card cannot tell a slab from a cached block, so the ends that rounding left are added.
+    std::uint64_t paddingBytes = 0;
+    for (const Slab& slab : executor_.residency().situation().onDevice)
+      paddingBytes += slab.bytes - slab.places.back().offset - slab.places.back().bytes;
+    done.strandedBytes = std::max(done.strandedBytes, peaks.strandedBytes + paddingBytes);
+    done.mostStrandedBytes =
+        std::max(done.mostStrandedBytes, peaks.mostStrandedBytes + paddingBytes);
   };
   card.takePeaks();
   const DryRun::Scope withoutData(dryRun_);

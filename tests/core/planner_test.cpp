@@ -1,8 +1,11 @@
 #include "engine/planning/planner.h"
 
 #include <algorithm>
+#include <random>
 
+#include "engine/planning/graph_room.h"
 #include "engine/planning/ladder.h"
+#include "engine/planning/lessons.h"
 #include "engine/planning/timings.h"
 #include "tests/support/suite.h"
 
@@ -33,6 +36,16 @@ NodeTrace loop(const std::string& node, const std::string& letters, int rounds,
   return trace;
 }
 
+// A slab with a weight for each letter.
+Slab filled(const std::string& letters, const std::string& file) {
+  Slab slab{file};
+  for (const char letter : letters) {
+    slab.places.push_back({{letter}, slab.bytes, weightBytes, true});
+    slab.bytes += weightBytes;
+  }
+  return slab;
+}
+
 Target host(std::uint64_t bytes) { return {true, bytes, bytes, {}, rates}; }
 
 std::string streamedOf(const NodeSchedule& node, const NodeTrace& trace) {
@@ -45,7 +58,7 @@ std::string streamedOf(const NodeSchedule& node, const NodeTrace& trace) {
 
 std::string evictedBy(const NodeSchedule& node) {
   std::string letters;
-  for (const Eviction& eviction : node.evictions) letters += eviction.key;
+  for (const Eviction& eviction : node.evictions) letters += eviction.slab;
   std::ranges::sort(letters);
   return letters;
 }
@@ -60,7 +73,7 @@ class PlannerTest : public QObject {
     const std::vector traces{loop("1", "abc", 5, 50)};
     const NodeSchedule cold = schedule(traces, {}, host(350)).nodes.at(0);
     QVERIFY(cold.forecast.measures.empty() && cold.forecast.peakBytes == 350);
-    const Situation warm{.onDevice = {{"a", "1", 100}, {"b", "1", 100}, {"c", "1", 100}}};
+    const Situation warm{.onDevice = {filled("a", "1"), filled("b", "1"), filled("c", "1")}};
     QVERIFY(schedule(traces, warm, host(350)).nodes.at(0).loadOrder.empty());
   }
 
@@ -91,7 +104,7 @@ class PlannerTest : public QObject {
 
   void theQueueDecidesAmongOtherModels() {
     const std::vector traces{loop("1", "a", 2)};
-    Situation situation{.onDevice = {{"x", "X", 100}, {"y", "Y", 100}, {"z", "Z", 100}}};
+    Situation situation{.onDevice = {filled("x", "X"), filled("y", "Y"), filled("z", "Z")}};
     QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes[0]), "z");
     situation.queuedFiles = {{"Z"}, {"X"}};
     QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes[0]), "y");
@@ -104,9 +117,102 @@ class PlannerTest : public QObject {
     QVERIFY(once.evictions.empty() && streamedOf(once, traces[1]) == "def");
   }
 
+  void aSlabIsEvictedWhole() {
+    const std::vector traces{loop("1", "ab", 2)};
+    const Situation situation{.onDevice = {filled("xy", "X"), filled("z", "Z")}};
+    const NodeSchedule node = schedule(traces, situation, host(399)).nodes.at(0);
+    QCOMPARE(evictedBy(node), "x");
+    QCOMPARE(node.forecast.peakBytes, 300U);
+  }
+
+  void aLargerPassGivesUpSlabsAndLoadsBackWhatStillFits() {
+    const std::vector traces{loop("1", "abcdefgh", 5, 200)};
+    const Situation situation{.onDevice = {filled("aceg", "1"), filled("bdfh", "1")}};
+    const NodeSchedule node = schedule(traces, situation, host(900)).nodes.at(0);
+    QCOMPARE(evictedBy(node), "b");
+    QCOMPARE(streamedOf(node, traces[0]).size(), 2U);
+    QCOMPARE(bytesOf(node.newSlabs), 200U);
+    QCOMPARE(node.forecast.peakBytes, 900U);
+  }
+
+  void weightsThatALoraHasReplacedDoNotMakeOthersStream() {
+    const std::vector traces{loop("1", "abcd", 5)};
+    const Situation situation{.onDevice = {filled("axyz", "1")}};
+    const NodeSchedule node = schedule(traces, situation, host(500)).nodes.at(0);
+    QCOMPARE(evictedBy(node), "a");
+    QCOMPARE(streamedOf(node, traces[0]), "");
+  }
+
+  void anIdleEncoderGivesWayToAllOfTheDenoiser() {
+    // Some of a denoiser's weights are used once, on the prompt, and all are in a single step.
+    for (const int steps : {1, 5}) {
+      NodeTrace sampler = loop("2", "cd", steps);
+      sampler.weights.push_back({"e", "2", weightBytes, weightBytes});
+      sampler.moments.push_back({Moment::Kind::Acquire, 2});
+      sampler.moments.push_back({Moment::Kind::Release, 2});
+      const std::vector traces{loop("1", "ab", 1), sampler};
+      const NodeSchedule node = schedule(traces, {}, host(400)).nodes.at(1);
+      QCOMPARE(streamedOf(node, sampler), "");
+    }
+  }
+
+  void aCudaGraphDisplacesIdleWeightsButNotItsOwn() {
+    std::vector traces{loop("1", "ab", 5, 100)};
+    traces[0].graphs = {.edgeBytes = 50, .areHeld = false};
+    const Situation situation{.onDevice = {filled("a", "1"), filled("b", "1"), filled("x", "X")}};
+    const auto within = [&](std::uint64_t bytes) {
+      const Target target{false, bytes, 10'000, {}, rates};
+      NodeSchedule node = schedule(traces, situation, target).nodes.at(0);
+      const bool hasGraph = GraphRoom(target, 0).place(traces[0], node).isAllowed;
+      return evictedBy(node) + (hasGraph ? " graph" : " eager");
+    };
+    QCOMPARE(within(550), " graph");
+    QCOMPARE(within(450), "x graph");
+    QCOMPARE(within(449), " eager");
+  }
+
+  void slabsHoldEachWeightOnceAndSpreadThemEvenly() {
+    std::mt19937 random(14);
+    constexpr std::uint64_t granule = 4096;
+    std::vector<Holding> weights;
+    for (int i = 0; i < 400; ++i)
+      weights.push_back({std::to_string(i), "F", 64 * (i % 2 == 0 ? 100 + random() % 900 : 1)});
+    const std::vector<Slab> slabs = layOutSlabs(weights, {1 << 20, granule});
+    QVERIFY(slabs.size() > 4);
+    std::multiset<int> placed;
+    for (const Slab& slab : slabs) {
+      std::uint64_t end = 0;
+      std::set<int> quarters;
+      for (const Slab::Place& place : slab.places) {
+        QCOMPARE(place.offset, end);
+        end += place.bytes;
+        quarters.insert(*placed.insert(std::stoi(place.key)) / 100);
+      }
+      QCOMPARE(quarters.size(), 4U);
+      QCOMPARE(slab.bytes, (end + granule - 1) / granule * granule);
+    }
+    QCOMPARE(placed.size(), 400U);
+    QCOMPARE(std::set(placed.begin(), placed.end()).size(), 400U);
+  }
+
+  void aMarginIsKeptAndACeilingOnlyForAWhile() {
+    const ScratchFolder folder;
+    const Lessons::Time then = std::chrono::system_clock::now();
+    Lessons(folder / "l.json").learn("KSampler", {10, 700}, 1000, then);
+    const Lessons later(folder / "l.json");
+    QCOMPARE(later.recall("KSampler", 990, then).ceilingBytes, 700U);
+    QCOMPARE(later.recall("KSampler", 2000, then).ceilingBytes, 0U);
+    const Lesson tomorrow = later.recall("KSampler", 1000, then + std::chrono::hours(24));
+    QCOMPARE(tomorrow.ceilingBytes, 0U);
+    QCOMPARE(tomorrow.marginBytes, 10U);
+    QCOMPARE(later.recall("VAEDecode", 1000, then).marginBytes, 0U);
+    writeFileAtomically(folder / "l.json", R"({"KSampler": 3)");
+    QCOMPARE(Lessons(folder / "l.json").recall("KSampler", 1000).marginBytes, 0U);
+  }
+
   void aPinnedModelStaysWhileTheNodeCanStreamAndNoLonger() {
     const std::vector traces{loop("1", "abc", 2, 50)};
-    const Situation situation{.onDevice = {{"x", "X", 100}, {"y", "Y", 100}, {"z", "Y", 100}},
+    const Situation situation{.onDevice = {filled("x", "X"), filled("y", "Y"), filled("z", "Y")},
                               .keptFiles = {{"Y"}}};
     const auto within = [&](std::uint64_t bytes) {
       return schedule(traces, situation, host(bytes)).nodes.at(0);
@@ -125,7 +231,8 @@ class PlannerTest : public QObject {
 
   void aPinnedModelDoesNotStreamToKeepAPartOfItself() {
     const std::vector traces{loop("M", "ab", 2)};
-    const Situation situation{.onDevice = {{"x", "X", 100}, {"m", "M", 100}}, .keptFiles = {{"M"}}};
+    const Situation situation{.onDevice = {filled("x", "X"), filled("m", "M")},
+                              .keptFiles = {{"M"}}};
     QCOMPARE(evictedBy(schedule(traces, situation, host(300)).nodes.at(0)), "x");
     const NodeSchedule node = schedule(traces, situation, host(200)).nodes.at(0);
     QVERIFY(evictedBy(node) == "mx" && streamedOf(node, traces[0]).empty());
@@ -142,6 +249,8 @@ class PlannerTest : public QObject {
     QCOMPARE(pinned(500, 1000), 5);
     QCOMPARE(pinned(500, 400), 1);
     QCOMPARE(pinned(5000, 10'000), 0);
+    const Target wsl{false, 500, 10'000, {}, rates, /*pinsWeights=*/false};
+    QVERIFY(schedule(traces, {}, wsl).pinned.empty());
   }
 
   void theLadderTakesTheMildestStepsThatFit() {

@@ -3,6 +3,7 @@
 #include "engine/memory/residency.h"
 #include "engine/models/model.h"
 #include "engine/models/vae/tiling.h"
+#include "engine/ops/best_fit_heap.h"
 #include "engine/ops/page_pool.h"
 #include "tests/parity/seeded_models.h"
 #include "tests/support/suite.h"
@@ -52,6 +53,21 @@ class MemoryTest : public QObject {
         QVERIFY(std::ranges::all_of(totals, [](float sum) { return std::abs(sum - 1) < 1e-6; }));
       }
     }
+  }
+
+  void aBlockTakesTheSmallestHoleThatFitsAndHolesJoin() {
+    BestFitHeap heap;
+    for (const std::uint64_t bytes : {30, 5, 10, 5, 20}) heap.allocate(bytes);
+    heap.free(0, 30);
+    heap.free(35, 10);
+    QCOMPARE(heap.allocate(10), 35U);
+    QCOMPARE(heap.allocate(31), 70U);
+    heap.free(35, 10);
+    heap.free(30, 5);
+    QCOMPARE(heap.allocate(45), 0U);
+    heap.free(70, 31);
+    QCOMPARE(heap.takeExtent(), 101U);
+    QCOMPARE(heap.takeExtent(), 70U);
   }
 
   void resultsAreKeptByRecentUseWithinTheLimit() {

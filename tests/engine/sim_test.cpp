@@ -5,6 +5,7 @@
 #include "engine/sim/sim_backend.h"
 #include "tests/engine/comparison.h"
 #include "tests/parity/seeded_models.h"
+#include "tests/parity/test_nodes.h"
 #include "tests/parity/workbench.h"
 #include "tests/support/hello_graph.h"
 
@@ -42,6 +43,17 @@ class SimTest : public QObject {
     graph.nodes["5"].inputs["steps"] = 2;
     graph.nodes["5"].inputs["sampler_name"] = "euler_ancestral";
     return graph;
+  }
+
+  // Eight blocks of 256 KiB, of which the dry run sees those in `traced`.
+  Graph blockGraph(const std::string& file, const std::string& traced) const {
+    writeBlocks(models_ / file, 8, 256);
+    return {.nodes = {{"1",
+                       {.type = "BlockStack",
+                        .inputs = {{"file", Value((models_ / file).string())},
+                                   {"order", Value(traced)},
+                                   {"real_order", Value("abcdefgh")},
+                                   {"rounds", 4}}}}}};
   }
 
  private slots:
@@ -125,6 +137,38 @@ class SimTest : public QObject {
     const Outcome again = bench.run(graph, {"6"});
     QVERIFY(again.nodesRun() == std::vector<NodeId>{"6"});
     VERIFY_CLOSE(again.tensors.at("6"), whole.tensors.at("6"), 0);
+  }
+
+  void aNodeIsHeldToItsForecastAndWhatItTookBeyondItIsRemembered() {
+    const Graph graph = blockGraph("unforeseen", "a");
+    const auto inNewWorker = [&] {
+      return Workbench(*backend_, *tokenizers_, models_.path()).run(graph, {"1"});
+    };
+    const Outcome first = inNewWorker();
+    VERIFY_CONTAINS(first.messages(), "An allocation failed");
+    const Outcome second = inNewWorker();
+    QCOMPARE(second.messages(), "");
+    QCOMPARE(second.all<Forecast>().at(0).peakBytes, first.report.peakBytes);
+    VERIFY_CLOSE(second.tensors.at("1"), first.tensors.at("1"), 0);
+  }
+
+  void memoryThatOnlySeemsFreeIsGivenUpLittleByLittleAndOnlyOnce() {
+    const Graph graph = blockGraph("promised", "abcdefgh");
+    AdjustedBackend backend(*backend_);
+    const auto lift = qScopeGuard([&] { backend_->setLimit(UINT64_MAX, UINT64_MAX); });
+    const auto inNewWorker = [&] {
+      return Workbench(backend, *tokenizers_, models_.path()).run(graph, {"1"});
+    };
+    const Outcome roomy = inNewWorker();
+    backend.hiddenCap = roomy.report.peakBytes - 1;
+    const Outcome first = inNewWorker();
+    VERIFY_CONTAINS(first.messages(), "An allocation failed");
+    const Outcome second = inNewWorker();
+    QCOMPARE(second.messages(), "");
+    const NodeForecast node = second.all<Forecast>().at(0).nodes.at(0);
+    QVERIFY(node.streamedBytes > 0);
+    QVERIFY(node.residentBytes > node.streamedBytes);
+    VERIFY_CLOSE(second.tensors.at("1"), roomy.tensors.at("1"), 0);
   }
 
   void allocationsThatNeverSucceedEndInARefusal() {

@@ -37,6 +37,8 @@ class AdjustedBackend final : public Backend {
   void setLimit(std::uint64_t capBytes, std::uint64_t expectedBytes) override {
     real_.setLimit(std::min(capBytes, hiddenCap), expectedBytes);
   }
+  Tensor slab(std::uint64_t bytes) override { return real_.slab(bytes); }
+  bool pinsWeights() const override { return real_.pinsWeights(); }
   Tensor pinnedBuffer(std::uint64_t bytes) override { return real_.pinnedBuffer(bytes); }
   bool capturesGraphs() const override { return real_.capturesGraphs(); }
   std::unique_ptr<DeviceGraph> capture(const std::function<void()>& work) override {
