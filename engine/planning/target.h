@@ -19,10 +19,14 @@ struct Rates {
   bool overlaps = false;  // Whether the host, the bus and the device work at the same time.
   // Memory at its first touch, which in a virtual machine is slow. Not measured for a GPU.
   double freshBytes = 1e12;
+  // Assumed of the disk that holds scratch files, which is never measured.
+  static constexpr double scratchBytes = 1e9;
 
+  // The device waits while feature maps are copied.
   double computeSeconds(const Work& work) const {
     return work.matrixFlops / matrixFlops + work.convolutionFlops / convolutionFlops +
-           work.attentionFlops / attentionFlops + work.bytes / bytes;
+           work.attentionFlops / attentionFlops + work.bytes / bytes + work.busBytes / busBytes +
+           work.scratchBytes / scratchBytes;
   }
 
   double seconds(const Work& work, double fromDisk, double overBus) const {

@@ -11,6 +11,8 @@ struct Work {
   double attentionFlops = 0;
   double bytes = 0;  // Read and written.
   double operations = 0;
+  double busBytes = 0;      // Of feature maps, between the host and the device,
+  double scratchBytes = 0;  // and to or from scratch files.
 
   void add(const Work& other, double times = 1) {
     matrixFlops += times * other.matrixFlops;
@@ -18,6 +20,8 @@ struct Work {
     attentionFlops += times * other.attentionFlops;
     bytes += times * other.bytes;
     operations += times * other.operations;
+    busBytes += times * other.busBytes;
+    scratchBytes += times * other.scratchBytes;
   }
 };
 
