@@ -256,19 +256,13 @@ void JobRun::stepDown(std::size_t index, int failures) {
   if (!mayBeOurs) warn(step.id, "An allocation failed, so the run went on with a new plan.");
 }
 
-// What tiling changed is not cached, since a run with more memory must not be given it.
 void JobRun::keepResult(std::size_t index) {
   JobStep& step = steps_[index];
   for (const Measure& measure : plan_.steps.at(index).plan.schedule.forecast.measures) {
-    if (measure.kind == "tile" || measure.kind == "evict_pinned")
+    if (measure.kind == "evict_pinned")
       warn(step.id, formatted("{}: {}.", measure.action, measure.reason));
-    if (measure.kind == "tile") approximate_.insert(index);
   }
-  for (const auto& [input, source] : step.sources) {
-    if (approximate_.contains(source.step)) approximate_.insert(index);
-  }
-  if (plan_.cachesResults && !step.spec->isOutput && !approximate_.contains(index))
-    workshop_.results.insert(step.key, step.result);
+  if (plan_.cachesResults && !step.spec->isOutput) workshop_.results.insert(step.key, step.result);
   releaseInputs(step, steps_);
   if (step.readers == 0) step.result.reset();
 }

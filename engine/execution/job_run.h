@@ -36,7 +36,6 @@ class JobRun {
   JobFinished& report_;
   std::stop_token stop_;
   std::vector<JobStep> steps_;
-  std::set<std::size_t> approximate_;  // Tiled, or made from something that was.
   std::optional<SharedJob> shared_;
   JobPlan plan_;
   bool forecastHeld_ = true;  // No allocation has failed.

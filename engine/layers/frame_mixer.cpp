@@ -25,8 +25,24 @@ Tensor FrameMixer::forward(RunContext& run, const Tensor& x, std::int64_t frames
   h = convolution1_.forward(lease, h);
   h = norm2_.forward(lease, h, time_ ? time_->forward(lease, time) : Tensor());
   h = convolution2_.forward(lease, h);
-  const Tensor share = ops::activate(lease[factor_] * sign_, Activation::Sigmoid);
+  const Tensor share = shareOfChange(lease);
   return ops::addProduct(x, ops::reshape(h, x.shape()), share);
+}
+
+FeatureMap FrameMixer::forward(RunContext& run, const FeatureMap& x) const {
+  const Lease lease = run.lease(weights_);
+  FeatureMap h = norm1_.forward(lease, x, maps::Batch::Frames);
+  h = convolution1_.forward(lease, h);
+  h = norm2_.forward(lease, h, maps::Batch::Frames);
+  h = convolution2_.deferred(lease, h);
+  const auto mix = [share = shareOfChange(lease)](const Tensor& rows, const Tensor& change) {
+    return ops::addProduct(rows, change, share);
+  };
+  return x.mapped(h, mix).stored();
+}
+
+Tensor FrameMixer::shareOfChange(const Lease& lease) const {
+  return ops::activate(lease[factor_] * sign_, Activation::Sigmoid);
 }
 
 }  // namespace gesso

@@ -23,8 +23,12 @@ class FrameMixer {
   // x and result: [videos · frames, height, width, channels]; time: [1 or videos, timeWidth].
   Tensor forward(RunContext& run, const Tensor& x, std::int64_t frames,
                  const Tensor& time = {}) const;
+  // For a block that takes no timestep. The batch is the frames of one video.
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const;
 
  private:
+  Tensor shareOfChange(const Lease& lease) const;
+
   GroupNorm norm1_;
   Convolution convolution1_;
   GroupNorm norm2_;

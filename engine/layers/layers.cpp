@@ -58,6 +58,18 @@ Tensor Linear::forward(const Lease& lease, const Tensor& x, const Tensor& residu
   return withSidePaths(lease, *weight_, x, std::move(y));
 }
 
+FeatureMap Linear::deferred(const Lease& lease, const FeatureMap& x,
+                            const FeatureMap& residual) const {
+  return x.mapped(residual, [this, &lease, weight = Tensor(), bias = Tensor()](
+                                const Tensor& rows, const Tensor& added) mutable {
+    if (!weight.defined()) {
+      bias = lease[bias_];
+      weight = lease.packedFor(weight_, rows);
+    }
+    return withSidePaths(lease, *weight_, rows, ops::linear(rows, weight, bias, added));
+  });
+}
+
 Convolution::Convolution(const WeightSource& source, std::int64_t in,
                          ops::ConvolutionGeometry geometry)
     : weight_(
@@ -74,6 +86,26 @@ Tensor Convolution::forward(const Lease& lease, const Tensor& x, const Tensor& r
   Tensor y = ops::convolution(x, lease.packedFor(weight_, x, geometry_), lease[bias_], geometry_,
                               residual);
   return withSidePaths(lease, *weight_, x, std::move(y), geometry_);
+}
+
+FeatureMap Convolution::deferred(const Lease& lease, const FeatureMap& x,
+                                 const FeatureMap& residual) const {
+  auto convolve = [this, &lease, weight = Tensor(), bias = Tensor()](const Tensor& rows,
+                                                                     const Tensor& added) mutable {
+    if (!weight.defined()) {
+      bias = lease[bias_];
+      weight = lease.packedFor(weight_, rows, geometry_);
+    }
+    return withSidePaths(lease, *weight_, rows,
+                         ops::convolution(rows, weight, bias, geometry_, added), geometry_);
+  };
+  const bool isOverFrames = weight_->shape[3] == 1;
+  if (!isOverFrames) return maps::convolution(x, residual, geometry_, convolve);
+  return x.mapped(residual, [convolve](const Tensor& rows, const Tensor& added) mutable {
+    return ops::reshape(
+        convolve(maps::framesAsRows(rows), added.defined() ? maps::framesAsRows(added) : added),
+        rows.shape());
+  });
 }
 
 GroupNorm::GroupNorm(const WeightSource& source, std::int64_t channels,

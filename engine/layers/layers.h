@@ -4,12 +4,13 @@
 #include <utility>
 #include <vector>
 
-#include "engine/memory/run_context.h"
-#include "engine/ops/normalization.h"
-#include "engine/ops/weighted.h"
+#include "engine/layers/map_operators.h"
 #include "engine/weights/weight_source.h"
 
 // Leaf layers. Each holds handles, and reads them through the lease of the block it is in.
+//
+// On a FeatureMap, each takes its weights once for all the bands. forward() stores its result.
+// deferred() does not, so its result must be stored or used up while the lease lives.
 namespace gesso {
 
 enum class Bias : std::uint8_t { Present, Absent };
@@ -31,6 +32,12 @@ class Linear {
   std::int64_t outputs() const { return weight_->shape.front(); }
 
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
+  FeatureMap deferred(const Lease& lease, const FeatureMap& x,
+                      const FeatureMap& residual = {}) const;
+  FeatureMap forward(const Lease& lease, const FeatureMap& x,
+                     const FeatureMap& residual = {}) const {
+    return deferred(lease, x, residual).stored();
+  }
 
  private:
   Weight weight_;
@@ -42,16 +49,25 @@ class Convolution {
  public:
   Convolution(const WeightSource& source, std::int64_t in, ops::ConvolutionGeometry geometry = {});
 
+  Convolution(Weight weight, Weight bias, ops::ConvolutionGeometry geometry = {})
+      : weight_(std::move(weight)), bias_(std::move(bias)), geometry_(geometry) {}
+
   // 3×1, as over the frames of [videos, frames, pixels, channels].
   static Convolution overRows(const WeightSource& source, std::int64_t channels);
 
+  std::int64_t inChannels() const { return weight_->shape[1]; }
   std::int64_t outChannels() const { return weight_->shape.front(); }
 
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& residual = {}) const;
+  // One from overRows() takes the map's batch as the frames of one video.
+  FeatureMap deferred(const Lease& lease, const FeatureMap& x,
+                      const FeatureMap& residual = {}) const;
+  FeatureMap forward(const Lease& lease, const FeatureMap& x,
+                     const FeatureMap& residual = {}) const {
+    return deferred(lease, x, residual).stored();
+  }
 
  private:
-  Convolution(Weight weight, Weight bias) : weight_(std::move(weight)), bias_(std::move(bias)) {}
-
   Weight weight_;
   Weight bias_;
   ops::ConvolutionGeometry geometry_;
@@ -64,6 +80,11 @@ class GroupNorm {
 
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& shift = {}) const {
     return ops::groupNorm(x, lease[weight_], lease[bias_], options_, shift);
+  }
+  // The result is not stored, and needs the lease no longer.
+  FeatureMap forward(const Lease& lease, const FeatureMap& x,
+                     maps::Batch batch = maps::Batch::Pictures) const {
+    return maps::groupNorm(x, lease[weight_], lease[bias_], options_, batch);
   }
 
  private:
@@ -118,7 +139,7 @@ class Standalone {
   const WeightGroup& weights() const { return weights_; }
 
   template <typename... Inputs>
-  Tensor forward(RunContext& run, const Inputs&... inputs) const {
+  auto forward(RunContext& run, const Inputs&... inputs) const {
     return layer_.forward(run.lease(weights_), inputs...);
   }
 

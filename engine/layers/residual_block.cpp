@@ -24,4 +24,12 @@ Tensor ResidualBlock::forward(RunContext& run, const Tensor& x, const Tensor& ti
   return convolution2_.forward(lease, h, shortcut_ ? shortcut_->forward(lease, x) : x);
 }
 
+FeatureMap ResidualBlock::forward(RunContext& run, const FeatureMap& x) const {
+  const Lease lease = run.lease(weights_);
+  FeatureMap h = convolution1_.forward(lease, norm1_.forward(lease, x));
+  run.throwIfCancelled();
+  h = norm2_.forward(lease, h);
+  return convolution2_.forward(lease, h, shortcut_ ? shortcut_->deferred(lease, x) : x);
+}
+
 }  // namespace gesso

@@ -33,6 +33,8 @@ class ResidualBlock {
 
   // x: [batch, height, width, in]; time: [1 or batch, timeWidth], already through its SiLU.
   Tensor forward(RunContext& run, const Tensor& x, const Tensor& time = {}) const;
+  // For a block that takes no timestep.
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const;
 
  private:
   GroupNorm norm1_;

@@ -8,7 +8,8 @@
 namespace gesso {
 namespace {
 
-Measure named(Split split, std::int64_t parts) {
+Measure named(Split split, const NodeTrace& trace) {
+  const std::int64_t parts = trace.splits[split];
   switch (split) {
     case Split::Layers:
       return {"by_layer", "Streams a layer at a time, not a block"};
@@ -26,15 +27,13 @@ Measure named(Split split, std::int64_t parts) {
       return {"split_batch", formatted("Splits the batch into {} parts", parts)};
     case Split::Guidance:
       return {"split_guidance", "Runs the prompts one after the other"};
-    case Split::Frames:
-      // Tiles in time, and reported as those are.
-      return {"tile", formatted("Decodes each video in {} parts, which can flicker where they meet",
-                                parts)};
-    case Split::Tiles:
+    case Split::Bands:
+      return {"bands", formatted("Works a layer at a time, in up to {} bands of rows", parts)};
+    case Split::Disk:
       break;
   }
-  return {"tile",
-          formatted("Works in tiles, {} along the longer side, which can shift colours", parts)};
+  return {"disk", formatted("Keeps feature maps in scratch files, reading and writing {}",
+                            formatBytes(static_cast<std::uint64_t>(trace.work().scratchBytes)))};
 }
 
 class Ladder {
@@ -93,14 +92,17 @@ class Ladder {
     const NodeTrace& whole = traced(without);
     const Replay needs = leanestReplay(whole, target_);
     const bool onDevice = needs.peakBytes > budgetOf(whole, target_);
-    Measure measure = named(split, splits[split]);
+    Measure measure = named(split, traced(splits));
     measure.reason =
         onDevice
             ? formatted("it would need {} otherwise, and {}", formatBytes(needs.peakBytes),
                         describeBudget(whole, target_))
             : formatted("it would need {} of host memory otherwise, and the budget is {}",
                         formatBytes(needs.hostPeakBytes), formatBytes(target_.hostBudgetBytes));
-    measure.seconds = std::max(secondsOf(traced(splits)) - secondsOf(whole), 0.0);
+    // Only bands use the disk, whose time is in a measure of its own.
+    Splits with = splits;
+    if (split == Split::Bands) with[Split::Disk] = 1;
+    measure.seconds = std::max(secondsOf(traced(with)) - secondsOf(whole), 0.0);
     return measure;
   }
 

@@ -5,7 +5,8 @@
 
 namespace gesso {
 
-// The ways to make a node smaller, in the order in which they are tried.
+// The ways to make a node smaller, in the order in which they are tried. None may change a
+// result by more than rounding.
 enum class Split : std::uint8_t {
   Layers,     // A block's weights are held one layer at a time.
   Recompute,  // Training computes a block again in place of keeping its activations,
@@ -13,12 +14,12 @@ enum class Split : std::uint8_t {
   Tokens,  // Cross-attention and feed-forward layers take some tokens at a time.
   Batch,   // The model takes some of the pictures at a time,
   Guidance,  // and one prompt at a time.
-  Frames,    // The VAE takes some of a video's frames at a time,
-  Tiles,     // and overlapping tiles. Only these two change more than rounding.
+  Bands,  // A VAE or an upscaler takes each layer some rows at a time, with its maps on the host,
+  Disk,   // or with 2 in scratch files.
 };
 
-inline constexpr std::array allSplits{Split::Layers, Split::Recompute, Split::State,  Split::Tokens,
-                                      Split::Batch,  Split::Guidance,  Split::Frames, Split::Tiles};
+inline constexpr std::array allSplits{Split::Layers, Split::Recompute, Split::State, Split::Tokens,
+                                      Split::Batch,  Split::Guidance,  Split::Bands, Split::Disk};
 
 // How many parts each kind of work is cut into.
 class Splits {

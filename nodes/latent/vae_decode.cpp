@@ -50,8 +50,8 @@ NodeType vaeDecode() {
 NodeType vaeDecodeTiled() {
   return {{.id = "VAEDecodeTiled",
            .title = "VAE Decode (Tiled)",
-           .summary = "Decodes in tiles of your choice. VAE Decode is faster, and tiles by itself "
-                      "when memory is short.",
+           .summary = "Decodes in tiles of your choice, which changes the result. VAE Decode is "
+                      "exact, and fits as small a budget.",
            .inputs = {samples, vae, tileSize, overlap, temporalSize, temporalOverlap},
            .outputs = {image}},
           tiled};

@@ -48,8 +48,8 @@ NodeType vaeEncode() {
 NodeType vaeEncodeTiled() {
   return {{.id = "VAEEncodeTiled",
            .title = "VAE Encode (Tiled)",
-           .summary = "Encodes in tiles of your choice. VAE Encode is faster, and tiles by itself "
-                      "when memory is short.",
+           .summary = "Encodes in tiles of your choice, which changes the result. VAE Encode is "
+                      "exact, and fits as small a budget.",
            .inputs = {pixels, vae, tileSize, overlap, temporalSize, temporalOverlap},
            .outputs = {latent}},
           tiled};

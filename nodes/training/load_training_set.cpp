@@ -225,7 +225,7 @@ class SetLoader {
       tensors.push_back(
           {std::to_string(tensors.size()), latent.shape(), [&latent] { return latent; }});
     }
-    if (DryRun::isActive() || run_.parts(Split::Tiles, 2) > 1) return;
+    if (DryRun::isActive()) return;
     try {
       replaceFile(cachePath(fields),
                   [&](const ByteSink& write) { writeTensorFile(tensors, {}, write); });

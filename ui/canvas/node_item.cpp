@@ -54,7 +54,7 @@ QString NodeItem::forecastBadge() const {
   QString text =
       tr("needs %1 · %2")
           .arg(toQt(formatBytes(forecast_->peakBytes)), formatDuration(forecast_->seconds));
-  if (takes("tile")) return text + tr(" · tiled");
+  if (takes("bands")) return text + tr(" · in bands");
   if (takes("chunk") || takes("split_batch") || takes("split_guidance"))
     return text + tr(" · split");
   return forecast_->streamedBytes > 0 ? text + tr(" · streamed") : text;

@@ -114,7 +114,7 @@ std::vector<NoteList::Note> ForecastView::notes() const {
     QStringList actions;
     for (const Measure& measure : node.measures) {
       actions << toQt(measure.action) + '.';
-      note.isWarning = note.isWarning || measure.kind == "tile" || measure.kind == "evict_pinned";
+      note.isWarning = note.isWarning || measure.kind == "disk" || measure.kind == "evict_pinned";
     }
     note.detail = actions.join(' ');
     notes.push_back(std::move(note));

@@ -1,21 +1,17 @@
 #include "engine/models/taesd/tiny_coder.h"
 
 #include "engine/ops/convolutional.h"
-#include "engine/ops/resample.h"
 
 namespace gesso {
 
-TinyCoder::Layer::Layer(const WeightSource& source, std::int64_t in, std::int64_t out, bool hasBias)
-    : weight(source.require("weight", {out, in, 3, 3}, WeightForm::Convolution)),
-      bias(hasBias ? source.require("bias", {out}) : nullptr),
+TinyCoder::Layer::Layer(const WeightSource& source, std::int64_t in, std::int64_t out, bool hasBias,
+                        std::int64_t stride)
+    : convolution([&] {
+        Weight weight = source.require("weight", {out, in, 3, 3}, WeightForm::Convolution);
+        return Convolution(std::move(weight), hasBias ? source.require("bias", {out}) : nullptr,
+                           {.stride = stride});
+      }()),
       weights(source.group()) {}
-
-Tensor TinyCoder::Layer::forward(RunContext& run, const Tensor& x, std::int64_t stride,
-                                 const Tensor& residual) const {
-  const Lease lease = run.lease(weights);
-  const ops::ConvolutionGeometry geometry{.stride = stride};
-  return ops::convolution(x, lease.packedFor(weight, x, geometry), lease[bias], geometry, residual);
-}
 
 // Tensors are named by their place in one sequence, in which steps with no weights count too.
 TinyCoder::TinyCoder(const Path& path, Direction direction)
@@ -27,7 +23,9 @@ TinyCoder::TinyCoder(const Path& path, Direction direction)
   const std::int64_t in = decodes_ ? (source / place).size("weight", 1) : 3;
   for (int level = 0; level < 4; ++level) {
     if (decodes_ && level > 0) ++place;
-    levels_.push_back({Layer(source / place++, level == 0 ? in : width, width, level == 0)});
+    const std::int64_t stride = !decodes_ && level > 0 ? 2 : 1;
+    levels_.push_back(
+        {Layer(source / place++, level == 0 ? in : width, width, level == 0, stride)});
     if (decodes_ && level == 0) ++place;
     const bool isAtFullSize = level == (decodes_ ? 3 : 0);
     for (int block = 0; block < (isAtFullSize ? 1 : 3); ++block, ++place) {
@@ -40,22 +38,23 @@ TinyCoder::TinyCoder(const Path& path, Direction direction)
 }
 
 std::int64_t TinyCoder::latentChannels() const {
-  return decodes_ ? levels_.front().entry.weight->shape[1] : levels_.back().entry.weight->shape[0];
+  return decodes_ ? levels_.front().entry.convolution.inChannels()
+                  : levels_.back().entry.convolution.outChannels();
 }
 
-Tensor TinyCoder::forward(RunContext& run, const Tensor& x) const {
-  Tensor h = decodes_ ? ops::softClamp(x, 3) : x;
+FeatureMap TinyCoder::forward(RunContext& run, const FeatureMap& x) const {
+  FeatureMap h =
+      decodes_ ? x.mapped([](const Tensor& rows) { return ops::softClamp(rows, 3); }) : x;
   for (const Level& level : levels_) {
     const bool isFirst = &level == &levels_.front();
-    const bool resizes = !isFirst && &level != &levels_.back();
-    if (resizes && decodes_) h = ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2));
-    h = level.entry.forward(run, h, resizes && !decodes_ ? 2 : 1);
-    if (isFirst && decodes_) h = ops::rectify(h);
+    if (decodes_ && !isFirst && &level != &levels_.back()) h = maps::resizeNearest(h, 2);
+    h = level.entry.forward(run, h);
+    if (isFirst && decodes_) h = maps::rectify(h);
     for (std::size_t first = 0; first < level.layers.size(); first += 3) {
-      Tensor change = h;
+      FeatureMap change = h;
       for (std::size_t i = 0; i < 3; ++i) {
-        change = level.layers[first + i].forward(run, change, 1, i == 2 ? h : Tensor());
-        change = ops::rectify(change);
+        change = level.layers[first + i].forward(run, change, i == 2 ? h : FeatureMap());
+        change = maps::rectify(change);
       }
       h = std::move(change);
     }

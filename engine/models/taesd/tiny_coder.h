@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "engine/memory/run_context.h"
-#include "engine/weights/weight_source.h"
+#include "engine/layers/layers.h"
 
 namespace gesso {
 
@@ -18,18 +17,23 @@ class TinyCoder {
 
   std::int64_t latentChannels() const;
 
-  // Between pixels from 0 to 1 and a latent at the model's scale, which is not a VAE's. Both are
-  // [batch, height, width, channels] on the compute device.
-  Tensor forward(RunContext& run, const Tensor& x) const;
+  // Between pixels from 0 to 1 and a latent at the model's scale, which is not a VAE's.
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const;
+  // The same, never in bands. Both are [batch, height, width, channels] on the compute device.
+  Tensor forward(RunContext& run, const Tensor& x) const {
+    return forward(run, FeatureMap(run, x)).whole();
+  }
 
  private:
   struct Layer {
-    Layer(const WeightSource& source, std::int64_t in, std::int64_t out, bool hasBias);
-    Tensor forward(RunContext& run, const Tensor& x, std::int64_t stride = 1,
-                   const Tensor& residual = {}) const;
+    Layer(const WeightSource& source, std::int64_t in, std::int64_t out, bool hasBias,
+          std::int64_t stride = 1);
+    FeatureMap forward(RunContext& run, const FeatureMap& x,
+                       const FeatureMap& residual = {}) const {
+      return convolution.forward(run.lease(weights), x, residual);
+    }
 
-    Weight weight;
-    Weight bias;
+    Convolution convolution;
     WeightGroup weights;
   };
 

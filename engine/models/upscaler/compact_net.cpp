@@ -2,7 +2,6 @@
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/convolutional.h"
-#include "engine/ops/resample.h"
 
 namespace gesso {
 
@@ -22,15 +21,21 @@ CompactNet::CompactNet(const WeightSource& source) {
     throw source.error("its last layer does not give a square of RGB pixels");
 }
 
-Tensor CompactNet::forward(RunContext& run, const Tensor& x) const {
-  Tensor h = x;
+FeatureMap CompactNet::forward(RunContext& run, const FeatureMap& x) const {
+  FeatureMap h = x;
   for (const Stage& stage : stages_) {
     const Lease lease = run.lease(stage.weights);
-    h = stage.layer.forward(lease, h);
-    if (stage.slopes) h = ops::rectify(h, lease[stage.slopes]);
+    h = stage.layer.deferred(lease, h);
+    if (stage.slopes) {
+      h = h.mapped([slopes = lease[stage.slopes]](const Tensor& rows) {
+        return ops::rectify(rows, slopes);
+      });
+    }
+    h = h.stored();
   }
-  h = ops::channelsToPixels(h, scale_);
-  return h + ops::resizeNearest(x, h.size(1), h.size(2));
+  h = maps::enlarged(h, scale_,
+                     [this](const Tensor& rows) { return ops::channelsToPixels(rows, scale_); });
+  return h.mapped(maps::resizeNearest(x, scale_), std::plus());
 }
 
 }  // namespace gesso

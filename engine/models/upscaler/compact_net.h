@@ -11,7 +11,7 @@ class CompactNet final : public Upscaler {
   explicit CompactNet(const WeightSource& source);
 
   std::int64_t scale() const override { return scale_; }
-  Tensor forward(RunContext& run, const Tensor& x) const override;
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const override;
 
  private:
   struct Stage {

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "engine/ops/arithmetic.h"
-#include "engine/ops/convolutional.h"
-#include "engine/ops/resample.h"
 
 namespace gesso {
 namespace {
@@ -16,6 +14,13 @@ constexpr std::size_t mostDoublers = 4;
 void requireChannels(const WeightSource& source, std::int64_t channels) {
   if (const std::int64_t given = source.size("weight", 0); given != channels)
     throw source.error(formatted("the layer gives {} channels, expected {}", given, channels));
+}
+
+FeatureMap withChange(const FeatureMap& x, const FeatureMap& change) {
+  const auto add = [](const Tensor& a, const Tensor& b) {
+    return ops::addScaled(a, b, residualScale);
+  };
+  return x.mapped(change, add).stored();
 }
 
 }  // namespace
@@ -32,18 +37,18 @@ RrdbNet::DenseBlock::DenseBlock(const WeightSource& source, std::int64_t channel
   weights_ = source.group();
 }
 
-Tensor RrdbNet::DenseBlock::forward(RunContext& run, const Tensor& x) const {
+FeatureMap RrdbNet::DenseBlock::forward(RunContext& run, const FeatureMap& x) const {
   const Lease lease = run.lease(weights_);
-  Tensor all = x;
-  Tensor second;
+  FeatureMap all = x;
+  FeatureMap second;
   for (std::size_t i = 0; i < 4; ++i) {
-    Tensor grown = ops::rectify(layers_[i].forward(lease, all), leak);
+    FeatureMap grown = maps::rectify(layers_[i].forward(lease, all), leak);
     if (shortcut_ && i == 1) second = grown = shortcut_->forward(lease, x, grown);
-    if (shortcut_ && i == 3) grown = grown + second;
-    all = ops::concat(all, grown, 3);
+    if (shortcut_ && i == 3) grown = grown.mapped(second, std::plus());
+    all = all.mapped(grown, [](const Tensor& a, const Tensor& b) { return ops::concat(a, b, 3); });
   }
-  all = layers_.back().forward(lease, all);
-  return ops::addScaled(x, all, residualScale);
+  all = layers_.back().deferred(lease, all);
+  return withChange(x, all);
 }
 
 RrdbNet::RrdbNet(const WeightSource& source, const RrdbNames& names) {
@@ -81,26 +86,26 @@ RrdbNet::RrdbNet(const WeightSource& source, const RrdbNames& names) {
   if (scale() == 0) throw source.error("it would shrink the picture");
 }
 
-Tensor RrdbNet::forwardTrunk(RunContext& run, const Tensor& features) const {
-  Tensor h = features;
+FeatureMap RrdbNet::forwardTrunk(RunContext& run, const FeatureMap& features) const {
+  FeatureMap h = features;
   for (std::size_t first = 0; first < blocks_.size(); first += 3) {
-    Tensor change = h;
+    FeatureMap change = h;
     for (std::size_t i = first; i < first + 3; ++i) change = blocks_[i].forward(run, change);
-    h = ops::addScaled(h, change, residualScale);
+    h = withChange(h, change);
   }
   return afterBlocks_->forward(run, h, features);
 }
 
-Tensor RrdbNet::forward(RunContext& run, const Tensor& x) const {
-  Tensor h = forwardTrunk(run, input_->forward(run, ops::pixelsToChannels(x, fold_)));
+FeatureMap RrdbNet::forward(RunContext& run, const FeatureMap& x) const {
+  FeatureMap h = forwardTrunk(run, input_->forward(run, maps::pixelsToChannels(x, fold_)));
   // One step a statement, so that no more than two maps of the full size are ever held.
   for (const Layer& doubler : doublers_) {
-    h = ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2));
+    h = maps::resizeNearest(h, 2);
     h = doubler.forward(run, h);
-    h = ops::rectify(h, leak);
+    h = maps::rectify(h, leak);
   }
   h = atFullSize_->forward(run, h);
-  h = ops::rectify(h, leak);
+  h = maps::rectify(h, leak);
   return output_->forward(run, h);
 }
 

@@ -16,13 +16,13 @@ class RrdbNet final : public Upscaler {
 
   std::int64_t scale() const override { return (std::int64_t{1} << doublers_.size()) / fold_; }
   std::int64_t sideMultiple() const override { return fold_ > 1 ? 4 : 1; }
-  Tensor forward(RunContext& run, const Tensor& x) const override;
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const override;
 
  private:
   class DenseBlock {
    public:
     DenseBlock(const WeightSource& source, std::int64_t channels, const char* layerSuffix);
-    Tensor forward(RunContext& run, const Tensor& x) const;
+    FeatureMap forward(RunContext& run, const FeatureMap& x) const;
 
    private:
     std::vector<Convolution> layers_;
@@ -32,7 +32,7 @@ class RrdbNet final : public Upscaler {
 
   using Layer = Standalone<Convolution>;
 
-  Tensor forwardTrunk(RunContext& run, const Tensor& features) const;
+  FeatureMap forwardTrunk(RunContext& run, const FeatureMap& features) const;
 
   std::int64_t fold_ = 1;
   std::optional<Layer> input_;

@@ -17,20 +17,11 @@ Tensor upscaleTile(RunContext& run, const Upscaler& upscaler, Tensor tile) {
   const std::int64_t multiple = upscaler.sideMultiple();
   for (const int side : {1, 2})
     tile = ops::extended(tile, side, (tile.size(side) + multiple - 1) / multiple * multiple);
-  tile = ops::toHost(upscaler.forward(run, run.place(tile, Upscaler::precision)));
+  const std::int64_t tallest = tile.size(1) * upscaler.scale();
+  tile = upscaler.forward(run, FeatureMap::input(run, tile, Upscaler::precision, tallest)).toHost();
   for (const int side : {1, 2})
     tile = ops::slice(tile, side, 0, sides[side - 1] * upscaler.scale());
   return ops::clamp(tile, 0, 1);
-}
-
-TileGrid gridFor(RunContext& run, std::int64_t longerSide) {
-  constexpr std::int64_t usualTile = 512;
-  constexpr std::int64_t overlap = 32;
-  // With the most parts, tiles are twice as long as their overlap.
-  const std::int64_t parts = run.parts(Split::Tiles, (longerSide - 1) / overlap);
-  const std::int64_t side =
-      std::min(usualTile, (longerSide + (parts - 1) * overlap + parts - 1) / parts);
-  return {.height = side, .width = side, .overlap = overlap};
 }
 
 }  // namespace
@@ -46,8 +37,7 @@ std::shared_ptr<const Upscaler> loadUpscaler(const Path& path) {
 
 Tensor upscalePictures(RunContext& run, const Upscaler& upscaler, const Tensor& pixels,
                        const std::function<void(std::int64_t, std::int64_t)>& progress) {
-  TileGrid grid = gridFor(run, std::max(pixels.size(1), pixels.size(2)));
-  grid.outPerCell = upscaler.scale();
+  const TileGrid grid{.height = 512, .width = 512, .overlap = 32, .outPerCell = upscaler.scale()};
   const std::int64_t tiles = pixels.size(0) * grid.count(pixels);
   std::int64_t done = 0;
   progress(done, tiles);

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/memory/run_context.h"
+#include "engine/layers/feature_map.h"
 
 namespace gesso {
 
@@ -20,15 +20,15 @@ class Upscaler {
   virtual std::int64_t scale() const = 0;
   // The sides that it takes are multiples of this.
   virtual std::int64_t sideMultiple() const { return 1; }
-  // x and result: [batch, height, width, 3] on the compute device, from about 0 to 1.
-  virtual Tensor forward(RunContext& run, const Tensor& x) const = 0;
+  // x and result: RGB, from about 0 to 1.
+  virtual FeatureMap forward(RunContext& run, const FeatureMap& x) const = 0;
 };
 
 // Checks every tensor's name and shape. The Error names any other architecture that it knows.
 std::shared_ptr<const Upscaler> loadUpscaler(const Path& path);
 
-// `pixels` and the result are RGB on the host. It works in ComfyUI's tiles, or in smaller ones if
-// the plan needs them, and tells `progress` before the first and after each.
+// `pixels` and the result are RGB on the host. It works in ComfyUI's tiles, whatever the
+// budget, and tells `progress` before the first and after each.
 Tensor upscalePictures(RunContext& run, const Upscaler& upscaler, const Tensor& pixels,
                        const std::function<void(std::int64_t done, std::int64_t tiles)>& progress);
 

@@ -11,8 +11,7 @@ namespace {
 
 using Work = std::function<Tensor(const Tensor& tile)>;
 
-Tensor finiteOnHost(const RunContext& run, const Tensor& result, const char* what) {
-  Tensor values = ops::toHost(result);
+Tensor finite(const RunContext& run, Tensor values, const char* what) {
   if (ops::allFinite(values)) return values;
   if (run.dtype(Vae::precision) != DType::Float32) throw NeedsFullPrecision();
   throw runFailed(
@@ -25,27 +24,34 @@ Tensor fromZeroToOne(Tensor pixels) {
   return ops::clamp(pixels, 0, 1);
 }
 
-// `together` pictures at a time, so that a batch needs no more device memory than a single one.
-Tensor inEvenTiles(RunContext& run, const Tensor& x, const TileGrid& grid, std::int64_t longest,
-                   const Work& work, std::int64_t together = 1) {
-  const std::int64_t in = grid.inPerCell;
-  const std::int64_t out = grid.outPerCell;
-  const TileRow down(x.size(1) / in, longest);
-  const TileRow across(x.size(2) / in, longest);
+// So that a batch needs no more device memory than a single picture.
+Tensor oneByOne(RunContext& run, const Tensor& x, const Work& work) {
+  std::optional<ops::Assembly> result;
+  run.repeat(x.size(0), [&](std::int64_t index) {
+    const Tensor one = work(ops::slice(x, 0, index, 1));
+    if (!result) result.emplace(Shape{x.size(0), one.size(1), one.size(2), one.size(3)});
+    result->add(one, {index});
+  });
+  return result->whole();
+}
+
+// `x` is the latents of some frames, and each tile has all of them.
+Tensor inEvenTiles(RunContext& run, const Tensor& x, std::int64_t longest, std::int64_t scale,
+                   const Work& decode) {
+  const TileRow down(x.size(1), longest);
+  const TileRow across(x.size(2), longest);
   const std::int64_t tiles = down.count() * across.count();
-  ops::Assembly result({x.size(0), x.size(1) / in * out, x.size(2) / in * out, grid.outChannels});
-  run.repeat(x.size(0) / together * tiles, [&](std::int64_t piece) {
-    const std::int64_t row = piece % tiles / across.count();
-    const std::int64_t column = piece % across.count();
-    const std::int64_t first = piece / tiles * together;
-    Tensor tile = ops::slice(x, 0, first, together);
-    tile = ops::slice(tile, 1, down.start(row) * in, down.length() * in);
-    tile = work(ops::slice(tile, 2, across.start(column) * in, across.length() * in));
+  ops::Assembly result({x.size(0), x.size(1) * scale, x.size(2) * scale, 3});
+  run.repeat(tiles, [&](std::int64_t index) {
+    const std::int64_t row = index / across.count();
+    const std::int64_t column = index % across.count();
+    Tensor tile = ops::slice(x, 1, down.start(row), down.length());
+    tile = decode(ops::slice(tile, 2, across.start(column), across.length()));
     if (tiles > 1) {
-      tile = tile * ops::fromValues(down.shares(row, out), {-1, 1, 1}) *
-             ops::fromValues(across.shares(column, out), {-1, 1});
+      tile = tile * ops::fromValues(down.shares(row, scale), {-1, 1, 1}) *
+             ops::fromValues(across.shares(column, scale), {-1, 1});
     }
-    result.add(tile, {first, down.start(row) * out, across.start(column) * out});
+    result.add(tile, {0, down.start(row) * scale, across.start(column) * scale});
   });
   return result.whole();
 }
@@ -65,34 +71,19 @@ Tensor inThreePasses(RunContext& run, const Tensor& x, const TileGrid& square, c
   return total / 3;
 }
 
-// `asked` is the side of the user's tiles, or 0. `finish` comes before the plan's own tiles are
-// blended, and after the user's are.
-Tensor throughVae(RunContext& run, const Tensor& x, const TileGrid& asked, const Work& work,
-                  Tensor (*finish)(Tensor)) {
-  const std::int64_t longer = std::max(x.size(1), x.size(2)) / asked.inPerCell;
-  const std::int64_t parts = run.parts(Split::Tiles, TileRow::mostTiles(longer));
-  if (asked.width > 0 && parts == 1) return finish(inThreePasses(run, x, asked, work));
-  return inEvenTiles(run, x, asked, TileRow::lengthFor(longer, parts),
-                     [&](const Tensor& tile) { return finish(work(tile)); });
-}
-
-// Each video whole, unless the plan or its size needs it in runs of frames.
+// Each video whole, or in runs of frames if it is very large. The runs decide the result, so they
+// depend on sizes alone. `asked` has a width of 0 unless the user wants tiles.
 Tensor throughVideoDecoder(RunContext& run, const Tensor& x, std::int64_t frames,
                            const TileGrid& asked, const Work& work) {
-  constexpr std::int64_t fewestFrames = 4;
   // Its maps have up to 256 channels at full size, and many kernels count elements in 32 bits.
   constexpr std::int64_t mostPixels = INT32_MAX / 256;
   const std::int64_t longer = std::max(x.size(1), x.size(2));
-  std::int64_t side =
-      TileRow::lengthFor(longer, run.parts(Split::Tiles, TileRow::mostTiles(longer)));
-  if (asked.width > 0)
-    side = std::min(side,
-                    std::max(asked.width, TileRow::lengthFor(longer, TileRow::mostTiles(longer))));
+  const std::int64_t side =
+      asked.width > 0 ? std::max(asked.width, TileRow::shortestFor(longer)) : longer;
   const std::int64_t scale = asked.outPerCell;
   const std::int64_t most = std::max<std::int64_t>(
       mostPixels / (std::min(side, x.size(1)) * std::min(side, x.size(2)) * scale * scale), 1);
-  const std::int64_t parts =
-      std::max(run.parts(Split::Frames, frames / fewestFrames), (frames + most - 1) / most);
+  const std::int64_t parts = (frames + most - 1) / most;
 
   ops::Assembly result({x.size(0), x.size(1) * scale, x.size(2) * scale, asked.outChannels});
   run.repeat(x.size(0) / frames, [&](std::int64_t video) {
@@ -100,8 +91,7 @@ Tensor throughVideoDecoder(RunContext& run, const Tensor& x, std::int64_t frames
     const auto decodeRuns = [&](std::int64_t first, std::int64_t count, std::int64_t length) {
       run.repeat(count, [&](std::int64_t index) {
         const std::int64_t start = video * frames + first + index * length;
-        result.add(inEvenTiles(run, ops::slice(x, 0, start, length), asked, side, work, length),
-                   {start});
+        result.add(inEvenTiles(run, ops::slice(x, 0, start, length), side, scale, work), {start});
       });
     };
     const std::int64_t longRuns = frames % parts;
@@ -138,10 +128,10 @@ Tensor encodePictures(RunContext& run, const Vae& vae, const Tensor& pixels,
   grid.inPerCell = scale;
   grid.outChannels = vae.latentChannels();
   const auto encode = [&](const Tensor& tile) {
-    return ops::toChannelsLast(finiteOnHost(run, vae.encode(run, tile * 2 + -1.0), "values"));
+    return ops::toChannelsLast(finite(run, vae.encode(run, tile * 2 + -1.0), "values"));
   };
-  return ops::toChannelsFirst(
-      throughVae(run, cropped, grid, encode, [](Tensor latent) { return latent; }));
+  return ops::toChannelsFirst(tiles ? inThreePasses(run, cropped, grid, encode)
+                                    : oneByOne(run, cropped, encode));
 }
 
 Tensor decodePictures(RunContext& run, const Vae& vae, const Tensor& latents,
@@ -154,14 +144,13 @@ Tensor decodePictures(RunContext& run, const Vae& vae, const Tensor& latents,
   TileGrid grid = gridOf(tiles, vae.scale());
   grid.outPerCell = vae.scale();
   const auto decode = [&](const Tensor& tile) {
-    return finiteOnHost(run, vae.decode(run, ops::toChannelsFirst(tile)), "pixels");
+    return finite(run, vae.decode(run, ops::toChannelsFirst(tile)), "pixels");
   };
-  if (vae.isForVideo()) {
-    return throughVideoDecoder(run, ops::toChannelsLast(latents),
-                               frames > 0 ? frames : latents.size(0), grid,
-                               [&](const Tensor& tile) { return fromZeroToOne(decode(tile)); });
-  }
-  return throughVae(run, ops::toChannelsLast(latents), grid, decode, fromZeroToOne);
+  const auto picture = [&](const Tensor& latent) { return fromZeroToOne(decode(latent)); };
+  const Tensor x = ops::toChannelsLast(latents);
+  if (vae.isForVideo())
+    return throughVideoDecoder(run, x, frames > 0 ? frames : x.size(0), grid, picture);
+  return tiles ? fromZeroToOne(inThreePasses(run, x, grid, decode)) : oneByOne(run, x, picture);
 }
 
 }  // namespace gesso

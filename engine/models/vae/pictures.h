@@ -4,9 +4,9 @@
 
 #include "engine/models/vae/vae.h"
 
-// Whole batches through a VAE, from the host to the host, in tiles if the plan needs them. Pixels
-// are [batch, height, width, 3] from 0 to 1, and latents [batch, channels, height, width]. Each
-// throws a bad-input Error if what it is given does not suit the VAE.
+// Whole batches through a VAE, from the host to the host, in tiles only if they are asked for.
+// Pixels are [batch, height, width, 3] from 0 to 1, and latents [batch, channels, height, width].
+// Each throws a bad-input Error if what it is given does not suit the VAE.
 namespace gesso {
 
 // Tiles that the user asked for, in pixels. As in ComfyUI, the result is the mean of three passes:

@@ -10,14 +10,14 @@ constexpr std::int64_t shortestTile = 2 * overlap;  // Any side can be cut this 
 
 std::int64_t dividedUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-}  // namespace
-
-std::int64_t TileRow::mostTiles(std::int64_t side) {
-  return std::max<std::int64_t>(dividedUp(side - overlap, shortestTile - overlap), 1);
+std::int64_t lengthFor(std::int64_t side, std::int64_t tiles) {
+  return dividedUp(side + (tiles - 1) * overlap, tiles);
 }
 
-std::int64_t TileRow::lengthFor(std::int64_t side, std::int64_t tiles) {
-  return dividedUp(side + (tiles - 1) * overlap, tiles);
+}  // namespace
+
+std::int64_t TileRow::shortestFor(std::int64_t side) {
+  return TileRow(side, shortestTile).length();
 }
 
 TileRow::TileRow(std::int64_t side, std::int64_t longest)

@@ -5,12 +5,11 @@
 
 namespace gesso {
 
-// Tiles of one length that overlap and cover one side of a latent.
+// Tiles of one length that overlap and cover one side of a video's latents.
 class TileRow {
  public:
-  static std::int64_t mostTiles(std::int64_t side);
-  // The length of each when there are `tiles` along `side`.
-  static std::int64_t lengthFor(std::int64_t side, std::int64_t tiles);
+  // The length of the shortest tiles that `side` is cut into.
+  static std::int64_t shortestFor(std::int64_t side);
 
   // The fewest tiles that are no longer than `longest`.
   TileRow(std::int64_t side, std::int64_t longest);

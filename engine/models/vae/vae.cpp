@@ -43,22 +43,31 @@ void Vae::requireEncoder() const {
 }
 
 Tensor Vae::decode(RunContext& run, const Tensor& latent) const {
-  const Tensor x = ops::toChannelsLast(run.place(latent, precision));
-  if (tiny_)
-    return tiny_->decoder.forward(run, (x + -tiny_->latentShift) * tiny_->latentScale) * 2 + -1.0;
-  return decoder_->forward(run, beforeDecoder_ ? beforeDecoder_->forward(run, x) : x);
+  FeatureMap x =
+      FeatureMap::input(run, ops::toChannelsLast(latent), precision, latent.size(2) * scale());
+  if (tiny_) {
+    x = x.mapped(
+        [&](const Tensor& rows) { return (rows + -tiny_->latentShift) * tiny_->latentScale; });
+    x = tiny_->decoder.forward(run, x);
+    return x.mapped([](const Tensor& rows) { return rows * 2 + -1.0; }).toHost();
+  }
+  if (beforeDecoder_) x = beforeDecoder_->forward(run, x);
+  return decoder_->forward(run, x).toHost();
 }
 
 Tensor Vae::encode(RunContext& run, const Tensor& pixels) const {
   requireEncoder();
+  FeatureMap x =
+      FeatureMap::input(run, tiny_ ? pixels * 0.5 + 0.5 : pixels, precision, pixels.size(1));
   if (tiny_) {
-    const Tensor x = run.place(pixels * 0.5 + 0.5, precision);
-    return ops::toChannelsFirst(tiny_->encoder.forward(run, x) / tiny_->latentScale +
-                                tiny_->latentShift);
+    x = tiny_->encoder.forward(run, x);
+    x = x.mapped(
+        [&](const Tensor& rows) { return rows / tiny_->latentScale + tiny_->latentShift; });
+  } else {
+    x = encoder_->forward(run, x);
+    if (afterEncoder_) x = afterEncoder_->forward(run, x);
   }
-  Tensor moments = encoder_->forward(run, run.place(pixels, precision));
-  if (afterEncoder_) moments = afterEncoder_->forward(run, moments);
-  return ops::toChannelsFirst(ops::slice(moments, 3, 0, latentChannels()));
+  return ops::toChannelsFirst(ops::slice(x.toHost(), 3, 0, latentChannels()));
 }
 
 }  // namespace gesso

@@ -26,7 +26,7 @@ class Vae {
   void requireEncoder() const;
 
   // Latents are [batch, channels, height, width] and pixels [batch, height, width, 3], from about
-  // −1 to 1. Results are on the compute device.
+  // −1 to 1. Both are on the host, and the plan may have the work between them done in bands.
   Tensor decode(RunContext& run, const Tensor& latent) const;
   // The mean of the latent's distribution.
   Tensor encode(RunContext& run, const Tensor& pixels) const;

@@ -1,21 +1,20 @@
 #include "engine/models/vae/vae_coder.h"
 
-#include "engine/ops/resample.h"
-
 namespace gesso {
 namespace {
 
 constexpr double normEpsilon = 1e-6;
 
-SelfAttention attentionOf(const WeightSource& source, std::int64_t channels) {
-  const auto build = [&](const std::vector<std::string>& inputs, const char* output) {
-    return SelfAttention(Linear::joined(source, inputs, channels, channels, Bias::Present),
-                         Linear(source / output, channels, channels), 1);
-  };
-  if (source.has("q")) return build({"q", "k", "v"}, "proj_out");
+struct AttentionNames {
+  std::vector<std::string> inputs;
+  const char* output;
+};
+
+AttentionNames attentionNamesOf(const WeightSource& source) {
+  if (source.has("q")) return {{"q", "k", "v"}, "proj_out"};
   // diffusers' names before version 0.17, which the best-known folders still have.
-  if (source.has("query")) return build({"query", "key", "value"}, "proj_attn");
-  return build({"to_q", "to_k", "to_v"}, "to_out.0");
+  if (source.has("query")) return {{"query", "key", "value"}, "proj_attn"};
+  return {{"to_q", "to_k", "to_v"}, "to_out.0"};
 }
 
 }  // namespace
@@ -23,15 +22,15 @@ SelfAttention attentionOf(const WeightSource& source, std::int64_t channels) {
 VaeCoder::Attention::Attention(const WeightSource& source, std::int64_t channels,
                                std::int64_t groups)
     : norm_(source / (source.has("norm") ? "norm" : "group_norm"), channels, {groups, normEpsilon}),
-      attention_(attentionOf(source, channels)),
+      input_(Linear::joined(source, attentionNamesOf(source).inputs, channels, channels,
+                            Bias::Present)),
+      output_(source / attentionNamesOf(source).output, channels, channels),
       weights_(source.group()) {}
 
-Tensor VaeCoder::Attention::forward(RunContext& run, const Tensor& x) const {
+FeatureMap VaeCoder::Attention::forward(RunContext& run, const FeatureMap& x) const {
   const Lease lease = run.lease(weights_);
-  const Shape tokens{x.size(0), -1, x.size(3)};
-  return ops::reshape(attention_.forward(lease, ops::reshape(norm_.forward(lease, x), tokens),
-                                         ops::reshape(x, tokens)),
-                      x.shape());
+  const FeatureMap joined = input_.forward(lease, norm_.forward(lease, x));
+  return output_.forward(lease, maps::attention(joined), x);
 }
 
 VaeCoder::Block::Block(const WeightSource& source, std::int64_t channels,
@@ -48,9 +47,9 @@ VaeCoder::Block::Block(const WeightSource& source, std::int64_t channels,
   }
 }
 
-Tensor VaeCoder::Block::forward(RunContext& run, Tensor x) const {
+FeatureMap VaeCoder::Block::forward(RunContext& run, FeatureMap x) const {
   x = spatial_.forward(run, x);
-  return temporal_ ? temporal_->forward(run, x, x.size(0)) : x;
+  return temporal_ ? temporal_->forward(run, x) : x;
 }
 
 VaeCoder::VaeCoder(const WeightSource& source, Direction direction, std::int64_t groups)
@@ -113,27 +112,25 @@ std::int64_t VaeCoder::addLevels(const WeightSource& source, std::int64_t channe
   return channels;
 }
 
-Tensor VaeCoder::forwardMiddle(RunContext& run, Tensor x) const {
+FeatureMap VaeCoder::forwardMiddle(RunContext& run, FeatureMap x) const {
   x = middle_->first.forward(run, std::move(x));
   if (middle_->attention) x = middle_->attention->forward(run, x);
   return middle_->second.forward(run, std::move(x));
 }
 
-Tensor VaeCoder::forward(RunContext& run, const Tensor& x) const {
-  Tensor h = input_.forward(run, x);
+FeatureMap VaeCoder::forward(RunContext& run, const FeatureMap& x) const {
+  FeatureMap h = input_.forward(run, x);
   if (decodes_) h = forwardMiddle(run, std::move(h));
   for (const Level& level : levels_) {
     for (const Block& block : level.blocks) h = block.forward(run, std::move(h));
     if (!level.resample) continue;
-    h = decodes_ ? ops::resizeNearest(h, 2 * h.size(1), 2 * h.size(2)) : ops::padBottomRight(h);
+    h = decodes_ ? maps::resizeNearest(h, 2) : maps::padBottomRight(h);
     h = level.resample->forward(run, h);
   }
   if (!decodes_) h = forwardMiddle(run, std::move(h));
   h = outputNorm_->forward(run, h);
   h = output_->forward(run, h);
-  if (!outputOverTime_) return h;
-  const Tensor frames = ops::reshape(h, {1, h.size(0), -1, h.size(3)});
-  return ops::reshape(outputOverTime_->forward(run.lease(overTimeWeights_), frames), h.shape());
+  return outputOverTime_ ? outputOverTime_->forward(run.lease(overTimeWeights_), h) : h;
 }
 
 }  // namespace gesso

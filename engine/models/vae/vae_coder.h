@@ -6,7 +6,6 @@
 
 #include "engine/layers/frame_mixer.h"
 #include "engine/layers/residual_block.h"
-#include "engine/layers/self_attention.h"
 
 namespace gesso {
 
@@ -26,18 +25,18 @@ class VaeCoder {
 
   bool mixesFrames() const { return outputOverTime_.has_value(); }
 
-  // x and result: [batch, height, width, channels]
-  Tensor forward(RunContext& run, const Tensor& x) const;
+  FeatureMap forward(RunContext& run, const FeatureMap& x) const;
 
  private:
   class Attention {
    public:
     Attention(const WeightSource& source, std::int64_t channels, std::int64_t groups);
-    Tensor forward(RunContext& run, const Tensor& x) const;
+    FeatureMap forward(RunContext& run, const FeatureMap& x) const;
 
    private:
     GroupNorm norm_;
-    SelfAttention attention_;
+    Linear input_;  // Gives queries, keys and values side by side.
+    Linear output_;
     WeightGroup weights_;
   };
 
@@ -46,7 +45,7 @@ class VaeCoder {
    public:
     Block(const WeightSource& source, std::int64_t channels, const ResidualConfig& config);
     std::int64_t outChannels() const { return spatial_.outChannels(); }
-    Tensor forward(RunContext& run, Tensor x) const;
+    FeatureMap forward(RunContext& run, FeatureMap x) const;
 
    private:
     ResidualBlock spatial_;
@@ -68,7 +67,7 @@ class VaeCoder {
                          const ResidualConfig& config);
   std::int64_t addLevels(const WeightSource& source, std::int64_t channels,
                          const ResidualConfig& config);
-  Tensor forwardMiddle(RunContext& run, Tensor x) const;
+  FeatureMap forwardMiddle(RunContext& run, FeatureMap x) const;
 
   bool decodes_;
   bool originalNames_;
