@@ -81,16 +81,10 @@ class BudgetTest : public QObject {
         w.run(hello("render", small + QStringList{"--set", "4.width=" + advice.captured(1), "--set",
                                                   "4.height=" + advice.captured(2)})),
         0);
-    const Outcome tiled = w.run(hello("render", {"--device", "sim", "--vram", advice.captured(3)}));
-    VERIFY_EXIT(tiled, 0);
-    VERIFY_CONTAINS(tiled.err, "warning: ");
-    VERIFY_CONTAINS(tiled.err, "Works in tiles");
-  }
-
-  void aSizeJustOverOneTileIsTiledToo() {
-    VERIFY_EXIT(Workspace().run(hello("plan", {"--device", "sim", "--vram", "17M", "--set",
-                                               "4.width=184", "--set", "4.height=184"})),
-                0);
+    const Outcome banded =
+        w.run(hello("render", {"--device", "sim", "--vram", advice.captured(3)}));
+    VERIFY_EXIT(banded, 0);
+    VERIFY_CONTAINS(banded.err, "bands of rows");
   }
 
   void stepsTakenAfterAFailedAllocationAreReported() {
@@ -100,7 +94,7 @@ class BudgetTest : public QObject {
     VERIFY_EXIT(outcome, 0);
     const QJsonValue last =
         QJsonValue(outcome.json())["runs"][0]["nodes"][5]["actual"]["measures"].toArray().last();
-    QCOMPARE(last["kind"], "tile");
+    QCOMPARE(last["kind"], "bands");
     VERIFY_CONTAINS(last["reason"].toString().toStdString(), "failed allocations hold it to");
   }
 

@@ -71,13 +71,14 @@ class InputsTest : public QObject {
     VERIFY_CONTAINS(broken.err, "extra_model_paths.yaml, line 2");
   }
 
-  void aLargePictureIsEncodedInTiles() {
+  void aLargePictureIsEncodedInBands() {
     Workspace workspace;
     paintSky(workspace, {512, 384});
     const Outcome outcome = workspace.run(
         {"render", "graph.json", "--inputs", "photos", "--device", "sim", "--vram", "24M"});
     VERIFY_EXIT(outcome, 0);
-    VERIFY_CONTAINS(outcome.err, "(VAEEncode): Works in tiles");
+    VERIFY_CONTAINS(outcome.err, "(VAEEncode):");
+    VERIFY_CONTAINS(outcome.err, "bands of rows");
     QVERIFY(showsSky(workspace.picture("out/back_00001.png")));
   }
 };

@@ -148,17 +148,17 @@ class PlannerTest : public QObject {
     const TraceWith traceWith = [](const Splits& splits) {
       NodeTrace trace =
           loop("1", "a", 1,
-               (4000 + 4000 / splits[Split::Tokens]) / splits[Split::Batch] / splits[Split::Tiles]);
+               (4000 + 4000 / splits[Split::Tokens]) / splits[Split::Batch] / splits[Split::Bands]);
       trace.splits = splits;
       trace.mostSplits[Split::Tokens] = trace.mostSplits[Split::Batch] = 4;
-      trace.mostSplits[Split::Tiles] = 5;
+      trace.mostSplits[Split::Bands] = 5;
       return trace;
     };
     const auto taken = [&](std::uint64_t activationBytes) {
       const LadderStep step = climbDown(traceWith, host(activationBytes + weightBytes));
       const Splits& splits = step.trace.splits;
       return formatted("{} {} {}{}", splits[Split::Tokens], splits[Split::Batch],
-                       splits[Split::Tiles], step.fits ? "" : " refused");
+                       splits[Split::Bands], step.fits ? "" : " refused");
     };
     QCOMPARE(taken(8000), "1 1 1");
     QCOMPARE(taken(6000), "2 1 1");
@@ -166,6 +166,30 @@ class PlannerTest : public QObject {
     QCOMPARE(taken(1250), "4 4 1");
     QCOMPARE(taken(1000), "2 3 2");
     QCOMPARE(taken(249), "4 4 5 refused");
+  }
+
+  void mapsGoToDiskOnlyIfTheHostCannotHoldThem() {
+    const TraceWith traceWith = [](const Splits& splits) {
+      const std::int64_t bands = splits[Split::Bands];
+      const bool onDisk = bands > 1 && splits[Split::Disk] > 1;
+      const bool onHost = bands > 1 && !onDisk;
+      NodeTrace trace = loop("1", "a", 1, 8000 / bands + (onHost ? 3000 : 0));
+      trace.moments.back().work.scratchBytes = onDisk ? 7 * Rates::scratchBytes : 0;
+      trace.splits = splits;
+      trace.mostSplits[Split::Bands] = 8;
+      trace.mostSplits[Split::Disk] = 2;
+      return trace;
+    };
+    const auto taken = [&](std::uint64_t activationBytes) {
+      const LadderStep step = climbDown(traceWith, host(activationBytes + weightBytes));
+      std::string text = std::to_string(step.trace.splits[Split::Bands]);
+      for (const Measure& measure : step.measures)
+        text += formatted(" {} {:.0f} s", measure.kind, measure.seconds);
+      return text;
+    };
+    QCOMPARE(taken(5000), "4 bands 0 s");
+    QCOMPARE(taken(4000), "8 bands 0 s");
+    QCOMPARE(taken(3999), "3 bands 0 s disk 7 s");
   }
 
   void pastRunsCorrectTheTimesAndOneSlowRunDoesNot() {

@@ -41,9 +41,9 @@ class MemoryTest : public QObject {
 
   void theTilesSharesOfEveryPixelAddUpToOne() {
     for (std::int64_t side = 1; side < 100; ++side) {
-      for (std::int64_t tiles = 1; tiles <= TileRow::mostTiles(side); ++tiles) {
-        const TileRow row(side, TileRow::lengthFor(side, tiles));
-        QVERIFY(row.count() <= tiles && row.length() <= TileRow::lengthFor(side, tiles));
+      for (std::int64_t longest = TileRow::shortestFor(side); longest <= side; ++longest) {
+        const TileRow row(side, longest);
+        QCOMPARE_LE(row.length(), longest);
         std::vector<float> totals(2 * side);
         for (std::int64_t tile = 0; tile < row.count(); ++tile) {
           std::int64_t pixel = 2 * row.start(tile);

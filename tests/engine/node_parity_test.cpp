@@ -31,7 +31,7 @@ std::string faultOf(const NodeCase& expected, const Testimony& seen) {
     if (real.literal != wire.expected.literal)
       return formatted("{} is {}", where, real.literal.value_or(Value()).toString());
     if (shapesOf(real) != seen.dryShapes[i]) return where + " has other shapes in the dry run";
-    if (real.literal || seen.outcome.measures().contains("tile")) continue;
+    if (real.literal) continue;
     const double error = relativeError(real.tensors.at(0), wire.expected.tensors.front());
     if (!(error <= expected.tolerance)) faults += formatted("{} is off by {}. ", where, error);
     if (wire.control.defined() && relativeError(real.tensors.front(), wire.control) <= farOff)

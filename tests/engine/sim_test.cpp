@@ -109,22 +109,18 @@ class SimTest : public QObject {
                     "may still be reading");
   }
 
-  void aDecodeThatFailsHalfwayIsRetriedInTiles() {
+  void aDecodeThatFailsHalfwayIsRetriedInBands() {
     const Graph graph = tinyGraph(256);
     const Outcome whole = Workbench(*backend_, *tokenizers_, models_.path()).run(graph, {"5", "6"});
     AdjustedBackend backend(*backend_);
     backend.hiddenCap = whole.finished("6").activationBytes * 3 / 4;
     Workbench bench(backend, *tokenizers_, models_.path());
     const auto lift = qScopeGuard([&] { backend_->setLimit(UINT64_MAX, UINT64_MAX); });
-    const Outcome tiled = bench.run(graph, {"5", "6"});
-    VERIFY_CONTAINS(tiled.messages(), "Works in tiles");
-    QCOMPARE(tiled.all<ResumePoint>().size(), 2U);
-    VERIFY_CLOSE(tiled.tensors.at("5"), whole.tensors.at("5"), 0);
-    // A later run with room gets the real picture, not the tiled one from the cache.
-    backend.hiddenCap = UINT64_MAX;
-    const Outcome again = bench.run(graph, {"6"});
-    QVERIFY(again.nodesRun() == std::vector<NodeId>{"6"});
-    VERIFY_CLOSE(again.tensors.at("6"), whole.tensors.at("6"), 0);
+    const Outcome banded = bench.run(graph, {"5", "6"});
+    QVERIFY(banded.measures().contains("bands"));
+    QCOMPARE(banded.all<ResumePoint>().size(), 2U);
+    VERIFY_CLOSE(banded.tensors.at("5"), whole.tensors.at("5"), 0);
+    VERIFY_CLOSE(banded.tensors.at("6"), whole.tensors.at("6"), 1e-4);
   }
 
   void allocationsThatNeverSucceedEndInARefusal() {

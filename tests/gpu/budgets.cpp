@@ -12,11 +12,9 @@ namespace {
 
 // Empty if `capped` made what `roomy` did, as closely as its plan promises.
 std::string resultFault(const Outcome& capped, const Outcome& roomy, double tolerance) {
-  const bool tiled = capped.measures().contains("tile");
-  if (tiled && capped.messages().find("tiles") == std::string::npos) return "tiled with no warning";
   for (const auto& [node, expected] : roomy.tensors) {
     const double error = relativeError(capped.tensors.at(node), expected);
-    if (error > (isSplit(capped) ? tolerance : 0) && !(tiled && node == "6"))
+    if (error > (isSplit(capped) ? tolerance : 0))
       return formatted("node {} is off by {:.2g}", node, error);
   }
   return "";
@@ -117,7 +115,9 @@ void fullSizeBudgets(const Rig& rig) {
         forecastFault(outcome, rig.backend) + resultFault(outcome, *roomy, isFull ? 1e-4 : 5e-2);
     if (outcome.report.peakBytes > budget) fault += "over the budget";
     if (size.ends_with('G') && isSplit(outcome)) fault += "split";
-    if (size == "1500M" && !isGpu && outcome.measures().contains("tile")) fault += "tiled";
+    if (size == "1500M" && !isGpu && outcome.measures().contains("bands")) fault += "in bands";
+    const double decibels = psnr(outcome.tensors.at("6"), roomy->tensors.at("6"));
+    if (isFull && decibels < 70) fault += "another picture";
     const double error = relativeError(outcome.tensors.at("5"), sample.latent);
     if (error > (isFull ? 1e-4 : 5e-2)) fault += "far from ComfyUI's latent";
     rig.report.check(fault.empty(), formatted("{} in {} ({}) {}", sample.name, formatBytes(budget),
@@ -128,8 +128,7 @@ void fullSizeBudgets(const Rig& rig) {
         "      latent off by {:.2g}, picture {:.1f} dB\n",
         outcome.report.peakBytes, forecast.peakBytes, outcome.report.seconds, forecast.seconds,
         100 * (forecast.seconds / outcome.report.seconds - 1), medianStepSeconds(outcome),
-        planSeconds, relativeError(outcome.tensors.at("5"), roomy->tensors.at("5")),
-        psnr(outcome.tensors.at("6"), roomy->tensors.at("6")));
+        planSeconds, relativeError(outcome.tensors.at("5"), roomy->tensors.at("5")), decibels);
     for (const NodeForecast& node : forecast.nodes) {
       if (node.activationBytes == 0) continue;
       std::cout << formatted("      node {}: activations {} B, forecast {} B\n", node.node,
@@ -143,7 +142,7 @@ void fullSizeBudgets(const Rig& rig) {
   shrunk.hiddenCap = heldBytes(rig.backend) + (100 << 20);
   const Outcome outcome = Workbench(shrunk, tokenizers, rig.models).run(sample.graph, {"5", "6"});
   rig.backend.setLimit(UINT64_MAX, UINT64_MAX);
-  rig.report.check(outcome.measures().contains("tile") && outcome.all<ResumePoint>().size() == 4 &&
+  rig.report.check(outcome.measures().contains("bands") && outcome.all<ResumePoint>().size() == 4 &&
                        resultFault(outcome, *roomy, 5e-2).empty(),
                    "failed allocations lead down the ladder, and no step is repeated");
 }

@@ -54,6 +54,8 @@ void copiesHideBehindComputing(const Rig& rig);  // Only on sim.
 void controlGroups(const Rig& rig);
 void residentSize(const Rig& rig);  // Only on the CPU.
 void fullSizeBudgets(const Rig& rig);
+void bandsCost(const Rig& rig);
+void largeDecode(const Rig& rig);
 void benchmark(const Rig& rig);
 void tinyBenchmark(const Rig& rig);  // So that the other is known to run when a GPU comes.
 // Breaks the GPU for the rest of this process, so it comes last.

@@ -90,6 +90,8 @@ int run(std::vector<std::string> suites) {
                                  {"resident", residentSize, "cpu"},
                                  {"full-size", fullSizeParity},
                                  {"budgets", fullSizeBudgets},
+                                 {"bands-cost", bandsCost},
+                                 {"large-decode", largeDecode},
                                  {"tiny-benchmark", tinyBenchmark},
                                  {"benchmark", benchmark},
                                  {"fault", deviceFault}};

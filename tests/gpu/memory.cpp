@@ -208,7 +208,7 @@ void aShortageMayPass(const Setting& s) {
   s.report.check(outcome.messages().starts_with("Another program") &&
                      outcome.finished("6").measures.empty() &&
                      relativeError(outcome.tensors.at("6"), expected) <= 1e-4,
-                 "when the memory comes back, the decoder is not tiled");
+                 "when the memory comes back, the decoder is not in bands");
 }
 
 void aHalfVaeRetriesInFullPrecision(const Setting& s) {
