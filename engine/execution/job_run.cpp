@@ -282,19 +282,13 @@ void JobRun::rememberLesson(std::size_t index) {
   workshop_.lessons.learn(planned.lessonSubject, lesson, plan_.forecast.budgetBytes);
 }
 
-// What tiling changed is not cached, since a run with more memory must not be given it.
 void JobRun::keepResult(std::size_t index) {
   JobStep& step = steps_[index];
   for (const Measure& measure : plan_.steps.at(index).plan.schedule.forecast.measures) {
-    if (measure.kind == "tile" || measure.kind == "evict_pinned")
+    if (measure.kind == "evict_pinned")
       warn(step.id, formatted("{}: {}.", measure.action, measure.reason));
-    if (measure.kind == "tile") approximate_.insert(index);
   }
-  for (const auto& [input, source] : step.sources) {
-    if (approximate_.contains(source.step)) approximate_.insert(index);
-  }
-  if (plan_.cachesResults && !step.spec->isOutput && !approximate_.contains(index))
-    workshop_.results.insert(step.key, step.result);
+  if (plan_.cachesResults && !step.spec->isOutput) workshop_.results.insert(step.key, step.result);
   releaseInputs(step, steps_);
   if (step.readers == 0) step.result.reset();
 }
