@@ -35,6 +35,8 @@ struct Rig {
 // Each writes the seeded models that it needs.
 void tinyParity(const Rig& rig);
 void fullSizeParity(const Rig& rig);
+void templates(const Rig& rig);
+void templatePlans(const Rig& rig);  // Only on sim.
 void behaviour(const Rig& rig);
 void memory(const Rig& rig);
 void adapters(const Rig& rig);

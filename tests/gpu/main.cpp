@@ -71,6 +71,8 @@ bool passesOnItsOwnDevice(Suite suite) {
 
 int run(std::vector<std::string> suites) {
   const std::vector<Suite> known{{"tiny", tinyParity},
+                                 {"templates", templates},
+                                 {"template-plans", templatePlans, "sim"},
                                  {"behaviour", behaviour},
                                  {"memory", memory},
                                  {"adapters", adapters},

@@ -5,9 +5,11 @@
 #include <c10/util/BFloat16.h>
 #include <c10/util/Float8_e4m3fn.h>
 #include <c10/util/Float8_e5m2.h>
+#include <atomic>
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <future>
 #include <numeric>
 #include <ranges>
 #include <vector>
@@ -48,9 +50,14 @@ void writeValues(std::ofstream& file, const std::string& name, const Json& tenso
   const std::uint64_t seed = fnv1a(name);
   const auto scale = tensor[2].get<float>();
   const auto offset = tensor[3].get<float>();
-  std::vector<Element> values(elementsOf(tensor));
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = offset + scale * uniformAt(seed, i);
-  file.write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * sizeof(Element));
+  const std::uint64_t count = elementsOf(tensor);
+  std::vector<Element> values;
+  for (std::uint64_t done = 0; done < count; done += values.size()) {
+    values.resize(std::min<std::uint64_t>(count - done, 1 << 20));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = offset + scale * uniformAt(seed, done + i);
+    file.write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * sizeof(Element));
+  }
 }
 
 void writeTensor(std::ofstream& file, const std::string& name, const Json& tensor) {
@@ -113,31 +120,49 @@ void writeGguf(const Path& path, const Json& description, Contents contents) {
   std::filesystem::resize_file(path, aligned(header.size()) + end);
 }
 
-void writeSafetensors(const Path& path, const Json& description, Contents contents) {
+}  // namespace
+
+void writeSeededSafetensors(const Path& path, const Json& description, Contents contents) {
+  const Json& tensors = description["tensors"];
   Json header = Json::object();
   if (description.contains("metadata")) header["__metadata__"] = description["metadata"];
+  std::vector<std::pair<std::string, std::uint64_t>> starts;
   std::uint64_t end = 0;
-  for (const auto& [name, tensor] : description["tensors"].items()) {
+  for (const auto& [name, tensor] : tensors.items()) {
     header[name] = {
         {"dtype", tensor[0]}, {"shape", tensor[1]}, {"data_offsets", {end, end + bytesOf(tensor)}}};
+    starts.emplace_back(name, end);
     end += bytesOf(tensor);
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
-  const std::uint64_t textBytes = text.size();
-  {
-    std::ofstream file(path, std::ios::binary);
+  text.insert(0, numberBytes(text.size(), 8, Endian::Little));
+  const auto open = [&](std::ios::openmode mode) {
+    std::ofstream file(path, mode | std::ios::binary);
     file.exceptions(std::ios::failbit | std::ios::badbit);
-    file.write(reinterpret_cast<const char*>(&textBytes), sizeof textBytes) << text;
-    for (const auto& [name, tensor] : description["tensors"].items()) {
-      if (contents == Contents::HeadersOnly) break;
-      writeTensor(file, name, tensor);
-    }
-  }
-  std::filesystem::resize_file(path, sizeof textBytes + textBytes + end);
-}
+    return file;
+  };
+  open(std::ios::trunc) << text << std::flush;
+  std::filesystem::resize_file(path, text.size() + end);
+  if (contents == Contents::HeadersOnly) return;
 
-}  // namespace
+  // A full-size file has billions of values, so every core takes tensors in turn.
+  std::atomic<std::size_t> next = 0;
+  const auto writeSome = [&] {
+    std::ofstream file = open(std::ios::in);
+    for (std::size_t i = next++; i < starts.size(); i = next++) {
+      const auto& [name, start] = starts[i];
+      file.seekp(static_cast<std::streamoff>(text.size() + start));
+      writeTensor(file, name, tensors[name]);
+    }
+    file.flush();
+  };
+  std::vector<std::future<void>> others;
+  for (std::uint64_t i = 1; i < std::thread::hardware_concurrency() && i <= end >> 26; ++i)
+    others.push_back(std::async(std::launch::async, writeSome));
+  writeSome();
+  for (std::future<void>& other : others) other.get();
+}
 
 Path referenceFolder() { return GESSO_REFERENCE_DIR; }
 
@@ -159,7 +184,7 @@ Path writeSeededModel(const std::string& manifest, const Path& modelsFolder, Con
     } else if (description.contains("blocks")) {
       writeGguf(path, description, contents);
     } else {
-      writeSafetensors(path, description, contents);
+      writeSeededSafetensors(path, description, contents);
     }
   }
   return modelsFolder /

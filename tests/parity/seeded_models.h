@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ enum class Contents : std::uint8_t {
 
 // The values of a tensor of this name, from −1 to 1.
 std::vector<float> seededValues(const std::string& name, std::size_t count);
+
+// One file of a manifest: its "tensors", each [dtype, shape, scale, offset], and any "metadata".
+void writeSeededSafetensors(const Path& path, const nlohmann::json& description, Contents contents);
 
 // Writes the manifest's files under a models folder, and gives the path that a loader takes.
 Path writeSeededModel(const std::string& manifest, const Path& modelsFolder,
