@@ -1,4 +1,6 @@
+#include "app/cli/bug_report.h"
 #include "app/cli/commands.h"
+#include "app/cli/device_checks.h"
 #include "app/cli/engine_json.h"
 #include "app/cli/folders.h"
 #include "app/cli/installed_models.h"
@@ -6,6 +8,7 @@
 #include "app/cli/self_test.h"
 #include "app/cli/terminal.h"
 #include "engine/core/locations.h"
+#include "engine/core/text.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/library/catalogue.h"
 #include "engine/library/gpu_driver.h"
@@ -16,7 +19,10 @@ namespace {
 class Doctor {
  public:
   Doctor(const Options& options, Report& report, const std::stop_token& stop)
-      : options_(options), report_(report), engine_(options, stop) {}
+      : options_(options),
+        report_(report),
+        stop_(stop),
+        engine_(options, stop, EngineSession::Shows::ProgressOnly) {}
 
   void examine() {
     report_.set("version", gessoVersion());
@@ -30,31 +36,67 @@ class Doctor {
                     "Choose another with --models.");
     });
     attempt("models", [this] { return models(); });
-    if (attempt("engine", [this] { return engine(); })) {
-      attempt("self-test", [this] {
-        return "made a red shape on blue in " + formatSeconds(runSelfTest(engine_));
-      });
-    }
+    if (attempt("engine", [this] { return engine(); })) examineEngine();
+    printBugReport();
   }
 
  private:
+  void examineEngine() {
+    std::optional<Trial> selfTest;
+    attempt("self-test", [&] {
+      selfTest = runSelfTest(engine_);
+      return "made a red shape on blue in " + formatSeconds(selfTest->result.seconds);
+    });
+    if (ready_->device == "cpu") return;
+    DeviceChecks device(options_, engine_, stop_, selfTest);
+    attempt("against-cpu", [&] { return device.againstCpu(); });
+    attempt("fused", [&] { return device.fusedKernels(); });
+    attempt("graphs", [&] { return device.capturedGraphs(); });
+    attempt("streaming", [&] { return device.streaming(); });
+    attempt("tight-budget", [&] { return device.tightBudget(); });
+    attempt("forecast", [&] { return device.forecasts(); });
+    attempt("faults", [&] { return device.faults(); });
+  }
+
+  void printBugReport() {
+    std::vector<std::string> lines = describeMachine(ready_);
+    lines.insert(lines.end(), verdicts_.begin(), verdicts_.end());
+    report_.set("report", join(lines, "\n"));
+    report_.print("");
+    report_.print("To report a bug, paste this:");
+    report_.print("```");
+    report_.print(lines);
+    report_.print("```");
+  }
+
   // One failed check does not stop the others.
   bool attempt(const char* name, const std::function<std::string()>& check) {
     std::string detail;
     bool passed = true;
+    bool skipped = false;
     try {
       detail = check();
+    } catch (const Skipped& skip) {
+      detail = skip.reason;
+      skipped = true;
     } catch (const Error& error) {
       detail = error.what();
       passed = false;
     }
-    report_.print(
-        formatted("{:<6} {:<12} {}", passed ? "ok" : "FAILED", name, passed ? detail : ""));
-    checks_.push_back({{"name", name}, {"passed", passed}, {"detail", detail}});
+    const std::string verdict = formatted("{:<6} {:<12} ",
+                                          skipped  ? "skip"
+                                          : passed ? "ok"
+                                                   : "FAILED",
+                                          name);
+    report_.print(verdict + (passed ? detail : ""));
+    // The checks before the engine's are of the user's own folders, whose names may be anything.
+    verdicts_.emplace_back(trimmed(verdict + (hasTriedEngine_ ? withoutPaths(detail) : "")));
+    checks_.push_back(
+        {{"name", name}, {"passed", passed}, {"skipped", skipped}, {"detail", detail}});
     report_.set("checks", checks_);
     for (const std::string& warning : std::exchange(warnings_, {})) report_.warn(warning);
     if (!passed) {
-      report_.add({.message = detail});
+      report_.add({.message = formatted("{}: {}", name, detail)});
       report_.fail(JobStatus::Failed);
     }
     return passed;
@@ -97,10 +139,11 @@ class Doctor {
   }
 
   std::string engine() {
+    hasTriedEngine_ = true;
     const std::optional<std::string> driverFault =
         options_.device == "cpu" ? std::nullopt : nvidiaDriverFault();
     if (driverFault) warnings_.push_back(*driverFault);
-    const EngineReady& ready = engine_.awaitReady();
+    const EngineReady& ready = ready_.emplace(engine_.awaitReady());
     report_.set("engine", engineJson(ready));
     if (!ready.note.empty()) {
       warnings_.push_back(ready.note);
@@ -117,7 +160,11 @@ class Doctor {
 
   const Options& options_;
   Report& report_;
+  std::stop_token stop_;
   EngineSession engine_;
+  bool hasTriedEngine_ = false;
+  std::optional<EngineReady> ready_;
+  std::vector<std::string> verdicts_;  // For the bug report.
   OrderedJson checks_ = OrderedJson::array();
   std::vector<std::string> warnings_;  // Of the check in hand; shown after its line.
 };

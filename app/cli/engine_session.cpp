@@ -9,7 +9,8 @@ namespace {
 
 class JobDisplay {
  public:
-  explicit JobDisplay(const Job& job) : graph_(job.graph), showsForecast_(!job.planOnly) {
+  JobDisplay(const Job& job, bool showsForecast)
+      : graph_(job.graph), showsForecast_(showsForecast) {
     line_.showActivity("Starting the engine");
   }
 
@@ -47,8 +48,8 @@ class JobDisplay {
 
 }  // namespace
 
-EngineSession::EngineSession(const Options& options, std::stop_token stop)
-    : stop_(std::move(stop)), client_(options.engine(), [this](const Event& event) {
+EngineSession::EngineSession(const Options& options, std::stop_token stop, Shows shows)
+    : stop_(std::move(stop)), shows_(shows), client_(options.engine(), [this](const Event& event) {
         const std::scoped_lock lock(mutex_);
         events_.push_back(event);
         arrived_.notify_one();
@@ -66,7 +67,7 @@ const EngineReady& EngineSession::awaitReady() {
 }
 
 JobFinished EngineSession::run(const Job& job, const Client::Listener& listener) {
-  JobDisplay display(job);
+  JobDisplay display(job, shows_ == Shows::ForecastAndProgress && !job.planOnly);
   const JobId id = client_.submit(job);
   const std::stop_callback cancel(stop_, [&] { client_.cancel(id); });
   while (true) {

@@ -14,7 +14,10 @@ namespace gesso::cli {
 // The client, for a program that does one thing at a time. The worker starts loading at once.
 class EngineSession {
  public:
-  EngineSession(const Options& options, std::stop_token stop);
+  enum class Shows : std::uint8_t { ForecastAndProgress, ProgressOnly };
+
+  EngineSession(const Options& options, std::stop_token stop,
+                Shows shows = Shows::ForecastAndProgress);
 
   // Throws an Error if the worker cannot start, or Cancelled.
   const EngineReady& awaitReady();
@@ -27,6 +30,7 @@ class EngineSession {
   std::optional<Event> nextEvent(const std::stop_token& stop);
 
   std::stop_token stop_;
+  Shows shows_;
   std::optional<EngineReady> ready_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;

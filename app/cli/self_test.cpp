@@ -54,30 +54,43 @@ bool showsRedShapeOnBlue(const Picture& picture) {
 
 }  // namespace
 
-double runSelfTest(EngineSession& engine) {
+Graph selfTestGraph() { return loadGraph(resourceFolder() / "workflows/hello.gesso.json"); }
+
+Trial runTrial(EngineSession& engine, Job job) {
   const TemporaryFolder folder;
   // Only the built-in folder, so that no file of the user's can stand in for the model.
-  Job job = jobFor(loadGraph(resourceFolder() / "workflows/hello.gesso.json"),
-                   ModelFolders({resourceFolder() / "models"}), folder.path());
+  job.modelFolders = {resourceFolder() / "models"};
+  job.outputFolder = folder.path();
   job.wantsPixels = true;
-  bool isRight = false;
-  const JobFinished result = engine.run(job, [&](const Event& event) {
+  Trial trial;
+  trial.result = engine.run(job, [&](const Event& event) {
+    if (const auto* forecast = std::get_if<Forecast>(&event)) trial.forecasts.push_back(*forecast);
     const auto* picture = std::get_if<Picture>(&event);
-    if (picture != nullptr && !picture->isPreview) isRight = showsRedShapeOnBlue(*picture);
+    if (picture != nullptr && !picture->isPreview) trial.picture = *picture;
   });
-  if (result.status == JobStatus::Cancelled) throw Cancelled();
-  if (result.status != JobStatus::Done) {
-    const auto error = std::ranges::find(result.problems, Severity::Error, &Problem::severity);
-    throw runFailed("The self-test did not finish: {}", error == result.problems.end()
-                                                            ? "Build or install Gesso again."
-                                                            : describeProblem(job.graph, *error));
-  }
-  if (!isRight) {
+  if (trial.result.status == JobStatus::Cancelled) throw Cancelled();
+  if (!trial.result.outputs.empty()) trial.file = readFile(trial.result.outputs.front(), 64 << 20);
+  return trial;
+}
+
+void requireFinished(const Trial& trial) {
+  if (trial.result.status == JobStatus::Done) return;
+  const std::vector<Problem>& problems = trial.result.problems;
+  const auto error = std::ranges::find(problems, Severity::Error, &Problem::severity);
+  throw runFailed("The self-test did not finish: {}",
+                  error == problems.end() ? "Build or install Gesso again."
+                                          : describeProblem(selfTestGraph(), *error));
+}
+
+Trial runSelfTest(EngineSession& engine) {
+  Trial trial = runTrial(engine, {.graph = selfTestGraph()});
+  requireFinished(trial);
+  if (!showsRedShapeOnBlue(trial.picture)) {
     throw runFailed(
         "The self-test's picture is not a red shape on blue, so the engine computes wrongly. If "
         "--device cpu passes, update the GPU driver; if not, build or install Gesso again.");
   }
-  return result.seconds;
+  return trial;
 }
 
 }  // namespace gesso::cli

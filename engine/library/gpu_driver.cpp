@@ -28,8 +28,12 @@ bool hasNvidiaDriver(const Path& root) {
       });
 }
 
+std::string nvidiaDriverVersion(const Path& root) {
+  return firstWordOf(root / "sys/module/nvidia/version");
+}
+
 std::optional<std::string> nvidiaDriverFault(const Path& root) {
-  const std::string version = firstWordOf(root / "sys/module/nvidia/version");
+  const std::string version = nvidiaDriverVersion(root);
   int major = oldestDriver;
   std::from_chars(version.data(), version.data() + version.size(), major);
   if (major < oldestDriver)
