@@ -25,7 +25,10 @@ std::optional<bool> runsOnGpu(const Options& options) {
 
 Surroundings surroundingsOf(const Options& options, const NodeCatalogue& nodes,
                             const ModelFolders* folders, const std::stop_token& stop) {
-  Surroundings surroundings{.nodes = nodes, .runsOnGpu = runsOnGpu(options), .stop = stop};
+  Surroundings surroundings{.nodes = nodes,
+                            .runsOnGpu = runsOnGpu(options),
+                            .mayApproximate = options.tuning.mayApproximate(),
+                            .stop = stop};
   if (folders == nullptr) return surroundings;
   surroundings.models = *folders;
   surroundings.downloads = ModelCatalogue::builtin();

@@ -31,7 +31,7 @@ inline void addTuningOptions(CLI::App& app, Tuning& tuning, const CLI::Validator
         number("--lanes", sharing.lanes, ranks, "Prompts that run side by side (default: chosen)"),
         number("--stages", sharing.stages, ranks, "Stages of SD 3 or FLUX.1 (default: chosen)"),
         number("--patches", sharing.patches, patches,
-               "Patches in the pipeline; 1 is exact (default: 2 a stage)"),
+               "Above 1, stages are faster and approximate (default: 1)"),
         number("--exact-steps", sharing.warmUp, steps,
                "Steps before the first in patches (default: 1)"),
         app.add_flag("--bf16", tuning.usesBFloat16, "On a CPU that has bf16, multiply in it"),

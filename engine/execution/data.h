@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/formats/approximations.h"
 #include "engine/graph/value.h"
 #include "engine/ops/tensor.h"
 
@@ -68,8 +69,9 @@ struct Datum {
   }
 
   std::shared_ptr<const void> value;
-  std::vector<Tensor> tensors;   // Those in `value`. A model is only handles, and has none.
-  std::optional<Value> literal;  // A number, a flag or a text, in place of `value`.
+  std::vector<Tensor> tensors;    // Those in `value`. A model is only handles, and has none.
+  std::optional<Value> literal;   // A number, a flag or a text, in place of `value`.
+  Approximations approximations;  // Of the node that made it, and of those before.
 };
 
 // The socket type that carries a T, in ComfyUI's words. Other headers add theirs.

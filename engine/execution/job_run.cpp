@@ -200,7 +200,7 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
   };
   try {
     residency.beginNode(planned.plan);
-    const ops::HostCharge encoding(encodingBytes(step, steps_));
+    const ops::HostCharge encoding(workshop_.encodingBytes(context_, step, steps_));
     if (!step.result) {
       step.result = std::make_shared<const NodeResult>(
           workshop_.call(context_, step, steps_, residency,

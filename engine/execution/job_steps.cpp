@@ -86,23 +86,6 @@ NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps) {
   return inputs;
 }
 
-std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& steps) {
-  std::uint64_t bytes = 0;
-  for (const auto& [input, datum] : inputsOf(step, steps).data) {
-    // A mask is shown through an RGB copy.
-    if (step.spec->isOutput && step.spec->input(input)->type == socketType<ImageMask>)
-      bytes = std::max(bytes, 6 * datum.bytes() / datum.tensors.front().size(0));
-    // H.264's encoder looks some frames ahead, each of which it holds in several forms.
-    if (constexpr std::uint64_t asManyFrames = 12;
-        step.spec->isOutput && step.spec->input(input)->type == socketType<Video>)
-      bytes = std::max(bytes, asManyFrames * datum.bytes() / datum.tensors.front().size(0));
-    if (!step.spec->isOutput || step.spec->input(input)->type != socketType<Image>) continue;
-    const auto* image = static_cast<const Image*>(datum.value.get());
-    if (image != nullptr) bytes = std::max(bytes, datum.bytes() / image->pixels.size(0));
-  }
-  return bytes;
-}
-
 void releaseInputs(const JobStep& step, std::vector<JobStep>& steps) {
   for (const auto& [input, source] : step.sources) {
     if (--steps[source.step].readers == 0) steps[source.step].result.reset();

@@ -39,8 +39,6 @@ std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
 
 // The step's inputs, with the results of the steps before it.
 NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps);
-// Room for an output node to turn one picture into bytes, a file and a message.
-std::uint64_t encodingBytes(const JobStep& step, const std::vector<JobStep>& steps);
 // Lets go of the inputs that no other step will read.
 void releaseInputs(const JobStep& step, std::vector<JobStep>& steps);
 

@@ -47,7 +47,9 @@ class JobTracer {
     const bool hasDryRun = !step.result && (!step.spec->isOutput || savesWeights(*step.spec));
     const TraceWith traceWith = [&](const Splits& splits) {
       NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
-      if (!hasDryRun) trace.moments.push_back({.peak = {.host = encodingBytes(step, steps_)}});
+      if (!hasDryRun)
+        trace.moments.push_back(
+            {.peak = {.host = workshop_.encodingBytes(context_, step, steps_)}});
       trace.node = step.id;
       trace.splits = splits;
       trace.heldBytes = heldBytes;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/execution/saved_state.h"
 #include "engine/graph/coerce.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/cpu/products.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/host_allocator.h"
 
@@ -15,8 +17,13 @@ NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs 
       id_(std::move(id)),
       spec_(spec),
       inputs_(std::move(inputs)),
-      stateKey_(std::move(stateKey)) {
+      stateKey_(std::move(stateKey)),
+      earlierRoundedProducts_(cpu::roundedProductCount()) {
   result_.outputs.resize(spec.outputs.size());
+  if (const auto saved = job_.states.find(stateKey_); saved != job_.states.end())
+    approximations_ = unpackState(saved->second).approximations;
+  for (const auto& [name, input] : inputs_.data)
+    approximations_.insert(input.approximations.begin(), input.approximations.end());
   for (const InputSpec& input : spec.inputs) {
     const auto linked = inputs_.data.find(input.name);
     if (input.kind == InputKind::Socket || linked == inputs_.data.end()) continue;
@@ -42,6 +49,20 @@ void NodeCall::note(const std::string& message) {
   result_.warnings.push_back({.severity = Severity::Note, .message = message});
 }
 
+Approximations NodeCall::approximations() const {
+  Approximations all = approximations_;
+  if (cpu::roundedProductCount() != earlierRoundedProducts_) all.insert({Approximation::bf16});
+  return all;
+}
+
+// A dry run gives the same numbers and texts, so no approximation can have changed those.
+NodeResult NodeCall::takeResult() {
+  for (Datum& output : result_.outputs) {
+    if (!output.literal) output.approximations = approximations();
+  }
+  return std::move(result_);
+}
+
 void NodeCall::reportProgress(int step, int steps, std::vector<float> losses) {
   if (DryRun::isActive()) return;
   const double now = progressTimes_.emplace_back(secondsSinceStart());
@@ -55,13 +76,13 @@ void NodeCall::reportProgress(int step, int steps, std::vector<float> losses) {
 
 void NodeCall::saveState(std::string state) const {
   if (DryRun::isActive()) return;
-  job_.afterStep({job_.job.id, id_, stateKey_, std::move(state)});
+  job_.afterStep({job_.job.id, id_, stateKey_, packState(std::move(state), approximations())});
 }
 
 std::optional<std::string_view> NodeCall::savedState() const {
   const auto found = job_.states.find(stateKey_);
   if (found == job_.states.end()) return std::nullopt;
-  return found->second;
+  return unpackState(found->second).bytes;
 }
 
 bool NodeCall::wasDelivered(int index) const {
@@ -74,7 +95,7 @@ void NodeCall::showPreview(const Tensor& pixels) const {
   if (DryRun::isActive()) return;
   Picture picture = pictureOf(pixels);
   picture.isPreview = true;
-  job_.send(picture);
+  job_.send(std::move(picture));
 }
 
 void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs) {
@@ -82,7 +103,7 @@ void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs) 
   picture.index = index;
   picture.path = savedAs.string();
   if (!savedAs.empty()) job_.outputs.push_back(picture.path);
-  job_.send(picture);
+  job_.send(std::move(picture));
 }
 
 // It comes out of the reserve that a default budget leaves. A cap leaves none.
@@ -117,10 +138,14 @@ Picture NodeCall::pictureOf(const Tensor& pixels) const {
                   .node = id_,
                   .width = static_cast<int>(pixels.size(1)),
                   .height = static_cast<int>(pixels.size(0))};
-  if (job_.job.wantsPixels) {
-    const ops::Uncounted withinTheEncodingCharge;  // Dropping alpha takes a copy.
-    const std::vector<std::uint8_t> bytes = ops::toBytes(pixels);
-    picture.rgb.assign(bytes.begin(), bytes.end());
+  if (!job_.job.wantsPixels) return picture;
+  // In strips, since dropping alpha takes a copy.
+  const ops::Uncounted withinTheEncodingCharge;
+  picture.rgb.reserve(shownBytes(picture.width, picture.height));
+  for (int y = 0; y < picture.height; y += stripRows) {
+    const std::vector<std::uint8_t> strip =
+        ops::toBytes(ops::slice(pixels, 0, y, std::min(stripRows, picture.height - y)));
+    picture.rgb.append(strip.begin(), strip.end());
   }
   return picture;
 }

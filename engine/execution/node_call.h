@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -150,10 +151,18 @@ class NodeCall {
 
   void warn(const std::string& input, const std::string& message);
   void note(const std::string& message);
+  // For a shortcut that has really changed this call's results. It follows them down the graph.
+  void noteApproximation(Approximation taken) { approximations_.insert(std::move(taken)); }
+  // This call's so far, with those of its inputs and of a state that it resumes from.
+  Approximations approximations() const;
   void reportProgress(int step, int steps, std::vector<float> losses = {});
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
+  // What those two take beside the tensor: the message, and a strip of rows on its way there.
+  static std::uint64_t shownBytes(std::uint64_t width, std::uint64_t height) {
+    return 3 * width * (height + 6 * std::min<std::uint64_t>(height, stripRows));
+  }
   // Whether this many bytes may be kept, outside the plan, for saveLater. If so, they are taken.
   bool reserveForLater(std::uint64_t bytes);
   void saveLater(std::function<Path()> write) {
@@ -172,9 +181,11 @@ class NodeCall {
   // Whether a worker that died had already shown or saved this picture of the batch.
   bool wasDelivered(int index) const;
 
-  NodeResult takeResult() { return std::move(result_); }
+  NodeResult takeResult();
 
  private:
+  static constexpr int stripRows = 16;
+
   const void* datum(const std::string& input, const char* type) const;
   void store(std::string_view output, Datum datum);
   Picture pictureOf(const Tensor& pixels) const;
@@ -185,6 +196,8 @@ class NodeCall {
   NodeInputs inputs_;
   std::string stateKey_;
   NodeResult result_;
+  Approximations approximations_;
+  std::uint64_t earlierRoundedProducts_;
   std::vector<double> progressTimes_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

@@ -7,7 +7,7 @@ namespace gesso {
 void NodeRegistry::add(const std::string& category, std::vector<NodeType> types) {
   std::vector<NodeSpec> specs = catalogue_.specs();
   for (NodeType& type : types) {
-    if (!functions_.emplace(type.spec.id, type.execute).second) {
+    if (!functions_.emplace(type.spec.id, Functions{type.execute, type.encodingBytes}).second) {
       throw std::logic_error("Two nodes have the id " + type.spec.id);
     }
     type.spec.category = category;

@@ -8,6 +8,7 @@
 
 #include "engine/execution/crew.h"
 #include "engine/execution/engine.h"
+#include "engine/execution/saved_state.h"
 #include "engine/ops/runtime.h"
 #include "engine/protocol/channel.h"
 
@@ -71,7 +72,10 @@ int serve(const WorkerOptions& options, const NodeRegistry& registry,
   send(device.description);
   Engine engine(registry, tokenizers, *device.backend, send, company, !tuning.isEager);
   while (std::optional<Request> request = channel.receiveRequest()) {
-    if (auto* job = std::get_if<Job>(&*request)) engine.submit(std::move(*job));
+    if (auto* job = std::get_if<Job>(&*request)) {
+      dropUnaskedStates(*job, tuning);
+      engine.submit(std::move(*job));
+    }
     if (const auto* cancel = std::get_if<Cancel>(&*request)) engine.cancel(cancel->job);
     if (const auto* unload = std::get_if<Unload>(&*request)) engine.unload(*unload);
     if (auto* order = std::get_if<PassOrder>(&*request); order && team)

@@ -36,6 +36,15 @@ NodeResult Workshop::call(JobContext& context, const JobStep& step,
   return call.takeResult();
 }
 
+std::uint64_t Workshop::encodingBytes(JobContext& context, const JobStep& step,
+                                      const std::vector<JobStep>& steps) const {
+  const EncodingBytes bytesFor = registry.encodingBytes(step.spec->id);
+  if (bytesFor == nullptr) return 0;
+  context.current = step.id;
+  NodeCall call(context, step.id, *step.spec, inputsOf(step, steps), stateKey(step));
+  return bytesFor(call);
+}
+
 // A noise generator's state means nothing to another kind of device.
 std::string Workshop::stateKey(const JobStep& step) const {
   return formatted("{:x}.{:x}.{}", step.key[0], step.key[1],

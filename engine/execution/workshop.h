@@ -27,6 +27,10 @@ struct Workshop : Company {
   NodeResult call(JobContext& context, const JobStep& step, const std::vector<JobStep>& steps,
                   WeightSupply& weights, RunSettings settings);
 
+  // Room for an output node to turn its inputs into files and messages.
+  std::uint64_t encodingBytes(JobContext& context, const JobStep& step,
+                              const std::vector<JobStep>& steps) const;
+
   // Names all that the step's saved state depends on.
   std::string stateKey(const JobStep& step) const;
 

@@ -27,8 +27,11 @@ struct TextTag {
 };
 
 // ComfyUI's two, and ours counting down from them as its further keys do.
-constexpr auto textTags = std::to_array<TextTag>(
-    {{"prompt", 0x0110}, {"workflow", 0x010f}, {"gesso", 0x010e}, {"gesso_models", 0x010d}});
+constexpr auto textTags = std::to_array<TextTag>({{"prompt", 0x0110},
+                                                  {"workflow", 0x010f},
+                                                  {"gesso", 0x010e},
+                                                  {"gesso_models", 0x010d},
+                                                  {"gesso_approximations", 0x010c}});
 
 Endian orderOf(std::string_view tiff) {
   return tiff.starts_with("MM") ? Endian::Big : Endian::Little;
@@ -140,7 +143,7 @@ ImageTexts readExifTexts(std::string_view exif) {
     entries.merge(directoryAt(exif, numberAt(inner->second, 8, 4, order)));
   ImageTexts texts;
   for (const auto& [tag, entry] : entries) {
-    constexpr std::size_t longestKey = 16;
+    constexpr std::size_t longestKey = 32;
     const std::string_view value = bytesOf(exif, entry);
     const std::size_t colon = value.substr(0, longestKey).find(':');
     const std::string key =

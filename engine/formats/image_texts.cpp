@@ -183,7 +183,8 @@ std::string withJpegTexts(std::string_view jpeg, const ImageTexts& texts) {
   std::string result(jpeg.substr(0, at));
   while (isAt(exifMarker)) pass();
   if (!inExif.empty()) result += segment(exifMarker, std::string(exifMark) + exifWith(inExif));
-  return result.append(overflow).append(fieldAt(jpeg, at, jpeg.size()));
+  result.append(overflow).append(fieldAt(jpeg, at, jpeg.size()));
+  return result;
 }
 
 }  // namespace gesso

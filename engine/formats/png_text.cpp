@@ -57,7 +57,9 @@ void forEachPngChunk(std::string_view bytes,
 }
 
 std::string pngChunk(std::string_view type, std::string_view data) {
-  std::string chunk = numberBytes(data.size(), 4, Endian::Big).append(type).append(data);
+  std::string chunk = numberBytes(data.size(), 4, Endian::Big).append(type);
+  chunk.reserve(chunk.size() + data.size() + 4);
+  chunk += data;
   chunk += numberBytes(crc32Of(std::string_view(chunk).substr(4)), 4, Endian::Big);
   return chunk;
 }

@@ -4,6 +4,7 @@
 #include <OpenImageIO/imageio.h>
 
 #include <algorithm>
+#include <thread>
 #include <vector>
 
 #include "engine/core/text.h"
@@ -12,6 +13,8 @@
 
 namespace gesso {
 namespace {
+
+constexpr int deepStripRows = 256;
 
 struct Frame {
   int subimage = 0;
@@ -55,6 +58,7 @@ class ImageFile {
     // ComfyUI keeps 8 bits of a colour PNG, and so do we unless the file asks for all.
     layout_.isDeep = first.format.size() > 1 &&
                      (format_ != "png" || first.nchannels == 1 || declaresSixteenBits(path));
+    layout_.decoderBytes = mostDecoderBytes(first);
   }
 
   const ImageLayout& layout() const { return layout_; }
@@ -75,6 +79,29 @@ class ImageFile {
   }
 
  private:
+  // What the libraries hold for the worst file of this format, and our own copy of its samples.
+  std::uint64_t mostDecoderBytes(const OIIO::ImageSpec& spec) const {
+    const std::uint64_t width = spec.width;
+    const std::uint64_t height = spec.height;
+    const std::uint64_t channels = std::min(spec.nchannels, 4);
+    const std::uint64_t stripRows = std::min<std::uint64_t>(
+        height,
+        std::max({deepStripRows, spec.tile_height, spec.get_int_attribute("tiff:RowsPerStrip"),
+                  64 * static_cast<int>(std::thread::hardware_concurrency())}));
+    const std::uint64_t own =
+        layout_.isDeep ? 4 * channels * width * stripRows : 2 * channels * width * height;
+    const std::uint64_t strips = 3 * spec.pixel_bytes(/*native=*/true) * width * stripRows;
+    // An interlaced PNG is decoded whole. A progressive JPEG keeps every coefficient, of up to four
+    // inks.
+    if (format_ == "png") return own + strips + spec.image_bytes(/*native=*/true);
+    if (format_ == "jpeg") return own + strips + 8 * width * height;
+    std::error_code unknown;
+    const std::uint64_t fileBytes = std::filesystem::file_size(path_, unknown);
+    // A WebP is read whole, twice if it has alpha, and decoded whole.
+    if (format_ == "webp") return own + 2 * fileBytes + 12 * width * height;
+    return own + strips;
+  }
+
   void addFrame(int subimage, std::optional<int> orientation) {
     const OIIO::ImageSpec& spec = input_->spec();
     const int turn = orientation.value_or(spec.get_int_attribute("Orientation", 1));
@@ -137,7 +164,8 @@ class ImageFile {
     const bool isExr = format_ == "exr";
     const std::int64_t left = isExr ? std::int64_t{spec.x} - spec.full_x : 0;
     const std::int64_t top = isExr ? std::int64_t{spec.y} - spec.full_y : 0;
-    const int stripRows = std::min(spec.tile_height > 0 ? spec.tile_height : 256, spec.height);
+    const int stripRows =
+        std::min(spec.tile_height > 0 ? spec.tile_height : deepStripRows, spec.height);
     std::vector<float> strip(std::int64_t{spec.width} * stripRows * frame.channels);
     std::ranges::fill(rgba, 0.0F);
     for (int first = 0; first < spec.height; first += stripRows) {

@@ -14,7 +14,8 @@ struct ImageLayout {
   std::int64_t height = 0;
   std::int64_t width = 0;
   bool hasAlpha = false;
-  bool isDeep = false;  // It has more than 8 bits to keep.
+  bool isDeep = false;             // It has more than 8 bits to keep.
+  std::uint64_t decoderBytes = 0;  // The most that readImage takes beside its result.
 
   std::int64_t pixels() const { return frames * height * width; }
   bool operator==(const ImageLayout&) const = default;

@@ -4,12 +4,14 @@
 #include <OpenImageIO/imageio.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "engine/core/error.h"
 #include "engine/formats/byte_order.h"
 #include "engine/formats/exif.h"
 #include "engine/formats/image_file.h"
 #include "engine/formats/png_text.h"
+#include "engine/imageio/encoder_memory.h"
 #include "engine/imageio/linear_light.h"
 
 namespace gesso {
@@ -61,9 +63,32 @@ bool writeRow(OIIO::ImageOutput& output, int y, const Raster& raster, const Enco
   return output.write_scanline(y, 0, OIIO::TypeDesc::FLOAT, values.data());
 }
 
+// A file in memory that is never copied, as OpenImageIO's own would be when it grows or is taken.
+class StringOutput final : public OIIO::Filesystem::IOProxy {
+ public:
+  explicit StringOutput(std::uint64_t mostBytes) : IOProxy("", Write) { bytes.reserve(mostBytes); }
+
+  const char* proxytype() const override { return "string"; }
+  std::size_t size() const override { return bytes.size(); }
+  std::size_t write(const void* data, std::size_t count) override {
+    bytes.resize(std::max<std::size_t>(bytes.size(), m_pos + count));
+    std::memcpy(bytes.data() + m_pos, data, count);
+    m_pos += static_cast<std::int64_t>(count);
+    return count;
+  }
+
+  std::string bytes;
+};
+
+// Room that is reserved takes no memory until it is written.
+std::uint64_t roomFor(const Raster& raster, const Encoding& encoding, const ImageTexts& texts) {
+  std::uint64_t bytes = mostFileBytes(raster, encoding);
+  for (const auto& [key, text] : texts) bytes += 2 * (key.size() + text.size()) + 64;
+  return bytes;
+}
+
 std::string encoded(const Raster& raster, const Encoding& encoding, const ImageTexts& texts) {
-  std::vector<unsigned char> bytes;
-  OIIO::Filesystem::IOVecOutput memory(bytes);
+  StringOutput memory(roomFor(raster, encoding, texts));
   const std::string name = "picture." + encoding.format;
   const auto output = OIIO::ImageOutput::create(name, &memory);
   bool isWell = output && output->open(name, specOf(raster, encoding, texts));
@@ -73,7 +98,7 @@ std::string encoded(const Raster& raster, const Encoding& encoding, const ImageT
                     raster.width, raster.height, encoding.format,
                     output ? output->geterror() : OIIO::geterror());
   }
-  return {bytes.begin(), bytes.end()};
+  return std::move(memory.bytes);
 }
 
 // All that is kept of OpenImageIO's PNG, which also holds the time.
@@ -84,6 +109,7 @@ struct PngParts {
 
 PngParts pngPartsOf(const Raster& raster, const Encoding& encoding) {
   PngParts parts;
+  parts.pixels.reserve(mostFileBytes(raster, encoding));
   forEachPngChunk(encoded(raster, encoding, {}), [&](std::string_view type, std::string_view data) {
     if (type == "IHDR") parts.header = std::string(pngSignature) + pngChunk(type, data);
     if (type == "IDAT") parts.pixels += data;
@@ -98,9 +124,13 @@ int nearestBitDepth(std::string_view format, int bits) {
   return std::min(bits, format == "tiff" ? 32 : format == "png" ? 16 : 8);
 }
 
-std::string encodeImage(const Raster& raster, const Encoding& encoding, const ImageTexts& texts) {
+void requireRoomInFormat(const Raster& raster, const Encoding& encoding) {
+  constexpr int longestWebpSide = 16383;
   constexpr int longestJpegSide = 65500;
-  if (encoding.format == "webp") return encodeWebp({&raster, 1}, 0, encoding, texts);
+  if (encoding.format == "webp" && std::max(raster.width, raster.height) > longestWebpSide) {
+    throw badInput("The picture is {}×{}, and a WebP's sides end at {}. Save it as a PNG.",
+                   raster.width, raster.height, longestWebpSide);
+  }
   if (encoding.format == "jpeg" && std::max(raster.width, raster.height) > longestJpegSide) {
     throw badInput("The picture is {}×{}, and a JPEG's sides end at {}. Choose png.", raster.width,
                    raster.height, longestJpegSide);
@@ -111,10 +141,16 @@ std::string encodeImage(const Raster& raster, const Encoding& encoding, const Im
         "png.",
         raster.width, raster.height, mostImagePixels / 1'000'000);
   }
-  if (encoding.format == "jpeg") return withJpegTexts(encoded(raster, encoding, {}), texts);
-  if (encoding.format == "tiff") return withTiffTexts(encoded(raster, encoding, {}), texts);
+}
+
+std::string encodeImage(const Raster& raster, const Encoding& encoding, const ImageTexts& texts) {
+  if (encoding.format == "webp") return encodeWebp({&raster, 1}, 0, encoding, texts);
+  requireRoomInFormat(raster, encoding);
+  if (encoding.format == "jpeg") return withJpegTexts(encoded(raster, encoding, texts), texts);
+  if (encoding.format == "tiff") return withTiffTexts(encoded(raster, encoding, texts), texts);
   if (encoding.format == "exr") return encoded(raster, encoding, texts);
   PngParts png = pngPartsOf(raster, encoding);
+  png.header.reserve(roomFor(raster, encoding, texts));
   if (encoding.bits == 16) png.header += pngChunk("sBIT", std::string(raster.channels, '\x10'));
   png.header += pngTextChunks(texts);
   // Some readers refuse long chunks.
@@ -133,12 +169,14 @@ std::string encodeAnimatedPng(std::span<const Raster> frames, int milliseconds, 
   // A delay is a fraction of two 16-bit numbers.
   const int unit = milliseconds > UINT16_MAX ? 10 : 1;
   std::string file;
+  file.reserve(roomFor(frames.front(), {}, texts) +
+               frames.size() * mostFileBytes(frames.front(), {}));
   std::uint64_t sequence = 0;
   for (const Raster& frame : frames) {
     const PngParts png = pngPartsOf(frame, {.effort = effort});
     const bool isFirst = file.empty();
     if (isFirst)
-      file =
+      file +=
           png.header + pngTextChunks(texts) + pngChunk("acTL", number(frames.size()) + number(0));
     file += pngChunk("fcTL", number(sequence++) + number(frame.width) + number(frame.height) +
                                  number(0, 8) + number(milliseconds / unit, 2) +
@@ -146,7 +184,8 @@ std::string encodeAnimatedPng(std::span<const Raster> frames, int milliseconds, 
     file +=
         isFirst ? pngChunk("IDAT", png.pixels) : pngChunk("fdAT", number(sequence++) + png.pixels);
   }
-  return file + pngChunk("IEND", "");
+  file += pngChunk("IEND", "");
+  return file;
 }
 
 }  // namespace gesso

@@ -34,7 +34,10 @@ inline std::uint8_t eightBitsOf(float value) {
   return static_cast<std::uint8_t>(value > 0 ? std::min(value * 255, 255.0F) : 0);
 }
 
-// A JPEG drops alpha. Throws an Error if the format cannot hold this size.
+// Throws an Error if the format cannot hold this size, as the encoders do too.
+void requireRoomInFormat(const Raster& raster, const Encoding& encoding);
+
+// A JPEG drops alpha.
 std::string encodeImage(const Raster& raster, const Encoding& encoding, const ImageTexts& texts);
 
 // Endless animations, of frames that have one size.

@@ -14,6 +14,7 @@ extern "C" {
 #include <memory>
 
 #include "engine/core/error.h"
+#include "engine/imageio/encoder_memory.h"
 
 namespace gesso {
 namespace {
@@ -125,6 +126,8 @@ std::string encodeMp4(std::span<const Raster> frames, double fps, const ImageTex
   av_log_set_level(AV_LOG_QUIET);
   const Codec codec = openEncoder(frames.front(), fps);
   MemoryFile file;
+  // So that it is not copied as it grows. What is never written takes no memory.
+  file.bytes.reserve(frames.size() * mostFileBytes(frames.front(), {.format = "mp4"}));
   constexpr int bufferBytes = 1 << 16;
   const Held<AVIOContext, freeOutput> output(made(
       avio_alloc_context(static_cast<unsigned char*>(made(av_malloc(bufferBytes))), bufferBytes, 1,

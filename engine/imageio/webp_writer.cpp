@@ -2,7 +2,6 @@
 #include <webp/encode.h>
 #include <webp/mux.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "engine/core/error.h"
@@ -20,15 +19,17 @@ void require(bool succeeded) {
     throw runFailed("Cannot encode the WebP. Memory may be short; try a smaller picture, or png.");
 }
 
-// Calls `use` with the frame as libwebp holds it.
-void withPicture(const Raster& frame, const std::function<int(WebPPicture&)>& use) {
+// Calls `use` with the frame as libwebp holds it. A lossy encoder reads only YUV, so with `asYuv`
+// the larger RGB is let go first.
+void withPicture(const Raster& frame, bool asYuv, const std::function<int(WebPPicture&)>& use) {
   WebPPicture picture{};
   require(WebPPictureInit(&picture) != 0);
   const Owned<WebPPicture> freeing(&picture, WebPPictureFree);
+  std::vector<std::uint32_t> argb(std::size_t{1} * frame.width * frame.height);
   picture.use_argb = 1;
-  picture.width = frame.width;
+  picture.argb = argb.data();
+  picture.argb_stride = picture.width = frame.width;
   picture.height = frame.height;
-  require(WebPPictureAlloc(&picture) != 0);
   for (int y = 0; y < frame.height; ++y) {
     const std::vector<float> row = frame.row(y);
     std::uint32_t* to = picture.argb + std::ptrdiff_t{y} * picture.argb_stride;
@@ -36,6 +37,11 @@ void withPicture(const Raster& frame, const std::function<int(WebPPicture&)>& us
       *to = frame.channels == 4 ? eightBitsOf(row[at + 3]) : 255;
       for (int c = 0; c < 3; ++c) *to = *to << 8 | eightBitsOf(row[at + c]);
     }
+  }
+  if (asYuv) {
+    require(WebPPictureARGBToYUVA(&picture, WEBP_YUV420) != 0);
+    picture.argb = nullptr;
+    argb = std::vector<std::uint32_t>();
   }
   require(use(picture) != 0);
 }
@@ -53,7 +59,7 @@ std::string still(const Raster& frame, const WebPConfig& config) {
   WebPMemoryWriter writer{};
   WebPMemoryWriterInit(&writer);
   const Owned<WebPMemoryWriter> freeing(&writer, WebPMemoryWriterClear);
-  withPicture(frame, [&](WebPPicture& picture) {
+  withPicture(frame, config.lossless == 0, [&](WebPPicture& picture) {
     picture.writer = WebPMemoryWrite;
     picture.custom_ptr = &writer;
     return WebPEncode(&config, &picture);
@@ -62,13 +68,13 @@ std::string still(const Raster& frame, const WebPConfig& config) {
 }
 
 std::string animation(std::span<const Raster> frames, int milliseconds, const WebPConfig& config) {
-  const Owned<WebPAnimEncoder> encoder(
+  Owned<WebPAnimEncoder> encoder(
       WebPAnimEncoderNew(frames.front().width, frames.front().height, nullptr),
       WebPAnimEncoderDelete);
   require(encoder != nullptr && std::ssize(frames) * milliseconds < INT32_MAX);
   int time = 0;
   for (const Raster& frame : frames) {
-    withPicture(frame, [&](WebPPicture& picture) {
+    withPicture(frame, /*asYuv=*/false, [&](WebPPicture& picture) {
       return WebPAnimEncoderAdd(encoder.get(), &picture, time, &config);
     });
     time += milliseconds;
@@ -76,6 +82,7 @@ std::string animation(std::span<const Raster> frames, int milliseconds, const We
   WebPData data{};
   require(WebPAnimEncoderAdd(encoder.get(), nullptr, time, nullptr) != 0 &&
           WebPAnimEncoderAssemble(encoder.get(), &data) != 0);
+  encoder.reset();
   return taken(data);
 }
 
@@ -83,11 +90,7 @@ std::string animation(std::span<const Raster> frames, int milliseconds, const We
 
 std::string encodeWebp(std::span<const Raster> frames, int milliseconds, const Encoding& encoding,
                        const ImageTexts& texts) {
-  const Raster& first = frames.front();
-  if (std::max(first.width, first.height) > WEBP_MAX_DIMENSION) {
-    throw badInput("The picture is {}×{}, and a WebP's sides end at {}. Save it as a PNG.",
-                   first.width, first.height, WEBP_MAX_DIMENSION);
-  }
+  requireRoomInFormat(frames.front(), encoding);
   WebPConfig config{};
   require(WebPConfigInit(&config) != 0);
   config.lossless = encoding.isLossless ? 1 : 0;
@@ -95,7 +98,7 @@ std::string encodeWebp(std::span<const Raster> frames, int milliseconds, const E
   config.method = encoding.effort;
   config.exact = 1;  // Keeps the colours under a mask.
   std::string file =
-      frames.size() == 1 ? still(first, config) : animation(frames, milliseconds, config);
+      frames.size() == 1 ? still(frames.front(), config) : animation(frames, milliseconds, config);
   if (texts.empty()) return file;
 
   const std::string exif = exifWith(texts);
@@ -106,6 +109,7 @@ std::string encodeWebp(std::span<const Raster> frames, int milliseconds, const E
   require(mux != nullptr &&
           WebPMuxSetChunk(mux.get(), "EXIF", &exifView, /*copy_data=*/0) == WEBP_MUX_OK &&
           WebPMuxAssemble(mux.get(), &data) == WEBP_MUX_OK);
+  std::string().swap(file);
   return taken(data);
 }
 

@@ -12,13 +12,13 @@ Sharing chooseSharing(int ranks, const Sharing& wish, const Divisible& work) {
   if (wish.stages > 0) {
     const int room = ranks / std::min(wish.stages, mostStages);
     lanes = lanes > 0 ? std::min(lanes, room) : room;
-  } else if (lanes == 0 && mostStages > 1) {
+  } else if (lanes == 0 && mostStages > 1 && wish.patches > 1) {
+    // Stages gain time only with patches. Then no device need be idle.
     for (lanes = work.roles; ranks % lanes != 0;) --lanes;
   }
   lanes = std::min({lanes > 0 ? lanes : ranks, ranks, work.prompts});
   const int stages = std::min({wish.stages > 0 ? wish.stages : ranks, ranks / lanes, mostStages});
-  const int patches = wish.patches > 0 ? wish.patches : 2 * stages;
-  return {lanes, stages, stages > 1 ? patches : 1, std::max(wish.warmUp, 1)};
+  return {lanes, stages, stages > 1 ? std::max(wish.patches, 1) : 1, std::max(wish.warmUp, 1)};
 }
 
 std::string describeRole(const Sharing& sharing, int rank) {

@@ -123,14 +123,14 @@ bool Channel::send(const Request& request) {
       frame.payload += point.state;
     }
   }
-  return write(frame);
+  return write(frame, frame.payload);
 }
 
 bool Channel::send(const Event& event) {
   Frame frame{encode(event, eventTypes), {}};
-  if (const auto* picture = std::get_if<Picture>(&event)) frame.payload = picture->rgb;
-  if (const auto* point = std::get_if<ResumePoint>(&event)) frame.payload = point->state;
-  return write(frame);
+  if (const auto* picture = std::get_if<Picture>(&event)) return write(frame, picture->rgb);
+  if (const auto* point = std::get_if<ResumePoint>(&event)) return write(frame, point->state);
+  return write(frame, {});
 }
 
 std::optional<Request> Channel::receiveRequest() {
@@ -158,10 +158,10 @@ std::optional<Event> Channel::receiveEvent() {
   return event;
 }
 
-bool Channel::write(Frame& frame) {
-  if (!frame.payload.empty()) frame.header["bytes"] = frame.payload.size();
+bool Channel::write(Frame& frame, std::string_view payload) {
+  if (!payload.empty()) frame.header["bytes"] = payload.size();
   return writeAll(output_.get(), compactJson(frame.header) + "\n") &&
-         writeAll(output_.get(), frame.payload);
+         writeAll(output_.get(), payload);
 }
 
 bool Channel::read(Frame& frame) {

@@ -27,7 +27,7 @@ class Channel {
  private:
   struct Frame;
 
-  bool write(Frame& frame);
+  bool write(Frame& frame, std::string_view payload);
   bool read(Frame& frame);
   bool fill();
 

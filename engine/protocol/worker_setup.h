@@ -6,7 +6,8 @@
 // What a worker is told as it starts, beside its device and its threads.
 namespace gesso {
 
-// How several devices share one picture. Where it is a wish, 0 leaves the choice to the engine.
+// How several devices share one picture. Where it is a wish, 0 leaves the choice to the engine,
+// which never chooses more than one patch.
 struct Sharing {
   int lanes = 0;    // Prompts that run side by side.
   int stages = 0;   // That each lane's blocks are cut into.
@@ -25,6 +26,10 @@ struct Tuning {
   bool usesBFloat16 = false;
   // A rank that gives no sign of life for this long, while others depend on it, has hung.
   double patienceSeconds = 8;
+
+  bool mayApproximate() const {
+    return usesBFloat16 || (devices.size() > 1 && sharing.patches > 1);
+  }
   bool operator==(const Tuning&) const = default;
 };
 

@@ -217,9 +217,27 @@ PassOrder Guidance::orderAt(float sigma) {
       kind = PassKind::Skipped;
     }
     ranInPatches_ |= kind == PassKind::InPatches;
+    hasRecalled_ |= kind == PassKind::Recalled;
     order.kinds += static_cast<char>(kind);
   }
   return order;
+}
+
+Approximations Guidance::approximations() const {
+  Approximations taken;
+  if (ranInPatches_) {
+    taken.insert({Approximation::stalePatches,
+                  {{"lanes", sharing_.lanes},
+                   {"stages", sharing_.stages},
+                   {"patches", sharing_.patches},
+                   {"exact_steps", sharing_.warmUp}}});
+  }
+  if (hasRecalled_) {
+    const auto& [interval, start, end] = *model_.stepCache;
+    taken.insert({Approximation::stepCache,
+                  {{"interval", interval}, {"start_percent", start}, {"end_percent", end}}});
+  }
+  return taken;
 }
 
 std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPicture,

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/formats/approximations.h"
 #include "engine/sampling/guider.h"
 #include "engine/sampling/passes.h"
 #include "engine/sampling/regions.h"
@@ -30,6 +31,8 @@ class Guidance {
   bool leftAPromptOut() const { return leftAPromptOut_; }
   // Whether any estimate has used keys and values from an earlier one.
   bool ranInPatches() const { return ranInPatches_; }
+  // The shortcuts that the estimates so far have taken.
+  Approximations approximations() const;
 
  private:
   enum Role : std::uint8_t { Positive, Middle, Negative, Perturbed, RoleCount };
@@ -73,6 +76,7 @@ class Guidance {
   std::optional<std::int64_t> firstStep_;
   bool leftAPromptOut_ = false;
   bool ranInPatches_ = false;
+  bool hasRecalled_ = false;
   Sharing sharing_{1, 1, 1, 1};
   std::optional<Passes> passes_;
   std::vector<Group> groups_;  // One for each pass.

@@ -34,6 +34,9 @@ class SamplingRun {
   bool finished() const { return stepsDone() == stepCount(); }
   bool leftAPromptOut() const { return guidance_ && guidance_->leftAPromptOut(); }
   bool ranInPatches() const { return guidance_ && guidance_->ranInPatches(); }
+  Approximations approximations() const {
+    return guidance_ ? guidance_->approximations() : Approximations();
+  }
 
   // Queues one step's work, and does not wait for the device.
   void step();

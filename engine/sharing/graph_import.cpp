@@ -5,6 +5,7 @@
 
 #include "engine/formats/a1111_parameters.h"
 #include "engine/formats/a1111_samplers.h"
+#include "engine/formats/approximations.h"
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
@@ -19,8 +20,8 @@
 namespace gesso {
 namespace {
 
-std::optional<bool> wasMadeOnGpu(std::string_view picture) {
-  const auto parameters = parseA1111Parameters(readImageTexts(picture)["parameters"]);
+std::optional<bool> wasMadeOnGpu(const std::string& parametersText) {
+  const auto parameters = parseA1111Parameters(parametersText);
   for (const auto& [key, value] : parameters.value_or(A1111Parameters()).settings) {
     if (key == "Device") return value == "GPU";
   }
@@ -107,7 +108,14 @@ ImportedGraph beginImport(std::string_view bytes, std::string_view source,
                          .report = {.notes = std::move(opened.notes)}};
   if (mayCarryTexts(bytes)) {
     imported.container = Container::Picture;
-    imported.madeOnGpu = wasMadeOnGpu(bytes);
+    ImageTexts texts = readImageTexts(bytes);
+    imported.madeOnGpu = wasMadeOnGpu(texts["parameters"]);
+    for (const Approximation& taken : parseApproximations(texts["gesso_approximations"]))
+      imported.report.notes.push_back(importNoteOn(taken));
+    if (surroundings.mayApproximate) {
+      imported.report.notes.push_back(
+          {Likeness::Close, "", "It will run with --patches or --bf16, which may approximate it."});
+    }
     addModelRecords(imported.graph, bytes);
   } else if (isBundle(bytes)) {
     imported.container = Container::Bundle;

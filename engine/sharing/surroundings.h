@@ -22,6 +22,7 @@ struct Surroundings {
   ModelCatalogue downloads = ModelCatalogue();
   Path inputFolder;  // If it is empty, no image is looked for or unpacked.
   std::optional<bool> runsOnGpu;
+  bool mayApproximate = false;  // Tuning::mayApproximate() of the engine that will run it.
   Hashing hashing = Hashing::Always;
   std::stop_token stop;  // The work then throws Cancelled.
   // Called on the working thread every few megabytes of hashing.

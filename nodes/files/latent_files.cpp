@@ -91,7 +91,9 @@ NodeType saveLatent() {
            .summary = "Saves a latent, to go on from it in another graph.",
            .inputs = {samples, prefix, spare(keepsMetadata)},
            .isOutput = true},
-          save};
+          save,
+          // Its values, and the file.
+          [](NodeCall& call) { return 2 * call.get(samples).samples.bytes(); }};
 }
 
 }  // namespace gesso::nodes

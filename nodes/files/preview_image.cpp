@@ -20,7 +20,11 @@ NodeType previewImage() {
            .summary = "Shows pictures in the studio without saving them.",
            .inputs = {images},
            .isOutput = true},
-          execute};
+          execute,
+          [](NodeCall& call) {
+            const Tensor& pixels = call.get(images).pixels;
+            return NodeCall::shownBytes(pixels.size(2), pixels.size(1));
+          }};
 }
 
 }  // namespace gesso::nodes

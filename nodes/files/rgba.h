@@ -1,15 +1,18 @@
 #pragma once
 
 #include "engine/imageio/image_reader.h"
+#include "engine/ops/copy_stream.h"
 #include "nodes/files/host_buffer.h"
 
 namespace gesso::nodes {
 
-// [frames, height, width, 4]. The decoder's own buffers are gone before the larger fp32 tensors
-// come, so a dry run need not count them.
+// [frames, height, width, 4]
 inline Tensor rgbaOf(const Path& path, const ImageLayout& layout) {
   const Shape shape{layout.frames, layout.height, layout.width, 4};
   const auto read = [&](auto samples) { readImage(path, layout, samples); };
+  const std::uint64_t decoderBytes = allocatedBytes(layout.decoderBytes, Device::Kind::Cpu);
+  const Tensor plannedForDecoder = DryRun::isActive() ? ops::buffer(decoderBytes, {}) : Tensor();
+  const ops::HostCharge decoder(DryRun::isActive() ? 0 : decoderBytes);
   return layout.isDeep ? filledTensor<float>(shape, DType::Float32, read)
                        : filledTensor<std::uint8_t>(shape, DType::UInt8, read);
 }

@@ -51,10 +51,13 @@ void save(const RunContext& run, NodeCall& call, const Image& batch, const char*
     for (int i = 0; i < length; ++i) frames.push_back(rasterOf(run, batch, index * length + i));
     const Raster& first = frames.at(0);
     const Path stem = outputStem(call, {first.width, first.height, index, std::time(nullptr)});
-    const std::string bytes = encode(frames, provenance.textsOf(first, 0));
-    call.showResult(batch.picture(std::int64_t{index} * length), index,
-                    writeNumberedFile(stem, extension, bytes));
+    saveAndShow(call, batch.picture(std::int64_t{index} * length), index, stem, extension,
+                [&] { return encode(frames, provenance.textsOf(first, 0)); });
   }
+}
+
+std::uint64_t animationBytes(const Image& batch, const Encoding& encoding) {
+  return savingBytes(batch, framesOfEach(batch.frames, batch.pixels), encoding);
 }
 
 int millisecondsOf(const NodeCall& call) { return static_cast<int>(1000 / call.get(fps)); }
@@ -73,17 +76,20 @@ void savePng(RunContext& run, NodeCall& call) {
        });
 }
 
-void saveWebp(RunContext& run, NodeCall& call) {
+Encoding webpEncoding(const NodeCall& call) {
   const std::string& speed = call.get(method);
-  const Encoding encoding{.format = "webp",
-                          .quality = call.get(quality),
-                          .isLossless = call.get(lossless),
-                          .effort = speed == "fastest"   ? 0
-                                    : speed == "slowest" ? 6
-                                                         : 4};
+  return {.format = "webp",
+          .quality = call.get(quality),
+          .isLossless = call.get(lossless),
+          .effort = speed == "fastest"   ? 0
+                    : speed == "slowest" ? 6
+                                         : 4};
+}
+
+void saveWebp(RunContext& run, NodeCall& call) {
   save(run, call, call.get(images), ".webp",
        [&](std::span<const Raster> frames, const ImageTexts& texts) {
-         return encodeWebp(frames, millisecondsOf(call), encoding, texts);
+         return encodeWebp(frames, millisecondsOf(call), webpEncoding(call), texts);
        });
 }
 
@@ -95,7 +101,8 @@ NodeType saveAnimatedPng() {
            .summary = "Saves a batch as the frames of one PNG.",
            .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata)},
            .isOutput = true},
-          savePng};
+          savePng,
+          [](NodeCall& call) { return animationBytes(call.get(images), {}); }};
 }
 
 NodeType saveAnimatedWebp() {
@@ -104,7 +111,8 @@ NodeType saveAnimatedWebp() {
            .summary = "Saves a batch as the frames of one WebP.",
            .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
            .isOutput = true},
-          saveWebp};
+          saveWebp,
+          [](NodeCall& call) { return animationBytes(call.get(images), webpEncoding(call)); }};
 }
 
 NodeType createVideo() {
@@ -124,7 +132,8 @@ NodeType saveVideo() {
            .summary = "Saves a video as an MP4 file.",
            .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata)},
            .isOutput = true},
-          saveMp4};
+          saveMp4,
+          [](NodeCall& call) { return animationBytes(call.get(video).frames, {.format = "mp4"}); }};
 }
 
 }  // namespace gesso::nodes

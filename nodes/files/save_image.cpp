@@ -41,13 +41,19 @@ Raster detached(const Raster& picture) {
   return {picture.width, picture.height, picture.channels, [rows](int y) { return rows->at(y); }};
 }
 
+std::uint64_t encodingBytes(NodeCall& call) {
+  const Image& batch = call.get(images);
+  return blaming(format, [&] { return savingBytes(batch, 1, encodingOf(call)); });
+}
+
 void execute(RunContext& run, NodeCall& call) {
   const Image& batch = call.get(images);
   const Encoding encoding = encodingOf(call);
   const std::string extension = encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
   const Provenance provenance(run, call);
   const std::time_t now = std::time(nullptr);
-  const bool savesLater = call.reserveForLater(batch.pixels.bytes());
+  const bool savesLater =
+      call.reserveForLater(batch.pixels.bytes() + savingBytes(batch, 1, encoding));
   for (int i = 0; i < batch.pixels.size(0); ++i) {
     if (call.wasDelivered(i)) continue;
     const Raster picture = rasterOf(run, batch, i);
@@ -59,9 +65,8 @@ void execute(RunContext& run, NodeCall& call) {
       });
       continue;
     }
-    const std::string bytes = blaming(
-        format, [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
-    call.showResult(batch.picture(i), i, writeNumberedFile(stem, extension, bytes));
+    saveAndShow(call, batch.picture(i), i, stem, extension,
+                [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
   }
 }
 
@@ -74,7 +79,8 @@ NodeType saveImage() {
            .inputs = {images, filenamePrefix, spare(format), spare(bitDepth), spare(quality),
                       spare(keepsMetadata)},
            .isOutput = true},
-          execute};
+          execute,
+          encodingBytes};
 }
 
 }  // namespace gesso::nodes

@@ -1,11 +1,14 @@
 #include "nodes/files/saving.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "engine/core/locations.h"
 #include "engine/formats/a1111_trace.h"
 #include "engine/formats/graph_file.h"
 #include "engine/graph/prompt_choices.h"
+#include "engine/imageio/encoder_memory.h"
 #include "engine/library/wildcards.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/sharing/model_hashes.h"
@@ -25,12 +28,34 @@ bool isLora(const Graph& graph, const std::string& name) {
 
 Raster rasterOf(const RunContext& run, const Image& batch, int index) {
   const Tensor picture = ops::slice(batch.pixels, 0, index, 1);
-  return {static_cast<int>(picture.size(2)), static_cast<int>(picture.size(1)),
-          static_cast<int>(picture.size(3)), [&run, picture](int y) {
-            run.throwIfCancelled();
-            const ops::Uncounted withinTheEncodingCharge;
-            return ops::toFloats(ops::slice(picture, 1, y, 1));
-          }};
+  Raster raster = sizeOf(batch);
+  raster.row = [&run, picture](int y) {
+    run.throwIfCancelled();
+    const ops::Uncounted withinTheEncodingCharge;
+    return ops::toFloats(ops::slice(picture, 1, y, 1));
+  };
+  return raster;
+}
+
+Raster sizeOf(const Image& batch) {
+  const Tensor& pixels = batch.pixels;
+  return {static_cast<int>(pixels.size(2)), static_cast<int>(pixels.size(1)),
+          static_cast<int>(pixels.size(3))};
+}
+
+std::uint64_t savingBytes(const Image& batch, std::int64_t frames, const Encoding& encoding) {
+  const Raster size = sizeOf(batch);
+  requireRoomInFormat(size, encoding);
+  return std::max(mostEncoderBytes(size, frames, encoding),
+                  NodeCall::shownBytes(size.width, size.height));
+}
+
+void saveAndShow(NodeCall& call, const Tensor& picture, int index, const Path& stem,
+                 std::string_view extension, const std::function<std::string()>& encode) {
+  const Path file = writeNumberedFile(stem, extension, encode());
+  // The C library would keep much of what the encoder freed, outside any budget.
+  ::malloc_trim(0);
+  call.showResult(picture, index, file);
 }
 
 Path outputStem(const NodeCall& call, const OutputFacts& facts) {
@@ -55,6 +80,8 @@ Provenance::Provenance(const RunContext& run, NodeCall& call)
                             [&](const std::string& name) { return readWildcard(folders, name); });
   texts_ = graphAsPngText(*job_.source, chosen_);
   texts_["gesso_models"] = modelHashesText(records_);
+  if (const Approximations taken = call.approximations(); !taken.empty())
+    texts_["gesso_approximations"] = approximationsText(taken);
 }
 
 ImageTexts Provenance::textsOf(const Raster& picture, int batchIndex) const {

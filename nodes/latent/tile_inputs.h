@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/execution/ports.h"
+#include "engine/execution/node_call.h"
 
 // What the two tiled VAE nodes share.
 namespace gesso::nodes::tiling {
@@ -23,5 +23,13 @@ inline constexpr Input<int> temporalOverlap{
     .initial = 8,
     .range = {4, 4096},
     .step = 4};
+
+// Records the tiles, unless the picture was taken whole. A still's wide and tall tiles have a side
+// of half the size.
+inline void noteTiles(NodeCall& call, int tileSize, const Tensor& pixels, bool isVideo = false) {
+  if (std::max(pixels.size(1), pixels.size(2)) <= (isVideo ? tileSize : tileSize / 2)) return;
+  call.noteApproximation(
+      {Approximation::vaeTiles, {{"tile_size", tileSize}, {"overlap", call.get(overlap)}}});
+}
 
 }  // namespace gesso::nodes::tiling

@@ -26,7 +26,9 @@ void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const auto decoded = [&] {
     return decodePictures(run, decoder, latents, tiles, framesOfEach(frames, latents));
   };
-  call.set(image, {blaming(vae, decoded), frames});
+  const Tensor pixels = blaming(vae, decoded);
+  if (tiles) noteTiles(call, call.get(tileSize), pixels, decoder.isForVideo());
+  call.set(image, {pixels, frames});
 }
 
 void whole(RunContext& run, NodeCall& call) { decode(run, call, {}); }

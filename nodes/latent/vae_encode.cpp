@@ -32,6 +32,7 @@ void whole(RunContext& run, NodeCall& call) { encode(run, call, {}); }
 
 void tiled(RunContext& run, NodeCall& call) {
   encode(run, call, VaeTiles{call.get(tileSize), call.get(overlap)});
+  noteTiles(call, call.get(tileSize), call.get(pixels).pixels);
 }
 
 }  // namespace

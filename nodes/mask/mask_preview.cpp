@@ -6,6 +6,12 @@ namespace {
 
 constexpr Input<ImageMask> mask{.name = "mask", .tooltip = "The masks to show."};
 
+// A mask is shown through an RGB copy, for which it may first be made contiguous.
+std::uint64_t encodingBytes(NodeCall& call) {
+  const Tensor& values = call.get(mask).values;
+  return 4 * values.bytes() / values.size(0) + NodeCall::shownBytes(values.size(2), values.size(1));
+}
+
 void execute(RunContext& /*run*/, NodeCall& call) {
   const Tensor& values = call.get(mask).values;
   const ops::Uncounted grey;  // encodingBytes() has charged for it.
@@ -24,7 +30,8 @@ NodeType maskPreview() {
            .summary = "Shows masks in the studio without saving them.",
            .inputs = {mask},
            .isOutput = true},
-          execute};
+          execute,
+          encodingBytes};
 }
 
 }  // namespace gesso::nodes

@@ -20,6 +20,7 @@ void takeSteps(RunContext& run, NodeCall& call, SamplingRun& sampling, const Lat
           sampling.stepsDone());
     }
     run.throwIfCancelled();
+    for (const Approximation& taken : sampling.approximations()) call.noteApproximation(taken);
     if (sampling.canBeResumed()) call.saveState(sampling.saveState());
     preview.show(sampling);
     call.reportProgress(sampling.stepsDone(), sampling.stepCount());
@@ -72,7 +73,7 @@ void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSetti
   if (sampling.ranInPatches()) {
     call.note(
         "Patches reused keys and values from the step before, so the picture differs a little "
-        "from one device's. With one patch it is the same.");
+        "from one device's. Without --patches it is the same.");
   }
   std::vector results{sampling.result()};
   if (denoised != nullptr) results.push_back(sampling.denoisedResult());

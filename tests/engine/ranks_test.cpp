@@ -65,16 +65,17 @@ class RanksTest : public QObject {
     constexpr Divisible sd3{2, 2, 24};
     constexpr Divisible flux{1, 1, 57};
     QVERIFY(chooseSharing(2, {}, sd3) == (Sharing{2, 1, 1, 1}));
-    QVERIFY(chooseSharing(3, {}, sd3) == (Sharing{1, 3, 6, 1}));
-    QVERIFY(chooseSharing(4, {}, sd3) == (Sharing{2, 2, 4, 1}));
-    QVERIFY(chooseSharing(2, {}, flux) == (Sharing{1, 2, 4, 1}));
+    QVERIFY(chooseSharing(3, {}, sd3) == (Sharing{2, 1, 1, 1}));
+    QVERIFY(chooseSharing(3, {.patches = 6}, sd3) == (Sharing{1, 3, 6, 1}));
+    QVERIFY(chooseSharing(4, {}, sd3) == (Sharing{2, 2, 1, 1}));
+    QVERIFY(chooseSharing(2, {}, flux) == (Sharing{1, 2, 1, 1}));
     QVERIFY(chooseSharing(3, {}, unet) == (Sharing{2, 1, 1, 1}));
     QVERIFY(chooseSharing(2, {.stages = 2, .patches = 8, .warmUp = 3}, sd3) ==
             (Sharing{1, 2, 8, 3}));
-    QVERIFY(chooseSharing(4, {.lanes = 1}, sd3) == (Sharing{1, 4, 8, 1}));
+    QVERIFY(chooseSharing(4, {.lanes = 1}, sd3) == (Sharing{1, 4, 1, 1}));
     QVERIFY(chooseSharing(2, {.stages = 2}, unet) == (Sharing{2, 1, 1, 1}));
     // A wish for four, after one was lost.
-    QVERIFY(chooseSharing(3, {2, 2}, sd3) == (Sharing{1, 2, 4, 1}));
+    QVERIFY(chooseSharing(3, {2, 2}, sd3) == (Sharing{1, 2, 1, 1}));
   }
 
   void noSplitNeedsMoreThanThereIs() {

@@ -14,11 +14,13 @@ namespace {
 
 constexpr const char* faultVariable = "GESSO_TEST_FAULT";
 
-// Sends its input's first tensor to the client, as a picture that holds floats.
+// Sends its input's first tensor to the client, as a picture that holds floats, and its
+// approximations as a note.
 NodeType sendTensor() {
   static constexpr Input<Datum> input{.name = "in", .tooltip = "The wire to read."};
   return {
       {.id = "SendTensor", .inputs = {input}, .isOutput = true}, [](RunContext&, NodeCall& call) {
+        call.note("Approximations: " + approximationsText(call.approximations()));
         const std::vector<float> values = ops::toFloats(call.get(input).tensors.front());
         call.context().send(Picture{
             .node = call.context().current,

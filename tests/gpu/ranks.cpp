@@ -24,6 +24,15 @@ std::string rolesIn(const Outcome& outcome) {
   return join(roles, "; ");
 }
 
+// As a saved picture would list them.
+std::string approximationsIn(const Outcome& outcome) {
+  constexpr std::string_view mark = "Approximations: ";
+  for (const Problem& problem : outcome.report.problems) {
+    if (problem.message.starts_with(mark)) return problem.message.substr(mark.size());
+  }
+  return "";
+}
+
 void requireDone(const Outcome& outcome) {
   if (outcome.report.status != JobStatus::Done)
     throw runFailed("The job failed: {}", outcome.messages());
@@ -38,6 +47,8 @@ void matchesOneDevice(const Rig& rig, RankSession& ranks, const char* what, cons
   rig.report.atMost(
       relativeError(shared.tensors.at(node), aloneOf(rig, graph, {node}).tensors.at(node)), 1e-4,
       "  against one device");
+  if (approximationsIn(shared).find("stale_patches") != std::string::npos)
+    rig.report.check(false, "  it has stale patches, which were not asked for");
 }
 
 Graph twelveSteps(const Rig& rig, const Stand& stand) {
@@ -52,7 +63,7 @@ Graph guided(Graph graph) {
 }
 
 void exactSplits(const Rig& rig) {
-  RankSession four(rig, 4, {.patches = 1});
+  RankSession four(rig, 4, {});
   matchesOneDevice(rig, four, "SD 3", twelveSteps(rig, checkpoint("sd35", "tiny-sd3")),
                    "lane 2 of 2, stage 2 of 2");
   matchesOneDevice(rig, four, "FLUX", tinyGraph(rig, flux("tiny-")), "stage 4 of 4");
@@ -94,7 +105,7 @@ void exactSplits(const Rig& rig) {
 }
 
 void stalePatches(const Rig& rig) {
-  RankSession four(rig, 4, {});
+  RankSession four(rig, 4, {.patches = 4});
   for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-")}) {
     const Graph graph = twelveSteps(rig, stand);
     const Outcome shared = four.run(graph, {"5", "6"});
@@ -109,6 +120,10 @@ void stalePatches(const Rig& rig) {
                      formatted("{}, 12 steps: {}", stand.starter, rolesIn(shared)));
     rig.report.atLeast(psnr(shared.tensors.at("6"), alone.tensors.at("6")), 40,
                        "  against one device, dB");
+    const Outcome cached = four.run(graph, {"6"});
+    rig.report.check(cached.finished("6").cached &&
+                         approximationsIn(cached).find("\"patches\":4") != std::string::npos,
+                     "  and from the cache it records " + approximationsIn(cached));
   }
 
   Graph large = largeSd35(rig.models);
@@ -127,9 +142,34 @@ void stalePatches(const Rig& rig) {
   }
 }
 
+void resumedPatches(const Rig& rig) {
+  Graph graph = twelveSteps(rig, flux("tiny-"));
+  RankSession two(rig, 2, {.patches = 2});
+  // Long enough for the change of devices to come in the middle.
+  setEverywhere(graph, {{"steps", 40}});
+  const auto goingOnAlone = [&](const Sharing& wish) {
+    two.client().retune({{rig.device, rig.device}, {.patches = 2}});
+    bool isAlone = false;
+    return two.run(graph, {"5"}, [&](const Event& event) {
+      const auto* progress = std::get_if<Progress>(&event);
+      if (progress != nullptr && progress->step == 2 && !std::exchange(isAlone, true))
+        two.client().retune({{rig.device}, wish});
+    });
+  };
+  const Outcome asked = goingOnAlone({.patches = 2});
+  rig.report.check(
+      rolesIn(asked).empty() && approximationsIn(asked).find("stale_patches") != std::string::npos,
+      "a run that is left with one device still records " + approximationsIn(asked));
+  const Outcome exact = goingOnAlone({});
+  rig.report.check(approximationsIn(exact) == "[]", "if patches are turned off, it starts again");
+  rig.report.atMost(
+      relativeError(exact.tensors.at("5"), aloneOf(rig, graph, {"5"}).tensors.at("5")), 1e-4,
+      "  against one device");
+}
+
 void survives(const Rig& rig, int ranks, RankSession::Fault fault, const std::string& how) {
   const Graph graph = twelveSteps(rig, checkpoint("sd35", "tiny-sd3"));
-  const Outcome outcome = RankSession(rig, ranks, {.patches = 1}, fault).run(graph, {"5"});
+  const Outcome outcome = RankSession(rig, ranks, {}, fault).run(graph, {"5"});
   requireDone(outcome);
   std::vector<int> steps;
   for (const Progress& progress : outcome.all<Progress>()) steps.push_back(progress.step);
@@ -148,6 +188,7 @@ void survives(const Rig& rig, int ranks, RankSession::Fault fault, const std::st
 void ranks(const Rig& rig) {
   rig.report.surviving([&] { exactSplits(rig); });
   rig.report.surviving([&] { stalePatches(rig); });
+  rig.report.surviving([&] { resumedPatches(rig); });
   survives(rig, 4, {2, SIGKILL}, "was killed");
   survives(rig, 2, {0, SIGKILL}, "was killed");
   survives(rig, 3, {1, 0}, "hung");

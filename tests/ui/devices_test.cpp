@@ -28,8 +28,16 @@ class DevicesTest : public QObject {
       QTest::keyClicks(stages, "3");
       const bool refusesThreeStages = refuses("It takes 3 devices");
       stages->clear();
+      auto* patches = dialog->findChild<QLineEdit*>("patches");
+      auto* exactSteps = dialog->findChild<QLineEdit*>("exactSteps");
+      const bool startsExact = patches->text().isEmpty() && !exactSteps->isEnabled();
+      QTest::keyClicks(patches, "4");
+      const bool patchesTakeExactSteps = exactSteps->isEnabled();
+      patches->clear();
       QTest::mouseClick(apply, Qt::LeftButton);
       QVERIFY(startsPlain && refusesAName && refusesThreeStages);
+      QVERIFY(startsExact);
+      QVERIFY(patchesTakeExactSteps);
     });
     studio.command("Devices");
     AWAIT(studio.allAsked());

@@ -11,7 +11,8 @@ inline Surroundings surroundingsOf(const Services& services) {
           .models = services.models.folders(),
           .downloads = services.models.downloads(),
           .inputFolder = services.images.folder(),
-          .runsOnGpu = services.runner.runsOnGpu()};
+          .runsOnGpu = services.runner.runsOnGpu(),
+          .mayApproximate = services.engine.options().tuning.mayApproximate()};
 }
 
 }  // namespace gesso::ui

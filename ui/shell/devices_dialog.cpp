@@ -32,11 +32,12 @@ DevicesDialog::DevicesDialog(const Tuning& tuning, QWidget* parent)
   lanes_ = addNumber("lanes", tr("&Lanes"), tr("Prompts that run side by side"), sharing.lanes);
   stages_ = addNumber("stages", tr("&Stages"), tr("Parts that SD 3 or FLUX.1 is cut into"),
                       sharing.stages);
-  patches_ = addNumber("patches", tr("&Patches"), tr("More keep the stages busier; 1 is exact"),
-                       sharing.patches);
+  patches_ =
+      addNumber("patches", tr("&Patches"), tr("Above 1, faster but approximate"), sharing.patches);
   exactSteps_ = addNumber("exactSteps", tr("&Exact steps"), tr("Before the first in patches"),
                           sharing.warmUp);
-  bf16_ = new QCheckBox(tr("Multiply in &bf16 on a CPU that has it"), this);
+  for (QLineEdit* box : {patches_, exactSteps_}) box->setPlaceholderText("1");
+  bf16_ = new QCheckBox(tr("Multiply in &bf16 on a CPU that has it (approximate)"), this);
   bf16_->setChecked(tuning.usesBFloat16);
   fused_ = new QCheckBox(tr("Use CUDA &graphs and fused kernels"), this);
   fused_->setChecked(!tuning.isEager);
@@ -108,8 +109,9 @@ Tuning DevicesDialog::tuning() const {
 }
 
 void DevicesDialog::check() {
-  for (QLineEdit* box : {lanes_, stages_, patches_, exactSteps_})
+  for (QLineEdit* box : {lanes_, stages_, patches_})
     box->setEnabled(devices_->text().contains(','));
+  exactSteps_->setEnabled(patches_->isEnabled() && patches_->text().toInt() > 1);
   QString fault;
   try {
     tuning();

@@ -87,6 +87,8 @@ auto& remembered(Key key, const Make& make) {
   return entries.emplace(std::move(key), make()).first->second;
 }
 
+thread_local std::uint64_t roundedProducts = 0;
+
 struct Kernel {
   dnnl::primitive_desc description;
   dnnl::primitive primitive;  // Compiled at its first use, which a dry run never makes.
@@ -125,7 +127,10 @@ class OneDnnPacking final : public Packing {
     const std::uint64_t roundedBytes = roundedInputBytes(product);
     const dnnl::memory input =
         over(description.src_desc(0), roundedBytes > 0 ? operands.scratch : operands.input);
-    if (roundedBytes > 0) reorder(over(inputOf(product, fp32), operands.input), input);
+    if (roundedBytes > 0) {
+      reorder(over(inputOf(product, fp32), operands.input), input);
+      ++roundedProducts;
+    }
     std::unordered_map<int, dnnl::memory> arguments{
         {DNNL_ARG_SRC, input},
         {DNNL_ARG_WEIGHTS, over(description.weights_desc(0), operands.weight)},
@@ -174,6 +179,8 @@ std::shared_ptr<const Packing> oneDnnPacking(const Shape& weight, const Product&
     return best ? std::make_shared<const OneDnnPacking>(best.weights_desc(0)) : nullptr;
   });
 }
+
+std::uint64_t roundedProductCount() { return roundedProducts; }
 
 BFloat16Support bfloat16Support() {
   // Each instruction set's number has the bits of those that it includes.

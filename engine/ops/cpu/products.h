@@ -59,5 +59,7 @@ std::shared_ptr<const Packing> oneDnnPacking(const Shape& weight, const Product&
 // Instructions that make bf16 worth its rounding.
 enum class BFloat16Support : std::uint8_t { None, Vectors, Matrices };
 BFloat16Support bfloat16Support();
+// How many of this thread's products have rounded their factors to bf16.
+std::uint64_t roundedProductCount();
 
 }  // namespace gesso::cpu

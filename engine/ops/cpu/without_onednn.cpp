@@ -7,5 +7,6 @@ std::shared_ptr<const Packing> oneDnnPacking(const Shape&, const Product&, DType
   return nullptr;
 }
 BFloat16Support bfloat16Support() { return BFloat16Support::None; }
+std::uint64_t roundedProductCount() { return 0; }
 
 }  // namespace gesso::cpu
