@@ -48,7 +48,9 @@ class JobTracer {
     std::optional<Lesson> eased;
     const TraceWith traceWith = [&](const Splits& splits) {
       NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
-      if (!hasDryRun) trace.moments.push_back({.peak = {.host = encodingBytes(step, steps_)}});
+      if (!hasDryRun)
+        trace.moments.push_back(
+            {.peak = {.host = workshop_.encodingBytes(context_, step, steps_)}});
       trace.node = step.id;
       trace.splits = splits;
       trace.heldBytes = heldBytes;
