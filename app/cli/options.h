@@ -83,6 +83,7 @@ struct Options {
   std::vector<std::string> assignments;
   std::optional<std::string> device;
   std::optional<int> threads;
+  std::optional<std::string> card;  // For `plan`.
   MemoryCaps caps;
   Tuning tuning;
   std::optional<std::string> traceFile;

@@ -7,6 +7,7 @@
 #include "app/cli/graph_inputs.h"
 #include "app/cli/report.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/planning/cards.h"
 
 namespace gesso::cli {
 namespace {
@@ -45,9 +46,13 @@ void reportForecast(const RunRecord& run, Report& report) {
 
 void plan(const Options& given, Report& report, const std::stop_token& stop) {
   Options options = given;
-  // Otherwise --vram on a machine with no GPU asks about an imagined one.
-  if (options.device == "cpu" && std::exchange(options.caps.vram, 0) > 0)
+  if (options.card) {
+    options.card = cardNamed(*options.card).name();
+    options.device = "cpu";  // The machine's own GPU may be busy, and is not needed.
+  } else if (options.device == "cpu" && std::exchange(options.caps.vram, 0) > 0) {
+    // Otherwise --vram on a machine with no GPU asks about an imagined one.
     report.warn("--vram does nothing with --device cpu. --ram caps its memory.");
+  }
   EngineSession engine(options, stop);
   const ModelFolders folders = modelFoldersOf(options, report);
   const GraphInput input = checkedGraphs(options, builtinNodeCatalogue(), &folders, stop).at(0);
@@ -60,6 +65,7 @@ void planGraph(const GraphInput& input, const ModelFolders& folders, const Optio
   Job job = jobFor(input.graph, folders, {});
   job.inputFolder = options.inputPath();
   job.planOnly = true;
+  job.card = options.card.value_or("");
   RunRecord run{input.source, input.graph};
   const JobFinished result = engine.run(job, [&](const Event& event) { run.follow(event); });
   reportOutcome(input, result, report);

@@ -13,6 +13,7 @@
 #include "engine/core/locations.h"
 #include "engine/cuda/cuda_graphs.h"
 #include "engine/cuda/fused_kernels.h"
+#include "engine/cuda/libraries.h"
 #include "engine/cuda/nvml_card.h"
 #include "engine/cuda/precision.h"
 #include "engine/cuda/typical_card.h"
@@ -36,10 +37,7 @@ class CudaBackend final : public Backend {
     enterThread();
     fused::setLauncher(Device::Kind::Cuda, launchFused);
     C10_CUDA_CHECK(cudaGetDeviceProperties(&properties_, index_));
-    // Timed choices of algorithm would let a picture differ from run to run, and fp32 must mean
-    // fp32.
-    at::globalContext().setBenchmarkCuDNN(false);
-    at::globalContext().setAllowTF32CuDNN(false);
+    configureLibraries();
     useExpandableSegments();
     // Finds out now if this LibTorch has no kernels for the card.
     ops::allFinite(ops::zeros({1}, DType::Float32, compute().device));
@@ -167,7 +165,7 @@ class CudaBackend final : public Backend {
 
   // The context grows as kernels are loaded at their first use.
   std::uint64_t contextAllowance() const {
-    return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte,
+    return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte + linkBytes,
                                    contextBytes_ + 32 * mebibyte);
   }
 

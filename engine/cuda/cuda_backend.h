@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 
@@ -23,5 +24,7 @@ std::unique_ptr<Backend> openBackend(int index);
 
 // On NCCL, between different cards. Built without its header, it goes through host memory.
 std::unique_ptr<TensorLink> openLink(const TensorLink::Place& place, Device device);
+// The most that NCCL takes of this process's card, outside LibTorch's allocator, once it is open.
+inline std::atomic<std::uint64_t> linkBytes = 0;
 
 }  // namespace gesso::cuda

@@ -26,18 +26,27 @@ bool succeeds(void* library, const char* name, Arguments... arguments) {
 }  // namespace
 
 NvmlCard::NvmlCard(const char* uuid) : library_(::dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
-  std::string name = "GPU";
+  std::string name;
   for (int i = 0; i < 16; ++i) {
     const bool startsGroup = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
     name += formatted("{}{:02x}", startsGroup ? "-" : "", static_cast<unsigned char>(uuid[i]));
   }
   nvmlDevice_t card = nullptr;
-  if (GESSO_NVML(nvmlInit_v2) && GESSO_NVML(nvmlDeviceGetHandleByUUID, name.c_str(), &card))
+  if (!GESSO_NVML(nvmlInit_v2)) return;
+  if (GESSO_NVML(nvmlDeviceGetHandleByUUID, ("GPU" + name).c_str(), &card)) {
+    // A card that MIG has partitioned answers for all of its parts, and we have only one.
+    unsigned mode = NVML_DEVICE_MIG_DISABLE;
+    unsigned pendingMode = NVML_DEVICE_MIG_DISABLE;
+    if (!GESSO_NVML(nvmlDeviceGetMigMode, card, &mode, &pendingMode) ||
+        mode == NVML_DEVICE_MIG_DISABLE)
+      card_ = card;
+  } else if (GESSO_NVML(nvmlDeviceGetHandleByUUID, ("MIG" + name).c_str(), &card)) {
     card_ = card;
+  }
 }
 
 std::optional<std::uint64_t> NvmlCard::freeBytes() const {
-  nvmlMemory_t memory{};
+  nvmlMemory_t memory{};  // This first version counts what the driver reserves as used.
   if (card_ == nullptr ||
       !GESSO_NVML(nvmlDeviceGetMemoryInfo, static_cast<nvmlDevice_t>(card_), &memory))
     return std::nullopt;

@@ -9,7 +9,7 @@ namespace gesso::cuda {
 // where it is missing or will not say, each answer is nothing.
 class NvmlCard {
  public:
-  // The 16 bytes of the card's UUID.
+  // The 16 bytes of the UUID of the card, or of its MIG instance.
   explicit NvmlCard(const char* uuid);
 
   std::optional<std::uint64_t> freeBytes() const;

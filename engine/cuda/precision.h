@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "engine/memory/backend.h"
+#include "engine/planning/cards.h"
 
 namespace gesso::cuda {
 
@@ -17,6 +18,10 @@ inline Compute computeFor(int index, int majorCapability, std::string_view cardN
   return {.device = {Device::Kind::Cuda, index},
           .half = halfIsSound ? DType::Float16 : DType::Float32,
           .halfWithFullRange = majorCapability >= 8 ? DType::BFloat16 : DType::Float32};
+}
+
+inline Compute computeFor(const Card& card) {
+  return computeFor(0, card.capability / 10, card.model);
 }
 
 }  // namespace gesso::cuda

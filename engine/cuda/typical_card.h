@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/memory/backend.h"
+#include "engine/planning/cards.h"
 
 // What is assumed of a GPU where it cannot be measured, or is not there at all.
 namespace gesso::cuda {
@@ -19,16 +20,9 @@ constexpr Overhead overheadWith(std::uint64_t contextBytes) {
   return {contextBytes + (160 << 20), 0.15};
 }
 
-// A guess at a mid-range card of the Ampere generation.
-inline constexpr Compute typicalCompute{{Device::Kind::Cuda}, DType::Float16, DType::BFloat16};
-inline constexpr Overhead typicalOverhead = overheadWith(estimatedContextBytes(28));
-inline constexpr Rates typicalRates{.matrixFlops = 2e13,
-                                    .convolutionFlops = 2e13,
-                                    .attentionFlops = 1.5e13,
-                                    .bytes = 2.5e11,
-                                    .operations = 7e4,
-                                    .diskBytes = 4e9,
-                                    .busBytes = 1.1e10,
-                                    .overlaps = true};
+// What a run on the card gets when no other program uses it.
+inline std::uint64_t defaultBudgetOf(const Card& card) {
+  return card.usableBytes() - desktopReserveBytes;
+}
 
 }  // namespace gesso::cuda

@@ -3,10 +3,10 @@
 #include <array>
 #include <chrono>
 
-#include "engine/cuda/typical_card.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/attention.h"
 #include "engine/ops/runtime.h"
+#include "engine/planning/cards.h"
 
 namespace gesso {
 namespace {
@@ -112,7 +112,7 @@ class Calibration {
 Rates calibrate(Backend& backend) { return Calibration(backend).measure(); }
 
 Rates assumedRates(const Backend& backend) {
-  if (backend.compute().device.kind == Device::Kind::Cuda) return cuda::typicalRates;
+  if (backend.compute().device.kind == Device::Kind::Cuda) return defaultCard().rates();
   const double flops = 6e10 * ops::threadCount();
   return {flops, flops, flops, 1e10, 2e5, 2e9, 1e10};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/cuda/precision.h"
 #include "engine/cuda/typical_card.h"
 #include "engine/execution/calibration.h"
 #include "engine/execution/refusal.h"
@@ -30,6 +31,13 @@ std::set<std::string> filesUsedBy(const Graph& graph, const NodeCatalogue& catal
   return files;
 }
 
+// The card that a plan is for, unless that is the worker's own device.
+const Card* imaginedCard(const Job& job, const Backend& backend) {
+  if (!job.planOnly || job.plansForThisMachine) return nullptr;
+  if (!job.card.empty()) return &cardNamed(job.card);
+  return job.caps.vram > 0 && backend.compute().device.isHost() ? &defaultCard() : nullptr;
+}
+
 class JobPlanner {
  public:
   JobPlanner(Workshop& workshop, JobContext& context, const std::stop_token& stop)
@@ -37,9 +45,8 @@ class JobPlanner {
         context_(context),
         job_(context.job),
         believesCaps_(job_.planOnly && !job_.plansForThisMachine),
-        imagined_(believesCaps_ && job_.caps.vram > 0 &&
-                  workshop.backend.compute().device.isHost()),
-        settings_{.compute = imagined_ ? cuda::typicalCompute : workshop.backend.compute(),
+        imagined_(imaginedCard(job_, workshop.backend)),
+        settings_{.compute = imagined_ ? cuda::computeFor(*imagined_) : workshop.backend.compute(),
                   .stop = stop} {}
 
   JobPlan plan(const std::vector<JobStep>& steps, std::size_t first, Reserve reserve) {
@@ -77,16 +84,20 @@ class JobPlanner {
     target.isHost = settings_.compute.device.isHost();
     // A forecast may be for a larger machine than this one.
     if (believesCaps_ && job_.caps.ram > 0) budgets.host = job_.caps.ram;
+    if (imagined_) budgets.device = cuda::defaultBudgetOf(*imagined_);
     if (believesCaps_ && job_.caps.vram > 0) budgets.device = job_.caps.vram;
     target.hostBudgetBytes = budgets.host;
     target.budgetBytes = target.isHost ? budgets.host : budgets.device;
-    target.overhead = imagined_ ? cuda::typicalOverhead : backend.overhead();
-    if (Residency& residency = workshop_.residency; !backend.compute().device.isHost()) {
+    target.overhead =
+        imagined_ ? cuda::overheadWith(cuda::estimatedContextBytes(imagined_->multiprocessors))
+                  : backend.overhead();
+    if (Residency& residency = workshop_.residency;
+        !imagined_ && !backend.compute().device.isHost()) {
       target.overhead.fixedBytes +=
           backend.tensorBytes() - residency.residentBytes() - residency.graphs().tensorBytes();
     }
     target.rates =
-        imagined_ ? cuda::typicalRates : workshop_.timings.rates().value_or(assumedRates(backend));
+        imagined_ ? imagined_->rates() : workshop_.timings.rates().value_or(assumedRates(backend));
     settings_.cacheLimitBytes = workshop_.results.limitBytes();
   }
 
@@ -141,7 +152,7 @@ class JobPlanner {
 
     Forecast& forecast = plan.forecast;
     forecast = {.job = job_.id,
-                .device = imagined_ ? "a typical mid-range GPU" : workshop_.backend.deviceName(),
+                .device = imagined_ ? imagined_->name() : workshop_.backend.deviceName(),
                 .budgetBytes = target.budgetBytes,
                 .hostBudgetBytes = target.hostBudgetBytes,
                 .hostPeakBytes = whole.hostPeakBytes,
@@ -171,7 +182,7 @@ class JobPlanner {
   JobContext& context_;
   const Job& job_;
   bool believesCaps_;
-  bool imagined_;  // The plan is for a GPU, and there is none.
+  const Card* imagined_;
   TraceSettings settings_;
 };
 

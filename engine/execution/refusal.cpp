@@ -5,6 +5,7 @@
 
 #include "engine/core/text.h"
 #include "engine/memory/host_memory.h"
+#include "engine/planning/cards.h"
 
 namespace gesso {
 namespace {
@@ -111,6 +112,7 @@ Refusal refusal(Workshop& workshop, JobContext& context, const Shortfall& shortf
   context.current = shortfall.node;
   const Target& target = settings.target;
   const MemoryCaps& caps = context.job.caps;
+  const std::string& card = context.job.card;
   struct Lack {
     const char* memory;
     const char* option;
@@ -118,7 +120,7 @@ Refusal refusal(Workshop& workshop, JobContext& context, const Shortfall& shortf
   };
   const std::array lacks{
       Lack{"GPU memory", "--vram", shortfall.deviceBytes, target.budgetBytes, caps.vram,
-           workshop.backend.memory().totalBytes},
+           card.empty() ? workshop.backend.memory().totalBytes : cardNamed(card).usableBytes()},
       Lack{target.isHost ? "memory" : "host memory", "--ram", shortfall.hostBytes,
            target.hostBudgetBytes, caps.ram, readHostMemory().totalBytes}};
   constexpr std::uint64_t mebibyte = 1 << 20;

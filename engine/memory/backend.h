@@ -22,6 +22,7 @@ struct Compute {
 
   DType dtype(Precision precision) const {
     if (precision == Precision::Full) return DType::Float32;
+    if (precision == Precision::HalfWithClamps && halfWithFullRange == DType::Float32) return half;
     return precision == Precision::Half ? half : halfWithFullRange;
   }
 };

@@ -72,8 +72,12 @@ WeightLayout Lease::plainLayout(const Weight& weight) const {
           patched(run_, weight)->keptType.value_or(run_.dtype(weight->precision))};
 }
 
+// A GPU widens a weight in far less time than it takes to use it, while the CPU would have to pack
+// it anew. Either way the numbers are the same.
 bool Lease::staysCompact(const Weight& weight, const WeightLayout& layout) const {
-  return weight->staysCompact && storedBytesOf(*patched(run_, weight)) < layout.bytes();
+  const bool widensCheaply = !layout.device.isHost() && weight->form != WeightForm::Plain;
+  return (weight->staysCompact || widensCheaply) &&
+         storedBytesOf(*patched(run_, weight)) < layout.bytes();
 }
 
 // Only the plain layout is kept, since the backward pass needs that one.

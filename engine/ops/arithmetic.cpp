@@ -61,6 +61,12 @@ Tensor clamp(const Tensor& x, double lowest, double highest) {
   return wrap(unwrap(x).clamp(lowest, highest));
 }
 
+Tensor clampOverflow(const Tensor& x) {
+  if (x.dtype() != DType::Float16) return x;
+  const at::Tensor values = unwrap(x);
+  return wrap(values.is_meta() ? values.new_empty(values.sizes()) : values.nan_to_num());
+}
+
 Tensor power(const Tensor& x, double exponent) { return wrap(unwrap(x).pow(exponent)); }
 Tensor round(const Tensor& x) { return wrap(unwrap(x).round()); }
 Tensor complement(const Tensor& x) { return wrap(unwrap(x).neg().add_(1)); }

@@ -22,6 +22,8 @@ Tensor addScaled(const Tensor& a, const Tensor& b, double factor);
 // a + b · c
 Tensor addProduct(const Tensor& a, const Tensor& b, const Tensor& c);
 Tensor clamp(const Tensor& x, double lowest, double highest);
+// In fp16, makes infinities the largest finite numbers and NaN zero. Other types pass as they are.
+Tensor clampOverflow(const Tensor& x);
 Tensor power(const Tensor& x, double exponent);
 // Halves go to the even number.
 Tensor round(const Tensor& x);

@@ -5,6 +5,7 @@
 #include <ATen/ops/scaled_dot_product_attention.h>
 
 #include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
 #include <algorithm>
 #include <cmath>
 
@@ -12,6 +13,7 @@
 #include "engine/ops/cpu/tasks.h"
 #include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
+#include "engine/ops/product_work.h"
 
 namespace gesso::ops {
 namespace {
@@ -63,22 +65,52 @@ Tensor fusedAttention(const cpu::Kernels& kernels, const Tensor& query, const Te
   return wrap(output);
 }
 
+// The same as a GPU's flash and memory-efficient kernels take it: with each head's numbers side by
+// side, and zeros after them up to a multiple of 8. Between them they then take every depth in
+// every type that a card computes in, and LibTorch never falls back on holding the scores whole.
+at::Tensor byAlignedHead(const Tensor& x, std::int64_t heads) {
+  at::Tensor plain = byHead(x, heads);
+  const std::int64_t depth = plain.size(3);
+  if (x.device().isHost() || (depth % 8 == 0 && plain.stride(3) == 1)) return plain;
+  const at::Tensor padded =
+      at::zeros({x.size(0), x.size(1), heads, (depth + 7) / 8 * 8}, plain.options())
+          .transpose(1, 2);
+  padded.narrow(3, 0, depth).copy_(plain);
+  return padded;
+}
+
+// When there are too few queries to fill the card, the flash kernel shares the keys out, and holds
+// a result in fp32 for each share. `q` is [batch, heads, queries, depth].
+std::uint64_t flashWorkspace(const at::Tensor& q, std::int64_t keys) {
+  constexpr std::int64_t mostTilesAtOnce = 2 * 192;  // Two for each multiprocessor.
+  constexpr std::int64_t mostWaves = 6;              // By then its heuristic is content.
+  constexpr std::int64_t tileQueries = 64;
+  const std::int64_t depth = q.size(3);
+  const std::int64_t keysPerShare = depth <= 64 ? 256 : depth <= 128 ? 128 : 64;
+  const std::int64_t shares = (keys + keysPerShare - 1) / keysPerShare;
+  const std::int64_t tiles = q.size(0) * q.size(1) * ((q.size(2) + tileQueries - 1) / tileQueries);
+  if (depth > 256 || shares == 1 || 5 * tiles >= 4 * mostTilesAtOnce) return 0;
+  return std::min(shares * tiles, mostWaves * mostTilesAtOnce) * tileQueries *
+         ((depth + 63) / 64 * 64 + 1) * sizeof(float);
+}
+
 // What LibTorch's kernels hold beside their result.
-std::uint64_t plainWorkspace(const Tensor& query, const Tensor& key, std::int64_t heads) {
-  const std::int64_t queries = query.size(1);
-  const std::int64_t depth = query.size(2) / heads;
-  const std::int64_t rows = query.size(0) * heads * queries;
-  const std::uint64_t logSumBytes = allocatedBytes(rows * sizeof(float), query.device().kind);
-  if (query.device().kind == Device::Kind::Simulated) return 0;
-  if (query.device().isHost()) {
+std::uint64_t plainWorkspace(const at::Tensor& q, std::int64_t keys, Device device) {
+  const std::int64_t queries = q.size(2);
+  const std::int64_t depth = q.size(3);
+  const std::int64_t rows = q.size(0) * q.size(1) * queries;
+  const std::uint64_t logSumBytes = allocatedBytes(rows * sizeof(float), device.kind);
+  if (device.kind == Device::Kind::Simulated) return 0;
+  if (device.isHost()) {
     const std::int64_t block = queries >= 768 ? 256 : queries >= 192 ? 64 : 32;
     const std::int64_t floats =
-        std::min(block, queries) * (std::min<std::int64_t>(key.size(1), 512) + 2 + depth);
+        std::min(block, queries) * (std::min<std::int64_t>(keys, 512) + 2 + depth);
     return logSumBytes + at::get_num_threads() * floats * sizeof(float);
   }
-  // With a depth that no fused kernel takes, the scores are held whole, twice.
-  if (depth % 8 != 0) return 2 * rows * key.size(1) * sizeof(float) + 6 * query.bytes();
-  return logSumBytes + (depth > 128 ? 2 * query.bytes() : 0);
+  if (q.scalar_type() == at::kFloat) return logSumBytes;
+  // The memory-efficient kernel sums in fp32, in memory if a head is too deep for its registers.
+  const std::uint64_t sumBytes = depth > 128 ? rows * depth * sizeof(float) : 0;
+  return logSumBytes + std::max(sumBytes, flashWorkspace(q, keys));
 }
 
 }  // namespace
@@ -100,27 +132,34 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, st
     }
     return concat(parts, 0);
   }
-  noteWork({.attentionFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
-                              static_cast<double>(key.size(1) * query.size(2))});
+  noteProduct({.attentionFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
+                                 static_cast<double>(key.size(1) * query.size(2))},
+              query.dtype());
   const cpu::Kernels* kernels = cpu::bestKernels();
   if (kernels != nullptr && mask == Mask::None && fusable(query, key, value)) {
     return fusedAttention(*kernels, query, key, value, heads);
   }
-  if (const at::Tensor queries = unwrap(query); queries.is_meta()) {
-    const at::Tensor output = at::empty(queries.sizes(), queries.options());
-    noteWorkspace(plainWorkspace(query, key, heads));
-    return wrap(output);
+  const std::int64_t depth = query.size(2) / heads;
+  const at::Tensor q = byAlignedHead(query, heads);
+  const at::Tensor k = byAlignedHead(key, heads);
+  const at::Tensor v = byAlignedHead(value, heads);
+  at::Tensor result;  // [batch, tokens, heads, aligned depth]
+  if (q.is_meta()) {
+    result = at::empty({q.size(0), q.size(2), heads, q.size(3)}, q.options());
+    noteWorkspace(plainWorkspace(q, k.size(2), query.device()));
+  } else {
+    result = at::scaled_dot_product_attention(q, k, v, std::nullopt, 0, mask == Mask::Causal,
+                                              1 / std::sqrt(depth))
+                 .transpose(1, 2);
   }
-  const at::Tensor result =
-      at::scaled_dot_product_attention(byHead(query, heads), byHead(key, heads),
-                                       byHead(value, heads), std::nullopt, 0, mask == Mask::Causal);
-  return wrap(result.transpose(1, 2).flatten(2));
+  return wrap(result.narrow(3, 0, depth).contiguous().flatten(2));
 }
 
 Tensor biasedAttention(const Tensor& query, const Tensor& key, const Tensor& value,
                        std::int64_t heads, const Tensor& bias) {
-  noteWork({.matrixFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
-                           static_cast<double>(key.size(1) * query.size(2))});
+  noteProduct({.matrixFlops = 4 * static_cast<double>(query.size(0) * query.size(1)) *
+                              static_cast<double>(key.size(1) * query.size(2))},
+              query.dtype());
   const auto stacked = [&](const Tensor& x) { return byHead(x, heads).contiguous().flatten(0, 1); };
   at::Tensor scores = stacked(query).bmm(stacked(key).transpose(1, 2));
   scores.unflatten(0, {-1, heads}).add_(unwrap(bias));

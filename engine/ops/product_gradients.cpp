@@ -8,6 +8,7 @@
 
 #include "engine/ops/gradients.h"
 #include "engine/ops/matrices.h"
+#include "engine/ops/product_work.h"
 #include "engine/ops/tape_node.h"
 
 namespace gesso::ops::recorded {
@@ -36,14 +37,17 @@ void convolutionBackward(const Tensor& dy, const Tensor& saved, const Shape& inp
       saved.defined() ? unwrap(saved).contiguous() : unread(inputShape, gradient);
   const double flops =
       2 * elementsOf(dy) * elementsOf(weight) / static_cast<double>(weight.size(0));
-  noteWork({.convolutionFlops = flops * ((to.wants(0) ? 1 : 0) + (to.wants(1) ? 1 : 0))});
+  noteProduct({.convolutionFlops = flops * ((to.wants(0) ? 1 : 0) + (to.wants(1) ? 1 : 0))},
+              dy.dtype());
   at::Tensor dx;
   at::Tensor dw;
   if (gradient.is_meta()) {
     if (to.wants(0)) dx = unread(inputShape, gradient);
     if (to.wants(1)) dw = unread(weight.shape(), gradient);
-    // The libraries may lay each of them out anew.
-    noteWorkspace(input.nbytes() + gradient.nbytes() + 2 * weight.bytes());
+    // The CPU's library may lay each of them out anew.
+    noteWorkspace(dy.device().kind == Device::Kind::Cuda
+                      ? cudnn::gradientWorkspace(convolutionSizes(inputShape, weight.shape(), dy))
+                      : input.nbytes() + gradient.nbytes() + 2 * weight.bytes());
   } else {
     const auto padding = [&](int side) { return weight.size(side) > 1 ? geometry.padding : 0; };
     std::tie(dx, dw, std::ignore) = at::convolution_backward(
@@ -83,7 +87,8 @@ void attentionBackward(const Tensor& dy, const Tensor& query, const Tensor& key,
   const at::Tensor dv = at::zeros(v.sizes(), v.options());
   const std::int64_t queries = q.size(1);
   const std::int64_t keys = k.size(1);
-  noteWork({.attentionFlops = 10 * elementsOf(query) * static_cast<double>(keys)});
+  noteProduct({.attentionFlops = 10 * elementsOf(query) * static_cast<double>(keys)},
+              DType::Float32);
 
   // A processor's tile stays in its cache, and a GPU's keeps it busy.
   const std::int64_t mostScores = dy.device().kind == Device::Kind::Cuda ? 1 << 24 : 1 << 19;
@@ -119,11 +124,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const T
         const Tensor rows = asRows(dy);
         const Work each{.matrixFlops = 2 * elementsOf(dy) * static_cast<double>(shape.back())};
         to.offer(0, [&] {
-          noteWork(each);
+          noteProduct(each, dy.dtype());
           return ops::reshape(matrixProduct(rows, *matrix), shape);
         });
         to.offer(1, [&] {
-          noteWork(each);
+          noteProduct(each, dy.dtype());
           return matrixProduct(wrap(unwrap(rows).t()), asRows(*input));
         });
         giveAddends(dy, to);

@@ -1,5 +1,6 @@
 #include "engine/ops/runtime.h"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
 #include <torch/version.h>
@@ -14,6 +15,11 @@ void setThreadCount(int threads) {
 int threadCount() { return at::get_num_threads(); }
 
 std::string torchVersion() { return TORCH_VERSION; }
+
+ExactConvolutions::ExactConvolutions() : allowedTf32_(at::globalContext().allowTF32CuDNN()) {
+  at::globalContext().setAllowTF32CuDNN(false);
+}
+ExactConvolutions::~ExactConvolutions() { at::globalContext().setAllowTF32CuDNN(allowedTf32_); }
 
 bool isOutOfMemory(const std::exception& error) {
   if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||

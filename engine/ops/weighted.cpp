@@ -9,6 +9,7 @@
 
 #include "engine/ops/gradients.h"
 #include "engine/ops/native.h"
+#include "engine/ops/product_work.h"
 
 namespace gesso {
 namespace {
@@ -99,15 +100,6 @@ double flopsOf(const Shape& weight, const Shape& output) {
          static_cast<double>(columnsOf(weight));
 }
 
-// cuDNN's 16-bit kernels take channels-last maps as they are. For other types, and for channels
-// that are no multiple of 8, it makes copies of all three tensors.
-std::uint64_t convolutionWorkspace(const Tensor& x, const Tensor& weight, const Tensor& output) {
-  if (x.device().kind != Device::Kind::Cuda) return 0;
-  const bool isDirect =
-      elementBytes(x.dtype()) == 2 && x.size(3) % 8 == 0 && output.size(3) % 8 == 0;
-  return isDirect ? 0 : x.bytes() + weight.bytes() + output.bytes();
-}
-
 }  // namespace
 
 std::uint64_t WeightLayout::bytes() const {
@@ -172,7 +164,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const T
   TORCH_CHECK(x.size(-1) == matrix[1], "linear: the input does not fit the weight");
   Shape shape = x.shape();
   shape.back() = matrix[0];
-  noteWork({.matrixFlops = flopsOf(matrix, shape), .bytes = static_cast<double>(weight.bytes())});
+  noteProduct({.matrixFlops = flopsOf(matrix, shape), .bytes = static_cast<double>(weight.bytes())},
+              x.dtype());
   if (weight.native()->packing) return packedProduct(x, weight, bias, residual, {}, shape);
   const at::Tensor rows = unwrap(x).contiguous().view({-1, matrix[1]});
   const at::Tensor result = (bias.defined() ? at::addmm(unwrap(bias), rows, unwrap(weight).t())
@@ -195,13 +188,15 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
            1;
   };
   const Shape shape{x.size(0), side(1), side(2), kernel[0]};
-  noteWork(
-      {.convolutionFlops = flopsOf(kernel, shape), .bytes = static_cast<double>(weight.bytes())});
+  noteProduct(
+      {.convolutionFlops = flopsOf(kernel, shape), .bytes = static_cast<double>(weight.bytes())},
+      x.dtype());
   if (weight.native()->packing) return packedProduct(x, weight, bias, residual, geometry, shape);
   const at::Tensor input = unwrap(x).contiguous();
   if (input.is_meta()) {
     Tensor output = wrap(at::empty(shape, input.options()));
-    noteWorkspace(convolutionWorkspace(x, weight, output));
+    if (x.device().kind == Device::Kind::Cuda)
+      noteWorkspace(cudnn::forwardWorkspace(convolutionSizes(x.shape(), kernel, output)));
     return output;
   }
   const std::int64_t stride = geometry.stride;

@@ -19,10 +19,13 @@ struct Rates {
   bool overlaps = false;  // Whether the host, the bus and the device work at the same time.
   // Memory at its first touch, which in a virtual machine is slow. Not measured for a GPU.
   double freshBytes = 1e12;
+  // Where the flops above are for 16 bits, and fp32 is known to be slower.
+  double extraSecondsPerFp32Flop = 0;
 
   double computeSeconds(const Work& work) const {
     return work.matrixFlops / matrixFlops + work.convolutionFlops / convolutionFlops +
-           work.attentionFlops / attentionFlops + work.bytes / bytes;
+           work.attentionFlops / attentionFlops + work.fp32Flops * extraSecondsPerFp32Flop +
+           work.bytes / bytes;
   }
 
   double seconds(const Work& work, double fromDisk, double overBus) const {

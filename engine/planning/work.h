@@ -11,6 +11,7 @@ struct Work {
   double attentionFlops = 0;
   double bytes = 0;  // Read and written.
   double operations = 0;
+  double fp32Flops = 0;  // Of the three kinds of flop, those on 32-bit numbers.
 
   void add(const Work& other, double times = 1) {
     matrixFlops += times * other.matrixFlops;
@@ -18,6 +19,7 @@ struct Work {
     attentionFlops += times * other.attentionFlops;
     bytes += times * other.bytes;
     operations += times * other.operations;
+    fp32Flops += times * other.fp32Flops;
   }
 };
 

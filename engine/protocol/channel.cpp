@@ -43,7 +43,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
                                                 outputFolder, targets, wantsPixels, planOnly, caps,
-                                                plansForThisMachine, savesLater, upcoming,
+                                                plansForThisMachine, card, savesLater, upcoming,
                                                 resumePoints, delivered, pinnedModels, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)

@@ -53,6 +53,7 @@ struct Job {
   MemoryCaps caps;
   // A plan believes its caps, which may be another machine's. With this it gets what a run would.
   bool plansForThisMachine = false;
+  std::string card;  // With `planOnly`: plan for this GPU of the table, whatever the machine has.
   // Small pictures may be encoded and written while the next job runs: see JobFinished::isSaving.
   bool savesLater = false;
 

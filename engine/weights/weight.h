@@ -15,6 +15,7 @@ enum class Precision : std::uint8_t {
   Full,
   Half,
   HalfWithFullRange,  // Its activations overflow fp16.
+  HalfWithClamps,     // They overflow fp16, but its code clamps them where there is no bf16.
 };
 
 struct Recipe;
@@ -27,7 +28,8 @@ struct WeightDescription {
   Precision precision = Precision::Full;
   std::string key;                // Equal keys mean equal contents.
   std::optional<DType> keptType;  // A table's, whatever the precision.
-  // Whether it is kept as it is stored, where that is smaller, and expanded for each use.
+  // Whether even the CPU keeps it as it is stored, where that is smaller, and expands it for each
+  // use. Other devices do so with every weight that is not Plain.
   bool staysCompact = false;
   std::shared_ptr<const Recipe> recipe;  // If it is computed; then `file` and `parts` only name it.
 };

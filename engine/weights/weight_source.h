@@ -18,8 +18,8 @@ class WeightSource {
   WeightSource operator/(std::int64_t index) const { return *this / std::to_string(index); }
   // The same place, with a group() of its own.
   WeightSource scope() const;
-  // The same for a large model, whose 16-bit weights are not worth keeping in a wider type.
-  // Quantised and 8-bit weights never are.
+  // The same for a large model, whose 16-bit weights are not worth keeping in a wider type even
+  // on the CPU. Quantised and 8-bit weights never are.
   WeightSource compact() const;
 
   // Whether there is a tensor of this name, or any below it.
@@ -42,6 +42,7 @@ class WeightSource {
   WeightGroup group() const { return taken_->weights; }
 
   const WeightFile& file() const { return *file_; }
+  Precision precision() const { return precision_; }
   // "Cannot load FILE: REASON (at PLACE). …"
   Error error(std::string_view reason) const;
 

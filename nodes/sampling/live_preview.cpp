@@ -3,9 +3,27 @@
 #include "engine/library/tiny_autoencoders.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/interpolation.h"
 #include "nodes/image/resizing.h"
 
 namespace gesso::nodes::sampling {
+namespace {
+
+constexpr std::int64_t previewSide = 512;
+// Only a latent that is longer than this is shrunk before it is decoded, since that blurs it.
+constexpr std::int64_t longestDecodedCells = 2 * previewSide / TinyCoder::scale;
+
+// [1, channels, height, width], with neither side over `longest`, on the device that it is on.
+Tensor shrunkTo(const Tensor& planes, std::int64_t longest) {
+  const std::int64_t longer = std::max(planes.size(2), planes.size(3));
+  const auto side = [&](int dimension) {
+    return std::max<std::int64_t>(
+        scaledSide(planes.size(dimension), std::min(longest, longer), longer), 1);
+  };
+  return ops::interpolate(planes, side(2), side(3), ops::Interpolation::Area);
+}
+
+}  // namespace
 
 LivePreview::LivePreview(RunContext& run, NodeCall& call, const LatentFormat& format)
     : run_(run), call_(call) {
@@ -27,26 +45,30 @@ LivePreview::LivePreview(RunContext& run, NodeCall& call, const LatentFormat& fo
 void LivePreview::show(const SamplingRun& sampling) {
   if (!call_.context().job.wantsPixels) return;
   if (decoder_) {
+    const auto start = PreviewPace::Clock::now();
+    // A dry run takes every preview and both kinds, so that its peak is the highest.
+    const bool isDry = DryRun::isActive();
+    if (!isDry && sampling.stepsDone() < sampling.stepCount() && !pace_.isDue(start)) return;
     const Tensor pixels = decoded(sampling.denoised());
     if (!ops::allFinite(pixels)) {
       giveUpDecoder("It gave NaN or infinite pixels. Download it again.");
-    } else if (!DryRun::isActive()) {  // A dry run cannot know, so it takes both ways.
-      return call_.showPreview(pixels);
+    } else if (!isDry) {
+      call_.showPreview(pixels);
+      pace_.noteShown(start, PreviewPace::Clock::now());
+      return;
     }
   }
   call_.showPreview(sampling.preview());
 }
 
+// [height, width, 3] on the host. All of the work is done before the pixels leave the device.
 Tensor LivePreview::decoded(const Tensor& latents) const {
-  constexpr double previewSide = 512;
-  Tensor x = ops::toChannelsLast(run_.place(ops::slice(latents, 0, 0, 1), TinyCoder::precision));
-  x = ops::toHost(decoder_->forward(run_, x));
-  const double factor =
-      std::min(previewSide / static_cast<double>(std::max(x.size(1), x.size(2))), 1.0);
-  const auto side = [&](int dimension) {
-    return std::max<std::int64_t>(scaledSide(x.size(dimension), factor), 1);
-  };
-  return ops::reshape(resizeImage(run_, x, {side(1), side(2), "area"}), {side(1), side(2), 3});
+  Tensor x = shrunkTo(ops::slice(latents, 0, 0, 1), longestDecodedCells);
+  x = ops::toChannelsLast(run_.place(x, TinyCoder::precision));
+  x = decoder_->forward(run_, x);
+  x = ops::toChannelsLast(
+      shrunkTo(run_.place(ops::toChannelsFirst(x), Precision::Full), previewSide));
+  return ops::reshape(ops::toHost(x), {x.size(1), x.size(2), 3});
 }
 
 void LivePreview::giveUpDecoder(std::string_view reason) {

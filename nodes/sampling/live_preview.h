@@ -5,11 +5,12 @@
 #include "engine/execution/node_call.h"
 #include "engine/models/taesd/tiny_coder.h"
 #include "engine/sampling/sampling_run.h"
+#include "nodes/sampling/preview_pace.h"
 
 namespace gesso::nodes::sampling {
 
-// Shows a sampler's estimate after each step, if the job wants pixels: through TAESD where
-// vae_approx has the format's decoder, and else in rough colours at the latent's size.
+// Shows a sampler's estimate as it goes, if the job wants pixels: through TAESD where vae_approx
+// has the format's decoder, and else after each step in rough colours at the latent's size.
 class LivePreview {
  public:
   LivePreview(RunContext& run, NodeCall& call, const LatentFormat& format);
@@ -24,6 +25,7 @@ class LivePreview {
   NodeCall& call_;
   Path path_;
   std::optional<TinyCoder> decoder_;
+  PreviewPace pace_;
 };
 
 }  // namespace gesso::nodes::sampling

@@ -56,12 +56,30 @@ class BudgetTest : public QObject {
     w.setVariable("CUDA_VISIBLE_DEVICES", "");
     const Outcome plan = w.run(hello("plan", {"--vram", "8G"}));
     VERIFY_EXIT(plan, 0);
-    for (const char* part :
-         {"typical mid-range GPU", "5 KSampler", "Streamed", "budget of 8.0 GiB"})
+    for (const char* part : {"on RTX 3060 12GB", "5 KSampler", "Streamed", "budget of 8.0 GiB"})
       VERIFY_CONTAINS(plan.out, part);
     VERIFY_CONTAINS(w.run(hello("plan", {"--vram", "8G", "--device", "cpu"})).err,
                     "--vram does nothing");
     VERIFY_CONTAINS(w.run(hello("render", {"--vram", "8G"})).err, "--vram does nothing");
+  }
+
+  void aPlanAnswersForACardByName() {
+    Workspace w;
+    const Outcome large = w.run(hello("plan", {"--card", "rtx-4090", "--json"}));
+    VERIFY_EXIT(large, 0);
+    QCOMPARE(large.json()["device"], "RTX 4090 24GB");
+    QCOMPARE(bytesOf(large, "budget") >> 20, 23631);
+    const Outcome capped = w.run(hello("plan", {"--card", "1660", "--vram", "2G", "--json"}));
+    QCOMPARE(bytesOf(capped, "budget") >> 20, 2048);
+    // It has fewer multiprocessors, so its context is smaller.
+    QCOMPARE_LT(bytesOf(capped, "forecast_peak"), bytesOf(large, "forecast_peak"));
+
+    const Outcome vague = w.run(hello("plan", {"--card", "3060"}));
+    VERIFY_EXIT(vague, 2);
+    VERIFY_CONTAINS(vague.err, "RTX 3060 8GB, RTX 3060 12GB");
+    VERIFY_EXIT(w.run(hello("plan", {"--card", ""})), 2);
+    VERIFY_EXIT(w.run(hello("plan", {"--card", "4090", "--device", "sim"})), 2);
+    VERIFY_EXIT(w.run(hello("plan", {"--card", "4090", "--vram", "100M"})), 3);
   }
 
   void aRefusalSaysWhatWouldWorkAndThatDoes() {

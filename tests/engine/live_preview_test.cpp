@@ -3,6 +3,7 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/sim/sim_backend.h"
 #include "nodes/registry.h"
+#include "nodes/sampling/preview_pace.h"
 #include "tests/engine/pixel_graphs.h"
 #include "tests/parity/seeded_models.h"
 #include "tests/parity/test_nodes.h"
@@ -70,9 +71,43 @@ class LivePreviewTest : public QObject {
     }
   }
 
-  void aLargePreviewIsShrunk() {
-    const Picture first = run(*openCpuBackend(), true, {}, 640).all<Picture>().at(0);
-    QCOMPARE((std::pair(first.width, first.height)), (std::pair(512, 51)));
+  void aLargePreviewIsShrunkWithinTheForecast() {
+    for (const auto& backend : {openCpuBackend(), sim::openBackend()}) {
+      const Outcome outcome = run(*backend, false, {}, 640);
+      const Picture first = outcome.all<Picture>().at(0);
+      QCOMPARE((std::pair(first.width, first.height)), (std::pair(512, 51)));
+      const Forecast forecast = outcome.all<Forecast>().front();
+      for (const NodeForecast& node : forecast.nodes)
+        QCOMPARE_LE(outcome.finished(node.node).peakBytes, node.peakBytes);
+    }
+  }
+
+  // The decoder's maps are most of this sampler's memory.
+  void aPreviewOfAnySizeTakesNoMoreThanOneOf1024Pixels() {
+    const std::unique_ptr<Backend> device = sim::openBackend();
+    const auto samplerBytes = [&](int width) {
+      return run(*device, false, {}, width).finished("4").activationBytes;
+    };
+    QCOMPARE_LT(samplerBytes(1280), samplerBytes(1024));
+  }
+
+  void previewsTakeATwentiethOfTheTime() {
+    using namespace std::chrono_literals;
+    const auto shownOf100 = [](auto step, auto preview) {
+      nodes::sampling::PreviewPace pace;
+      nodes::sampling::PreviewPace::Clock::time_point now;
+      int shown = 0;
+      for (int i = 0; i < 100; ++i) {
+        now += step;
+        if (!pace.isDue(now)) continue;
+        const auto start = std::exchange(now, now + preview + (i == 0 ? 10s : 0s));
+        pace.noteShown(start, now);
+        ++shown;
+      }
+      return shown;
+    };
+    QCOMPARE(shownOf100(1000ms, 20ms), 100);
+    QCOMPARE(shownOf100(100ms, 20ms), 2 + 98 / 4);
   }
 
   void aDamagedDecoderGivesRoughPreviewsAndTheSamePicture() {

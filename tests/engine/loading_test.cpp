@@ -2,7 +2,7 @@
 
 #include "engine/core/json.h"
 #include "engine/core/text.h"
-#include "engine/cuda/typical_card.h"
+#include "engine/cuda/precision.h"
 #include "engine/memory/residency.h"
 #include "engine/memory/tracer.h"
 #include "engine/models/sd/sd_denoiser.h"
@@ -112,7 +112,7 @@ class LoadingTest : public QObject {
     DryRun dryRun;
     const DryRun::Scope dry(dryRun);
     Tracer tracer(dryRun);
-    RunContext run(tracer, {cuda::typicalCompute});
+    RunContext run(tracer, {cuda::computeFor(defaultCard())});
     const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.text->encoder).clip();
     QCOMPARE(clip.padToken(), padToken);
     const Prompt prompt = model.text->encoder->encode(run, *tokenizers_, "a fox");

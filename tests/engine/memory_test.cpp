@@ -79,6 +79,17 @@ class MemoryTest : public QObject {
     QVERIFY(types(7, "NVIDIA GeForce GTX 1660") == std::pair(DType::Float32, DType::Float32));
     QVERIFY(types(6, "NVIDIA GeForce GTX 1080") == std::pair(DType::Float32, DType::Float32));
   }
+
+  void aModelWithClampsGetsFp16OnlyWhereThereIsNoBf16() {
+    const auto type = [](const char* name) {
+      return cuda::computeFor(cardNamed(name)).dtype(Precision::HalfWithClamps);
+    };
+    QCOMPARE(type("5090"), DType::BFloat16);
+    QCOMPARE(type("3090"), DType::BFloat16);
+    QCOMPARE(type("2080 Ti"), DType::Float16);
+    QCOMPARE(type("1660 Super"), DType::Float32);
+    QCOMPARE(type("1080 Ti"), DType::Float32);
+  }
 };
 
 const Suite<MemoryTest> suite;

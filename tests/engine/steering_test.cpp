@@ -1,7 +1,7 @@
 #include <set>
 
 #include "engine/check/check.h"
-#include "engine/cuda/typical_card.h"
+#include "engine/cuda/precision.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/memory/tracer.h"
 #include "engine/models/clip/clip_vision_model.h"
@@ -180,7 +180,7 @@ class SteeringTest : public QObject {
     DryRun dryRun;
     const DryRun::Scope dry(dryRun);
     Tracer preparing(dryRun);
-    RunContext run(preparing, {cuda::typicalCompute});
+    RunContext run(preparing, {cuda::computeFor(defaultCard())});
     Prompt prompt{ops::zeros({1, 77, 768})};
     prompt.controls = {
         std::make_shared<const Control>(Control{control, ops::zeros({2, 90, 70, 3})})};
@@ -188,7 +188,7 @@ class SteeringTest : public QObject {
     const Pass pass = model.diffusion->denoiser->prepare(
         run, {*model.diffusion, {{prompt}, {prompt}}, {0, 0, 65, 96}, latent});
     Tracer stepping(dryRun);
-    RunContext stepRun(stepping, {cuda::typicalCompute});
+    RunContext stepRun(stepping, {cuda::computeFor(defaultCard())});
     const PassInput input = PassInput::at(stepRun.place(latent, Precision::Full), 2, 500);
     QVERIFY(pass(stepRun, input).at(1).shape() == latent.shape());
     const auto uses = [](const Tracer& tracer, const char* layer) {

@@ -8,6 +8,11 @@ if(TARGET c10_cuda)
   set_source_files_properties(sync_trap.cpp PROPERTIES COMPILE_DEFINITIONS GESSO_WITH_CUDA)
   add_executable(cuda_link_check EXCLUDE_FROM_ALL link_check/main.cpp sync_trap.cpp)
   target_link_libraries(cuda_link_check PRIVATE gesso_cuda torch c10_cuda)
+  find_library(GESSO_CUDNN_LIBRARY cudnn)
+  if(GESSO_CUDNN_LIBRARY)
+    add_executable(cudnn_check EXCLUDE_FROM_ALL cudnn_check/main.cpp)
+    target_link_libraries(cudnn_check PRIVATE gesso_options CUDA::toolkit ${GESSO_CUDNN_LIBRARY})
+  endif()
 endif()
 
 # The quick suites also run on the CPU and the simulated device, so that they are known to work when a GPU comes.

@@ -39,6 +39,7 @@ void behaviour(const Rig& rig);
 void memory(const Rig& rig);
 void adapters(const Rig& rig);
 void largeModels(const Rig& rig);
+void olderCards(const Rig& rig);  // Part of largeModels.
 void largePlans(const Rig& rig);  // Only on sim.
 void training(const Rig& rig);
 void trainingPlans(const Rig& rig);  // Only on sim.

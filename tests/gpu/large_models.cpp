@@ -78,6 +78,7 @@ void largeModels(const Rig& rig) {
                                checkpoint("image-to-video", "tiny-svd")})
       matchesTheCpu(rig, stand);
     hiDreamStreams(rig);
+    olderCards(rig);
   }
   videosFollowOneVideo(rig);
 }

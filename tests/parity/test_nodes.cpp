@@ -1,5 +1,7 @@
 #include "tests/parity/test_nodes.h"
 
+#include <c10/util/Half.h>
+
 #include <cmath>
 
 #include "engine/core/json.h"
@@ -36,15 +38,21 @@ void runBlocks(RunContext& run, NodeCall& call) {
 }  // namespace
 
 void writeTensors(const Path& path, const Tensors& tensors,
-                  const std::map<std::string, std::string>& metadata) {
+                  const std::map<std::string, std::string>& metadata, DType dtype) {
   Json header{{"__metadata__", metadata}};
   std::string data;
   for (const auto& [name, tensor] : tensors) {
     const std::vector<float> values = ops::toFloats(tensor);
     const std::size_t start = data.size();
-    data.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-    header[name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape()}, {"data_offsets", {start, data.size()}}};
+    if (dtype == DType::Float16) {
+      const std::vector<c10::Half> halves(values.begin(), values.end());
+      data.append(reinterpret_cast<const char*>(halves.data()), halves.size() * sizeof(c10::Half));
+    } else {
+      data.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    }
+    header[name] = {{"dtype", dtype == DType::Float16 ? "F16" : "F32"},
+                    {"shape", tensor.shape()},
+                    {"data_offsets", {start, data.size()}}};
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');

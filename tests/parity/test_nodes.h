@@ -9,9 +9,10 @@ namespace gesso::test {
 
 using Tensors = std::map<std::string, Tensor>;
 
-// As safetensors, all in fp32.
+// As safetensors, all in fp32 or all in fp16.
 void writeTensors(const Path& path, const Tensors& tensors,
-                  const std::map<std::string, std::string>& metadata = {});
+                  const std::map<std::string, std::string>& metadata = {},
+                  DType dtype = DType::Float32);
 Tensors readTensors(const Path& path);
 
 // `count` equal blocks, N.weight and N.bias.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/execution/executor.h"
+#include "engine/ops/runtime.h"
 #include "tests/parity/golden.h"
 
 namespace gesso::test {
@@ -56,6 +57,7 @@ class AdjustedBackend final : public Backend {
 
  private:
   Backend& real_;
+  ops::ExactConvolutions exact_;  // So that fp32 means fp32 on every card.
 };
 
 // Built-in nodes that need no library but LibTorch, and the probes that Workbench adds.

@@ -31,9 +31,10 @@ FluxControl::FluxControl(const WeightSource& source)
 Tensor FluxControl::encodeHint(RunContext& run, const Control& control,
                                const PassSetup& setup) const {
   if (hintLayers_.empty())
-    return run.place(setup.model.format.scaled(mmdit::hintLatent(run, control, setup)), precision);
+    return run.place(setup.model.format.scaled(mmdit::hintLatent(run, control, setup)),
+                     network_.precision());
   const auto encode = [&](const Tensor& planes) {
-    Tensor h = ops::toChannelsLast(run.place(planes * 2 + -1.0, precision));
+    Tensor h = ops::toChannelsLast(run.place(planes * 2 + -1.0, network_.precision()));
     for (const auto& layer : hintLayers_) {
       h = layer.forward(run, h);
       if (&layer != &hintLayers_.back()) h = ops::activate(h, Activation::Silu);
@@ -71,8 +72,8 @@ mmdit::ControlPass FluxControl::prepare(RunContext& run, const Control& control,
           strength = control.strength](RunContext& stepRun, const PassInput& input,
                                        mmdit::BlockResiduals& residuals) {
     const std::int64_t entries = context.text.size(0);
-    const Tensor patches =
-        mmdit::toPatches(stepRun.place(input.x, precision), mmdit::PatchOrder::ByChannel);
+    const Tensor patches = mmdit::toPatches(stepRun.place(input.x, network_.precision()),
+                                            mmdit::PatchOrder::ByChannel);
     Tensor image = ops::repeat(network_.embed(stepRun, patches), 0, entries);
     image = image + forPictures(hint, input, entries);
     const auto leave = [&](std::size_t index, Tensor& tokens, std::int64_t firstToken) {

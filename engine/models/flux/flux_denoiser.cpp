@@ -83,13 +83,14 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
   std::vector<Tensor> references;
   for (const PassSetup::Entry& entry : setup.entries) {
     if (sourceChannels != 0)
-      sources.push_back(run.place(sourceOf(setup, entry.prompt, sourceChannels), precision));
+      sources.push_back(
+          run.place(sourceOf(setup, entry.prompt, sourceChannels), network_.precision()));
     if (entry.prompt.references.empty()) continue;
     if (sourceChannels != 0)
       throw badInput(
           "FLUX.1 Fill, Canny and Depth take no reference latent. Use Kontext, or remove "
           "ReferenceLatent.");
-    references.push_back(run.place(referencePatches(setup, entry.prompt), precision));
+    references.push_back(run.place(referencePatches(setup, entry.prompt), network_.precision()));
   }
   const mmdit::ControlPass controls =
       mmdit::prepareControls(run, setup, "FLUX", [&](RunContext& own, const Control& control) {
@@ -105,7 +106,7 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
     mmdit::BlockResiduals residuals;
     controls(stepRun, input, residuals);
 
-    Tensor x = ops::repeat(stepRun.place(input.x, precision), 0, entries);
+    Tensor x = ops::repeat(stepRun.place(input.x, network_.precision()), 0, entries);
     if (!sources.empty()) x = ops::concat(x, picturesOf(sources, input), 1);
     x = mmdit::toPatches(x, order);
     const std::int64_t ownTokens = x.size(1);

@@ -35,7 +35,11 @@ void FluxNetwork::DoubleBlock::forward(RunContext& run, Tensor& text, Tensor& im
   const auto forImage = image_.modulator.forward(lease, inputs.condition);
   mmdit::attendTogether(
       lease, {{text, text_.attention, forText[0]}, {image, image_.attention, forImage[0]}}, inputs);
-  if (text.defined()) text = mmdit::feedForward(lease, text_.feedForward, text, forText[1]);
+  if (text.defined()) {
+    // A few features outgrow fp16. They are clamped in the three places where ComfyUI clamps them.
+    text = mmdit::feedForward(lease, text_.feedForward, text, forText[1]);
+    text = ops::clampOverflow(text);
+  }
   image = mmdit::feedForward(lease, image_.feedForward, image, forImage[1]);
 }
 
@@ -64,7 +68,8 @@ Tensor FluxNetwork::SingleBlock::forward(RunContext& run, const Tensor& x,
 }
 
 FluxNetwork::FluxNetwork(const WeightSource& source)
-    : width_(source.size("img_in.weight", 0)),
+    : precision_(source.precision()),
+      width_(source.size("img_in.weight", 0)),
       headWidth_(source.size("double_blocks.0.img_attn.norm.key_norm.scale", 0)),
       textWidth_(source.size("txt_in.weight", 1)),
       imageInput_(source / "img_in", source.size("img_in.weight", 1), width_),
@@ -85,7 +90,7 @@ FluxNetwork::Context FluxNetwork::prepare(RunContext& run, const PassSetup& setu
                                           const std::vector<mmdit::PatchGrid>& grids,
                                           const Tensor& marker) const {
   const Tensor hidden = mmdit::promptParts(setup, &Prompt::hidden, textWidth_, "FLUX");
-  Context context{textInput_.forward(run, run.place(hidden, precision))};
+  Context context{textInput_.forward(run, run.place(hidden, precision_))};
   if (marker.defined())
     context.text = ops::concat(ops::repeat(marker, 0, hidden.size(0)), context.text, 1);
 
@@ -96,12 +101,12 @@ FluxNetwork::Context FluxNetwork::prepare(RunContext& run, const PassSetup& setu
     Tensor pooled = entry.prompt.pooled;
     if (pooled.defined()) pooled = ops::slice(pooled, 1, 0, std::min(pooled.size(1), poolWidth));
     requireWidth(pooled, poolWidth, "FLUX");
-    Tensor& condition = conditions.emplace_back(pool_.forward(run, run.place(pooled, precision)));
+    Tensor& condition = conditions.emplace_back(pool_.forward(run, run.place(pooled, precision_)));
     // A negative number turns it off.
     const auto guidance = static_cast<float>(entry.prompt.number("guidance", 3.5));
     if (guidance_ && guidance >= 0)
       condition = condition +
-                  guidance_->forward(run, mmdit::embeddedNumber(run, 1000 * guidance, precision));
+                  guidance_->forward(run, mmdit::embeddedNumber(run, 1000 * guidance, precision_));
   }
   context.condition = ops::concat(conditions, 0);
   const std::int64_t side = headWidth_ / 16 * 7;
@@ -112,7 +117,7 @@ FluxNetwork::Context FluxNetwork::prepare(RunContext& run, const PassSetup& setu
 
 Tensor FluxNetwork::conditionAt(RunContext& run, const Context& context,
                                 const PassInput& input) const {
-  const Tensor time = time_.forward(run, mmdit::embeddedTime(run, input, precision));
+  const Tensor time = time_.forward(run, mmdit::embeddedTime(run, input, precision_));
   return mmdit::conditionOf(time, context.condition, input.x.size(0));
 }
 
@@ -127,10 +132,11 @@ Tensor FluxNetwork::forward(RunContext& run, mmdit::Trunk& trunk, const PassInpu
     }
     if (index == end) return streams;
     const std::int64_t textTokens = streams.text.defined() ? streams.text.size(1) : 0;
-    Tensor x = std::exchange(streams.image, {});
+    Tensor x = ops::clampOverflow(std::exchange(streams.image, {}));
     if (textTokens > 0) x = ops::concat(std::exchange(streams.text, {}), x, 1);
     for (; index < end; ++index) {
       x = singles_[index - doubles_.size()].forward(own, x, inputs);
+      x = ops::clampOverflow(x);
       visit(index, x, textTokens);
     }
     return mmdit::Streams{textTokens > 0 ? ops::slice(x, 1, 0, textTokens) : Tensor(),

@@ -6,8 +6,6 @@
 
 namespace gesso::flux {
 
-inline constexpr Precision precision = Precision::HalfWithFullRange;
-
 // All of FLUX but its last layer, which is also the body of a ControlNet.
 class FluxNetwork {
  public:
@@ -22,6 +20,7 @@ class FluxNetwork {
 
   explicit FluxNetwork(const WeightSource& source);
 
+  Precision precision() const { return precision_; }
   std::int64_t width() const { return width_; }
   std::int64_t inputs(const RunContext& run) const { return imageInput_.layer().inputs(run); }
   std::size_t doubleBlocks() const { return doubles_.size(); }
@@ -79,6 +78,7 @@ class FluxNetwork {
     WeightGroup weights_;
   };
 
+  Precision precision_;
   std::int64_t width_;
   std::int64_t headWidth_;
   std::int64_t textWidth_;

@@ -22,9 +22,16 @@ class FluxText final : public EncoderSet {
   }
 };
 
+WeightSource sourceFor(const HeaderPtr& header) {
+  WeightSource source = mmdit::denoiserSource(header, Precision::HalfWithClamps);
+  // Fill is the one FLUX.1 that ComfyUI does not run in fp16.
+  constexpr std::int64_t fillInputs = 384;
+  if (source.size("img_in.weight", 1) != fillInputs) return source;
+  return mmdit::denoiserSource(header, Precision::HalfWithFullRange);
+}
+
 Model load(const ModelFiles& files) {
-  const auto denoiser =
-      std::make_shared<const FluxDenoiser>(mmdit::denoiserSource(files.denoiser(), precision));
+  const auto denoiser = std::make_shared<const FluxDenoiser>(sourceFor(files.denoiser()));
   Model model = mmdit::flowModel(
       files, denoiser, denoiser->latentChannels(),
       denoiser->isGuided() ? NoiseSchedule::shiftedByLogarithm(1.15) : NoiseSchedule::shifted(1),
@@ -45,8 +52,7 @@ std::optional<ControlModel> loadControl(const HeaderPtr& header, const Diffusion
   if (!header->relabelled || header->relabelled->family != "FLUX" ||
       header->find("controlnet_blocks.0.weight") == nullptr)
     return std::nullopt;
-  return ControlModel{
-      std::make_shared<const FluxControl>(mmdit::denoiserSource(header, precision))};
+  return ControlModel{std::make_shared<const FluxControl>(sourceFor(header))};
 }
 
 }  // namespace

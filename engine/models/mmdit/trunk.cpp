@@ -27,7 +27,7 @@ Tensor Trunk::forward(RunContext& run, const PassInput& input, Streams streams, 
                               before.dtype(), before.device());
   }
   const Tensor residual = ops::slice(residual_, 0, entries * input.firstPicture, before.size(0));
-  if (recalls) return before + residual;
+  if (recalls) return ops::clampOverflow(before + residual);
   Tensor after = compute(run, inPatches, std::move(streams), std::move(inputs), range);
   ops::overwrite(residual, after - before);
   return after;
