@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 
 #include "engine/cuda/fused_kernels.h"
+#include "engine/cuda/libraries.h"
 #include "engine/cuda/precision.h"
 #include "engine/cuda/runtime_backend.h"
 #include "engine/ops/arithmetic.h"
@@ -22,10 +23,7 @@ class CudaBackend final : public RuntimeBackend {
  public:
   explicit CudaBackend(c10::DeviceIndex index) : RuntimeBackend(index, hostPlatform()) {
     fused::setLauncher(Device::Kind::Cuda, launchFused);
-    // Timed choices of algorithm would let a picture differ from run to run, and fp32 must mean
-    // fp32.
-    at::globalContext().setBenchmarkCuDNN(false);
-    at::globalContext().setAllowTF32CuDNN(false);
+    configureLibraries();
     // Finds out now if this LibTorch has no kernels for the card.
     ops::allFinite(ops::zeros({1}, DType::Float32, compute().device));
     noteFirstContext();

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "engine/core/locations.h"
+#include "engine/cuda/cuda_backend.h"
 #include "engine/cuda/typical_card.h"
 #include "engine/ops/host_allocator.h"
 
@@ -186,7 +187,7 @@ std::uint64_t RuntimeBackend::measureContext() const {
 
 // The context grows as kernels are loaded at their first use.
 std::uint64_t RuntimeBackend::contextAllowance() const {
-  return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte,
+  return std::max<std::uint64_t>(firstContextBytes_ + 160 * mebibyte + linkBytes,
                                  contextBytes_ + 32 * mebibyte);
 }
 

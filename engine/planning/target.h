@@ -21,12 +21,14 @@ struct Rates {
   double freshBytes = 1e12;
   // Assumed of the disk that holds scratch files, which is never measured.
   static constexpr double scratchBytes = 1e9;
+  // Where the flops above are for 16 bits, and fp32 is known to be slower.
+  double extraSecondsPerFp32Flop = 0;
 
   // The device waits while feature maps are copied.
   double computeSeconds(const Work& work) const {
     return work.matrixFlops / matrixFlops + work.convolutionFlops / convolutionFlops +
            work.attentionFlops / attentionFlops + work.bytes / bytes + work.busBytes / busBytes +
-           work.scratchBytes / scratchBytes;
+           work.scratchBytes / scratchBytes + work.fp32Flops * extraSecondsPerFp32Flop;
   }
 
   double seconds(const Work& work, double fromDisk, double overBus) const {

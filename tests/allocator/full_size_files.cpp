@@ -1,10 +1,8 @@
 #include "tests/allocator/full_size_files.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/core/json.h"
-#include "engine/formats/byte_order.h"
 #include "engine/imageio/image_writer.h"
 #include "engine/ops/tensor.h"
 #include "tests/parity/seeded_models.h"
@@ -33,20 +31,11 @@ Tensors tensorsOf(const std::string& manifest, const std::string& part = "") {
 }
 
 void writeSparse(const Path& path, const Tensors& tensors) {
-  Json header = Json::object();
-  std::uint64_t end = 0;
-  for (const auto& [name, tensor] : tensors) {
-    const std::uint64_t bits = std::stoul(tensor.dtype.substr(tensor.dtype.find_first_of("13468")));
-    const std::uint64_t start = end;
-    end += std::reduce(tensor.shape.begin(), tensor.shape.end(), bits, std::multiplies()) / 8;
-    header[name] = {
-        {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {start, end}}};
-  }
-  std::string text = header.dump();
-  text.resize((text.size() + 7) / 8 * 8, ' ');
+  Json description;
+  for (const auto& [name, tensor] : tensors)
+    description["tensors"][name] = {tensor.dtype, tensor.shape, 0, 0};
   std::filesystem::create_directories(path.parent_path());
-  writeFileAtomically(path, numberBytes(text.size(), 8, Endian::Little) + text);
-  std::filesystem::resize_file(path, 8 + text.size() + end);
+  writeSeededSafetensors(path, description, Contents::HeadersOnly);
 }
 
 // As the published fp8 files have it: the matrices, but not the tables or the VAE.

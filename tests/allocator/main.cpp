@@ -3,10 +3,12 @@
 #include <iostream>
 
 #include "engine/core/text.h"
-#include "engine/cuda/typical_card.h"
+#include "engine/cuda/precision.h"
 #include "tests/allocator/full_size_files.h"
 #include "tests/allocator/jobs.h"
 #include "tests/allocator/rehearsal.h"
+#include "tests/parity/templates.h"
+#include "tests/parity/workbench.h"
 
 namespace gesso::test {
 namespace {
@@ -81,7 +83,29 @@ class Suites {
     }
   }
 
-  void templates() {}
+  void templates() {
+    for (const Template& which : {sdxlTemplate, fluxTemplate}) {
+      if (!isAvailable(which)) {
+        std::cout << formatted("skip  {}: its graph or layout is absent\n", which.name);
+        continue;
+      }
+      const Path folder = folder_ / which.name;
+      writeCheckpointOf(which, folder / "models", Contents::HeadersOnly);
+      Rehearsal worker(backend_, folder);
+      const Rehearsed job = run(worker, which.name, openTemplate(which), 7);
+      if (std::string_view(which.name) == sdxlTemplate.name) staysResident(which.name, job);
+    }
+  }
+
+  // Other types give every activation another size.
+  void cards() {
+    for (const char* name : {"GTX 1660", "RTX 2060 6GB"}) {
+      backend_.types = cuda::computeFor(cardNamed(name));
+      twice(formatted("SDXL on a {}", name), textToImage(Model::Sdxl), {5});
+      twice(formatted("FLUX fp8 on a {}", name), textToImage(Model::FluxFp8), {5});
+    }
+    backend_.types = cuda::computeFor(defaultCard());
+  }
 
   // One worker takes them all, and its budget changes now and then.
   void mixed() {
@@ -146,7 +170,7 @@ class Suites {
                             formatBytes(sampler.streamedBytes), job.graphs.replayed));
   }
 
-  Backend& backend_;
+  AdjustedBackend backend_;
   Path folder_;
   int passed_ = 0;
   int failed_ = 0;
@@ -155,20 +179,21 @@ class Suites {
 };
 
 int runSuites(std::vector<std::string> names) {
-  const std::map<std::string, void (Suites::*)()> known{{"everyday", &Suites::everyday},
-                                                        {"passes", &Suites::passes},
-                                                        {"starters", &Suites::starters},
-                                                        {"templates", &Suites::templates},
-                                                        {"mixed", &Suites::mixed}};
+  const std::map<std::string, void (Suites::*)()> known{
+      {"everyday", &Suites::everyday}, {"passes", &Suites::passes},
+      {"starters", &Suites::starters}, {"templates", &Suites::templates},
+      {"cards", &Suites::cards},       {"mixed", &Suites::mixed}};
   const bool isWsl = std::erase(names, "--wsl") > 0;
   if (names.empty() ||
       !std::ranges::all_of(names, [&](auto& name) { return known.contains(name); }))
-    throw badInput("Usage: allocator_tests [--wsl] everyday|passes|starters|templates|mixed...");
+    throw badInput(
+        "Usage: allocator_tests [--wsl] everyday|passes|starters|templates|cards|mixed...");
   const Path folder =
       std::filesystem::temp_directory_path() / formatted("gesso-allocator-{}", ::getpid());
   ::setenv("GESSO_HOME", folder.c_str(), /*replace=*/1);
   writeFullSizeFiles(folder);
-  const std::unique_ptr<Backend> backend = openStandInBackend(cuda::typicalCompute, isWsl);
+  const std::unique_ptr<Backend> backend =
+      openStandInBackend(cuda::computeFor(defaultCard()), isWsl);
   Suites suites(*backend, folder);
   for (const std::string& name : names) {
     std::cout << formatted("== {}{}\n", name, isWsl ? ", as under WSL" : "");
