@@ -27,7 +27,9 @@ cudaDeviceProp propertiesOf(c10::DeviceIndex index) {
 
 // With expandable segments freed pages serve a tensor of any size. WSL's driver can fail to map
 // them in the middle of a run, and some drivers cannot at all. There each large tensor gets a block
-// of its own, so that a small one never holds on to a large block. The user's own setting stands.
+// of its own, so that a small one never holds on to a large block. A block may be up to 40 MiB too
+// large, since with less the pool would free and allocate in every layer. The user's own setting
+// stands.
 void configurePool(Platform platform) {
   if (environmentValue("PYTORCH_CUDA_ALLOC_CONF") || environmentValue("PYTORCH_ALLOC_CONF")) return;
   if (platform != Platform::Wsl) {
@@ -39,7 +41,8 @@ void configurePool(Platform platform) {
       // The driver has no virtual memory calls.
     }
   }
-  c10::CachingAllocator::setAllocatorSettings("expandable_segments:False,max_split_size_mb:21");
+  c10::CachingAllocator::setAllocatorSettings(
+      "expandable_segments:False,max_split_size_mb:21,max_non_split_rounding_mb:40");
 }
 
 }  // namespace

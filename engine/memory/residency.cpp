@@ -17,11 +17,13 @@ Tensor Residency::acquire(const Weight& weight, const WeightLayout& layout) {
   const std::uint64_t bytes = held.bytes;
   if (plan_ == nullptr && !slabs_.placeOf(key).defined())
     slabs_.add(layOutSlabs({&held, 1}, {}).front());
-  const Tensor place = slabs_.placeOf(key);
+  Tensor place = slabs_.placeOf(key);
+  const bool isKept = place.defined();
+  // Loading takes the same beside a weight's place, whether or not that is in a slab.
+  if (!isKept) place = ops::buffer(std::max(bytes, sizeof(double)), layout.device);
   const auto [tensor, fromDisk, foreseen] = load(key, *weight, layout, place);
   backend_.takeTensorPeak();  // What loading took is no activation.
 
-  const bool isKept = place.defined();
   enter(held, isKept);
   if (isKept) {
     slabs_.fill(key, tensor, weight->parts.front());

@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/core/format.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/extent_meter.h"
 #include "engine/ops/in_place.h"
 #include "engine/ops/runtime.h"
 
@@ -39,7 +40,9 @@ std::vector<Tensor> StepGraphs::run(const Identity& identity, const std::vector<
   std::string key = graphKeyOf(identity, inputs);
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
   if (DryRun::isActive() && !DryRun::isRehearsal()) {
+    const ExtentMeter pool;
     std::vector<Tensor> outputs = work(inputs);
+    needs_.poolBytes = std::max(needs_.poolBytes, pool.bytes());
     if (!traced_.insert(key).second) return outputs;
     needs_.areHeld &= entry != entries_.end() && (entry->graph || entry->hasFailed);
     for (const auto& tensors : {inputs, outputs}) {

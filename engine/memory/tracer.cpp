@@ -9,7 +9,6 @@ namespace gesso {
 Tracer::Tracer(DryRun& dryRun) : dryRun_(dryRun), start_(dryRun.live()) {
   dryRun_.takePeak();
   dryRun_.takeWork();
-  dryRun_.takeExtent();
   trace_.moments.emplace_back();
 }
 
@@ -35,12 +34,14 @@ std::uint64_t Tracer::loadingBytes(const WeightDescription& weight, const Weight
   if (!takesArithmetic(weight)) return mappedBytes + layout.preparingBytes();
   // It is computed only when the plan loads it, so this is measured apart from the activations.
   add({});
-  prepareFromNothing(weight, layout);
+  const auto bytes = static_cast<std::int64_t>(std::max(layout.bytes(), sizeof(double)));
+  prepareFromNothing(
+      weight, layout,
+      ops::shapeOnlyWeight({{bytes}, WeightForm::Stored, layout.device, DType::UInt8}));
   dryRun_.takeWork();
   const Footprint peak = dryRun_.takePeak();
   const Footprint live = dryRun_.live();
-  return mappedBytes + (isHost ? peak.host - live.host : peak.device - live.device) -
-         layout.bytes();
+  return mappedBytes + (isHost ? peak.host - live.host : peak.device - live.device);
 }
 
 void Tracer::noteMostParts(Split split, std::int64_t parts) {
@@ -60,7 +61,7 @@ void Tracer::endRepeat(std::size_t begun, std::int64_t times) {
 
 NodeTrace Tracer::finish() {
   add({});
-  trace_.extentBytes = dryRun_.takeExtent();
+  trace_.extentBytes = extent_.bytes();
   return std::move(trace_);
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/memory/weight_supply.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/extent_meter.h"
 #include "engine/planning/trace.h"
 
 namespace gesso {
@@ -33,6 +34,7 @@ class Tracer final : public WeightSupply {
 
   DryRun& dryRun_;
   Footprint start_;
+  ExtentMeter extent_;
   NodeTrace trace_;
   std::unordered_map<std::string, Weight> handles_;
   std::unordered_map<std::string, std::size_t> indices_;

@@ -115,9 +115,10 @@ Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
   return prepare(weight, parts, layout, place);
 }
 
-Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout) {
+Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout,
+                          const Tensor& place) {
   return prepareFromStored(weight, ops::shapeOnlyWeight(storedLayoutOf(weight, layout.device)),
-                           layout);
+                           layout, place);
 }
 
 WeightLayout storedLayoutOf(const WeightDescription& weight, Device device) {

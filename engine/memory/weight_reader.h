@@ -23,7 +23,8 @@ Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
 
 // In a dry run: allocates what preparing the weight would, from stored parts that count for
 // nothing.
-Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout);
+Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout,
+                          const Tensor& place = {});
 // What reading the weight takes on the host: its files' pages, and copies of misaligned parts.
 std::uint64_t mappedBytesOf(const WeightDescription& weight);
 

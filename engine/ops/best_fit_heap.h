@@ -13,8 +13,8 @@ class BestFitHeap {
  public:
   std::uint64_t allocate(std::uint64_t bytes);
   void free(std::uint64_t offset, std::uint64_t bytes);
-  // The highest that its top has been since this was last taken.
-  std::uint64_t takeExtent() { return std::exchange(extent_, top_); }
+  // The highest that its top has been.
+  std::uint64_t extent() const { return extent_; }
 
  private:
   void addHole(std::uint64_t offset, std::uint64_t bytes);

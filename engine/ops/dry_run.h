@@ -61,8 +61,6 @@ class DryRun {
   // Each since it was last taken.
   Footprint takePeak();
   Work takeWork();
-  // How far the tensors off the host have reached, as a GPU's allocator would place them.
-  std::uint64_t takeExtent();
 
  private:
   std::shared_ptr<Ledger> ledger_;

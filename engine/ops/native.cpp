@@ -10,6 +10,7 @@
 
 #include "engine/ops/best_fit_heap.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/extent_meter.h"
 #include "engine/ops/in_place.h"
 
 namespace gesso {
@@ -22,8 +23,17 @@ struct DryRun::Ledger {
   bool counting = true;
   double share = 1;
   Allocate onDevice;
-  BestFitHeap smallBlocks;  // LibTorch keeps the two apart.
-  BestFitHeap largeBlocks;
+  std::vector<std::shared_ptr<ExtentMeter::Heaps>> meters;
+};
+
+// LibTorch keeps small blocks apart from large ones.
+struct ExtentMeter::Heaps {
+  BestFitHeap& of(std::uint64_t bytes) {
+    return bytes <= c10::CachingAllocator::kSmallSize ? small : large;
+  }
+
+  BestFitHeap small;
+  BestFitHeap large;
 };
 
 namespace {
@@ -39,9 +49,8 @@ class Entry {
         bytes_(allocatedBytes(bytes, ledger_->device.kind)) {
     if (!ledger_->device.isHost() && bytes_ > 0) {
       if (ledger_->onDevice) memory_ = ledger_->onDevice(bytes_);
-      heap_ = bytes_ <= c10::CachingAllocator::kSmallSize ? &ledger_->smallBlocks
-                                                          : &ledger_->largeBlocks;
-      offset_ = heap_->allocate(bytes_);
+      for (const auto& heaps : ledger_->meters)
+        places_.emplace_back(heaps, heaps->of(bytes_).allocate(bytes_));
     }
     ledger_->peak.*side_ = std::max(ledger_->peak.*side_, ledger_->live.*side_ += bytes_);
   }
@@ -49,7 +58,7 @@ class Entry {
   Entry& operator=(const Entry&) = delete;
   ~Entry() {
     ledger_->live.*side_ -= bytes_;
-    if (heap_ != nullptr) heap_->free(offset_, bytes_);
+    for (const auto& [heaps, offset] : places_) heaps->of(bytes_).free(offset, bytes_);
   }
 
  private:
@@ -57,8 +66,7 @@ class Entry {
   std::uint64_t Footprint::* side_;
   std::uint64_t bytes_;
   std::shared_ptr<void> memory_;
-  BestFitHeap* heap_ = nullptr;
-  std::uint64_t offset_ = 0;
+  std::vector<std::pair<std::shared_ptr<ExtentMeter::Heaps>, std::uint64_t>> places_;
 };
 
 // LibTorch's shape-only tensors ask this for their storage, so temporaries inside its composite
@@ -110,9 +118,9 @@ Footprint DryRun::live() const { return ledger_->live; }
 Footprint DryRun::takePeak() { return std::exchange(ledger_->peak, ledger_->live); }
 Work DryRun::takeWork() { return std::exchange(ledger_->work, {}); }
 
-std::uint64_t DryRun::takeExtent() {
-  return ledger_->smallBlocks.takeExtent() + ledger_->largeBlocks.takeExtent();
-}
+ExtentMeter::ExtentMeter() : heaps_(activeLedger->meters.emplace_back(std::make_shared<Heaps>())) {}
+ExtentMeter::~ExtentMeter() { std::erase(activeLedger->meters, heaps_); }
+std::uint64_t ExtentMeter::bytes() const { return heaps_->small.extent() + heaps_->large.extent(); }
 
 void noteWork(const Work& work) {
   if (activeLedger) activeLedger->work.add(work, activeLedger->share);

@@ -9,8 +9,8 @@ namespace gesso {
 // overhead is allowed.
 std::uint64_t graphBytesOf(const NodeTrace& trace, const Target& target) {
   const Overhead& overhead = target.overhead;
-  return trace.graphs.edgeBytes + overhead.fixedBytes / 8 + 2 * overhead.pageBytes +
-         leanestReplay(trace, target).activationBytes + holeBytesOf(trace, target);
+  return trace.graphs.edgeBytes + trace.graphs.poolBytes + 2 * overhead.pageBytes +
+         overhead.fixedBytes / 8;
 }
 
 GraphPlan GraphRoom::place(const NodeTrace& trace, NodeSchedule& node) {

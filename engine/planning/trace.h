@@ -35,6 +35,7 @@ struct Moment {
 struct GraphNeeds {
   std::uint64_t edgeBytes = 0;  // Of their inputs and outputs. 0: there are none.
   bool areHeld = true;          // Each has been captured already.
+  std::uint64_t poolBytes = 0;  // The extent of the largest one's activations.
 };
 
 struct NodeTrace {

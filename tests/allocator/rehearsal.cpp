@@ -126,6 +126,7 @@ Rehearsed Rehearsal::run(const Graph& graph, std::uint64_t budgetBytes) {
     const auto* finished = std::get_if<NodeFinished>(&event);
     if (finished == nullptr) return;
     const StandInCard::Peaks peaks = card.takePeaks();
+    if (finished->cached) return;  // Until a node runs, the card is as the last job left it.
     const std::uint64_t contextBytes = cuda::estimatedContextBytes(StandInCard::multiprocessors);
     done.reservedBytes = std::max(done.reservedBytes, contextBytes + peaks.heldBytes);
     // The card cannot tell a slab from a cached block, so the ends that rounding left are added.

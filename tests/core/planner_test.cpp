@@ -158,7 +158,7 @@ class PlannerTest : public QObject {
 
   void aCudaGraphDisplacesIdleWeightsButNotItsOwn() {
     std::vector traces{loop("1", "ab", 5, 100)};
-    traces[0].graphs = {.edgeBytes = 50, .areHeld = false};
+    traces[0].graphs = {.edgeBytes = 50, .areHeld = false, .poolBytes = 100};
     const Situation situation{.onDevice = {filled("a", "1"), filled("b", "1"), filled("x", "X")}};
     const auto within = [&](std::uint64_t bytes) {
       const Target target{false, bytes, 10'000, {}, rates};

@@ -66,8 +66,8 @@ class MemoryTest : public QObject {
     heap.free(30, 5);
     QCOMPARE(heap.allocate(45), 0U);
     heap.free(70, 31);
-    QCOMPARE(heap.takeExtent(), 101U);
-    QCOMPARE(heap.takeExtent(), 70U);
+    QCOMPARE(heap.allocate(20), 70U);
+    QCOMPARE(heap.extent(), 101U);
   }
 
   void resultsAreKeptByRecentUseWithinTheLimit() {

@@ -167,8 +167,9 @@ class RanksTest : public QObject {
   void aGraphGetsOnlyWhatTheScheduleLeaves() {
     const Target target{.budgetBytes = 1000};
     const auto place = [](GraphRoom& room, std::uint64_t peak, GraphNeeds needs) {
+      needs.poolBytes = 100;
       NodeSchedule node{.forecast = {.peakBytes = peak}};
-      const GraphPlan plan = room.place({.moments = {{.peak = {100}}}, .graphs = needs}, node);
+      const GraphPlan plan = room.place({.graphs = needs}, node);
       return std::tuple(plan.isAllowed, plan.dropsOld, node.forecast.peakBytes);
     };
     GraphRoom room(target, 200);

@@ -127,15 +127,17 @@ void adapters(const Rig& rig) {
   {
     writeComputedAdapter(model, file.parent_path() / "loha.safetensors");
     const Graph computed = variant(sample.graph, 1, 0.5, "loha.safetensors");
-    const Tensor resident = latentOf(fresh(), computed);
+    const Outcome roomy = fresh().run(computed, {"5"});
+    const Tensor resident = roomy.tensors.at("5");
     Workbench bench = fresh();
     bench.caps = capsLeaving(backend, crampedBytes);
     const Outcome streamed = bench.run(computed, {"5"});
     rig.report.atLeast(relativeError(resident, plainLatent), 1e-2, "a LoHa against no LoRA");
     rig.report.check(streamed.measures().contains("stream") &&
-                         streamed.all<Forecast>().size() == 1 &&
                          relativeError(streamed.tensors.at("5"), resident) == 0,
                      "computed weights give the same bits streamed as resident");
+    const std::string fault = forecastFault(roomy, backend) + forecastFault(streamed, backend);
+    rig.report.check(fault.empty(), "and both keep to their forecasts " + fault);
   }
 
   Workbench bench = fresh();
