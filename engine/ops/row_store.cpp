@@ -23,7 +23,9 @@ void RowStore::write(std::int64_t start, const Tensor& band) {
 }
 
 Tensor RowStore::read(std::int64_t start, std::int64_t count) const {
-  if (memory_.defined() && device_.isHost()) return slice(memory_, 1, start, count);
+  // One picture's rows lie together already, so the CPU needs no copy of them.
+  if (memory_.defined() && device_.isHost() && shape_[0] == 1)
+    return slice(memory_, 1, start, count);
   Tensor band = unfilled({shape_[0], count, shape_[2], shape_[3]}, dtype_, device_);
   copy(Direction::Read, start, band);
   return band;

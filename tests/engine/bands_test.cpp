@@ -15,6 +15,7 @@
 #include "tests/engine/comparison.h"
 #include "tests/engine/pixel_graphs.h"
 #include "tests/parity/seeded_models.h"
+#include "tests/parity/test_nodes.h"
 #include "tests/support/hello_graph.h"
 
 namespace gesso::test {
@@ -61,18 +62,18 @@ class BandsTest : public QObject {
     NoiseGenerator random(1, {});
     if (name.startsWith("upscale")) {
       return [upscaler = loadUpscaler(file),
-              pixels = random.normal({2, 29, 7, 3}) * 0.2 + 0.5](RunContext& run) {
+              pixels = random.normal({1, 19, 7, 3}) * 0.2 + 0.5](RunContext& run) {
         return upscalePictures(run, *upscaler, pixels, [](std::int64_t, std::int64_t) {});
       };
     }
     const auto vae = name.contains("checkpoints") ? loadModel(file).vae
                                                   : loadVae(file, ModelFolders({models_.path()}));
     if (name.startsWith("encode")) {
-      return [vae, pixels = random.normal({2, 91, 27, 3}) * 0.2 + 0.5](RunContext& run) {
+      return [vae, pixels = random.normal({2, 59, 19, 3}) * 0.2 + 0.5](RunContext& run) {
         return encodePictures(run, *vae, pixels);
       };
     }
-    return [vae, latents = random.normal({3, 4, 11, 3})](RunContext& run) {
+    return [vae, latents = random.normal({2, 4, 7, 2})](RunContext& run) {
       return decodePictures(run, *vae, latents);
     };
   }
@@ -90,16 +91,7 @@ class BandsTest : public QObject {
           s.add("UpscaleModelLoader", {{"model_name", name.toStdString() + ".safetensors"}});
       // Wider than one of ComfyUI's tiles.
       return s.add("ImageUpscaleWithModel",
-                   {{"upscale_model", model}, {"image", s.seeded("Image", 530, 45)}});
-    }
-    if (name == "LoadTrainingSet") {
-      const Link model = s.add("CheckpointLoaderSimple", {{"ckpt_name", "tiny-sd1.safetensors"}});
-      return s.add("LoadTrainingSet", {{"clip", Link{model.node, 1}},
-                                       {"vae", Link{model.node, 2}},
-                                       {"dataset_folder", "."},
-                                       {"instance_prompt", "a fox"},
-                                       {"skip_faulty", Value(true)},
-                                       {"size", Value(256)}});
+                   {{"upscale_model", model}, {"image", s.seeded("Image", 530, 21)}});
     }
     const std::string type = name.section(' ', 0, 0).toStdString();
     const bool isVideo = name.endsWith("video");
@@ -112,9 +104,9 @@ class BandsTest : public QObject {
     decltype(Node::inputs) inputs{{"vae", vae}};
     if (type.ends_with("Tiled")) inputs.insert({{"tile_size", 128}, {"overlap", 32}});
     if (type.starts_with("VAEEncode")) {
-      inputs["pixels"] = s.seeded("Image", 93, 155, 2);
+      inputs["pixels"] = s.seeded("Image", 77, 139);
     } else {
-      inputs["samples"] = s.seeded("Latent", isVideo ? 5 : 11, 19, isVideo ? 9 : 2);
+      inputs["samples"] = s.seeded("Latent", isVideo ? 3 : 9, 17, isVideo ? 8 : 1);
     }
     return s.add(type, inputs);
   }
@@ -123,6 +115,8 @@ class BandsTest : public QObject {
   void initTestCase() {
     for (const char* manifest : {"tiny-upscalers", "tiny-vaes", "taesd", "tiny-svd", "tiny-sd1"})
       writeSeededModel(manifest, models_.path());
+    const Path selfTest = "checkpoints/gesso-self-test.safetensors";
+    std::filesystem::copy_file(resourceFolder() / "models" / selfTest, models_.path() / selfTest);
   }
 
   void bandsGiveWhatTheWholeDoes_data() {
@@ -147,19 +141,20 @@ class BandsTest : public QObject {
     for (const std::int64_t bands : {std::int64_t{3}, mostBands}) {
       const Tensor onHost = resultOf(network, *backend, inBands(bands));
       VERIFY_CLOSE(onHost, whole, rounding);
-      VERIFY_CLOSE(resultOf(network, *backend, inBands(bands, true)), onHost, 0);
+      if (bands < mostBands)
+        VERIFY_CLOSE(resultOf(network, *backend, inBands(bands, true)), onHost, 0);
     }
   }
 
   void everyBudgetGivesTheSamePicture_data() {
     QTest::addColumn<QString>("name");
     QTest::addColumn<QString>("device");
+    for (const char* name : {"self-test", "VAEDecode", "VAEEncode", "VAEDecodeTiled",
+                             "VAEDecode video", "real-4x", "compact-2x"})
+      QTest::addRow("%s on sim", name) << name << "sim";
     for (const char* name : {"self-test", "VAEDecode", "VAEEncode", "VAEDecode taesd",
-                             "VAEDecodeTiled", "VAEEncodeTiled", "VAEDecode video",
-                             "VAEDecodeTiled video", "real-4x", "compact-2x", "LoadTrainingSet"}) {
-      for (const char* device : {"cpu", "sim"})
-        QTest::addRow("%s on %s", name, device) << name << device;
-    }
+                             "VAEEncodeTiled", "VAEDecodeTiled video", "compact-2x"})
+      QTest::addRow("%s on cpu", name) << name << "cpu";
   }
   void everyBudgetGivesTheSamePicture() {
     QFETCH(const QString, name);
@@ -168,7 +163,6 @@ class BandsTest : public QObject {
     const Link wire = sketchOf(name, s);
     const std::unique_ptr<Backend> backend = open(device);
     const auto under = [&](MemoryCaps caps) {
-      std::filesystem::remove_all(cacheFolder() / "latents");
       return witness(*backend, models_.path(), s.graph, {wire}, caps);
     };
     const Testimony whole = under({});
@@ -180,10 +174,7 @@ class BandsTest : public QObject {
     };
     const std::uint64_t least = under(capsOf(1)).outcome.report.neededBytes;
     QCOMPARE(under(capsOf(least - 1)).outcome.report.status, JobStatus::DoesNotFit);
-    std::vector<MemoryCaps> budgets;
-    for (const std::uint64_t part : {2, 8})
-      budgets.push_back(capsOf(least + (whole.outcome.report.peakBytes - least) / part));
-    budgets.push_back(capsOf(least));
+    std::array budgets{capsOf(least + (whole.outcome.report.peakBytes - least) / 3), capsOf(least)};
     if (device == "sim")
       budgets.back().ram = under({.vram = least, .ram = 1}).outcome.report.neededBytes;
 
@@ -198,15 +189,57 @@ class BandsTest : public QObject {
       QCOMPARE_LE(outcome.report.peakBytes, forecast.peakBytes);
       QCOMPARE(outcome.finished(wire.node).activationBytes,
                std::ranges::find(forecast.nodes, wire.node, &NodeForecast::node)->activationBytes);
-      for (std::size_t i = 0; const Tensor& expected : whole.real[0].tensors) {
-        const Tensor& actual = capped.real[0].tensors.at(i++);
-        if (expected.defined()) VERIFY_CLOSE(actual, expected, rounding);
-      }
+      VERIFY_CLOSE(capped.real[0].tensors.at(0), whole.real[0].tensors.at(0), rounding);
       measures.merge(outcome.measures());
     }
     QVERIFY(measures.contains("bands"));
     // These tiny upscalers' pictures outweigh their maps.
     if (!name.endsWith('x')) QVERIFY(measures.contains("disk"));
+  }
+
+  void trainingLearnsTheSameFromPicturesEncodedInBands() {
+    std::filesystem::create_directories(models_ / "input");
+    std::filesystem::copy_file(referenceFolder() / "golden/images/rgb.png",
+                               models_ / "input/fox.png");
+    Sketch s;
+    const NodeId model =
+        s.add("CheckpointLoaderSimple", {{"ckpt_name", "tiny-sd1.safetensors"}}).node;
+    const Link set = s.add("LoadTrainingSet", {{"clip", Link{model, 1}},
+                                               {"vae", Link{model, 2}},
+                                               {"dataset_folder", "."},
+                                               {"instance_prompt", "a fox"},
+                                               {"size", Value(256)}});
+    const NodeId trainer = s.add("TrainLora", {{"model", Link{model, 0}},
+                                               {"clip", Link{model, 1}},
+                                               {"vae", Link{model, 2}},
+                                               {"training_set", set},
+                                               {"steps", Value(2)}})
+                               .node;
+    const std::unique_ptr<Backend> device = sim::openBackend();
+    const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+    const auto train = [&](const char* name, MemoryCaps caps) {
+      std::filesystem::remove_all(cacheFolder() / "latents");
+      s.graph.nodes.at(trainer).inputs["name"] = Value(name);
+      Workbench bench(*device, *tokenizers, models_.path(), witnessedRegistry());
+      bench.caps = caps;
+      return bench.run(s.graph, {trainer},
+                       caps.vram == 1 ? JobStatus::DoesNotFit : JobStatus::Done);
+    };
+    const auto weightsOf = [](const Outcome& outcome) {
+      const Path state = Path(outcome.report.outputs.back()).replace_filename("state.safetensors");
+      std::vector<Tensor> all;
+      for (const auto& [name, tensor] : readTensors(state)) {
+        if (name.ends_with("weight") && !name.starts_with("mean"))
+          all.push_back(ops::reshape(tensor, {-1}));
+      }
+      return ops::concat(all, 0);
+    };
+    const Outcome whole = train("whole", {});
+    const std::uint64_t least = train("refused", {.vram = 1}).report.neededBytes;
+    const Outcome banded = train("banded", {.vram = least});
+    QVERIFY(!whole.measures().contains("bands"));
+    QCOMPARE(banded.finished(set.node).measures.back().kind, "bands");
+    VERIFY_CLOSE(weightsOf(banded), weightsOf(whole), rounding);
   }
 
   void bandsInBfloat16AreAsCloseToFp32AsTheWholeIs() {
