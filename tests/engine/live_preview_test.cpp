@@ -22,7 +22,8 @@ class LivePreviewTest : public QObject {
   static constexpr int side = 64;
 
   // Two previews, then the result through TAESD or the checkpoint's VAE.
-  Outcome run(Backend& backend, bool endsInTaesd = false, MemoryCaps caps = {}, int width = side) {
+  Outcome run(Backend& backend, bool endsInTaesd = false, MemoryCaps caps = {}, int width = side,
+              bool planOnly = false) {
     Sketch s;
     const Link model = s.add("CheckpointLoaderSimple", {{"ckpt_name", "tiny-sd1.safetensors"}});
     const Link prompt = s.add("CLIPTextEncode", {{"clip", Link{model.node, 1}}, {"text", "a fox"}});
@@ -41,6 +42,7 @@ class LivePreviewTest : public QObject {
                          .run({.graph = s.graph,
                                .modelFolders = {models_.path()},
                                .wantsPixels = true,
+                               .planOnly = planOnly,
                                .caps = caps},
                               [&](const Event& event) { outcome.events.push_back(event); }, {});
     return outcome;
@@ -86,7 +88,8 @@ class LivePreviewTest : public QObject {
   void aPreviewOfAnySizeTakesNoMoreThanOneOf1024Pixels() {
     const std::unique_ptr<Backend> device = sim::openBackend();
     const auto samplerBytes = [&](int width) {
-      return run(*device, false, {}, width).finished("4").activationBytes;
+      const Forecast plan = run(*device, false, {}, width, true).all<Forecast>().at(0);
+      return std::ranges::find(plan.nodes, "4", &NodeForecast::node)->activationBytes;
     };
     QCOMPARE_LT(samplerBytes(1280), samplerBytes(1024));
   }
