@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "engine/imageio/heap_waste.h"
+
 // The worst picture is noise, and tests/engine/encoder_memory_test.cpp holds each bound against it.
 namespace gesso {
 namespace {
@@ -26,7 +28,7 @@ std::uint64_t losslessWebpBytes(const Raster& frame, const Encoding& encoding) {
 // libwebp keeps each binary decision of the whole picture, in two bytes, until it knows their
 // statistics. A higher quality has more of them. Alpha is coded first, as a lossless picture.
 std::uint64_t lossyWebpBytes(const Raster& frame, const Encoding& encoding) {
-  const std::uint64_t colours = (encoding.quality > 90 ? 48 : 36) * blockPixels(frame);
+  const std::uint64_t colours = (encoding.quality > 90 ? 38 : 30) * blockPixels(frame);
   return frame.channels == 4 ? std::max(colours, losslessWebpBytes(frame, encoding)) : colours;
 }
 
@@ -42,8 +44,8 @@ std::uint64_t webpBytes(const Raster& frame, std::int64_t frames, const Encoding
 // in several resolutions.
 std::uint64_t mp4Bytes(const Raster& frame, std::int64_t frames, const Encoding& encoding) {
   const std::uint64_t padded = (frame.width + 128ULL) * (frame.height + 128ULL);
-  return (48 + 8 * std::min<std::int64_t>(frames, 16)) * padded +
-         2 * frames * mostFileBytes(frame, encoding);
+  return (24 + 4 * std::min<std::int64_t>(frames, 16)) * padded +
+         frames * mostFileBytes(frame, encoding);
 }
 
 }  // namespace
@@ -67,8 +69,8 @@ std::uint64_t mostEncoderBytes(const Raster& frame, std::int64_t frames, const E
   const std::uint64_t file = mostFileBytes(frame, encoding);
   const std::uint64_t rowBytes = file / std::max(frame.height, 1);
   // These two are put together again from the library's file.
-  if (encoding.format == "jpeg") return 2 * file + 32 * rowBytes;
-  if (encoding.format == "png") return (frames == 1 ? 2 : frames + 3) * file + 32 * rowBytes;
+  if (encoding.format == "jpeg" || encoding.format == "png")
+    return withHeapWaste((frames == 1 ? 2 : frames + 3) * file + 32 * rowBytes);
   // Strips of rows, raw and compressed. OpenEXR has two strips of 16 for each thread.
   const std::uint64_t rows =
       encoding.format == "exr" ? 32 * std::max(std::thread::hardware_concurrency(), 1U) : 32;

@@ -9,6 +9,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
+#include "engine/imageio/heap_waste.h"
 #include "engine/imageio/linear_light.h"
 
 namespace gesso {
@@ -24,6 +25,7 @@ struct Frame {
   int alphaChannel = -1;
   bool isPremultiplied = false;
   int orientation = 1;
+  bool hasEightBits = false;
 
   bool isOnItsSide() const { return orientation >= 5; }
   std::int64_t width() const { return isOnItsSide() ? storedHeight : storedWidth; }
@@ -50,23 +52,25 @@ class ImageFile {
     wishes["oiio:UnassociatedAlpha"] = 1;
     OIIO::ImageSpec first;
     if (!input_->open(path.string(), first, wishes)) throw damage(input_->geterror());
+    // ComfyUI keeps 8 bits of a colour PNG, and so do we unless the file asks for all.
+    layout_.isDeep = first.format.size() > 1 &&
+                     (format_ != "png" || first.nchannels == 1 || declaresSixteenBits(path));
     const std::optional<int> orientation = chunkOrientation(path);
     // An EXR's further parts are layers.
     for (int i = 0; i == 0 || (format_ != "exr" && input_->seek_subimage(i, 0)); ++i)
       addFrame(i, orientation);
     input_->geterror();  // Of the seek past the last frame.
-    // ComfyUI keeps 8 bits of a colour PNG, and so do we unless the file asks for all.
-    layout_.isDeep = first.format.size() > 1 &&
-                     (format_ != "png" || first.nchannels == 1 || declaresSixteenBits(path));
-    layout_.decoderBytes = mostDecoderBytes(first);
   }
 
   const ImageLayout& layout() const { return layout_; }
 
   void read(std::span<std::uint8_t> rgba) {
     const std::int64_t frameBytes = 4 * layout_.width * layout_.height;
-    for (std::size_t i = 0; i < frames_.size(); ++i)
-      readFrame(frames_[i], rgba.subspan(i * frameBytes, frameBytes));
+    for (std::size_t i = 0; i < frames_.size(); ++i) {
+      const std::span place = rgba.subspan(i * frameBytes, frameBytes);
+      frames_[i].hasEightBits ? readFrame<std::uint8_t>(frames_[i], place)
+                              : readFrame<std::uint16_t>(frames_[i], place);
+    }
     if (format_ == "webp" && frames_.size() == 1 && frames_.front().isPremultiplied) {
       readStraightColours(frames_.front(), rgba);
     }
@@ -88,18 +92,23 @@ class ImageFile {
         height,
         std::max({deepStripRows, spec.tile_height, spec.get_int_attribute("tiff:RowsPerStrip"),
                   64 * static_cast<int>(std::thread::hardware_concurrency())}));
+    const bool isConverted =
+        spec.format != OIIO::TypeDesc::UINT8 && spec.format != OIIO::TypeDesc::UINT16;
     const std::uint64_t own =
-        layout_.isDeep ? 4 * channels * width * stripRows : 2 * channels * width * height;
+        layout_.isDeep ? 8 * channels * width * stripRows
+                       : (isConverted ? 10 : spec.format.size()) * channels * width * height;
     const std::uint64_t strips = 3 * spec.pixel_bytes(/*native=*/true) * width * stripRows;
+    const std::uint64_t wholeBytes = spec.image_bytes(/*native=*/true);
     // An interlaced PNG is decoded whole. A progressive JPEG keeps every coefficient, of up to four
     // inks.
-    if (format_ == "png") return own + strips + spec.image_bytes(/*native=*/true);
+    if (format_ == "png") return own + strips + 2 * wholeBytes;
     if (format_ == "jpeg") return own + strips + 8 * width * height;
     std::error_code unknown;
     const std::uint64_t fileBytes = std::filesystem::file_size(path_, unknown);
     // A WebP is read whole, twice if it has alpha, and decoded whole.
     if (format_ == "webp") return own + 2 * fileBytes + 12 * width * height;
-    return own + strips;
+    // Only deep files are read in strips. All of another may be held compressed, and unpacked.
+    return own + strips + (layout_.isDeep ? 0 : 2 * wholeBytes);
   }
 
   void addFrame(int subimage, std::optional<int> orientation) {
@@ -116,17 +125,22 @@ class ImageFile {
         .alphaChannel = alpha,
         .isPremultiplied =
             isExr || (alpha == 3 && spec.get_int_attribute("oiio:UnassociatedAlpha") == 0),
-        .orientation = turn >= 1 && turn <= 8 ? turn : 1};
+        .orientation = turn >= 1 && turn <= 8 ? turn : 1,
+        .hasEightBits = spec.format == OIIO::TypeDesc::UINT8};
     if (spec.width < 1 || spec.height < 1 || spec.nchannels < 1 || spec.depth != 1 || spec.deep ||
         frame.width() < 1 || frame.height() < 1)
       throw damage("it is not a flat picture");
     if (isExr && std::int64_t{spec.width} * spec.height >
                      std::max(mostImagePixels, frame.width() * frame.height()))
       throw damage("its data reaches far outside its picture");
-    if (frames_.empty()) layout_ = {.height = frame.height(), .width = frame.width()};
+    if (frames_.empty()) {
+      layout_.height = frame.height();
+      layout_.width = frame.width();
+    }
     if (frame.width() != layout_.width || frame.height() != layout_.height) return;
     frames_.push_back(frame);
     ++layout_.frames;
+    layout_.decoderBytes = std::max(layout_.decoderBytes, withHeapWaste(mostDecoderBytes(spec)));
     layout_.hasAlpha = layout_.hasAlpha || alpha >= 0;
     if (layout_.pixels() <= mostImagePixels) return;
     throw badInput("{} is {}×{}{}, and the limit is {} million pixels. Scale it down.",
@@ -135,21 +149,25 @@ class ImageFile {
                    mostImagePixels / 1'000'000);
   }
 
+  // In the file's own type, since OpenImageIO converts through a copy in fp32.
+  template <typename Sample>
   void readFrame(const Frame& frame, std::span<std::uint8_t> rgba) {
-    std::vector<std::uint16_t> stored(frame.storedWidth * frame.storedHeight * frame.channels);
-    const bool whole = input_->read_image(frame.subimage, 0, 0, frame.channels,
-                                          OIIO::TypeDesc::UINT16, stored.data());
+    constexpr int lowBits = 8 * (sizeof(Sample) - 1);
+    std::vector<Sample> stored(frame.storedWidth * frame.storedHeight * frame.channels);
+    const bool whole = input_->read_image(
+        frame.subimage, 0, 0, frame.channels,
+        lowBits == 0 ? OIIO::TypeDesc::UINT8 : OIIO::TypeDesc::UINT16, stored.data());
     // libjpeg only warns of a file that is cut short, as it does of harmless stray bytes.
     const std::string complaint = input_->geterror();
     if (!whole || complaint.find("Premature end") != std::string::npos) throw damage(complaint);
-    const std::uint16_t* from = stored.data();
+    const Sample* from = stored.data();
     for (std::int64_t y = 0; y < frame.storedHeight; ++y) {
       for (std::int64_t x = 0; x < frame.storedWidth; ++x, from += frame.channels) {
         std::uint8_t* to = &rgba[4 * frame.placeOf(x, y)];
         // Pillow, and so ComfyUI, keeps the high byte of 16.
-        const int alpha = frame.alphaChannel < 0 ? 255 : from[frame.alphaChannel] >> 8;
+        const int alpha = frame.alphaChannel < 0 ? 255 : from[frame.alphaChannel] >> lowBits;
         for (int c = 0; c < 3; ++c) {
-          const int value = from[frame.channels < 3 ? 0 : c] >> 8;
+          const int value = from[frame.channels < 3 ? 0 : c] >> lowBits;
           to[c] = frame.isPremultiplied && alpha > 0 ? std::min(value * 255 / alpha, 255) : value;
         }
         to[3] = alpha;

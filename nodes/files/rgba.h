@@ -1,5 +1,7 @@
 #pragma once
 
+#include <malloc.h>
+
 #include "engine/imageio/image_reader.h"
 #include "engine/ops/copy_stream.h"
 #include "nodes/files/host_buffer.h"
@@ -9,7 +11,11 @@ namespace gesso::nodes {
 // [frames, height, width, 4]
 inline Tensor rgbaOf(const Path& path, const ImageLayout& layout) {
   const Shape shape{layout.frames, layout.height, layout.width, 4};
-  const auto read = [&](auto samples) { readImage(path, layout, samples); };
+  const auto read = [&](auto samples) {
+    readImage(path, layout, samples);
+    // The C library would keep much of what the decoder freed, outside any budget.
+    ::malloc_trim(0);
+  };
   const std::uint64_t decoderBytes = allocatedBytes(layout.decoderBytes, Device::Kind::Cpu);
   const Tensor plannedForDecoder = DryRun::isActive() ? ops::buffer(decoderBytes, {}) : Tensor();
   const ops::HostCharge decoder(DryRun::isActive() ? 0 : decoderBytes);

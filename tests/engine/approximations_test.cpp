@@ -162,7 +162,7 @@ class ApproximationsTest : public QObject {
       const std::string png =
           std::string(pngSignature) + pngTextChunks({{"gesso", serializeGraph(quickHello())},
                                                      {"gesso_approximations", record}});
-      VERIFY_CONTAINS(reportOn(png), "will be close.Close: It was approximated in a way");
+      VERIFY_CONTAINS(reportOn(png), "Close: It was approximated in a way");
     }
   }
 

@@ -83,7 +83,7 @@ Outcome RankSession::run(Graph graph, const std::vector<NodeId>& probed,
                          const EventSink& listener) {
   for (const NodeId& id : probed)
     graph.nodes["send" + id] = {.type = "SendTensor", .inputs = {{"in", Link{id}}}};
-  return finish({.graph = std::move(graph), .caps = caps}, listener);
+  return finish({.graph = std::move(graph), .caps = caps, .resumePoints = resumePoints}, listener);
 }
 
 Outcome RankSession::plan(const Graph& graph, MemoryCaps believed) {

@@ -24,6 +24,7 @@ class RankSession {
 
   Client& client() { return *client_; }
   MemoryCaps caps;
+  std::vector<ResumePoint> resumePoints;
 
  private:
   Outcome finish(Job job, const EventSink& listener);

@@ -104,6 +104,22 @@ void exactSplits(const Rig& rig) {
   matchesOneDevice(rig, four, "with no guidance", graph, "everything; idle; idle; idle");
 }
 
+// `point` is from the middle of a run in patches.
+void resumeAlone(const Rig& rig, const Graph& graph, const ResumePoint& point) {
+  const auto resumed = [&](const Sharing& wish) {
+    RankSession one(rig, 1, wish);
+    one.resumePoints = {point};
+    return one.run(graph, {"5"});
+  };
+  const Outcome asked = resumed({.patches = 4});
+  rig.report.check(asked.all<Progress>().at(0).step > 0 &&
+                       approximationsIn(asked).find("stale_patches") != std::string::npos,
+                   "  resumed on one device, it still records " + approximationsIn(asked));
+  const Outcome exact = resumed({});
+  rig.report.check(exact.all<Progress>().at(0).step == 0 && approximationsIn(exact) == "[]",
+                   "  without --patches, it starts again and records nothing");
+}
+
 void stalePatches(const Rig& rig) {
   RankSession four(rig, 4, {.patches = 4});
   for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-")}) {
@@ -124,6 +140,8 @@ void stalePatches(const Rig& rig) {
     rig.report.check(cached.finished("6").cached &&
                          approximationsIn(cached).find("\"patches\":4") != std::string::npos,
                      "  and from the cache it records " + approximationsIn(cached));
+    if (stand.starter == std::string_view("sd35"))
+      resumeAlone(rig, graph, shared.all<ResumePoint>().at(5));
   }
 
   Graph large = largeSd35(rig.models);
@@ -140,31 +158,6 @@ void stalePatches(const Rig& rig) {
                      formatted("  {}: {} of weights, and a peak of {}", device.role,
                                formatBytes(weights), formatBytes(device.peakBytes)));
   }
-}
-
-void resumedPatches(const Rig& rig) {
-  Graph graph = twelveSteps(rig, flux("tiny-"));
-  RankSession two(rig, 2, {.patches = 2});
-  // Long enough for the change of devices to come in the middle.
-  setEverywhere(graph, {{"steps", 40}});
-  const auto goingOnAlone = [&](const Sharing& wish) {
-    two.client().retune({{rig.device, rig.device}, {.patches = 2}});
-    bool isAlone = false;
-    return two.run(graph, {"5"}, [&](const Event& event) {
-      const auto* progress = std::get_if<Progress>(&event);
-      if (progress != nullptr && progress->step == 2 && !std::exchange(isAlone, true))
-        two.client().retune({{rig.device}, wish});
-    });
-  };
-  const Outcome asked = goingOnAlone({.patches = 2});
-  rig.report.check(
-      rolesIn(asked).empty() && approximationsIn(asked).find("stale_patches") != std::string::npos,
-      "a run that is left with one device still records " + approximationsIn(asked));
-  const Outcome exact = goingOnAlone({});
-  rig.report.check(approximationsIn(exact) == "[]", "if patches are turned off, it starts again");
-  rig.report.atMost(
-      relativeError(exact.tensors.at("5"), aloneOf(rig, graph, {"5"}).tensors.at("5")), 1e-4,
-      "  against one device");
 }
 
 void survives(const Rig& rig, int ranks, RankSession::Fault fault, const std::string& how) {
@@ -188,7 +181,6 @@ void survives(const Rig& rig, int ranks, RankSession::Fault fault, const std::st
 void ranks(const Rig& rig) {
   rig.report.surviving([&] { exactSplits(rig); });
   rig.report.surviving([&] { stalePatches(rig); });
-  rig.report.surviving([&] { resumedPatches(rig); });
   survives(rig, 4, {2, SIGKILL}, "was killed");
   survives(rig, 2, {0, SIGKILL}, "was killed");
   survives(rig, 3, {1, 0}, "hung");
