@@ -175,6 +175,7 @@ class PlannerTest : public QObject {
     std::mt19937 random(14);
     constexpr std::uint64_t granule = 4096;
     std::vector<Holding> weights;
+    weights.reserve(400);
     for (int i = 0; i < 400; ++i)
       weights.push_back({std::to_string(i), "F", 64 * (i % 2 == 0 ? 100 + random() % 900 : 1)});
     const std::vector<Slab> slabs = layOutSlabs(weights, {1 << 20, granule});
