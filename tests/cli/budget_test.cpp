@@ -84,12 +84,15 @@ class BudgetTest : public QObject {
 
   void aRefusalSaysWhatWouldWorkAndThatDoes() {
     Workspace w;
-    const QStringList small{"--device", "sim", "--vram", "12M"};
+    // Wide, since a band has the picture's whole width.
+    const QStringList wide{"--device", "sim", "--set", "4.width=3072", "--set", "4.height=32"};
+    const QStringList small = wide + QStringList{"--vram", "8M"};
     VERIFY_EXIT(w.run(hello("plan", small)), 3);
     const Outcome refused = w.run(hello("render", small + QStringList{"--json"}));
     VERIFY_EXIT(refused, 3);
     QCOMPARE(refused.json()["status"], "does_not_fit");
-    QVERIFY(bytesOf(refused, "budget") == 12 << 20 && bytesOf(refused, "forecast_peak") > 12 << 20);
+    QCOMPARE(bytesOf(refused, "budget"), 8 << 20);
+    QCOMPARE_GT(bytesOf(refused, "forecast_peak"), 8 << 20);
     VERIFY_CONTAINS(w.run(hello("plan", small + QStringList{"--ram", "1M"})).err, "M --ram ");
     QVERIFY(refused.err.find("step 0/") == std::string::npos);
     const auto advice = QRegularExpression(R"(fits is (\d+)×(\d+)\..*--vram (\d+M))")
@@ -99,8 +102,7 @@ class BudgetTest : public QObject {
         w.run(hello("render", small + QStringList{"--set", "4.width=" + advice.captured(1), "--set",
                                                   "4.height=" + advice.captured(2)})),
         0);
-    const Outcome banded =
-        w.run(hello("render", {"--device", "sim", "--vram", advice.captured(3)}));
+    const Outcome banded = w.run(hello("render", wide + QStringList{"--vram", advice.captured(3)}));
     VERIFY_EXIT(banded, 0);
     VERIFY_CONTAINS(banded.err, "bands of rows");
   }
