@@ -130,6 +130,7 @@ class Grammar {
     plan.add_option("--card", options_.card, "Plan for this GPU, as in 4090 or \"RTX 3060 12GB\"")
         ->type_name("NAME")
         ->take_last()
+        ->check(notEmpty())
         ->excludes(plan.get_option("--device"));
 
     CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");

@@ -80,8 +80,8 @@ class GpuFormsTest : public QObject {
 
   void onlyFp16IsClamped() {
     constexpr float infinity = std::numeric_limits<float>::infinity();
-    const Tensor x =
-        ops::fromValues(std::array{infinity, -infinity, infinity - infinity, 1.5F}, {4});
+    constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+    const Tensor x = ops::fromValues(std::array{infinity, -infinity, nan, 1.5F}, {4});
     const auto clamped = [&](DType dtype) {
       return ops::toFloats(ops::clampOverflow(ops::convert(x, dtype)));
     };
