@@ -47,8 +47,10 @@ void tinyParity(const Rig& rig) {
       for (const ComponentResult& result : runComponents(manifest, model, run)) {
         const double limit = tolerance(run.dtype(result.precision));
         const double error = relativeError(result.output, result.expected);
+        // A VAE's result may be too large for the device, so it is put together on the host.
+        const Device place = result.name.starts_with("vae") ? Device() : run.device();
         rig.report.check(error <= limit && relativeError(result.output, result.control) > limit &&
-                             result.output.device() == run.device(),
+                             result.output.device() == place,
                          formatted("{} {} {}: {:.2g} (at most {:g})", manifest, result.name, label,
                                    error, limit));
       }
