@@ -45,6 +45,7 @@ std::vector<Tensor> StepGraphs::run(const Identity& identity, const std::vector<
     needs_.poolBytes = std::max(needs_.poolBytes, pool.bytes());
     if (!traced_.insert(key).second) return outputs;
     needs_.areHeld &= entry != entries_.end() && (entry->graph || entry->hasFailed);
+    needs_.edgeBytes += ops::heldBytes(*identity.constants);
     for (const auto& tensors : {inputs, outputs}) {
       for (const Tensor& x : tensors)
         needs_.edgeBytes += allocatedBytes(x.bytes(), x.device().kind);

@@ -58,6 +58,11 @@ class Suites {
       staysResident(formatted("SDXL with the prompt \"{}\"", prompt),
                     worker.run(graph, 7 * gibibyte));
     }
+    graph.nodes.at("5").inputs["seed"] = 7;
+    worker.run(graph, 11 * gibibyte);
+    graph.nodes.at("5").inputs["seed"] = 8;
+    const int eager = worker.run(graph, 11 * gibibyte).graphs.eager;
+    check("in 11G the graph is kept from job to job", eager == 0 ? "" : "it was captured again");
   }
 
   // A larger size evicts weights from among those that stay, in one job or in the next.
