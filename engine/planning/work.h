@@ -13,7 +13,7 @@ struct Work {
   double operations = 0;
   double busBytes = 0;      // Of feature maps, between the host and the device,
   double scratchBytes = 0;  // and to or from scratch files.
-  double fp32Flops = 0;  // Of the three kinds of flop, those on 32-bit numbers.
+  double fp32Flops = 0;     // Of the three kinds of flop, those on 32-bit numbers.
 
   void add(const Work& other, double times = 1) {
     matrixFlops += times * other.matrixFlops;
