@@ -27,6 +27,8 @@ struct ClientOptions {
   // A worker that has a job and gives no sign of life for this long has hung.
   std::chrono::milliseconds patience = std::chrono::minutes(2);
   Tuning tuning;  // Its devices, if it has any, take the place of `device`.
+  // On a full disk a job waits for room, after a DiskFull. Otherwise it fails.
+  bool waitsForRoom = true;
 };
 
 // Starts a worker and feeds it jobs in order. A worker that dies, hangs or loses its device is

@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
-                                                outputFolder, targets, wantsPixels, planOnly, caps,
+                                                outputFolder, workFolder, targets, wantsPixels, planOnly, caps,
                                                 plansForThisMachine, card, savesLater, upcoming,
                                                 resumePoints, delivered, pinnedModels, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
@@ -64,8 +64,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
                                    activationBytes, diskBytes, transfers, measures, earlierSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes,
-                                   neededBytes, budgetBytes, isSaving)
+                                   neededBytes, budgetBytes, isSaving, fullFolder, neededRoomBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilesSaved, job, outputs, problems)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputFile, job, node, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskFull, job, message)
 // NOLINTEND
 
 struct Channel::Frame {
@@ -80,7 +82,7 @@ constexpr std::array requestTypes{"job", "cancel", "unload", "pass_order"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
                                 "job_finished", "resume_point",   "heartbeat",  "forecast",
-                                "files_saved"};
+                                "files_saved", "output_file", "disk_full"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

@@ -25,7 +25,7 @@ struct ResumePoint {
   std::uint64_t activationBytes = 0;
 };
 
-// A picture that an earlier worker already saved or showed.
+// A picture that the client has already been sent.
 struct Delivery {
   NodeId node;
   int index = 0;
@@ -47,6 +47,9 @@ struct Job {
   std::vector<std::string> modelFolders;  // ModelFolders::roots()
   std::string inputFolder;
   std::string outputFolder;
+  // Where the worker keeps the job's states and a record of the files that it has saved. A job that
+  // is given the same folder again goes on from there, and saves no file twice.
+  std::string workFolder;
   std::vector<NodeId> targets;  // Run only what these need. Empty: the output nodes.
   bool wantsPixels = false;     // Send previews, and the pixels of results.
   bool planOnly = false;        // End after the Forecast.
@@ -141,6 +144,20 @@ struct Picture {
   std::string rgb;   // Packed rows of 8-bit RGB, if the job wants pixels.
 };
 
+// A file that is no picture, such as a latent or a model, has been saved.
+struct OutputFile {
+  JobId job = 0;
+  NodeId node;
+  std::string path;
+};
+
+// The job waits, with all that it has done, for room on a disk. It goes on by itself, with another
+// JobStarted. Only a client that `waitsForRoom` sends it.
+struct DiskFull {
+  JobId job = 0;
+  std::string message;
+};
+
 // A cached node has no NodeStarted.
 struct NodeFinished {
   JobId job = 0;
@@ -170,6 +187,9 @@ struct JobFinished {
   std::uint64_t neededBytes = 0;
   std::uint64_t budgetBytes = 0;
   bool isSaving = false;  // A FilesSaved follows, unless the engine stops first.
+  // If it failed for a full disk: the folder, and the room that it needs there.
+  std::string fullFolder;
+  std::uint64_t neededRoomBytes = 0;
 };
 
 // The rest of a finished job's outputs.
@@ -181,6 +201,6 @@ struct FilesSaved {
 
 using Event =
     std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress, Picture,
-                 NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast, FilesSaved>;
+                 NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast, FilesSaved, OutputFile, DiskFull>;
 
 }  // namespace gesso

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/execution/node_type.h"
+#include "engine/formats/model_records.h"
+#include "engine/imageio/image_writer.h"
+
+namespace gesso::nodes {
+
+inline constexpr Input<bool> keepsMetadata{
+    .name = "metadata",
+    .tooltip =
+        "Whether the file carries its graph, prompts and models' hashes, for anyone to read.",
+    .initial = true};
+
+// What a file says of how it was made. Nothing if the node's `metadata` is off.
+class Provenance {
+ public:
+  Provenance(const RunContext& run, NodeCall& call);
+
+  ImageTexts textsOf(const Raster& picture, int batchIndex) const;
+  // Without A1111's parameters.
+  const ImageTexts& graphTexts() const { return texts_; }
+
+ private:
+  const JobContext& job_;
+  bool isOnGpu_;
+  Graph chosen_;  // Flat, with its prompts' choices made.
+  ModelRecords records_;
+  ImageTexts texts_;
+};
+
+}  // namespace gesso::nodes
