@@ -17,6 +17,9 @@ class JobDisplay {
   void update(const Event& event) {
     if (const auto* started = std::get_if<NodeStarted>(&event)) {
       line_.showActivity("Running " + describeNode(graph_, started->node));
+    } else if (const auto* full = std::get_if<DiskFull>(&event)) {
+      line_.note(full->message);
+      line_.showActivity("Waiting for disk space");
     } else if (const auto* progress = std::get_if<Progress>(&event)) {
       showSteps(*progress);
     } else if (const auto* forecast = std::get_if<Forecast>(&event); forecast && showsForecast_) {
@@ -49,11 +52,16 @@ class JobDisplay {
 }  // namespace
 
 EngineSession::EngineSession(const Options& options, std::stop_token stop, Shows shows)
-    : stop_(std::move(stop)), shows_(shows), client_(options.engine(), [this](const Event& event) {
-        const std::scoped_lock lock(mutex_);
-        events_.push_back(event);
-        arrived_.notify_one();
-      }) {}
+    : stop_(std::move(stop)),
+      shows_(shows),
+      client_(options.engine(),
+              [this](const Event& event) {
+                const std::scoped_lock lock(mutex_);
+                events_.push_back(event);
+                arrived_.notify_one();
+              }),
+      queue_(client_, {.mostFinished = 0,
+                       .received = [this](QueueId, const Event& event) { follower_(event); }}) {}
 
 const EngineReady& EngineSession::awaitReady() {
   while (!ready_) {
@@ -68,14 +76,27 @@ const EngineReady& EngineSession::awaitReady() {
 
 JobFinished EngineSession::run(const Job& job, const Client::Listener& listener) {
   JobDisplay display(job, shows_ == Shows::ForecastAndProgress && !job.planOnly);
-  const JobId id = client_.submit(job);
-  const std::stop_callback cancel(stop_, [&] { client_.cancel(id); });
-  while (true) {
-    const Event event = *nextEvent({});
-    if (const auto* finished = std::get_if<JobFinished>(&event)) return *finished;
+  std::optional<JobFinished> report;
+  follower_ = [&](const Event& event) {
+    if (const auto* finished = std::get_if<JobFinished>(&event)) {
+      report = *finished;
+      return;
+    }
     display.update(event);
     if (listener) listener(event);
+  };
+  const QueueId id = queue_.add(QueuedJob::of(job, ""));
+  for (std::stop_token stop = stop_; !report;) {
+    const std::optional<Event> event = nextEvent(stop);
+    if (stop.stop_requested()) {
+      queue_.cancel(id);
+      stop = {};
+    }
+    if (!event) continue;
+    queue_.follow(*event);
+    if (listener && jobOf(*event) == 0) listener(*event);
   }
+  return *report;
 }
 
 std::optional<Event> EngineSession::nextEvent(const std::stop_token& stop) {

@@ -7,11 +7,12 @@
 #include <stop_token>
 
 #include "app/cli/options.h"
-#include "engine/client/client.h"
+#include "engine/client/job_queue.h"
 
 namespace gesso::cli {
 
-// The client, for a program that does one thing at a time. The worker starts loading at once.
+// The client and its queue, for a program that does one thing at a time. The worker starts loading
+// at once.
 class EngineSession {
  public:
   enum class Shows : std::uint8_t { ForecastAndProgress, ProgressOnly };
@@ -35,7 +36,9 @@ class EngineSession {
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::deque<Event> events_;
-  Client client_;  // Last: its thread uses the members above.
+  Client::Listener follower_;  // Of the job that is being run.
+  Client client_;              // Its thread uses the members above.
+  JobQueue queue_;
 };
 
 Job jobFor(Graph graph, const ModelFolders& folders, const Path& outputFolder);

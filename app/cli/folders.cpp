@@ -10,13 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path nearestExisting(const Path& folder) {
-  Path path = fs::absolute(folder);
-  std::error_code unreadable;
-  while (!fs::exists(path, unreadable) && path.has_relative_path()) path = path.parent_path();
-  return path;
-}
-
 bool holdsLooseModels(const Path& folder) {
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
@@ -68,13 +61,6 @@ std::optional<std::string> whyUnwritable(const Path& folder) {
   if (!fs::is_directory(existing, unreadable)) return existing.string() + " is a file";
   if (::access(existing.c_str(), W_OK | X_OK) != 0) return std::generic_category().message(errno);
   return std::nullopt;
-}
-
-std::optional<std::uint64_t> freeBytes(const Path& folder) {
-  std::error_code unknown;
-  const fs::space_info space = fs::space(nearestExisting(folder), unknown);
-  if (unknown || space.capacity == 0) return std::nullopt;
-  return space.available;
 }
 
 }  // namespace gesso::cli

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "app/cli/options.h"
+#include "engine/core/disk_room.h"
 
 namespace gesso::cli {
 
@@ -17,7 +18,5 @@ void saveResult(const Path& path, std::string_view bytes, bool mayReplace);
 
 // Why no file could be made in `folder`, which need not exist yet.
 std::optional<std::string> whyUnwritable(const Path& folder);
-
-std::optional<std::uint64_t> freeBytes(const Path& folder);
 
 }  // namespace gesso::cli

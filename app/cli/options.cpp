@@ -1,5 +1,7 @@
 #include "app/cli/options.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "app/cli/train_options.h"
@@ -425,7 +427,9 @@ ClientOptions Options::engine() const {
   return {.device = device.value_or("auto"),
           .threads = threads.value_or(0),
           .caps = caps,
-          .tuning = tuning};
+          .tuning = tuning,
+          // A script gets an exit code, and the job goes on when it is run again.
+          .waitsForRoom = ::isatty(STDERR_FILENO) != 0};
 }
 
 bool Options::isBatch() const {

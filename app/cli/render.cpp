@@ -6,6 +6,7 @@
 #include "app/cli/forecast_report.h"
 #include "app/cli/graph_inputs.h"
 #include "app/cli/readiness.h"
+#include "app/cli/render_work.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "app/cli/trace_file.h"
@@ -70,6 +71,7 @@ void runGraphs(const std::vector<GraphInput>& inputs, const ModelFolders& folder
                const std::stop_token& stop) {
   std::vector<RunRecord> runs;
   const Stopwatch running;
+  RenderWork work(options, report);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (stop.stop_requested()) throw Cancelled();
     const GraphInput& input = inputs[i];
@@ -77,6 +79,7 @@ void runGraphs(const std::vector<GraphInput>& inputs, const ModelFolders& folder
     job.inputFolder = options.inputPath();
     for (std::size_t next = i + 1; next < inputs.size() && next <= i + mostUpcoming; ++next)
       job.upcoming.push_back(inputs[next].graph);
+    job.workFolder = work.begin(job);
     RunRecord& run = runs.emplace_back(RunRecord{input.source, input.graph});
     run.result = engine.run(job, [&](const Event& event) {
       run.follow(event);
@@ -84,11 +87,13 @@ void runGraphs(const std::vector<GraphInput>& inputs, const ModelFolders& folder
       const auto* ready = std::get_if<EngineReady>(&event);
       if (ready != nullptr && !ready->note.empty()) report.warn(ready->note);
     });
+    work.end(run.result.status);
     report.print(run.result.outputs);
     if (report.asJson()) reportRuns(runs, report);
     if (options.traceFile) writeTrace(*options.traceFile, runs);
     reportOutcome(input, run.result, report);
     if (run.result.status != JobStatus::Done) continue;
+    if (!run.forecast) continue;  // An earlier run made all of it.
     for (const std::string& line : comparisonTable(run)) say(line);
     say(formatted("{}: done in {}, peak memory {}", input.source, formatSeconds(run.result.seconds),
                   formatBytes(run.result.peakBytes)));
@@ -100,6 +105,7 @@ void runGraphs(const std::vector<GraphInput>& inputs, const ModelFolders& folder
     if (options.traceFile) continue;
     for (auto& [id, node] : run.nodes) node.transfers = {};
   }
+  if (!stop.stop_requested()) work.finish();
 }
 
 void render(const Options& options, Report& report, const std::stop_token& stop) {

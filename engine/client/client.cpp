@@ -71,9 +71,14 @@ void Client::supervise() {
   startWorker();
   while (true) {
     std::unique_lock lock(mutex_);
-    if (!posted_.wait_until(lock, waitEnd_, [this] { return closing_ || !steps_.empty(); })) {
-      noteSilence();
-      startWait();
+    const auto until = roomWait_ ? std::min(waitEnd_, roomWait_->nextLook()) : waitEnd_;
+    if (!posted_.wait_until(lock, until, [this] { return closing_ || !steps_.empty(); })) {
+      if (until == waitEnd_) {
+        noteSilence();
+        startWait();
+      }
+      lock.unlock();
+      dispatch();
       continue;
     }
     if (closing_) return;
@@ -90,7 +95,9 @@ void Client::handle(const Order& order) {
   job.id = order.id;
   if (job.caps.vram == 0) job.caps.vram = options_.caps.vram;
   if (job.caps.ram == 0) job.caps.ram = options_.caps.ram;
-  waiting_.push_back(std::move(job));
+  std::optional<Job>& slot = slotFor(job.planOnly);
+  if (slot) handle(Cancel{slot->id});
+  slot = std::move(job);
 }
 
 void Client::handle(const Cancel& cancel) {
@@ -101,7 +108,10 @@ void Client::handle(const Cancel& cancel) {
     } else {
       finish(running_->ended(JobStatus::Cancelled));
     }
-  } else if (std::erase_if(waiting_, [&](const Job& job) { return job.id == cancel.job; }) > 0) {
+  }
+  for (std::optional<Job>* slot : {&nextRun_, &nextPlan_}) {
+    if (!*slot || (*slot)->id != cancel.job) continue;
+    slot->reset();
     listener_(JobFinished{.job = cancel.job, .status = JobStatus::Cancelled});
   }
 }
@@ -135,7 +145,8 @@ void Client::handle(const Event& event) {
     silentWaits_ = 0;
     startWait();
   }
-  if (running_) running_->follow(event);
+  if (running_ && !running_->follow(event)) return;
+  if (const auto* saved = std::get_if<FilesSaved>(&event)) saving_.erase(saved->job);
   if (const auto* stopped = std::get_if<EngineStopped>(&event)) {
     // Reported once the process has gone. Any later one is a consequence.
     if (!fault_) std::tie(fault_, faultyRank_) = std::pair(stopped->message, stopped->rank);
@@ -143,10 +154,30 @@ void Client::handle(const Event& event) {
   } else if (const auto* finished = std::get_if<JobFinished>(&event);
              finished != nullptr && running_) {
     state_ = WorkerState::Idle;
-    finish(running_->completed(*finished));
+    end(*finished);
   } else if (!std::holds_alternative<Heartbeat>(event)) {
-    if (std::holds_alternative<EngineReady>(event)) state_ = WorkerState::Idle;
+    if (std::holds_alternative<EngineReady>(event)) {
+      state_ = WorkerState::Idle;
+      failedStarts_ = 0;
+    }
     listener_(event);
+  }
+}
+
+void Client::end(JobFinished report) {
+  if (report.isSaving) saving_.insert(report.job);
+  if (report.fullFolder.empty() || !options_.waitsForRoom)
+    return finish(running_->completed(std::move(report)));
+  if (cancelling_) return finish(running_->ended(JobStatus::Cancelled));
+  roomWait_.emplace(report, roomWaits_++);
+  listener_(DiskFull{report.job, report.problems.back().message +
+                                     " The job waits, and goes on once there is room."});
+}
+
+void Client::abandonSaves() {
+  for (const JobId job : std::exchange(saving_, {})) {
+    listener_(FilesSaved{.job = job,
+                         .problems = {{.message = "The engine stopped while it was saving."}}});
   }
 }
 
@@ -186,6 +217,7 @@ void Client::handle(WorkerEnded /*ended*/) {
   const std::string how = worker->reap();
   const WorkerState was = std::exchange(state_, WorkerState::Absent);
   const auto fault = std::exchange(fault_, std::nullopt);
+  abandonSaves();
   if (std::exchange(dismissed_, false)) {
     listener_(MemoryUse{});
   } else if (was == WorkerState::Busy) {
@@ -195,11 +227,8 @@ void Client::handle(WorkerEnded /*ended*/) {
                                       leaveOutRank(fault.value_or(how)))});
   } else if (fault) {
     refuseAll(*fault, JobStatus::BadInput);
-  } else if (running_) {
-    recoverFrom(how);
   } else {
-    refuseAll(formatted("The engine {} while starting. `gesso doctor` checks the set-up.", how),
-              JobStatus::Failed);
+    recoverFromStart(how);
   }
   faultyRank_ = 0;
   if (running_ && cancelling_) finish(running_->ended(JobStatus::Cancelled));
@@ -214,6 +243,18 @@ void Client::recoverFrom(const std::string& how) {
   if (!goesOn) finish(running_->ended(JobStatus::Failed));
 }
 
+// It had no job yet, so none is to blame. The system may have killed it for memory.
+void Client::recoverFromStart(const std::string& how) {
+  constexpr int mostFailedStarts = 5;
+  if (++failedStarts_ < mostFailedStarts) {
+    if (!paused_) startWorker();
+    return;
+  }
+  failedStarts_ = 0;
+  refuseAll(formatted("The engine {} while starting. `gesso doctor` checks the set-up.", how),
+            JobStatus::Failed);
+}
+
 // A worker that cannot start would fail again, so no job waits for another.
 void Client::refuseAll(const std::string& message, JobStatus status) {
   listener_(EngineStopped{message});
@@ -222,13 +263,16 @@ void Client::refuseAll(const std::string& message, JobStatus status) {
     report.problems.push_back({.message = message});
     finish(report);
   }
-  for (const Job& job : std::exchange(waiting_, {})) {
-    listener_(JobFinished{.job = job.id, .status = status, .problems = {{.message = message}}});
+  for (std::optional<Job>* slot : {&nextRun_, &nextPlan_}) {
+    if (const std::optional<Job> job = std::exchange(*slot, std::nullopt))
+      listener_(JobFinished{.job = job->id, .status = status, .problems = {{.message = message}}});
   }
 }
 
 void Client::finish(const JobFinished& report) {
   running_.reset();
+  roomWait_.reset();
+  roomWaits_ = 0;
   cancelling_ = false;
   listener_(report);
 }
@@ -247,6 +291,7 @@ void Client::startWorker() {
     return;
   }
   state_ = WorkerState::Starting;
+  startWait();
   reader_ = std::thread([this, &channel = worker_->channel()] {
     try {
       while (std::optional<Event> event = channel.receiveEvent()) post(std::move(*event));
@@ -258,10 +303,15 @@ void Client::startWorker() {
 }
 
 void Client::dispatch() {
-  if (paused_ || dismissed_ || (!running_ && waiting_.empty())) return;
+  if (roomWait_ && !roomWait_->isOver()) return;
+  roomWait_.reset();
+  if (paused_ || dismissed_ || !(running_ || nextRun_ || nextPlan_)) return;
   if (state_ == WorkerState::Absent) startWorker();
   if (state_ != WorkerState::Idle) return;
-  if (!running_) running_.emplace(takeNextJob());
+  if (!running_) {
+    lastWasPlan_ = nextPlan_ && !(lastWasPlan_ && nextRun_);
+    running_.emplace(*std::exchange(slotFor(lastWasPlan_), std::nullopt));
+  }
   state_ = WorkerState::Busy;
   silentWaits_ = 0;
   startWait();
@@ -272,18 +322,6 @@ void Client::dispatch() {
   }
   // If this fails, the reader sees the worker end.
   worker_->channel().send(Request(std::move(job)));
-}
-
-Job Client::takeNextJob() {
-  auto next = std::ranges::find(waiting_, !lastWasPlan_, &Job::planOnly);
-  if (next == waiting_.end()) next = waiting_.begin();
-  Job job = std::move(*next);
-  waiting_.erase(next);
-  lastWasPlan_ = job.planOnly;
-  for (const Job& later : waiting_) {
-    if (!later.planOnly && job.upcoming.size() < mostUpcoming) job.upcoming.push_back(later.graph);
-  }
-  return job;
 }
 
 }  // namespace gesso

@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "engine/client/room_wait.h"
 #include "engine/client/running_job.h"
 #include "engine/core/files.h"
 #include "engine/protocol/messages.h"
@@ -31,9 +32,9 @@ struct ClientOptions {
   bool waitsForRoom = true;
 };
 
-// Starts a worker and feeds it jobs in order. A worker that dies, hangs or loses its device is
-// replaced, and its job goes on from the last step. Of several devices, the one to blame is left
-// out from then on. No call waits on the worker, and any thread may make them.
+// Starts a worker and sees one job at a time through it. A worker that dies, hangs or loses its
+// device is replaced, and its job goes on from the last step. Of several devices, the one to blame
+// is left out from then on. No call waits on the worker, and any thread may make them.
 class Client {
  public:
   // Called on the client's own thread, one event at a time. It may call the client.
@@ -45,7 +46,8 @@ class Client {
   // Ends the worker at once. Unfinished jobs get no further event.
   ~Client();
 
-  // Plans and runs take turns, so that neither waits for more than one of the other.
+  // Lists of jobs are for JobQueue. Here one plan and one run can wait for the worker, and take
+  // turns. A newer one takes the place of one that waits, which ends as cancelled.
   JobId submit(Job job);
   // For a job that is slow to put together: `make` is called on the client's own thread.
   JobId submitMade(std::function<Job()> make);
@@ -95,7 +97,10 @@ class Client {
   void startWait();
   void startWorker();
   void dispatch();
-  Job takeNextJob();
+  std::optional<Job>& slotFor(bool isPlan) { return isPlan ? nextPlan_ : nextRun_; }
+  void end(JobFinished report);
+  void abandonSaves();
+  void recoverFromStart(const std::string& how);
   void recoverFrom(const std::string& how);
   void refuseAll(const std::string& message, JobStatus status);
   void finish(const JobFinished& report);
@@ -112,8 +117,13 @@ class Client {
   std::unique_ptr<WorkerProcess> worker_;  // Only the supervisor changes it.
 
   // The supervisor's own.
-  std::deque<Job> waiting_;
+  std::optional<Job> nextRun_;
+  std::optional<Job> nextPlan_;
   std::optional<RunningJob> running_;
+  std::optional<RoomWait> roomWait_;  // Of the running job,
+  int roomWaits_ = 0;                 // which has had this many.
+  std::set<JobId> saving_;
+  int failedStarts_ = 0;
   bool cancelling_ = false;
   bool paused_ = false;
   WorkerState state_ = WorkerState::Absent;

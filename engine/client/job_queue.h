@@ -2,57 +2,15 @@
 
 #include <deque>
 #include <map>
-#include <memory>
 
 #include "engine/client/client.h"
-#include "engine/client/graph_summary.h"
+#include "engine/client/queued_job.h"
 #include "engine/client/store_thread.h"
 
 namespace gesso {
 
-using QueueId = std::int64_t;
-
-struct QueuedJob {
-  enum class State : std::uint8_t {
-    Waiting,
-    Held,      // By the user.
-    Restored,  // From an earlier start, and held until it is resumed.
-    Running,
-    Cancelling,
-    Saving,  // Its last files are being written while the next job runs.
-    Finished,
-  };
-
-  QueueId id = 0;
-  std::string name;
-  std::shared_ptr<const Job> job;
-  std::string details;  // Stored with it for the program that added it, in any form.
-  GraphSummary summary;
-  Workload workload;
-  State state = State::Waiting;
-  JobOutcome outcome;  // Once it has finished.
-
-  // With its summary and workload. That passes over the whole graph, so the studio calls it on
-  // another thread.
-  static QueuedJob of(Job job, std::string name);
-
-  bool isRunning() const { return state == State::Running || state == State::Cancelling; }
-  bool isHeld() const { return state == State::Held || state == State::Restored; }
-  bool isFinished() const { return state == State::Finished; }
-  bool canMove() const { return state == State::Waiting || isHeld(); }
-  bool hasFailed() const {
-    return isFinished() && outcome.status != JobStatus::Done &&
-           outcome.status != JobStatus::Cancelled;
-  }
-};
-
-// What a store holds of programs that have ended. Reading it makes this program their jobs' owner.
-struct RestoredQueue {
-  std::vector<QueuedJob> jobs;
-  std::map<std::string, Pace> paces;
-
-  static RestoredQueue from(Store& store);
-};
+// 0 for news of the engine as a whole.
+JobId jobOf(const Event& event);
 
 // The one queue of the studio, the server and the command line. It hands the engine one job at a
 // time, and gives each a work folder, so that it goes on after a kill or a restart. One thread at a
@@ -109,10 +67,13 @@ class JobQueue {
   // The running job ends, and no other starts. Client::setPaused is what frees the GPU at once.
   void setPaused(bool paused);
   bool isPaused() const { return paused_; }
+  // While the client is paused no job starts either, so that all of them can still be reordered.
+  void setEnginePaused(bool paused);
   // Why the running job waits for room on a disk, if it does: see DiskFull.
   std::string fullDisk() const { return running_ ? running_->fullDisk : ""; }
 
-  // The running job, then those to come in order, then finished ones from the latest back.
+  // The running job, then those that are saving or to come, then finished ones from the latest
+  // back.
   const std::deque<QueuedJob>& jobs() const { return jobs_; }
   const QueuedJob* find(QueueId id) const;
   bool isRunning() const { return running_.has_value(); }
@@ -147,8 +108,11 @@ class JobQueue {
 
   Place place(QueueId id);
   Place firstFinished();
+  Path workRoot() const;
+  Path workFolderOf(const QueuedJob& job) const;
   void dispatch();
   void followRunning(const Event& event);
+  void endRunning(const JobFinished& report);
   void endSaving(const FilesSaved& saved);
   void saveAgain(QueueId id);
   void cancelOne(QueueId id);
@@ -166,6 +130,7 @@ class JobQueue {
   std::map<std::string, Pace> paces_;
   QueueId lastId_ = randomKey();
   bool paused_ = false;
+  bool isEnginePaused_ = false;
 };
 
 }  // namespace gesso

@@ -6,7 +6,7 @@
 
 namespace gesso {
 
-void RunningJob::follow(const Event& event) {
+bool RunningJob::follow(const Event& event) {
   if (const auto* started = std::get_if<NodeStarted>(&event)) {
     node_ = started->node;
   } else if (const auto* point = std::get_if<ResumePoint>(&event)) {
@@ -22,7 +22,12 @@ void RunningJob::follow(const Event& event) {
              picture != nullptr && !picture->isPreview) {
     job_.delivered.push_back({picture->node, picture->index, picture->path});
     failuresWithoutProgress_ = 0;
+  } else if (const auto* file = std::get_if<OutputFile>(&event)) {
+    if (std::ranges::count(files_, file->path) > 0) return false;
+    files_.push_back(file->path);
+    failuresWithoutProgress_ = 0;
   }
+  return true;
 }
 
 bool RunningJob::survives(const std::string& how) {
@@ -52,7 +57,7 @@ JobFinished RunningJob::completed(JobFinished report) const {
 }
 
 JobFinished RunningJob::ended(JobStatus status) const {
-  JobFinished report{.job = job_.id, .status = status};
+  JobFinished report{.job = job_.id, .status = status, .outputs = files_};
   for (const Delivery& picture : job_.delivered) {
     if (!picture.path.empty()) report.outputs.push_back(picture.path);
   }

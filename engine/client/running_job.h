@@ -15,8 +15,8 @@ class RunningJob {
 
   const Job& job() const { return job_; }
 
-  // Takes note of an event from its worker.
-  void follow(const Event& event);
+  // Takes note of an event from its worker. False if an earlier worker has told the same.
+  bool follow(const Event& event);
 
   // Its worker is gone; `how` goes on from "The engine". False if the job should be given up: a job
   // that gets further each time is never given up.
@@ -30,6 +30,7 @@ class RunningJob {
  private:
   Job job_;
   NodeId node_;
+  std::vector<std::string> files_;  // That are no pictures.
   int failuresWithoutProgress_ = 0;
   std::vector<Problem> mishaps_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

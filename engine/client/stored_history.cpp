@@ -77,6 +77,10 @@ std::int64_t StoredHistory::add(const StoredPicture& picture, const std::string&
   return id;
 }
 
+bool StoredHistory::hasFile(const std::string& path) {
+  return database_.integer("SELECT count(*) FROM pictures WHERE path = ?", {path}) > 0;
+}
+
 void StoredHistory::setStarred(std::span<const std::int64_t> ids, bool starred) {
   database_.transact([&] {
     for (const std::int64_t id : ids)

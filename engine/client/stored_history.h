@@ -36,6 +36,7 @@ class StoredHistory {
 
   // Returns the picture's id. `name` and `graph` are those of its run, and are kept once.
   std::int64_t add(const StoredPicture& picture, const std::string& name, const Graph& graph);
+  bool hasFile(const std::string& path);
   void setStarred(std::span<const std::int64_t> ids, bool starred);
   // Files are left alone.
   void remove(std::span<const std::int64_t> ids);

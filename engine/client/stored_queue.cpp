@@ -12,17 +12,21 @@ namespace {
 
 using Row = Database::Row;
 
-std::string settingsOf(const Job& job) {
+std::string settingsOf(const Job& job, const std::string& details) {
   return compactJson({{"modelFolders", job.modelFolders},
                       {"inputFolder", job.inputFolder},
                       {"outputFolder", job.outputFolder},
                       {"targets", job.targets},
                       {"wantsPixels", job.wantsPixels},
                       {"vram", job.caps.vram},
-                      {"ram", job.caps.ram}});
+                      {"ram", job.caps.ram},
+                      {"workFolder", job.workFolder},
+                      {"extraTexts", job.extraTexts},
+                      {"details", details}});
 }
 
-void applySettings(const Json& settings, Job& job) {
+void applySettings(const Json& settings, StoredJob& stored) {
+  Job& job = stored.job;
   settings.at("modelFolders").get_to(job.modelFolders);
   settings.at("inputFolder").get_to(job.inputFolder);
   settings.at("outputFolder").get_to(job.outputFolder);
@@ -30,6 +34,10 @@ void applySettings(const Json& settings, Job& job) {
   settings.at("wantsPixels").get_to(job.wantsPixels);
   settings.at("vram").get_to(job.caps.vram);
   settings.at("ram").get_to(job.caps.ram);
+  // Gesso 0.1 stored none of these.
+  job.workFolder = settings.value("workFolder", "");
+  job.extraTexts = settings.value("extraTexts", job.extraTexts);
+  stored.details = settings.value("details", "");
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ StoredJob StoredQueue::read(const Row& row) {
   // One job that cannot be read must not cost the others.
   try {
     job.graph = parseGraph(row.text(9), "this job's graph");
-    applySettings(Json::parse(row.text(8)), job);
+    applySettings(Json::parse(row.text(8)), stored);
   } catch (const Error& error) {
     stored.outcome = {.status = JobStatus::BadInput, .reason = error.what()};
   } catch (const Json::exception&) {
@@ -84,11 +92,16 @@ StoredJob StoredQueue::read(const Row& row) {
   return stored;
 }
 
-void StoredQueue::add(std::int64_t key, const std::string& name, const Job& job) {
+void StoredQueue::add(std::int64_t key, const std::string& name, const Job& job,
+                      const std::string& details) {
   database_.run(
       "INSERT INTO jobs (id, owner, position, name, held, settings, graph) "
       "VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM jobs), ?, 0, ?, ?)",
-      {key, owner_.key(), name, settingsOf(job), serializeGraph(job.graph)});
+      {key, owner_.key(), name, settingsOf(job, details), serializeGraph(job.graph)});
+}
+
+void StoredQueue::setDetails(std::int64_t key, const Job& job, const std::string& details) {
+  database_.run("UPDATE jobs SET settings = ? WHERE id = ?", {settingsOf(job, details), key});
 }
 
 void StoredQueue::setOrder(std::span<const std::int64_t> keys) {
@@ -101,13 +114,6 @@ void StoredQueue::setOrder(std::span<const std::int64_t> keys) {
 
 void StoredQueue::setHeld(std::int64_t key, bool held) {
   database_.run("UPDATE jobs SET held = ? WHERE id = ?", {held ? 1 : 0, key});
-}
-
-void StoredQueue::keep(std::int64_t key, const ResumePoint& point) {
-  database_.run(
-      "REPLACE INTO resume_points SELECT id, ?, ?, ?, ?, ?, ? FROM jobs WHERE id = ?",
-      {point.node, point.key, point.seconds, static_cast<std::int64_t>(point.peakBytes),
-       static_cast<std::int64_t>(point.activationBytes), Database::Bytes{point.state}, key});
 }
 
 void StoredQueue::keep(std::int64_t key, const Delivery& picture) {

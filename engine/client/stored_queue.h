@@ -22,7 +22,8 @@ struct JobOutcome {
 struct StoredJob {
   std::int64_t key = 0;
   std::string name;
-  Job job;  // With its resume points and deliveries.
+  Job job;  // With its deliveries, and the resume points that Gesso 0.1 kept here.
+  std::string details;
   bool held = false;
   std::optional<JobOutcome> outcome;
 };
@@ -37,11 +38,12 @@ class StoredQueue {
   std::vector<StoredJob> adopt();
 
   // At the end. Count `key` up from randomKey().
-  void add(std::int64_t key, const std::string& name, const Job& job);
+  void add(std::int64_t key, const std::string& name, const Job& job,
+           const std::string& details = {});
+  void setDetails(std::int64_t key, const Job& job, const std::string& details);
   void setOrder(std::span<const std::int64_t> keys);
   void setHeld(std::int64_t key, bool held);
-  // These two do nothing for a job that is not stored.
-  void keep(std::int64_t key, const ResumePoint& point);
+  // Does nothing for a job that is not stored.
   void keep(std::int64_t key, const Delivery& picture);
   void finish(std::int64_t key, const JobOutcome& outcome);
   void remove(std::int64_t key);

@@ -23,6 +23,11 @@ Error readError(const Path& path, int errorNumber) {
                   causeOf(errorNumber));
 }
 
+FileMark markOf(const struct stat& status) {
+  return {static_cast<std::uint64_t>(status.st_size),
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
 // Never over another file. FAT has no hard links, and NFS no exclusive rename.
 int renameOrLink(const Path& from, const Path& to) {
   const int status = ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE);
@@ -58,6 +63,12 @@ class PendingFile {
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile() { removeHiddenName(); }
+
+  FileMark mark() const {
+    struct stat status{};
+    ::fstat(file_.get(), &status);
+    return markOf(status);
+  }
 
   // False if the name is taken.
   bool claim(const Path& path) {
@@ -149,12 +160,21 @@ Path writeNewFile(const Path& folder, const std::function<std::string(int)>& nam
   return streamNewFile(folder, nameFor, [&](const ByteSink& write) { write(bytes); });
 }
 
+std::optional<FileMark> fileMark(const Path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return markOf(status);
+}
+
 Path streamNewFile(const Path& folder, const std::function<std::string(int)>& nameFor,
-                   const std::function<void(const ByteSink&)>& produce) {
+                   const std::function<void(const ByteSink&)>& produce,
+                   const std::function<void(const Path&, const FileMark&)>& beforeNaming) {
   Path path = folder / nameFor(0);
   PendingFile pending(path, produce);
-  for (int attempt = 1; !pending.claim(path); ++attempt) path = folder / nameFor(attempt);
-  return path;
+  for (int attempt = 1;; path = folder / nameFor(attempt++)) {
+    if (beforeNaming && ::access(path.c_str(), F_OK) != 0) beforeNaming(path, pending.mark());
+    if (pending.claim(path)) return path;
+  }
 }
 
 bool moveToNewName(const Path& from, const Path& to) {

@@ -34,34 +34,34 @@ Engine::Engine(const NodeRegistry& registry, const Tokenizers& tokenizers, Backe
 }
 
 Engine::~Engine() {
-  const std::scoped_lock lock(queueMutex_);
-  for (Queued& queued : queue_) queued.stop.request_stop();
+  const std::scoped_lock lock(ordersMutex_);
+  for (Order& order : orders_) order.stop.request_stop();
 }
 
 void Engine::submit(Job job) {
-  const std::scoped_lock lock(queueMutex_);
-  queue_.push_back({.job = std::move(job)});
-  queued_.notify_all();
+  const std::scoped_lock lock(ordersMutex_);
+  orders_.push_back({.job = std::move(job)});
+  ordered_.notify_all();
 }
 
 void Engine::cancel(JobId job) {
-  const std::scoped_lock lock(queueMutex_);
-  for (Queued& queued : queue_) {
-    if (queued.job.id == job) queued.stop.request_stop();
+  const std::scoped_lock lock(ordersMutex_);
+  for (Order& order : orders_) {
+    if (order.job.id == job) order.stop.request_stop();
   }
 }
 
 void Engine::unload(Unload what) {
-  const std::scoped_lock lock(queueMutex_);
-  queue_.push_back({.unload = std::move(what)});
-  queued_.notify_all();
+  const std::scoped_lock lock(ordersMutex_);
+  orders_.push_back({.unload = std::move(what)});
+  ordered_.notify_all();
 }
 
 void Engine::work(const std::stop_token& closing) {
   backend_.enterThread();
-  std::unique_lock lock(queueMutex_);
-  while (queued_.wait(lock, closing, [this] { return !queue_.empty(); })) {
-    const Queued& current = queue_.front();
+  std::unique_lock lock(ordersMutex_);
+  while (ordered_.wait(lock, closing, [this] { return !orders_.empty(); })) {
+    const Order& current = orders_.front();
     lock.unlock();
     if (current.unload) {
       if (company_.crew != nullptr) company_.crew->tellAll(*current.unload);
@@ -71,14 +71,14 @@ void Engine::work(const std::stop_token& closing) {
       return;
     }
     lock.lock();
-    queue_.pop_front();
+    orders_.pop_front();
   }
 }
 
-bool Engine::runJob(const Queued& queued) {
+bool Engine::runJob(const Order& order) {
   if (company_.crew != nullptr) company_.crew->setBusy(true);
-  const JobFinished report = executor_.run(
-      queued.job, [this](const Event& event) { send(event); }, queued.stop.get_token());
+  const JobFinished report =
+      executor_.run(order.job, [this](const Event& event) { send(event); }, order.stop.get_token());
   if (const auto fault =
           report.status == JobStatus::Failed ? backend_.lastingFault() : std::nullopt) {
     send(EngineStopped{formatted("lost its device ({})", *fault)});
@@ -90,21 +90,22 @@ bool Engine::runJob(const Queued& queued) {
   saver_ = {};
   send(report);
   if (report.isSaving)
-    saver_ = std::jthread(
-        [this, job = report.job, saves = executor_.takeLaterSaves()] { save(job, saves); });
+    saver_ = std::jthread([this, job = report.job, saves = executor_.takeLaterSaves()]() mutable {
+      save(job, std::move(saves));
+    });
   return true;
 }
 
-void Engine::save(JobId job, const LaterSaves& saves) {
+void Engine::save(JobId job, LaterSaves saves) {
   FilesSaved saved{job};
   for (const auto& [node, write] : saves.writes) {
     try {
       saved.outputs.push_back(write().string());
     } catch (const std::exception& failure) {
       saved.problems.push_back({.node = node, .message = failure.what()});
-      break;
     }
   }
+  saves = {};  // Lets go of the job's work folder, which its owner may now remove.
   send(saved);
 }
 
@@ -113,10 +114,10 @@ void Engine::watch(const std::stop_token& closing, const std::function<void()>& 
   constexpr std::chrono::seconds idleInterval(2);  // Other programs go on meanwhile.
   while (!closing.stop_requested()) {
     look();
-    std::unique_lock lock(queueMutex_);
-    queued_.wait_for(lock, closing, idleInterval,
-                     [this] { return !queue_.empty() || company_.team != nullptr; });
-    queued_.wait_for(lock, closing, interval, [] { return false; });
+    std::unique_lock lock(ordersMutex_);
+    ordered_.wait_for(lock, closing, idleInterval,
+                      [this] { return !orders_.empty() || company_.team != nullptr; });
+    ordered_.wait_for(lock, closing, interval, [] { return false; });
   }
 }
 
@@ -124,8 +125,8 @@ void Engine::sendHeartbeat() {
   const Team* team = company_.team;
   Heartbeat heartbeat{activity(), team != nullptr && team->isWaiting()};
   {
-    const std::scoped_lock lock(queueMutex_);
-    heartbeat.isWaiting |= queue_.empty();
+    const std::scoped_lock lock(ordersMutex_);
+    heartbeat.isWaiting |= orders_.empty();
   }
   if (std::exchange(lastActivity_, heartbeat.activity) != heartbeat.activity || team != nullptr)
     send(heartbeat);

@@ -10,7 +10,7 @@
 
 namespace gesso {
 
-// The engine thread, which takes jobs in order, and two that report memory and signs of life
+// The engine thread, which does as the client asks, and two that report memory and signs of life
 // meanwhile. After a fault that the device cannot recover from, the engine sends EngineStopped in
 // place of the JobFinished and takes no more jobs.
 class Engine {
@@ -30,7 +30,7 @@ class Engine {
   void unload(Unload what);
 
  private:
-  struct Queued {
+  struct Order {
     Job job;
     std::stop_source stop;
     std::optional<Unload> unload;  // In place of a job.
@@ -38,8 +38,8 @@ class Engine {
 
   void work(const std::stop_token& closing);
   // False if the device is lost.
-  bool runJob(const Queued& queued);
-  void save(JobId job, const LaterSaves& saves);
+  bool runJob(const Order& order);
+  void save(JobId job, LaterSaves saves);
   void watch(const std::stop_token& closing, const std::function<void()>& look);
   void sendHeartbeat();
   std::uint64_t activity() const;
@@ -56,9 +56,11 @@ class Engine {
   MemoryUse lastMemory_;
   std::uint64_t lastActivity_ = 0;
 
-  std::mutex queueMutex_;
-  std::condition_variable_any queued_;
-  std::deque<Queued> queue_;  // The first stays in it while it runs.
+  std::mutex ordersMutex_;
+  std::condition_variable_any ordered_;
+  // The client sends one job at a time, but may ask for unloading meanwhile. The first request
+  // stays here while it runs.
+  std::deque<Order> orders_;
 
   std::jthread saver_;  // Of one job's files, while the next job runs.
   std::jthread worker_;

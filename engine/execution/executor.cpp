@@ -1,6 +1,7 @@
 #include "engine/execution/executor.h"
 
 #include "engine/check/check.h"
+#include "engine/core/disk_room.h"
 #include "engine/execution/job_run.h"
 #include "engine/execution/memory_report.h"
 #include "engine/execution/refusal.h"
@@ -43,6 +44,31 @@ void recordFailure(JobFinished& report, const NodeId& node, const std::exception
                 ops::messageOf(failure));
 }
 
+void noteFullDisk(JobFinished& report, const Job& job, const std::exception& failure) {
+  constexpr std::uint64_t someRoomBytes = 64 << 20;
+  if (const auto* full = dynamic_cast<const FullDiskError*>(&failure)) {
+    report.fullFolder = std::filesystem::absolute(full->folder() / ".");
+    report.neededRoomBytes = full->bytes();
+  } else if (report.status == JobStatus::Failed && isFullDisk(failure)) {
+    report.fullFolder = std::filesystem::absolute(Path(job.outputFolder) / ".");
+    report.neededRoomBytes = someRoomBytes;
+  }
+}
+
+// A job is worth running even if it could not go on after a restart.
+std::shared_ptr<WorkFolder> openWorkFolder(const Job& job, JobFinished& report,
+                                           const std::stop_token& stop) {
+  if (job.workFolder.empty() || job.planOnly) return nullptr;
+  try {
+    return std::make_shared<WorkFolder>(job, stop);
+  } catch (const Error& error) {
+    report.problems.push_back(
+        {.severity = Severity::Warning,
+         .message = formatted("If this run is stopped, it must start again. {}", error.what())});
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 Executor::Executor(const NodeRegistry& registry, const Tokenizers& tokenizers, Backend& backend,
@@ -74,13 +100,16 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
     if (hasErrors(report.problems)) {
       report.status = JobStatus::BadInput;
     } else {
+      context.work = openWorkFolder(job, report, stop);
       JobRun(workshop_, context, report, stop).run();
     }
   } catch (const Cancelled&) {
     report.status = JobStatus::Cancelled;
   } catch (const std::exception& failure) {
     recordFailure(report, context.current, failure);
+    noteFullDisk(report, job, failure);
   }
+  if (context.work) context.work->settle(/*areNeeded=*/report.status != JobStatus::Done);
   report.outputs = std::move(context.outputs);
   report.isSaving = report.status == JobStatus::Done && !context.later.writes.empty();
   if (report.isSaving) later_ = std::move(context.later);

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <thread>
 
+#include "engine/execution/job_outputs.h"
 #include "engine/execution/refusal.h"
 #include "engine/ops/fused/trust.h"
 #include "engine/ops/host_allocator.h"
@@ -53,8 +54,10 @@ void JobRun::run() {
     for (const auto& [input, path] : step.inputs.models)
       context_.models[step.inputs.values.at(input).asText()] = path;
   }
+  if (takeEarlierOutputs(context_, workshop_, steps_, report_)) return;
   listModels();
   planFirst();
+  requireSavable(context_);
   if (job.planOnly) return;
 
   workshop_.residency.forgetStreamed();
@@ -75,6 +78,7 @@ void JobRun::run() {
     if (std::exchange(context_.isPlanOutdated, false) && step.readers > 0)
       plan(i + 1, steps_.size(), Reserve::Kept);
   }
+  noteOutputs(context_, workshop_, steps_);
   workshop_.timings.save();
 }
 
@@ -144,7 +148,7 @@ void JobRun::runStep(std::size_t index, NodeFinished& finished) {
     planAgain(index);
   finished.earlierSeconds = step.loadingSeconds;
   for (const ResumePoint& lost : context_.job.resumePoints) {
-    if (lost.node != step.id) continue;
+    if (lost.key != workshop_.stateKey(step)) continue;
     finished.earlierSeconds = lost.seconds;
     finished.peakBytes = lost.peakBytes;
     finished.activationBytes = lost.activationBytes;
@@ -302,6 +306,7 @@ void JobRun::afterStep(ResumePoint point, NodeFinished& finished, std::uint64_t 
   Event event = std::move(point);
   context_.send(event);
   auto& sent = std::get<ResumePoint>(event);
+  if (context_.work) context_.work->keep(sent);
   context_.states[sent.key] = std::move(sent.state);
   workshop_.backend.noteStep();
 

@@ -98,12 +98,24 @@ void NodeCall::showPreview(const Tensor& pixels) const {
   job_.send(std::move(picture));
 }
 
-void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs) {
+void NodeCall::showResult(const Tensor& pixels, int index, const Path& savedAs,
+                          bool wasSavedBefore) {
   Picture picture = pictureOf(pixels);
   picture.index = index;
   picture.path = savedAs.string();
+  picture.wasSavedBefore = wasSavedBefore;
   if (!savedAs.empty()) job_.outputs.push_back(picture.path);
   job_.send(std::move(picture));
+}
+
+void NodeCall::noteSavedFile(const Path& path) {
+  job_.outputs.push_back(path.string());
+  job_.send(OutputFile{job_.job.id, id_, path.string()});
+}
+
+// With the call's key, so that a file made from other inputs never passes for this one.
+OutputSlot NodeCall::outputSlot(int index) const {
+  return {job_.work, formatted("{} {} {}", stateKey_, index, id_)};
 }
 
 // It comes out of the reserve that a default budget leaves. A cap leaves none.

@@ -10,6 +10,7 @@
 
 #include "engine/core/files.h"
 #include "engine/execution/ports.h"
+#include "engine/execution/work_folder.h"
 #include "engine/protocol/messages.h"
 #include "engine/text/tokenizers.h"
 
@@ -64,6 +65,13 @@ struct LaterSaves {
   std::uint64_t bytes = 0;
 };
 
+// What a node is going to save, as far as that can be known before the first step.
+struct PlannedFile {
+  Path path;                // With a name at least as long as the real one.
+  std::uint64_t bytes = 0;  // Of all that the node saves in that folder, at most.
+  std::string input;        // That names it.
+};
+
 // What all the nodes of a job share.
 struct JobContext {
   const Job& job;  // Its graph is flat.
@@ -80,6 +88,8 @@ struct JobContext {
   NodeId current;                     // The node to blame for a failure.
   LaterSaves later;
   bool isPlanOutdated = false;
+  std::shared_ptr<WorkFolder> work;  // Null if the job has none.
+  std::map<NodeId, PlannedFile> plannedFiles;
 };
 
 // One run of one node: its inputs, and the place for its results and news.
@@ -158,7 +168,8 @@ class NodeCall {
   void reportProgress(int step, int steps, std::vector<float> losses = {});
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
-  void showResult(const Tensor& pixels, int index, const Path& savedAs = {});
+  void showResult(const Tensor& pixels, int index, const Path& savedAs = {},
+                  bool wasSavedBefore = false);
   // What those two take beside the tensor: the message, and a strip of rows on its way there.
   static std::uint64_t shownBytes(std::uint64_t width, std::uint64_t height) {
     return 3 * width * (height + 6 * std::min<std::uint64_t>(height, stripRows));
@@ -169,7 +180,12 @@ class NodeCall {
     job_.later.writes.emplace_back(id_, std::move(write));
   }
   // Lists a file that is no picture among the job's outputs.
-  void noteSavedFile(const Path& path) { job_.outputs.push_back(path.string()); }
+  void noteSavedFile(const Path& path);
+  // Called while the job is planned, so that a save that would fail costs no work.
+  void planFile(PlannedFile file) { job_.plannedFiles[id_] = std::move(file); }
+  std::uint64_t plannedBytes() const { return job_.plannedFiles.at(id_).bytes; }
+  // For the call's file of that number.
+  OutputSlot outputSlot(int index) const;
 
   // For a model that the dry run could only stand in for: the nodes that follow are planned again.
   void outdatePlan() { job_.isPlanOutdated = true; }

@@ -12,7 +12,7 @@ namespace gesso {
 using NodeFunction = void (*)(RunContext& run, NodeCall& call);
 
 // For an output node, which has no dry run: the most host memory that it takes beside its inputs.
-// It may read their shapes, but no values.
+// It may read their shapes, but no values. A node that saves also calls planFile here.
 using EncodingBytes = std::uint64_t (*)(NodeCall& call);
 
 struct NodeType {

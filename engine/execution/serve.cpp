@@ -73,6 +73,7 @@ int serve(const WorkerOptions& options, const NodeRegistry& registry,
   Engine engine(registry, tokenizers, *device.backend, send, company, !tuning.isEager);
   while (std::optional<Request> request = channel.receiveRequest()) {
     if (auto* job = std::get_if<Job>(&*request)) {
+      addKeptStates(*job);
       dropUnaskedStates(*job, tuning);
       engine.submit(std::move(*job));
     }

@@ -80,6 +80,7 @@ Job SharedJob::othersJob() const {
   job.graph = *context_.source;
   job.targets = context_.sourceTargets;
   job.wantsPixels = job.savesLater = false;
+  job.workFolder.clear();
   job.resumePoints.clear();
   job.delivered.clear();
   for (const auto& [node, sharing] : shared_) job.shared.push_back(node);

@@ -72,13 +72,12 @@ Path expandOutputName(std::string_view prefix, const OutputFacts& facts) {
                                                          : (*path / "gesso").lexically_normal();
 }
 
-Path writeNumberedFile(const Path& stem, std::string_view extension, std::string_view bytes) {
+std::function<std::string(int)> numberedNames(const Path& stem, std::string extension) {
   const std::string start = stem.filename().string() + "_";
   const std::uint64_t first = highestNumber(stem.parent_path(), start) + 1;
-  return writeNewFile(
-      stem.parent_path(),
-      [&](int attempt) { return formatted("{}{:05}{}", start, first + attempt, extension); },
-      bytes);
+  return [start, first, extension = std::move(extension)](int attempt) {
+    return formatted("{}{:05}{}", start, first + attempt, extension);
+  };
 }
 
 }  // namespace gesso

@@ -17,7 +17,7 @@ struct OutputFacts {
 // A filename_prefix with its %fields% filled in, as a path that stays under the output folder.
 Path expandOutputName(std::string_view prefix, const OutputFacts& facts);
 
-// Writes STEM_00001.png, numbered after every such file that is there. Never overwrites.
-Path writeNumberedFile(const Path& stem, std::string_view extension, std::string_view bytes);
+// Names for writeNewFile: STEM_00001.png, numbered after every such file that is there, and so on.
+std::function<std::string(int attempt)> numberedNames(const Path& stem, std::string extension);
 
 }  // namespace gesso

@@ -42,9 +42,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, job, device, budgetBytes, peakBytes
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes, residentBytes,
                                    start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
-                                                outputFolder, workFolder, targets, wantsPixels, planOnly, caps,
-                                                plansForThisMachine, card, savesLater, upcoming,
-                                                resumePoints, delivered, pinnedModels, shared)
+                                                outputFolder, workFolder, targets, wantsPixels,
+                                                planOnly, caps, plansForThisMachine, card,
+                                                savesLater, upcoming, resumePoints, delivered,
+                                                pinnedModels, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
@@ -60,7 +61,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStarted, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStarted, job, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, job, node, step, steps, seconds, secondsPerStep,
                                    losses)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, height, path,
+                                   wasSavedBefore)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
                                    activationBytes, diskBytes, transfers, measures, earlierSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes,
@@ -82,7 +84,7 @@ constexpr std::array requestTypes{"job", "cancel", "unload", "pass_order"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
                                 "job_finished", "resume_point",   "heartbeat",  "forecast",
-                                "files_saved", "output_file", "disk_full"};
+                                "files_saved",  "output_file",    "disk_full"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

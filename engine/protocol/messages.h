@@ -13,7 +13,8 @@
 // What a client and its worker say to each other.
 namespace gesso {
 
-// A node's state after a step. The client keeps the latest, and hands it to the next worker.
+// A node's state after a step. The client keeps the latest, and hands it to the next worker. The
+// job's work folder has one too, for when the client is gone.
 struct ResumePoint {
   JobId job = 0;
   NodeId node;
@@ -60,7 +61,7 @@ struct Job {
   // Small pictures may be encoded and written while the next job runs: see JobFinished::isSaving.
   bool savesLater = false;
 
-  // The client fills these in as the job runs.
+  // The queue and the client fill these in.
   std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.
   std::vector<ResumePoint> resumePoints;
   std::vector<Delivery> delivered;
@@ -140,8 +141,9 @@ struct Picture {
   int index = 0;           // In its batch.
   int width = 0;
   int height = 0;
-  std::string path;  // Where it was saved, if it was.
-  std::string rgb;   // Packed rows of 8-bit RGB, if the job wants pixels.
+  std::string path;             // Where it was saved, if it was.
+  bool wasSavedBefore = false;  // By an earlier run of the job, which may have told of it too.
+  std::string rgb;              // Packed rows of 8-bit RGB, if the job wants pixels.
 };
 
 // A file that is no picture, such as a latent or a model, has been saved.
@@ -186,7 +188,7 @@ struct JobFinished {
   // If it was refused: of the memory that it lacks.
   std::uint64_t neededBytes = 0;
   std::uint64_t budgetBytes = 0;
-  bool isSaving = false;  // A FilesSaved follows, unless the engine stops first.
+  bool isSaving = false;  // A FilesSaved follows.
   // If it failed for a full disk: the folder, and the room that it needs there.
   std::string fullFolder;
   std::uint64_t neededRoomBytes = 0;
@@ -199,8 +201,8 @@ struct FilesSaved {
   std::vector<Problem> problems;
 };
 
-using Event =
-    std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress, Picture,
-                 NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast, FilesSaved, OutputFile, DiskFull>;
+using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
+                           Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast,
+                           FilesSaved, OutputFile, DiskFull>;
 
 }  // namespace gesso

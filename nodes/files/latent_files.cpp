@@ -53,6 +53,19 @@ void load(RunContext& /*run*/, NodeCall& call) {
   call.set(loaded, {blaming(file, [&] { return readLatent(call.get(file)); })});
 }
 
+Path latentStem(const NodeCall& call) {
+  const Tensor& latent = call.get(samples).samples;
+  return outputStem(call, {static_cast<int>(latent.size(3)), static_cast<int>(latent.size(2)), 0,
+                           std::time(nullptr)});
+}
+
+// Its values, and the file.
+std::uint64_t latentSavingBytes(NodeCall& call) {
+  const std::uint64_t bytes = call.get(samples).samples.bytes();
+  call.planFile({latentStem(call).string() + "_000000.latent", bytes, prefix.name});
+  return 2 * bytes;
+}
+
 void save(RunContext& run, NodeCall& call) {
   const Tensor& latent = call.get(samples).samples;
   const std::vector<float> values = [&] {
@@ -69,9 +82,8 @@ void save(RunContext& run, NodeCall& call) {
   header.resize((header.size() + 7) / 8 * 8, ' ');
   std::string bytes = numberBytes(header.size(), 8, Endian::Little) + header;
   bytes.append(reinterpret_cast<const char*>(values.data()), dataBytes);
-  const OutputFacts facts{static_cast<int>(latent.size(3)), static_cast<int>(latent.size(2)), 0,
-                          std::time(nullptr)};
-  call.noteSavedFile(writeNumberedFile(outputStem(call, facts), ".latent", bytes));
+  call.noteSavedFile(
+      saveOnce(call.outputSlot(0), latentStem(call), ".latent", [&] { return std::move(bytes); }));
 }
 
 }  // namespace
@@ -92,8 +104,7 @@ NodeType saveLatent() {
            .inputs = {samples, prefix, spare(keepsMetadata)},
            .isOutput = true},
           save,
-          // Its values, and the file.
-          [](NodeCall& call) { return 2 * call.get(samples).samples.bytes(); }};
+          latentSavingBytes};
 }
 
 }  // namespace gesso::nodes

@@ -44,8 +44,7 @@ void save(const RunContext& run, NodeCall& call, const Image& batch, const char*
           const Encoder& encode) {
   const int length = static_cast<int>(framesOfEach(batch.frames, batch.pixels));
   const Provenance provenance(run, call);
-  for (int index = 0; index < batch.pixels.size(0) / length; ++index) {
-    if (call.wasDelivered(index)) continue;
+  saveEach(call, static_cast<int>(batch.pixels.size(0)) / length, [&](int index) {
     std::vector<Raster> frames;
     frames.reserve(length);
     for (int i = 0; i < length; ++i) frames.push_back(rasterOf(run, batch, index * length + i));
@@ -53,10 +52,11 @@ void save(const RunContext& run, NodeCall& call, const Image& batch, const char*
     const Path stem = outputStem(call, {first.width, first.height, index, std::time(nullptr)});
     saveAndShow(call, batch.picture(std::int64_t{index} * length), index, stem, extension,
                 [&] { return encode(frames, provenance.textsOf(first, 0)); });
-  }
+  });
 }
 
-std::uint64_t animationBytes(const Image& batch, const Encoding& encoding) {
+std::uint64_t animationBytes(NodeCall& call, const Image& batch, const Encoding& encoding) {
+  planFiles(call, batch, "." + encoding.format);
   return savingBytes(batch, framesOfEach(batch.frames, batch.pixels), encoding);
 }
 
@@ -102,17 +102,18 @@ NodeType saveAnimatedPng() {
            .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata)},
            .isOutput = true},
           savePng,
-          [](NodeCall& call) { return animationBytes(call.get(images), {}); }};
+          [](NodeCall& call) { return animationBytes(call, call.get(images), {}); }};
 }
 
 NodeType saveAnimatedWebp() {
-  return {{.id = "SaveAnimatedWEBP",
-           .title = "Save Animated WebP",
-           .summary = "Saves a batch as the frames of one WebP.",
-           .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
-           .isOutput = true},
-          saveWebp,
-          [](NodeCall& call) { return animationBytes(call.get(images), webpEncoding(call)); }};
+  return {
+      {.id = "SaveAnimatedWEBP",
+       .title = "Save Animated WebP",
+       .summary = "Saves a batch as the frames of one WebP.",
+       .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
+       .isOutput = true},
+      saveWebp,
+      [](NodeCall& call) { return animationBytes(call, call.get(images), webpEncoding(call)); }};
 }
 
 NodeType createVideo() {
@@ -133,7 +134,9 @@ NodeType saveVideo() {
            .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata)},
            .isOutput = true},
           saveMp4,
-          [](NodeCall& call) { return animationBytes(call.get(video).frames, {.format = "mp4"}); }};
+          [](NodeCall& call) {
+            return animationBytes(call, call.get(video).frames, {.format = "mp4"});
+          }};
 }
 
 }  // namespace gesso::nodes

@@ -41,33 +41,37 @@ Raster detached(const Raster& picture) {
   return {picture.width, picture.height, picture.channels, [rows](int y) { return rows->at(y); }};
 }
 
+std::string extensionOf(const Encoding& encoding) {
+  return encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
+}
+
 std::uint64_t encodingBytes(NodeCall& call) {
   const Image& batch = call.get(images);
+  planFiles(call, batch, extensionOf(encodingOf(call)), encodingOf(call).bits);
   return blaming(format, [&] { return savingBytes(batch, 1, encodingOf(call)); });
 }
 
 void execute(RunContext& run, NodeCall& call) {
   const Image& batch = call.get(images);
   const Encoding encoding = encodingOf(call);
-  const std::string extension = encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
+  const std::string extension = extensionOf(encoding);
   const Provenance provenance(run, call);
   const std::time_t now = std::time(nullptr);
   const bool savesLater =
       call.reserveForLater(batch.pixels.bytes() + savingBytes(batch, 1, encoding));
-  for (int i = 0; i < batch.pixels.size(0); ++i) {
-    if (call.wasDelivered(i)) continue;
+  saveEach(call, static_cast<int>(batch.pixels.size(0)), [&](int i) {
     const Raster picture = rasterOf(run, batch, i);
     const Path stem = outputStem(call, {picture.width, picture.height, i, now});
     if (savesLater) {
       call.saveLater([kept = detached(picture), texts = provenance.textsOf(picture, i), encoding,
-                      stem, extension] {
-        return writeNumberedFile(stem, extension, encodeImage(kept, encoding, texts));
+                      stem, extension, slot = call.outputSlot(i)] {
+        return saveOnce(slot, stem, extension, [&] { return encodeImage(kept, encoding, texts); });
       });
-      continue;
+      return;
     }
     saveAndShow(call, batch.picture(i), i, stem, extension,
                 [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
-  }
+  });
 }
 
 }  // namespace

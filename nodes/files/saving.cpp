@@ -33,12 +33,41 @@ std::uint64_t savingBytes(const Image& batch, std::int64_t frames, const Encodin
                   NodeCall::shownBytes(size.width, size.height));
 }
 
+void planFiles(NodeCall& call, const Image& batch, const std::string& extension, int bits) {
+  const Raster size = sizeOf(batch);
+  const int last = static_cast<int>(batch.pixels.size(0)) - 1;
+  const Path stem = outputStem(call, {size.width, size.height, last, std::time(nullptr)});
+  call.planFile({stem.string() + "_000000" + extension,
+                 batch.pixels.bytes() / sizeof(float) * bits / 8, filenamePrefix.name});
+}
+
+Path saveOnce(const OutputSlot& slot, const Path& stem, const std::string& extension,
+              const std::function<std::string()>& encode) {
+  if (const std::optional<Path> earlier = slot.saved()) return *earlier;
+  const std::string bytes = encode();
+  return slot.write(stem.parent_path(), numberedNames(stem, extension), bytes);
+}
+
 void saveAndShow(NodeCall& call, const Tensor& picture, int index, const Path& stem,
-                 std::string_view extension, const std::function<std::string()>& encode) {
-  const Path file = writeNumberedFile(stem, extension, encode());
+                 const std::string& extension, const std::function<std::string()>& encode) {
+  const OutputSlot slot = call.outputSlot(index);
+  const bool wasSavedBefore = slot.saved().has_value();
+  const Path file = saveOnce(slot, stem, extension, encode);
   // The C library would keep much of what the encoder freed, outside any budget.
   ::malloc_trim(0);
-  call.showResult(picture, index, file);
+  call.showResult(picture, index, file, wasSavedBefore);
+}
+
+void saveEach(NodeCall& call, int count, const std::function<void(int)>& save) {
+  std::exception_ptr firstFailure;
+  for (int index = 0; index < count; ++index) {
+    try {
+      if (!call.wasDelivered(index)) save(index);
+    } catch (const Error&) {
+      if (!firstFailure) firstFailure = std::current_exception();
+    }
+  }
+  if (firstFailure) std::rethrow_exception(firstFailure);
 }
 
 Path outputStem(const NodeCall& call, const OutputFacts& facts) {

@@ -25,9 +25,20 @@ Raster sizeOf(const Image& batch);
 // For NodeType::encodingBytes: to encode `frames` of these pictures as one file, and then show one.
 std::uint64_t savingBytes(const Image& batch, std::int64_t frames, const Encoding& encoding);
 
-// Writes the file that `encode` gives, and shows `picture` once the encoder's memory is free again.
+// The same hook's other duty: says that the node will save `batch` in files that end so.
+void planFiles(NodeCall& call, const Image& batch, const std::string& extension, int bits = 8);
+
+// Writes the file that `encode` gives, unless an earlier run of the job did.
+Path saveOnce(const OutputSlot& slot, const Path& stem, const std::string& extension,
+              const std::function<std::string()>& encode);
+
+// The same, and then shows `picture`, once the encoder's memory is free again.
 void saveAndShow(NodeCall& call, const Tensor& picture, int index, const Path& stem,
-                 std::string_view extension, const std::function<std::string()>& encode);
+                 const std::string& extension, const std::function<std::string()>& encode);
+
+// Calls `save` for each of a node's files that its client has not heard of. One that fails does not
+// stop the others, so that each gets its chance to be saved or kept.
+void saveEach(NodeCall& call, int count, const std::function<void(int index)>& save);
 
 // Where a file goes, but for its number and extension.
 Path outputStem(const NodeCall& call, const OutputFacts& facts);

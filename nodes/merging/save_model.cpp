@@ -1,4 +1,3 @@
-#include "engine/core/streamed_file.h"
 #include "engine/execution/spare_input.h"
 #include "engine/formats/graph_file.h"
 #include "engine/imageio/output_names.h"
@@ -35,14 +34,16 @@ std::optional<DType> chosenType(const std::string& choice) {
   return choice == "fp16" ? DType::Float16 : DType::BFloat16;
 }
 
-void save(RunContext& run, NodeCall& call, SavedModel saved) {
+void save(RunContext& run, NodeCall& call, SavedModel saved, int index = 0) {
   const std::optional<DType> type = chosenType(call.get(precision));
   const Job& job = call.context().job;
   const Path stem = job.outputFolder / blaming(prefix, [&] {
                       return expandOutputName(call.get(prefix), {.time = std::time(nullptr)});
                     });
   if (DryRun::isActive()) {
-    writeModel(run, saved, type, {});
+    const std::uint64_t bytes = writeModel(run, saved, type, {});
+    call.planFile({stem.string() + saved.suffix + "_000000.safetensors",
+                   bytes + (index == 0 ? 0 : call.plannedBytes()), prefix.name});
     return;
   }
   if (!saved.warning.empty()) call.warn(model.name, saved.warning);
@@ -50,7 +51,9 @@ void save(RunContext& run, NodeCall& call, SavedModel saved) {
   const auto nameFor = [&](int attempt) {
     return formatted("{}{}_{:05}.safetensors", stem.filename().string(), saved.suffix, attempt + 1);
   };
-  call.noteSavedFile(streamNewFile(stem.parent_path(), nameFor, [&](const ByteSink& write) {
+  const OutputSlot slot = call.outputSlot(index);
+  if (const std::optional<Path> earlier = slot.saved()) return call.noteSavedFile(*earlier);
+  call.noteSavedFile(slot.stream(stem.parent_path(), nameFor, [&](const ByteSink& write) {
     writeModel(run, saved, type, write);
   }));
 }
@@ -60,7 +63,9 @@ void saveCheckpoint(RunContext& run, NodeCall& call) {
 }
 
 void saveClip(RunContext& run, NodeCall& call) {
-  for (SavedModel& saved : savedTextEncoders(call.get(clip))) save(run, call, std::move(saved));
+  int index = 0;
+  for (SavedModel& saved : savedTextEncoders(call.get(clip)))
+    save(run, call, std::move(saved), index++);
 }
 
 void saveVae(RunContext& run, NodeCall& call) { save(run, call, savedVae(call.get(vae))); }

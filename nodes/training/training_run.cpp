@@ -129,6 +129,7 @@ class TrainingRun {
         trainee_(trainee),
         export_(exportTo),
         encode_(encode),
+        stem_(stem),
         name_(stem.filename().string()),
         folder_(stem, fingerprint) {}
 
@@ -151,6 +152,8 @@ class TrainingRun {
     }
     call_.reportProgress(savedSteps_, call_.get(steps), lossesOf(history));
     if (DryRun::isActive()) {
+      call_.planFile({Path(stem_.string() + "_000000") / (name_ + "-000000.safetensors"),
+                      stateBytes(), name.name});
       rehearse();
     } else if (trainer_) {
       takeSteps();
@@ -167,6 +170,17 @@ class TrainingRun {
  private:
   bool drawsSamples() const { return !trimmed(call_.get(samplePrompt)).empty(); }
 
+  // The weights, and the optimiser's two moments.
+  std::uint64_t stateBytes() const {
+    std::uint64_t total = 0;
+    for (const TrainedWeight& parameter : trainee_.parameters) {
+      std::uint64_t bytes = 3 * sizeof(float);
+      for (const std::int64_t size : parameter.handle->shape) bytes *= size;
+      total += bytes;
+    }
+    return total;
+  }
+
   void rehearse() {
     const int every =
         drawsSamples() ? std::min(call_.get(sampleEvery), call_.get(steps)) : call_.get(steps);
@@ -180,11 +194,7 @@ class TrainingRun {
 
   void takeSteps() {
     constexpr double usualBytesPerSecond = 3e8;
-    for (const TrainedWeight& parameter : trainee_.parameters) {
-      double bytes = 3 * sizeof(float);
-      for (const std::int64_t size : parameter.handle->shape) bytes *= static_cast<double>(size);
-      savingSeconds_ += bytes / usualBytesPerSecond;
-    }
+    savingSeconds_ = static_cast<double>(stateBytes()) / usualBytesPerSecond;
     savedAt_ = call_.secondsSinceStart();
     try {
       while (trainer_->stepsDone() < call_.get(steps)) {
@@ -304,6 +314,7 @@ class TrainingRun {
   const Trainee& trainee_;
   const Export& export_;
   PngEncoder encode_;
+  Path stem_;
   std::string name_;
   RunFolder folder_;
   std::optional<Trainer> trainer_;

@@ -111,7 +111,7 @@ int measure(int count, QSize size) {
   makeHistory(count);
   EngineLink engine({.device = "cpu", .threads = 1});
   engine.setPaused(true);  // No worker is needed.
-  JobQueue queue(engine);
+  QueueLink queue(engine);
   // Fonts and the style sheet load with a program's first widgets, whichever they are.
   QLineEdit("Gesso").grab();
   std::optional<GalleryPanel> panel;

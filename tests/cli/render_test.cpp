@@ -120,6 +120,42 @@ class RenderTest : public QObject {
     QCOMPARE(w.filesIn("out"), QStringList());
   }
 
+  void aStoppedRenderGoesOn_data() {
+    QTest::addColumn<int>("signal");
+    QTest::newRow("Ctrl+C") << SIGINT;
+    QTest::newRow("kill") << SIGKILL;
+  }
+  void aStoppedRenderGoesOn() {
+    QFETCH(const int, signal);
+    Workspace w;
+    w.write("quick.json", comfyPrompt());
+    w.write("slow.json", replaceAll(comfyPrompt(), "\"steps\": 1", "\"steps\": 400"));
+    const QStringList command{"render", "quick.json", "slow.json", "--json"};
+    w.start(command);
+    QVERIFY(w.awaitError("step 0/400"));
+    const auto statesOfSlow = [&] {
+      const QString quick = w.filesIn("home/data/renders").filter("/saved").value(0).chopped(5);
+      const QStringList states = w.filesIn("home/data/renders").filter(".state");
+      return states.size() - states.filter(quick).size();
+    };
+    QVERIFY(QTest::qWaitFor([&] { return statesOfSlow() > 0; }, 120'000));
+    ::kill(w.processId(), signal);
+    w.finish();
+    QCOMPARE(w.filesIn("out").size(), 1);
+
+    const Outcome outcome = w.run(command);
+    VERIFY_EXIT(outcome, 0);
+    QVERIFY2(outcome.err.find("step 0/") == std::string::npos, outcome.err.c_str());
+    const QJsonArray outputs = outcome.json()["outputs"].toArray();
+    QCOMPARE(outputs.size(), 2);
+    QCOMPARE(w.filesIn("out").size(), 2);
+    QCOMPARE(w.filesIn("home/data/renders"), QStringList());
+
+    const Outcome fresh = w.run({"render", "slow.json"});
+    VERIFY_CONTAINS(fresh.err, "step 0/400");
+    QCOMPARE(w.picture(trimmed(fresh.out)), w.picture(outputs[1].toString().toStdString()));
+  }
+
   void secondSignalDoesNotWaitForAStuckWorker() {
     Workspace w;
     w.start({"render", helloGraph(), "--set", "5.steps=10000", "--json"});

@@ -14,15 +14,16 @@ class ClientTest : public QObject {
   void cancelStopsOnlyItsOwnJob() {
     Listening client;
     const JobId running = client.submit(endless);
-    const JobId waiting = client.submit(endless);
-    const JobId last = client.submit(20);
     client.next<Progress>();
-    for (const JobId job : {waiting, running}) {
-      client->cancel(job);
-      const auto finished = client.next<JobFinished>();
-      QCOMPARE(finished.job, job);
-      QVERIFY(finished.status == JobStatus::Cancelled && finished.outputs.empty());
-    }
+    const JobId waiting = client.submit(endless);
+    client->cancel(waiting);
+    QCOMPARE(client.next<JobFinished>().job, waiting);
+    const JobId last = client.submit(20);
+    client->cancel(running);
+    const auto cancelled = client.next<JobFinished>();
+    QCOMPARE(cancelled.job, running);
+    QCOMPARE(cancelled.status, JobStatus::Cancelled);
+    QVERIFY(cancelled.outputs.empty());
     QCOMPARE(client.next<JobStarted>().job, last);
     client->cancel(running);
     const auto finished = client.next<JobFinished>();
@@ -39,12 +40,14 @@ class ClientTest : public QObject {
     };
     const JobId running = client.submit(endless);
     client.next<Progress>();
-    const JobId firstRun = client.submit(1);
-    const JobId secondRun = client.submit(1);
-    const JobId firstPlan = plan();
-    const JobId secondPlan = plan();
+    const JobId run = client.submit(1);
+    const JobId outdatedPlan = plan();
+    const JobId latestPlan = plan();
+    const auto replaced = client.next<JobFinished>();
+    QCOMPARE(replaced.job, outdatedPlan);
+    QCOMPARE(replaced.status, JobStatus::Cancelled);
     client->cancel(running);
-    for (const JobId job : {running, firstPlan, firstRun, secondPlan, secondRun})
+    for (const JobId job : {running, latestPlan, run})
       QCOMPARE(client.next<JobFinished>().job, job);
   }
 

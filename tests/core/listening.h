@@ -20,6 +20,7 @@ class Listening {
           arrived_.notify_one();
         }) {}
 
+  Client& operator*() { return client_; }
   Client* operator->() { return &client_; }
 
   static Graph smallGraph(int steps) {
@@ -36,15 +37,21 @@ class Listening {
   }
   JobId submit(int steps) { return submit(smallGraph(steps)); }
 
+  Event nextEvent() {
+    std::unique_lock lock(mutex_);
+    if (!arrived_.wait_for(lock, std::chrono::minutes(2), [this] { return !events_.empty(); }))
+      throw runFailed("The event never came.");
+    Event event = std::move(events_.front());
+    events_.pop_front();
+    return event;
+  }
+
   template <typename Wanted>
   Wanted next() {
-    std::unique_lock lock(mutex_);
-    while (arrived_.wait_for(lock, std::chrono::minutes(2), [this] { return !events_.empty(); })) {
-      const Event event = std::move(events_.front());
-      events_.pop_front();
+    while (true) {
+      const Event event = nextEvent();
       if (const auto* wanted = std::get_if<Wanted>(&event)) return *wanted;
     }
-    throw runFailed("The event never came.");
   }
 
  private:

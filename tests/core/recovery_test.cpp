@@ -100,6 +100,7 @@ class RecoveryTest : public QObject {
                        return progress.job == 1;
                      }));
     client.submit(deadly);
+    client.next<JobStarted>();
     client.submit(2);
     const auto report = client.next<JobFinished>();
     QVERIFY(report.status == JobStatus::Failed && report.problems.size() == 1);

@@ -96,6 +96,7 @@ class StoreTest : public QObject {
             .modelFolders = {"/a", "/模型"},
             .inputFolder = "/in",
             .outputFolder = "/out",
+            .workFolder = "/kept/1",
             .caps = {1, 2}};
     job.graph.nodes["5"].inputs["seed"] = largestSeed;
     {
@@ -103,11 +104,8 @@ class StoreTest : public QObject {
       for (const int key : {1, 2, 3, 4}) store.queue().add(key, "It's \"mine\"", job);
       store.queue().setOrder(Keys{3, 1, 2});
       store.queue().remove(4);
-      for (const int key : {1, 3, 4}) {
-        store.queue().keep(key, ResumePoint{.node = "5", .state = "old"});
-        store.queue().keep(key, ResumePoint{.node = "5", .key = "k", .state = "new"});
-        store.queue().keep(key, Delivery{"7", 0, ""});
-      }
+      store.queue().setDetails(3, job, "Its own");
+      for (const int key : {1, 3, 4}) store.queue().keep(key, Delivery{"7", 0, ""});
       store.queue().finish(1, {.status = JobStatus::Cancelled});
     }
     const std::vector<StoredJob> jobs = Store(folder.path()).queue().adopt();
@@ -116,11 +114,11 @@ class StoreTest : public QObject {
     QVERIFY(jobs[0].job.graph == job.graph);
     QCOMPARE(jobs[0].job.modelFolders, job.modelFolders);
     QCOMPARE(jobs[0].job.caps.ram, 2U);
-    QCOMPARE(jobs[0].job.resumePoints.size(), 1U);
-    QCOMPARE(jobs[0].job.resumePoints[0].state, "new");
+    QCOMPARE(jobs[0].job.workFolder, job.workFolder);
+    QCOMPARE(jobs[0].details, "Its own");
     QCOMPARE(jobs[0].job.delivered.size(), 1U);
     QCOMPARE(jobs[1].outcome->status, JobStatus::Cancelled);
-    QVERIFY(jobs[1].job.resumePoints.empty() && jobs[1].job.delivered.empty());
+    QVERIFY(jobs[1].job.delivered.empty());
   }
 
   void oneUnreadableJobCostsNoOther() {

@@ -53,10 +53,10 @@ class NodesTest : public QObject {
 
   void outputsAreNumberedAfterThoseThere() {
     const ScratchFolder out;
-    QCOMPARE(writeNumberedFile(out / "fox", ".png", "1").filename().string(), "fox_00001.png");
+    QCOMPARE(numberedNames(out / "fox", ".png")(0), "fox_00001.png");
     writeFileAtomically(out / "fox_00041_.png", "from ComfyUI");
     writeFileAtomically(out / "foxy_00099.png", "another name");
-    QCOMPARE(writeNumberedFile(out / "fox", ".png", "2").filename().string(), "fox_00042.png");
+    QCOMPARE(numberedNames(out / "fox", ".png")(0), "fox_00042.png");
   }
 };
 

@@ -28,7 +28,7 @@ struct GalleryWindow : QueueRig {
   }
 
   void run(const Job& job) {
-    const ui::QueueId id = queue.add(job, "Job");
+    const QueueId id = queue.add(job, "Job");
     WAIT_UNTIL(hasEnded(id));
     QCOMPARE(all<JobFinished>(id)[0].status, JobStatus::Done);
     const std::vector<StoredPicture> stored = pictures();

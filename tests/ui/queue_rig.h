@@ -8,7 +8,7 @@
 #include "engine/core/locations.h"
 #include "engine/formats/graph_file.h"
 #include "tests/support/suite.h"
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 namespace gesso::test {
 
@@ -40,15 +40,14 @@ inline constexpr int stepsWithoutEnd = 10'000;
 // A queue on a real worker, with all that it has said.
 struct QueueRig {
   QueueRig() {
-    QObject::connect(
-        &queue, &ui::JobQueue::received, &queue,
-        [this](ui::QueueId id, const Event& event) { events.emplace_back(id, event); });
-    QObject::connect(&queue, &ui::JobQueue::failed, &queue,
+    QObject::connect(&queue, &ui::QueueLink::received, &queue,
+                     [this](QueueId id, const Event& event) { events.emplace_back(id, event); });
+    QObject::connect(&queue, &ui::QueueLink::failed, &queue,
                      [this](const QString& message) { failures << message; });
   }
 
   template <typename Wanted>
-  std::vector<Wanted> all(ui::QueueId id) const {
+  std::vector<Wanted> all(QueueId id) const {
     std::vector<Wanted> found;
     for (const auto& [owner, event] : events) {
       if (owner == id && std::holds_alternative<Wanted>(event))
@@ -57,7 +56,7 @@ struct QueueRig {
     return found;
   }
 
-  bool hasEnded(ui::QueueId id) const { return !all<JobFinished>(id).empty(); }
+  bool hasEnded(QueueId id) const { return !all<JobFinished>(id).empty(); }
 
   // Once all that was written before has reached the store.
   std::vector<StoredPicture> pictures() {
@@ -67,10 +66,10 @@ struct QueueRig {
     return *found;
   }
 
-  std::vector<std::pair<ui::QueueId, Event>> events;
+  std::vector<std::pair<QueueId, Event>> events;
   QStringList failures;
   ui::EngineLink engine{{.device = "cpu", .threads = 1}};
-  ui::JobQueue queue{engine};
+  ui::QueueLink queue{engine};
 };
 
 // The visible widget that a screen reader would call `name`, or null.

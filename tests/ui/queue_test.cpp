@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QClipboard>
+#include <QDir>
 #include <QLabel>
 #include <QProcess>
 #include <QShortcut>
@@ -13,8 +14,6 @@
 namespace gesso::test {
 
 namespace {
-
-using ui::QueueId;
 
 struct QueueWindow : QueueRig {
   QueueWindow() {
@@ -80,8 +79,13 @@ Job twoStageJob() {
 void beKilledInMidRun() {
   QueueRig rig;
   const QueueId id = rig.queue.add(twoStageJob(), "A");
-  QObject::connect(&rig.queue, &ui::JobQueue::changed, &rig.queue, [&] {
-    if (rig.queue.progress() && rig.queue.progress()->step >= 5) rig.engine.setPaused(true);
+  QObject::connect(&rig.queue, &ui::QueueLink::changed, &rig.queue, [&] {
+    const auto states = [id] {
+      return QDir(QString::fromStdString(dataFolder() / "work" / std::to_string(id)), "*.state")
+          .count();
+    };
+    if (rig.queue.progress() && rig.queue.progress()->step >= 5 && states() == 2)
+      rig.engine.setPaused(true);
   });
   WAIT_UNTIL(rig.engine.isPaused() && rig.engine.client().workerProcessId() == 0);
   QCoreApplication::processEvents();
@@ -290,7 +294,7 @@ class QueueTest : public QObject {
     clickNamed(window.panel, "Resume the jobs from last time");
     WAIT_UNTIL(window.hasEnded(id));
     const std::vector<Progress> steps = window.all<Progress>(id);
-    QVERIFY(std::ranges::find(steps, "8", &Progress::node)->step >= 4);
+    QVERIFY(std::ranges::find(steps, "8", &Progress::node)->step > 0);
     QCOMPARE(window.all<JobFinished>(id)[0].outputs.size(), 2U);
     QCOMPARE(std::distance(std::filesystem::directory_iterator(dataFolder() / "output"), {}), 2);
     QCOMPARE(window.pictures().size(), 2U);

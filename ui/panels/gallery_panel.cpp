@@ -24,7 +24,7 @@ namespace gesso::ui {
 
 using theme::Icon;
 
-GalleryPanel::GalleryPanel(JobQueue& queue, QWidget* parent)
+GalleryPanel::GalleryPanel(QueueLink& queue, QWidget* parent)
     : QWidget(parent),
       history_(queue.history()),
       model_(new PictureModel(this)),

@@ -4,7 +4,7 @@
 #include <QWidget>
 
 #include "ui/services/background.h"
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 class QLabel;
 class QLineEdit;
@@ -21,7 +21,7 @@ class GalleryPanel : public QWidget {
   Q_OBJECT
 
  public:
-  explicit GalleryPanel(JobQueue& queue, QWidget* parent = nullptr);
+  explicit GalleryPanel(QueueLink& queue, QWidget* parent = nullptr);
 
   QSize sizeHint() const override { return {360, 560}; }
 

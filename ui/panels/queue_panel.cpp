@@ -31,7 +31,7 @@ std::vector<QueueId> idsOf(const Jobs& jobs, bool (QueuedJob::*test)() const = n
   return ids;
 }
 
-Jobs allOf(const JobQueue& queue) {
+Jobs allOf(const QueueLink& queue) {
   Jobs jobs;
   for (const QueuedJob& job : queue.jobs()) jobs.push_back(&job);
   return jobs;
@@ -39,7 +39,7 @@ Jobs allOf(const JobQueue& queue) {
 
 }  // namespace
 
-QueuePanel::QueuePanel(JobQueue& queue, QWidget* parent)
+QueuePanel::QueuePanel(QueueLink& queue, QWidget* parent)
     : QWidget(parent),
       queue_(queue),
       summary_(new ElidedLabel(this)),
@@ -59,10 +59,10 @@ QueuePanel::QueuePanel(JobQueue& queue, QWidget* parent)
     queue_.setPaused(!queue_.isPaused() && !queue_.engine().isPaused());
     queue_.engine().setPaused(false);
   });
-  connect(cancelAll_, &QPushButton::clicked, &queue, &JobQueue::cancelAll);
+  connect(cancelAll_, &QPushButton::clicked, &queue, [&queue] { queue.cancelAll(); });
   connect(retryFailed_, &QPushButton::clicked, this,
           [this] { retry(idsOf(allOf(queue_), &QueuedJob::hasFailed)); });
-  connect(clear_, &QPushButton::clicked, &queue, &JobQueue::clearFinished);
+  connect(clear_, &QPushButton::clicked, &queue, [&queue] { queue.clearFinished(); });
   connect(list_, &JobList::buttonPressed, this, &QueuePanel::press);
   connect(list_, &JobList::dropped, this, [this](QueueId next) {
     queue_.move(idsOf(list_->selectedJobs()), next);
@@ -76,7 +76,7 @@ QueuePanel::QueuePanel(JobQueue& queue, QWidget* parent)
   // A hundred jobs added at once cost one refresh.
   refreshSoon_.setSingleShot(true);
   connect(&refreshSoon_, &QTimer::timeout, this, &QueuePanel::refresh);
-  connect(&queue, &JobQueue::changed, this, [this] {
+  connect(&queue, &QueueLink::changed, this, [this] {
     if (isVisible()) refreshSoon_.start(0);
   });
   refresh();

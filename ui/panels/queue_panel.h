@@ -3,7 +3,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 class QFrame;
 class QLabel;
@@ -19,7 +19,7 @@ class QueuePanel : public QWidget {
   Q_OBJECT
 
  public:
-  explicit QueuePanel(JobQueue& queue, QWidget* parent = nullptr);
+  explicit QueuePanel(QueueLink& queue, QWidget* parent = nullptr);
 
   QSize sizeHint() const override { return {340, 480}; }
 
@@ -41,7 +41,7 @@ class QueuePanel : public QWidget {
   void cancelOrRemove();
   void retry(const std::vector<QueueId>& ids);
 
-  JobQueue& queue_;
+  QueueLink& queue_;
   QLabel* summary_;
   QPushButton* pause_;
   QFrame* banner_;

@@ -10,7 +10,7 @@
 
 namespace gesso::ui {
 
-TrainingPanel::TrainingPanel(JobQueue& queue)
+TrainingPanel::TrainingPanel(QueueLink& queue)
     : queue_(queue),
       status_(theme::plainLabel(this)),
       pause_(smallButton(this, tr("Pause"))),
@@ -26,8 +26,8 @@ TrainingPanel::TrainingPanel(JobQueue& queue)
   layout->setSpacing(4);
   layout->addLayout(heading);
   layout->addWidget(plot_, 1);
-  connect(&queue, &JobQueue::received, this, &TrainingPanel::follow);
-  connect(&queue, &JobQueue::changed, this, &TrainingPanel::refresh);
+  connect(&queue, &QueueLink::received, this, &TrainingPanel::follow);
+  connect(&queue, &QueueLink::changed, this, &TrainingPanel::refresh);
   connect(pause_, &QPushButton::clicked, this, &TrainingPanel::pauseOrResume);
   refresh();
 }

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 class QLabel;
 class QPushButton;
@@ -16,7 +16,7 @@ class TrainingPanel : public QWidget {
   Q_OBJECT
 
  public:
-  explicit TrainingPanel(JobQueue& queue);
+  explicit TrainingPanel(QueueLink& queue);
 
  signals:
   void started();
@@ -27,7 +27,7 @@ class TrainingPanel : public QWidget {
   void pauseOrResume();
   void refresh();
 
-  JobQueue& queue_;
+  QueueLink& queue_;
   QueueId job_ = 0;
   Progress progress_;
   QLabel* status_;

@@ -11,7 +11,7 @@
 
 namespace gesso::ui {
 
-JobList::JobList(const JobQueue& queue, QWidget* parent)
+JobList::JobList(const QueueLink& queue, QWidget* parent)
     : QListView(parent), model_(new JobModel(queue, this)) {
   setModel(model_);
   setItemDelegate(new JobRow(*model_, this));

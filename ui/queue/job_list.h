@@ -12,7 +12,7 @@ class JobList : public QListView {
   Q_OBJECT
 
  public:
-  JobList(const JobQueue& queue, QWidget* parent);
+  JobList(const QueueLink& queue, QWidget* parent);
 
   // The selection stays on the same jobs.
   void refresh();
@@ -20,9 +20,9 @@ class JobList : public QListView {
   std::vector<const QueuedJob*> selectedJobs() const;
 
  signals:
-  void buttonPressed(gesso::ui::QueueId id, gesso::ui::JobButton button);
+  void buttonPressed(gesso::QueueId id, gesso::ui::JobButton button);
   // The selected jobs were dropped before `next`, or last if it is 0.
-  void dropped(gesso::ui::QueueId next);
+  void dropped(gesso::QueueId next);
 
  protected:
   void mousePressEvent(QMouseEvent* event) override;

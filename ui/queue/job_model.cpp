@@ -30,9 +30,9 @@ const QueuedJob* JobModel::job(int row) const {
 QVariant JobModel::data(const QModelIndex& index, int role) const {
   const QueuedJob* shown = job(index.row());
   if (shown == nullptr) return {};
-  if (role == Qt::DisplayRole) return shown->name;
+  if (role == Qt::DisplayRole) return toQt(shown->name);
   if (role != Qt::AccessibleTextRole && role != Qt::ToolTipRole) return {};
-  QStringList lines{shown->name, statusOf(queue_, *shown), subjectOf(shown->summary),
+  QStringList lines{toQt(shown->name), statusOf(queue_, *shown), subjectOf(shown->summary),
                     toQt(shown->outcome.reason)};
   lines.removeAll(QString());
   return role == Qt::ToolTipRole ? plainToolTip(lines.join('\n')) : lines.join(". ");

@@ -125,7 +125,7 @@ void JobRow::paint(QPainter* painter, const QStyleOptionViewItem& option,
   const int statusWidth = painter->fontMetrics().horizontalAdvance(status);
   painter->setFont(option.font);
   painter->setPen(job->isFinished() && !job->hasFailed() ? is.quietText : is.text);
-  drawElided(*painter, line.adjusted(0, 0, -statusWidth - 10, 0), job->name.simplified(),
+  drawElided(*painter, line.adjusted(0, 0, -statusWidth - 10, 0), toQt(job->name).simplified(),
              Qt::AlignLeft);
 
   line.translate(0, 19);

@@ -2,7 +2,7 @@
 
 #include <QString>
 
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 // How the queue is put into words.
 namespace gesso::ui {
@@ -11,10 +11,10 @@ namespace gesso::ui {
 QString roughDuration(double seconds);
 
 // "Step 4 of 20 · 12 s left", "Held", "Done in 3 s".
-QString statusOf(const JobQueue& queue, const QueuedJob& job);
+QString statusOf(const QueueLink& queue, const QueuedJob& job);
 // A run's seed and prompt, on one line.
 QString subjectOf(const GraphSummary& summary);
 // "3 jobs · 2 min left".
-QString summaryOf(const JobQueue& queue);
+QString summaryOf(const QueueLink& queue);
 
 }  // namespace gesso::ui

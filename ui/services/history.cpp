@@ -46,9 +46,9 @@ History::History(StoreLink& store)
 void History::record(std::int64_t run, const QString& name, std::shared_ptr<const Job> job,
                      const Picture& picture) {
   const auto work = [run, name = name.toStdString(), job = std::move(job),
-                     picture = std::make_shared<const Picture>(picture), &link = store_,
-                     unsaved = unsaved_, thumbnails = thumbnailFolder_,
-                     limitBytes = limitBytes_](Store& store) {
+                     picture = std::make_shared<const Picture>(picture),
+                     &thread = store_.storeThread(), unsaved = unsaved_,
+                     thumbnails = thumbnailFolder_, limitBytes = limitBytes_](Store& store) {
     const QDateTime now = QDateTime::currentDateTime();
     StoredPicture stored{.run = run,
                          .node = picture->node,
@@ -61,24 +61,34 @@ void History::record(std::int64_t run, const QString& name, std::shared_ptr<cons
       const std::string time = now.toString("yyyyMMdd_HHmmss").toStdString();
       stored.keptBytes = std::ssize(png);
       stored.path = writeNewFile(
-          unsaved->path(link.isTemporary()),
+          unsaved->path(thread.isTemporary()),
           [&](int attempt) { return formatted("preview_{}_{}.png", time, attempt + 1); }, png);
     } else {
       stored.path = std::filesystem::absolute(picture->path);
     }
-    store.transact([&] {
-      store.queue().keep(run, Delivery{picture->node, picture->index, picture->path});
-      stored.id = store.history().add(stored, name, job->graph);
-    });
+    try {
+      store.transact([&] {
+        store.queue().keep(run, Delivery{picture->node, picture->index, picture->path});
+        if (!picture->wasSavedBefore || !store.history().hasFile(stored.path))
+          stored.id = store.history().add(stored, name, job->graph);
+      });
+    } catch (const Error&) {
+      // The next try makes its own copy.
+      std::error_code absent;
+      if (stored.keptBytes > 0) std::filesystem::remove(stored.path, absent);
+      throw;
+    }
+    if (stored.id == 0) return false;
     makeThumbnail(imageOver(*picture), thumbnailFile(thumbnails, stored));
     if (stored.keptBytes > 0) erase(store, store.history().keptBeyond(limitBytes), thumbnails);
     return true;
   };
-  store_.ask(this, work, [this](bool) { emit changed(); });
+  store_.write(this, work, [this](bool) { emit changed(); });
 }
 
 void History::setStarred(const std::vector<std::int64_t>& ids, bool starred) {
-  store_.post([ids, starred](Store& store) { store.history().setStarred(ids, starred); });
+  store_.storeThread().write(
+      [ids, starred](Store& store) { store.history().setStarred(ids, starred); });
 }
 
 void History::remove(const std::vector<StoredPicture>& pictures) {

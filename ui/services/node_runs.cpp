@@ -6,8 +6,8 @@
 
 namespace gesso::ui {
 
-NodeRuns::NodeRuns(const Document& document, const JobQueue& queue) : document_(document) {
-  connect(&queue, &JobQueue::received, this, &NodeRuns::receive);
+NodeRuns::NodeRuns(const Document& document, const QueueLink& queue) : document_(document) {
+  connect(&queue, &QueueLink::received, this, &NodeRuns::receive);
   connect(&document, &Document::rebuilt, this, &NodeRuns::forgetRemovedNodes);
   connect(&document, &Document::patched, this, [this](const Patch& patch) {
     if (std::ranges::any_of(patch.nodes, [](const auto& entry) { return !entry.second; }))

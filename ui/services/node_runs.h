@@ -4,8 +4,8 @@
 #include <set>
 
 #include "ui/document/document.h"
-#include "ui/services/job_queue.h"
 #include "ui/services/node_run.h"
+#include "ui/services/queue_link.h"
 
 namespace gesso::ui {
 
@@ -14,7 +14,7 @@ class NodeRuns : public QObject {
   Q_OBJECT
 
  public:
-  NodeRuns(const Document& document, const JobQueue& queue);
+  NodeRuns(const Document& document, const QueueLink& queue);
 
   // `needed` has the ids of a run.
   void follow(QueueId id, std::set<NodeId> needed);

@@ -16,10 +16,10 @@ QImage imageOf(const Picture& picture) {
       .convertToFormat(QImage::Format_RGB32);
 }
 
-Runner::Runner(JobQueue& queue, const NodeCatalogue& catalogue)
+Runner::Runner(QueueLink& queue, const NodeCatalogue& catalogue)
     : queue_(queue), catalogue_(catalogue) {
   connect(&queue.engine(), &EngineLink::received, this, &Runner::followEngine);
-  connect(&queue, &JobQueue::received, this, &Runner::followJob);
+  connect(&queue, &QueueLink::received, this, &Runner::followJob);
   connect(&queue.engine(), &EngineLink::pausedChanged, this, [this](bool paused) {
     if (!paused)
       emit activityChanged(queue_.isRunning() ? tr("Starting the engine…") : tr("Ready"),
@@ -75,6 +75,8 @@ void Runner::followJob(QueueId id, const Event& event) {
     if (image.isNull()) return;
     if (!picture->isPreview) emit resultArrived(image, toQt(picture->path));
     if (picture->isPreview && picture->index == 0) emit previewArrived(image);
+  } else if (std::holds_alternative<DiskFull>(event)) {
+    emit activityChanged(tr("Waiting for disk space"), queue_.share());
   } else if (const auto* result = std::get_if<JobFinished>(&event)) {
     if (!queue_.isRunning()) emit activityChanged(outcome(*result), 0);
     emit jobFinished(*result);

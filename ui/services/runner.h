@@ -4,7 +4,7 @@
 #include <QObject>
 
 #include "engine/graph/node_spec.h"
-#include "ui/services/job_queue.h"
+#include "ui/services/queue_link.h"
 
 namespace gesso::ui {
 
@@ -16,7 +16,7 @@ class Runner : public QObject {
   Q_OBJECT
 
  public:
-  Runner(JobQueue& queue, const NodeCatalogue& catalogue);
+  Runner(QueueLink& queue, const NodeCatalogue& catalogue);
 
   QueueId submit(QueuedJob job);
   // The running job, or with none the next.
@@ -42,7 +42,7 @@ class Runner : public QObject {
   void showSteps(const Progress& progress);
   QString outcome(const JobFinished& result) const;
 
-  JobQueue& queue_;
+  QueueLink& queue_;
   const NodeCatalogue& catalogue_;
   std::optional<bool> runsOnGpu_;
   bool engineIsReady_ = false;

@@ -22,7 +22,7 @@ struct Services {
   InputImages images;
   TokenCounter tokens;
   EngineLink engine;
-  JobQueue queue{engine};
+  QueueLink queue{engine};
   Forecaster forecaster{engine};
   Runner runner{queue, catalogue};
 };

@@ -4,31 +4,14 @@
 
 namespace gesso::ui {
 
-StoreLink::StoreLink(const Path& folder) {
-  thread_.setMaxThreadCount(1);
-  thread_.start([this, folder] {
-    try {
-      store_ = std::make_unique<Store>(folder);
-    } catch (const std::exception& error) {
-      store_ = std::make_unique<Store>();
-      isTemporary_ = true;
-      report(toQt(error.what()) + ' ' +
-             tr("For now, the queue and the gallery last only while this window is open."));
-    }
-  });
-}
-
-StoreLink::~StoreLink() { thread_.waitForDone(); }
-
-void StoreLink::post(std::function<void(Store&)> work) {
-  thread_.start([this, work = std::move(work)] {
-    try {
-      work(*store_);
-    } catch (const std::exception& error) {
-      report(toQt(error.what()));
-    }
-  });
-}
+StoreLink::StoreLink(const Path& folder)
+    : thread_(
+          folder,
+          [this](const std::string& why) {
+            report(toQt(why) + ' ' +
+                   tr("For now, the queue and the gallery last only while this window is open."));
+          },
+          [this](const std::string& why) { report(toQt(why)); }) {}
 
 void StoreLink::report(const QString& message) {
   const bool isRepeat = message == lastFailure_ && !quietUntil_.hasExpired();

@@ -151,7 +151,7 @@ void MainWindow::addPanels() {
   auto* queue = new QueuePanel(services_.queue);
   docks_.add("queue", tr("Queue"), queue);
   connect(queue, &QueuePanel::graphWanted, &files_, &GraphFiles::openGraph);
-  connect(&services_.queue, &JobQueue::changed, this, [this, announced = false]() mutable {
+  connect(&services_.queue, &QueueLink::changed, this, [this, announced = false]() mutable {
     if (services_.queue.restoredJobs() > 0 && !std::exchange(announced, true))
       docks_.reveal(docks_.named("queue"), false);
   });
@@ -199,7 +199,7 @@ void MainWindow::connectNotices() {
   connect(&files_, &GraphFiles::failed, notice_, &NoticeBar::showError);
   connect(&files_, &GraphFiles::noted, notice_, &NoticeBar::showNote);
   connect(&files_, &GraphFiles::succeeded, notice_, &QWidget::hide);
-  connect(&services_.queue, &JobQueue::failed, notice_, &NoticeBar::addError);
+  connect(&services_.queue, &QueueLink::failed, notice_, &NoticeBar::addError);
   connect(&services_.runner, &Runner::engineStopped, notice_, &NoticeBar::addError);
   connect(&services_.runner, &Runner::engineReady, this, [this](const EngineReady& engine) {
     if (!engine.note.empty() && notice_->isHidden()) notice_->showNote(toQt(engine.note));

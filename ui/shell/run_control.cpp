@@ -35,7 +35,7 @@ RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeB
   connect(&offer, &ModelOffer::neededChanged, &bar,
           [&bar](bool needed) { bar.setPrimary(!needed); });
   connect(&services.runner, &Runner::activityChanged, &bar, &RunBar::showActivity);
-  connect(&services.queue, &JobQueue::changed, this,
+  connect(&services.queue, &QueueLink::changed, this,
           [this] { bar_.showJobs(services_.queue.activeJobs()); });
   connect(&tabs, &GraphTabs::added, this, &RunControl::adopt);
   connect(&tabs, &GraphTabs::switched, this, [this] {
@@ -100,7 +100,7 @@ void RunControl::run(const std::vector<NodeId>& targets) {
         job.graph = *root;
         for (const auto& [id, node] : neededPart(job.graph, nodes, job.targets).nodes)
           prepared.needed.insert(id);
-        prepared.job = QueuedJob::of(std::move(job), name);
+        prepared.job = QueueLink::entryFor(std::move(job), name);
         return prepared;
       },
       [this, &tab, before, epoch = epoch_](PreparedRun prepared) {

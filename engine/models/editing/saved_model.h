@@ -24,8 +24,8 @@ std::vector<SavedModel> savedTextEncoders(const TextModel& text);
 
 // Gives `write` the file's bytes, holding one tensor at a time. With no `type`, a tensor that is
 // unchanged keeps its own, and the others take the one that `run` computes them in. A dry run
-// writes nothing.
-void writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
-                const std::function<void(std::string_view bytes)>& write);
+// writes nothing. Returns the size of the tensors.
+std::uint64_t writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
+                         const std::function<void(std::string_view bytes)>& write);
 
 }  // namespace gesso

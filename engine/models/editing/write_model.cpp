@@ -48,8 +48,8 @@ std::string headerBytes(const SavedModel& model, const std::vector<Entry>& entri
 
 }  // namespace
 
-void writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
-                const std::function<void(std::string_view)>& write) {
+std::uint64_t writeModel(RunContext& run, const SavedModel& model, std::optional<DType> type,
+                         const std::function<void(std::string_view)>& write) {
   std::vector<Entry> entries;
   entries.reserve(model.tensors.size());
   for (const auto& [name, weight] : model.tensors)
@@ -58,12 +58,15 @@ void writeModel(RunContext& run, const SavedModel& model, std::optional<DType> t
   std::ranges::stable_sort(entries, std::greater(),
                            [](const Entry& entry) { return elementBytes(entry.type); });
   if (!DryRun::isActive()) write(headerBytes(model, entries));
+  std::uint64_t bytes = 0;
   for (Entry& entry : entries) {
     run.throwIfCancelled();
     if (entry.weight.shape.empty()) entry.weight.shape = {1};
     const Tensor tensor = prepareOnce(entry.weight, entry.type);
     if (!DryRun::isActive()) write(ops::memoryOf(tensor));
+    bytes += tensor.bytes();
   }
+  return bytes;
 }
 
 }  // namespace gesso

@@ -1,0 +1,62 @@
+#include "app/cli/render_work.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "engine/core/locations.h"
+#include "engine/formats/graph_file.h"
+#include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
+
+namespace gesso::cli {
+namespace {
+
+// Of the part of the graph that computes. The worker tells whether its files are still the same.
+std::string workNameOf(const Job& job, const Tuning& tuning) {
+  static const NodeCatalogue catalogue = builtinNodeCatalogue();
+  const Graph flat = flatten(job.graph, catalogue).graph;
+  Graph computing;
+  for (const NodeId& id : traverse(flat, outputNodes(flat, catalogue)).order) {
+    computing.nodes[id].type = flat.nodes.at(id).type;
+    computing.nodes[id].inputs = flat.nodes.at(id).inputs;
+  }
+  const std::string text =
+      formatted("{}\n{}\n{}\n{}", serializeGraph(computing), job.outputFolder,
+                std::filesystem::absolute(job.outputFolder).string(), tuning.mayApproximate());
+  return formatted("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+}  // namespace
+
+RenderWork::RenderWork(const Options& options, Report& report)
+    : options_(options), report_(report), root_(dataFolder() / "renders") {
+  removeStaleWorkFolders(root_);
+}
+
+std::string RenderWork::begin(const Job& job) {
+  const std::string name = workNameOf(job, options_.tuning);
+  try {
+    return current_.emplace(root_, formatted("{}-{}", name, ++repeats_[name])).path();
+  } catch (const Error& error) {
+    report_.warn(formatted("If this run is stopped, it must start again. {}", error.what()));
+    return {};
+  }
+}
+
+void RenderWork::end(JobStatus status) {
+  if (!current_) return;
+  if (status == JobStatus::Done) {
+    // Until the command ends it shows that this graph is done, should a later one be stopped.
+    done_.emplace_back(std::move(*current_)).release();
+  } else if (!holdsWork(current_->path())) {
+    current_->remove();
+  }
+  current_.reset();
+}
+
+void RenderWork::finish() {
+  for (ClaimedWorkFolder& folder : done_) folder.remove();
+}
+
+}  // namespace gesso::cli

@@ -1,0 +1,48 @@
+#include "engine/execution/job_outputs.h"
+
+#include "engine/core/disk_room.h"
+
+namespace gesso {
+namespace {
+
+std::string keyOfOutputs(const Workshop& workshop, const std::vector<JobStep>& steps) {
+  ResultKeyBuilder key;
+  for (const JobStep& step : steps) {
+    if (step.spec->isOutput) key.add(workshop.stateKey(step));
+  }
+  return formatted("{:x}.{:x}", key.key()[0], key.key()[1]);
+}
+
+}  // namespace
+
+void requireSavable(JobContext& context) {
+  std::uint64_t bytes = 0;
+  for (const auto& [node, file] : context.plannedFiles) {
+    context.current = node;
+    try {
+      requireUsableName(file.path);
+    } catch (const Error& error) {
+      throw InputError(file.input, error);
+    }
+    if (!context.job.planOnly) requireRoom(file.path.parent_path(), bytes += file.bytes);
+  }
+}
+
+// A job that saves later is not at its end yet.
+void noteOutputs(JobContext& context, const Workshop& workshop, const std::vector<JobStep>& steps) {
+  if (context.work && !context.outputs.empty() && !context.job.savesLater)
+    context.work->noteEnded(keyOfOutputs(workshop, steps), context.outputs);
+}
+
+bool takeEarlierOutputs(JobContext& context, const Workshop& workshop,
+                        const std::vector<JobStep>& steps, JobFinished& report) {
+  if (!context.work || context.job.wantsPixels || context.job.savesLater) return false;
+  auto outputs = context.work->outputsOfEnded(keyOfOutputs(workshop, steps));
+  if (!outputs) return false;
+  context.outputs = std::move(*outputs);
+  report.problems.push_back(
+      {.severity = Severity::Note, .message = "A run that was stopped had saved this already."});
+  return true;
+}
+
+}  // namespace gesso
