@@ -1,22 +1,28 @@
 # Without LibTorch: all that the studio and the command line link.
-gesso_library(core SOURCES core/*.cpp LINK Threads::Threads Iconv::Iconv)
+gesso_library(core SOURCES core/*.cpp EXCEPT "/(encoding_detection|without_uchardet)\\.cpp$"
+  LINK Threads::Threads Iconv::Iconv)
 target_compile_definitions(gesso_core PRIVATE GESSO_VERSION="${PROJECT_VERSION}")
 gesso_library(graph PRECOMPILE TOGETHER SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats PRECOMPILE TOGETHER SOURCES formats/*.cpp
-  EXCEPT "/(deflate|without_zlib)\\.cpp$" LINK gesso_graph)
+  EXCEPT "/(bundle_file|deflate|without_zip|without_zlib)\\.cpp$" LINK gesso_graph)
 gesso_library(library PRECOMPILE TOGETHER SOURCES library/*.cpp
   EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_formats)
 # Compiled in every build, so that they cannot rot unnoticed.
-add_library(gesso_without_zlib OBJECT formats/without_zlib.cpp)
+add_library(gesso_without_zlib OBJECT formats/without_zip.cpp formats/without_zlib.cpp)
 target_link_libraries(gesso_without_zlib PRIVATE gesso_options)
 add_library(gesso_without_yaml OBJECT library/without_yaml.cpp)
 target_link_libraries(gesso_without_yaml PRIVATE gesso_options)
+add_library(gesso_without_uchardet OBJECT core/without_uchardet.cpp)
+target_link_libraries(gesso_without_uchardet PRIVATE gesso_options)
 if(GESSO_ENGINE_ONLY)
+  target_sources(gesso_core PRIVATE $<TARGET_OBJECTS:gesso_without_uchardet>)
   target_sources(gesso_formats PRIVATE $<TARGET_OBJECTS:gesso_without_zlib>)
   target_sources(gesso_library PRIVATE $<TARGET_OBJECTS:gesso_without_yaml>)
 else()
-  target_sources(gesso_formats PRIVATE formats/deflate.cpp)
-  target_link_libraries(gesso_formats PRIVATE ZLIB::ZLIB)
+  target_sources(gesso_core PRIVATE core/encoding_detection.cpp)
+  target_link_libraries(gesso_core PRIVATE PkgConfig::UCHARDET)
+  target_sources(gesso_formats PRIVATE formats/bundle_file.cpp formats/deflate.cpp)
+  target_link_libraries(gesso_formats PRIVATE PkgConfig::LIBZIP ZLIB::ZLIB)
   target_sources(gesso_library PRIVATE library/extra_model_paths.cpp)
   target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
 endif()

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 
 #include "engine/batch/csv.h"
 #include "engine/core/json.h"
@@ -79,6 +81,84 @@ bool isCodeFence(const std::vector<CsvCell>& cells) {
   return cells.size() == 1 && cells.front().text == "```";
 }
 
+// `# skip this`, and not `#1 fan`.
+bool isCommentText(std::string_view text) {
+  const std::size_t after = text.find_first_not_of('#');
+  return text.starts_with('#') && (after == std::string_view::npos || text[after] == ' ');
+}
+
+Error commentOrJob(const Table& table, std::size_t number, std::string_view text,
+                   std::string_view remedy) {
+  return badInput(
+      "{}, row {}: {} may be a comment or a job. Put a space after the # to skip it, or {} to "
+      "render it.",
+      table.source, number, inQuotes(text), remedy);
+}
+
+bool isComment(const Table& table, const std::vector<CsvCell>& cells, std::size_t number) {
+  const CsvCell& first = cells.front();
+  if (!first.text.starts_with('#') || hasImageExtension(first.text)) return false;
+  // A spreadsheet puts quotes around a comment that has a comma.
+  if (cells.size() == 1 && table.columns.size() > 1 && isCommentText(first.text)) return true;
+  const bool isRemark = !table.columns.empty() && table.columns.front().starts_with('#');
+  if (first.wasQuoted || isRemark) return false;
+  if (isCommentText(first.text)) return true;
+  throw commentOrJob(table, number, first.text, "put the cell in double quotes");
+}
+
+// What spreadsheets call a row of sums, in lower case as far as ASCII goes.
+bool isTotalLabel(std::string_view text) {
+  constexpr auto labels = std::to_array<std::string_view>(
+      {"total",         "totals",      "grand total",    "subtotal", "sub-total",     "sum",
+       "summe",         "gesamt",      "gesamtergebnis", "ergebnis", "total général", "somme",
+       "total general", "total geral", "suma",           "soma",     "totale",        "totaal",
+       "summa",         "razem",       "celkem",         "toplam",   "Итого",         "Итог",
+       "Всего",         "合计",        "总计",           "汇总",     "合計",          "總計",
+       "集計",          "합계"});
+  if (text.ends_with(':')) text.remove_suffix(1);
+  return std::ranges::count(labels, lowerAscii(trimmed(text))) > 0;
+}
+
+std::optional<double> numberIn(const std::optional<std::string>& cell) {
+  const std::string text = replaceAll(cell.value_or(""), ",", ".");
+  double number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failure == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
+}
+
+// Whether it has numbers, and each is the sum of several above it.
+bool endsWithSums(const Table& table) {
+  bool hasSum = false;
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const std::optional<double> last = numberIn(table.rows.back().cells[column]);
+    if (!last) continue;
+    double sum = 0;
+    for (const TableRow& row : std::span(table.rows).first(table.rows.size() - 1))
+      sum += numberIn(row.cells[column]).value_or(0);
+    if (table.rows.size() < 3 || std::abs(sum - *last) > 1e-6 * std::abs(sum)) return false;
+    hasSum = true;
+  }
+  return hasSum;
+}
+
+// Sums alone tell nothing, since seeds may be 1, 2 and 3. A label with more words needs them.
+void refuseTotals(const Table& table) {
+  for (const TableRow& row : table.rows) {
+    const auto label = std::ranges::find_if(
+        row.cells, [](const auto& cell) { return cell.has_value() && !numberIn(cell); });
+    if (label == row.cells.end()) continue;
+    const std::string& text = **label;
+    if (isTotalLabel(text) ||
+        (&row == &table.rows.back() && isTotalLabel(text.substr(0, text.find(' '))) &&
+         endsWithSums(table))) {
+      throw badInput(
+          "{}, row {}: {} looks like a row of totals, not a job. Remove the row, or reword that "
+          "cell to render it.",
+          table.source, row.number, inQuotes(text));
+    }
+  }
+}
+
 TableRow rowOf(const Table& table, std::vector<CsvCell> cells, std::size_t number) {
   TableRow row{number, std::vector<std::optional<std::string>>(table.columns.size())};
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -107,10 +187,12 @@ Table parseCsv(std::string_view text, const std::string& source, const IsColumn&
       for (const CsvCell& cell : *cells) table.columns.emplace_back(trimmed(cell.text));
       requireFewColumns(table);
     } else if (reader.rowNumber() > header.rowNumber && !cells->empty() &&
-               !repeatsHeader(table, *cells) && !isCodeFence(*cells)) {
+               !repeatsHeader(table, *cells) && !isCodeFence(*cells) &&
+               !isComment(table, *cells, reader.rowNumber())) {
       addRow(table, rowOf(table, std::move(*cells), reader.rowNumber()));
     }
   }
+  refuseTotals(table);
   return table;
 }
 
@@ -159,7 +241,7 @@ std::string Table::placeOf(const TableRow& row, std::size_t column) const {
 Table parseTable(std::string_view bytes, const std::string& source, const IsColumn& isColumn) {
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0"))
     throw badInput("{} is a workbook. Save its sheet as CSV.", source);
-  const std::string text = decodeText(bytes);
+  const std::string text = decodeText(bytes, source);
   const bool isJson = trimmed(text).starts_with('{') || lowerAscii(source).ends_with(".json");
   return withRows(isJson ? parseJsonRows(text, source) : parseCsv(text, source, isColumn),
                   "Put the names of the columns in one row, and a job in each row under it.");
@@ -167,7 +249,9 @@ Table parseTable(std::string_view bytes, const std::string& source, const IsColu
 
 Table parsePromptList(std::string_view bytes, const std::string& source) {
   Table table{source, {"prompt"}};
-  forEachLine(decodeText(bytes), [&](std::string_view line, std::size_t number) {
+  forEachLine(decodeText(bytes, source), [&](std::string_view line, std::size_t number) {
+    if (isCommentText(line)) return;
+    if (line.starts_with('#')) throw commentOrJob(table, number, line, "put a word before it");
     addRow(table, {number, {std::string(line)}});
   });
   return withRows(std::move(table), "Write one prompt a line.");

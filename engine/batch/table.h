@@ -30,11 +30,12 @@ struct Table {
 };
 
 // CSV with any usual separator, or JSON Lines. A CSV's header is the early row in which `isColumn`
-// knows the most cells, so a title above it does no harm.
+// knows the most cells, so a title above it does no harm. A `# comment` is skipped, and a row of
+// totals is refused.
 Table parseTable(std::string_view bytes, const std::string& source,
                  const std::function<bool(const std::string&)>& isColumn);
 
-// One prompt a line.
+// One prompt a line, but for a `# comment`.
 Table parsePromptList(std::string_view bytes, const std::string& source);
 
 // `NAME=a,b,c`. A value may be in double quotes, or be a range: `1..5` or `1..2:0.25`.

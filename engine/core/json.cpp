@@ -69,7 +69,7 @@ std::string reasonOf(const Json::exception& error) {
 }  // namespace
 
 Json parseJson(std::string_view bytes, std::string_view source) {
-  const std::string text = decodeText(bytes);
+  const std::string text = decodeText(bytes, source);
   if (trimmed(text).empty()) throw badInput("{} is empty. Save or copy it again.", source);
   try {
     return Json::parse(screened(text, source));

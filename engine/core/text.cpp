@@ -7,27 +7,11 @@
 #include <numeric>
 #include <vector>
 
-#include "engine/core/format.h"
+#include "engine/core/encoding_detection.h"
+#include "engine/core/error.h"
 
 namespace gesso {
 namespace {
-
-std::optional<std::string> convert(std::string_view bytes, const char* from, const char* to) {
-  iconv_t converter = iconv_open(to, from);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string result(bytes.size() * 4, '\0');
-  // iconv's signature lacks a const; it does not write to its input.
-  char* input =
-      const_cast<char*>(bytes.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  char* output = result.data();
-  std::size_t inputLeft = bytes.size();
-  std::size_t outputLeft = result.size();
-  const std::size_t status = iconv(converter, &input, &inputLeft, &output, &outputLeft);
-  iconv_close(converter);
-  if (status == static_cast<std::size_t>(-1)) return std::nullopt;
-  result.resize(result.size() - outputLeft);
-  return result;
-}
 
 // Two swapped letters count as one slip.
 std::size_t editDistance(std::string_view a, std::string_view b) {
@@ -48,23 +32,55 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-bool isValidUtf8(std::string_view text) {
-  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-  return ascii || convert(text, "UTF-8", "UTF-32LE").has_value();
+std::optional<std::string> convertText(std::string_view bytes, const char* from, const char* to) {
+  iconv_t converter = iconv_open(to, from);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  std::string result(bytes.size() * 4, '\0');
+  // iconv's signature lacks a const; it does not write to its input.
+  char* input =
+      const_cast<char*>(bytes.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  char* output = result.data();
+  std::size_t inputLeft = bytes.size();
+  std::size_t outputLeft = result.size();
+  const std::size_t status = iconv(converter, &input, &inputLeft, &output, &outputLeft);
+  iconv_close(converter);
+  if (status == static_cast<std::size_t>(-1)) return std::nullopt;
+  result.resize(result.size() - outputLeft);
+  return result;
 }
 
-std::string decodeText(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return std::string(bytes.substr(3));
-  const char* encoding = nullptr;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    encoding = "UTF-16";
-  } else if (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0')) {
-    encoding = bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
-  } else if (!isValidUtf8(bytes)) {
-    encoding = "WINDOWS-1252";
+bool isValidUtf8(std::string_view text) {
+  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  return ascii || convertText(text, "UTF-8", "UTF-32LE").has_value();
+}
+
+std::string decodeText(std::string_view bytes, std::string_view source) {
+  const bool isUtf8 = isValidUtf8(bytes);
+  const std::string encoding = isUtf8 ? "UTF-8" : detectedEncoding(bytes);
+  std::optional<std::string> text;
+  if (!encoding.empty())
+    text = isUtf8 ? std::string(bytes) : convertText(bytes, encoding.c_str(), "UTF-8");
+  // On texts as short as prompts, uchardet's other verdicts are wrong too often to act on.
+  const bool isTrusted = encoding.starts_with("UTF-") || encoding == "WINDOWS-1251" ||
+                         text == convertText(bytes, "WINDOWS-1252", "UTF-8");
+  if (text && isTrusted && text->find('\0') == std::string::npos)
+    return text->starts_with("\uFEFF") ? text->substr(3) : std::move(*text);
+  std::string cause = "is not UTF-8, and its encoding cannot be told";
+  if (bytes.find('\0') != std::string_view::npos) {
+    cause = "has zero bytes, so it is damaged, is no text, or is UTF-16 with no byte order mark";
+  } else if (text) {
+    cause = formatted("is not UTF-8. It may be {}, but that is too uncertain to go by",
+                      encoding == "GB18030" ? "GBK (GB18030)" : encoding);
   }
-  if (encoding == nullptr) return std::string(bytes);
-  return convert(bytes, encoding, "UTF-8").value_or(std::string(bytes));
+  throw badInput("{} {}. Save it as UTF-8, which Excel calls \"CSV UTF-8\".", source, cause);
+}
+
+std::optional<std::string> tryDecodeText(std::string_view bytes) {
+  try {
+    return decodeText(bytes, "");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::string lowerAscii(std::string_view text) {

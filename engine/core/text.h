@@ -7,8 +7,15 @@
 
 namespace gesso {
 
-// A text file's bytes as UTF-8: drops a byte order mark, and converts UTF-16 and Windows-1252.
-std::string decodeText(std::string_view bytes);
+// A text file's bytes as UTF-8, without a byte order mark. They may be Unicode, or what uchardet
+// takes for Windows-1252 or Windows-1251. Otherwise it throws an Error that names `source`.
+std::string decodeText(std::string_view bytes, std::string_view source);
+// The same for bytes that may be no text at all. Nothing in place of the Error.
+std::optional<std::string> tryDecodeText(std::string_view bytes);
+
+// From one encoding to another, by iconv's names. Nothing if `bytes` are not valid in the first, or
+// the second lacks a character.
+std::optional<std::string> convertText(std::string_view bytes, const char* from, const char* to);
 
 bool isValidUtf8(std::string_view text);
 std::string lowerAscii(std::string_view text);

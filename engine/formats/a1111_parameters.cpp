@@ -53,7 +53,7 @@ bool goesOn(std::string_view settings, std::string_view next) {
 }
 
 std::string plainText(std::string_view bytes) {
-  std::string text = decodeText(bytes);
+  std::string text = tryDecodeText(bytes).value_or("");
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   // As copied from a web page.
   if (text.find("Steps:\u00a0") != std::string::npos) text = replaceAll(text, "\u00a0", " ");

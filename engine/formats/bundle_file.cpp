@@ -1,90 +1,90 @@
 #include "engine/formats/bundle_file.h"
 
+#include <zip.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "engine/core/files.h"
 #include "engine/core/text.h"
-#include "engine/formats/byte_order.h"
-#include "engine/formats/deflate.h"
 #include "engine/formats/graph_file.h"
 
 namespace gesso {
 namespace {
 
-// A file's data follows a local header. A directory of longer headers and an end record come last.
-constexpr std::string_view localMark = "PK\3\4";
-constexpr std::string_view directoryMark = "PK\1\2";
-constexpr std::string_view endMark = "PK\5\6";
-constexpr std::size_t localHeaderBytes = 30;
-constexpr std::size_t directoryHeaderBytes = 46;
-constexpr std::uint64_t stored = 0;
-constexpr std::uint64_t deflated = 8;
+using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using ZipArchive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-std::uint64_t shortAt(std::string_view bytes, std::uint64_t offset) {
-  return numberAt(bytes, offset, 2, Endian::Little);
+ZipSource zipSourceOver(std::string_view bytes) {
+  return {zip_source_buffer_create(bytes.data(), bytes.size(), /*freep=*/0, nullptr),
+          zip_source_free};
 }
-std::uint64_t longAt(std::string_view bytes, std::uint64_t offset) {
-  return numberAt(bytes, offset, 4, Endian::Little);
-}
-std::string asShort(std::uint64_t number) { return numberBytes(number, 2, Endian::Little); }
-std::string asLong(std::uint64_t number) { return numberBytes(number, 4, Endian::Little); }
 
-Error damaged(std::string_view source) {
+// Null if it cannot be opened.
+ZipArchive openZip(const ZipSource& source, int flags) {
+  ZipArchive archive(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+  if (archive) zip_source_keep(source.get());  // The archive frees it too.
+  return archive;
+}
+
+Error damagedBundle(std::string_view source) {
   return badInput("{} is damaged or cut short. Copy or download it again.", source);
+}
+
+void requirePacked(bool succeeded) {
+  if (!succeeded)
+    throw runFailed("Cannot pack the bundle. Memory may be short; use fewer or smaller images.");
+}
+
+// Nothing is compressed: the images already are.
+void addToZip(zip_t* archive, const std::string& name, std::string_view bytes) {
+  constexpr zip_uint16_t firstOf1980 = 0x21;
+  constexpr zip_uint32_t plainFileMode = 0100644;
+  const ZipSource source = zipSourceOver(bytes);
+  const zip_int64_t index = zip_file_add(archive, name.c_str(), source.get(), ZIP_FL_ENC_GUESS);
+  requirePacked(index >= 0);
+  zip_source_keep(source.get());  // The archive frees it too.
+  requirePacked(zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0);
+  requirePacked(zip_file_set_dostime(archive, index, 0, firstOf1980, 0) == 0);
+  requirePacked(zip_file_set_external_attributes(archive, index, 0, ZIP_OPSYS_UNIX,
+                                                 plainFileMode << 16) == 0);
 }
 
 }  // namespace
 
-bool isBundle(std::string_view bytes) { return bytes.starts_with(localMark); }
-
-// Nothing is compressed: the images already are.
 std::string writeBundleFile(std::string_view graphText,
                             const std::map<std::string, std::string>& inputs) {
-  constexpr std::uint64_t version = 20;
-  constexpr std::uint64_t madeOnUnix = 3 << 8;
-  constexpr std::uint64_t plainFileMode = 0100644;
-  constexpr std::uint64_t utf8Names = 1 << 11;
-  constexpr std::uint64_t firstOf1980 = 0x21;
-  std::string bytes;
-  std::string directory;
-  const auto add = [&](const std::string& name, std::string_view data) {
-    const std::string common = asShort(version) + asShort(utf8Names) + asShort(stored) +
-                               asShort(0) + asShort(firstOf1980) + asLong(crc32Of(data)) +
-                               asLong(data.size()) + asLong(data.size()) + asShort(name.size()) +
-                               asShort(0);
-    directory.append(directoryMark) += asShort(madeOnUnix | version) + common +
-                                       std::string(6, '\0') + asLong(plainFileMode << 16) +
-                                       asLong(bytes.size()) + name;
-    bytes.append(localMark).append(common).append(name).append(data);
-  };
-  add("graph.gesso.json", graphText);
-  for (const auto& [name, data] : inputs) add("inputs/" + name, data);
-  const std::string count = asShort(inputs.size() + 1);
-  const std::string end =
-      asLong(0) + count + count + asLong(directory.size()) + asLong(bytes.size()) + asShort(0);
-  bytes.append(directory).append(endMark).append(end);
-  if (inputs.size() < mostBundleFiles && bytes.size() <= largestGraphFileBytes) return bytes;
-  throw badInput(
-      "The bundle would have {} files and {}, and the limits are {} and {}. Use fewer or smaller "
-      "images.",
-      inputs.size() + 1, formatBytes(bytes.size()), mostBundleFiles,
-      formatBytes(largestGraphFileBytes));
+  const ZipSource file = zipSourceOver({});
+  ZipArchive archive = openZip(file, ZIP_TRUNCATE);
+  requirePacked(archive != nullptr);
+  addToZip(archive.get(), "graph.gesso.json", graphText);
+  for (const auto& [name, data] : inputs) addToZip(archive.get(), "inputs/" + name, data);
+  requirePacked(zip_close(archive.get()) == 0);
+  std::ignore = archive.release();  // Closing has freed it.
+  zip_stat_t written{};
+  requirePacked(zip_source_stat(file.get(), &written) == 0);
+  if (inputs.size() >= mostBundleFiles || written.size > largestGraphFileBytes) {
+    throw badInput(
+        "The bundle would have {} files and {}, and the limits are {} and {}. Use fewer or smaller "
+        "images.",
+        inputs.size() + 1, formatBytes(written.size), mostBundleFiles,
+        formatBytes(largestGraphFileBytes));
+  }
+  std::string bytes(written.size, '\0');
+  requirePacked(zip_source_open(file.get()) == 0);
+  requirePacked(zip_source_read(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+  return bytes;
 }
 
-BundleFile::BundleFile(std::string_view bytes, std::string_view source) : source_(source) {
-  const std::size_t end = bytes.rfind(endMark);
-  if (end == std::string_view::npos || end + 22 > bytes.size()) throw damaged(source);
-  const std::uint64_t count = shortAt(bytes, end + 10);
+BundleFile::BundleFile(std::string_view bytes, std::string_view source)
+    : source_(source), archive_(openZip(zipSourceOver(bytes), ZIP_RDONLY)) {
+  if (!archive_) throw damagedBundle(source);
+  const auto count = static_cast<std::uint64_t>(zip_get_num_entries(archive_.get(), 0));
   if (count > mostBundleFiles) {
     throw badInput("{} holds {} files, and a bundle's limit is {}. Make it with `gesso bundle`.",
                    source, count, mostBundleFiles);
   }
-  std::uint64_t at = longAt(bytes, end + 16);
-  for (std::uint64_t i = 0; i < count; ++i) {
-    const std::string_view header = fieldAt(bytes, at, directoryHeaderBytes);
-    if (header.size() < directoryHeaderBytes || !header.starts_with(directoryMark))
-      throw damaged(source);
-    addEntry(bytes, header, fieldAt(bytes, at + directoryHeaderBytes, shortAt(header, 28)));
-    at += directoryHeaderBytes + shortAt(header, 28) + shortAt(header, 30) + shortAt(header, 32);
-  }
+  for (std::uint64_t index = 0; index < count; ++index) addEntry(index);
   if (graphName_.empty()) {
     throw badInput(
         "{} is a ZIP file with no .gesso.json graph in it. Unpack it, and open a graph or a "
@@ -93,34 +93,31 @@ BundleFile::BundleFile(std::string_view bytes, std::string_view source) : source
   }
 }
 
-void BundleFile::addEntry(std::string_view bytes, std::string_view header, std::string_view name) {
-  const std::optional<Path> path = confinedPath(name);
+void BundleFile::addEntry(std::uint64_t index) {
+  zip_stat_t entry{};
+  if (zip_stat_index(archive_.get(), index, 0, &entry) != 0) throw damagedBundle(source_);
+  const std::optional<Path> path = confinedPath(entry.name);
   if (!path) {
     throw badInput(
         "{} holds {}, which is outside the bundle. Ask for one made with `gesso bundle`.", source_,
-        inQuotes(name));
+        inQuotes(entry.name));
   }
-  const std::uint64_t local = longAt(header, 42);
-  const Entry entry{
-      fieldAt(bytes,
-              local + localHeaderBytes + shortAt(bytes, local + 26) + shortAt(bytes, local + 28),
-              longAt(header, 20)),
-      shortAt(header, 10), longAt(header, 24), longAt(header, 16)};
-  const bool isEncrypted = (shortAt(header, 8) & 1) != 0;
-  if (isEncrypted || (entry.method != stored && entry.method != deflated)) {
+  if (entry.encryption_method != ZIP_EM_NONE ||
+      (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE)) {
     throw badInput(
         "{} is encrypted, or packed in a way that Gesso does not read. Make it with `gesso "
         "bundle`.",
         source_);
   }
   // Entries can share their data, so the packed size counts too.
-  unpackedBytes_ += std::max<std::uint64_t>(entry.bytes, entry.packed.size());
-  if (unpackedBytes_ > mostUnpackedBundleBytes) {
+  const std::uint64_t bytes = std::max(entry.size, entry.comp_size);
+  if (bytes > mostUnpackedBundleBytes - unpackedBytes_) {
     throw badInput(
         "{} unpacks to more than the limit of {}. Ask for one with fewer or smaller images.",
         source_, formatBytes(mostUnpackedBundleBytes));
   }
-  entries_.emplace(path->string(), entry);
+  unpackedBytes_ += bytes;
+  entries_.emplace(path->string(), Entry{index, entry.size});
   // One that was unpacked and packed again may have a folder around it, and macOS's hidden copies.
   const bool isGraph = lowerAscii(path->string()).ends_with(".gesso.json") &&
                        !path->filename().string().starts_with('.');
@@ -139,12 +136,15 @@ std::string BundleFile::unpack(const std::string& name) const {
     throw badInput("{} in {} is larger than the limit of {}. Ask for a smaller one.",
                    inQuotes(name), source_, formatBytes(largestGraphFileBytes));
   }
-  std::optional<std::string> data = entry.method == stored
-                                        ? std::string(entry.packed)
-                                        : inflated(entry.packed, Deflation::Raw, entry.bytes);
-  if (!data || data->size() != entry.bytes || crc32Of(*data) != entry.checksum)
-    throw damaged(source_);
-  return std::move(*data);
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+      zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose);
+  std::string data(entry.bytes, '\0');
+  // Reading past the end has libzip compare the checksum, and shows a size that was understated.
+  char beyond = 0;
+  if (!file || zip_fread(file.get(), data.data(), data.size()) != std::ssize(data) ||
+      zip_fread(file.get(), &beyond, 1) != 0)
+    throw damagedBundle(source_);
+  return data;
 }
 
 }  // namespace gesso

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+struct zip;
 
 // NAME.gesso.zip: a ZIP file with graph.gesso.json, and the graph's images under inputs/.
 namespace gesso {
@@ -12,7 +15,7 @@ namespace gesso {
 inline constexpr std::size_t mostBundleFiles = 1000;
 inline constexpr std::uint64_t mostUnpackedBundleBytes = 512ULL << 20;
 
-bool isBundle(std::string_view bytes);
+inline bool isBundle(std::string_view bytes) { return bytes.starts_with("PK\3\4"); }
 
 // `inputs` are files by their names under the inputs folder. Equal contents give equal bytes.
 std::string writeBundleFile(std::string_view graphText,
@@ -30,16 +33,15 @@ class BundleFile {
 
  private:
   struct Entry {
-    std::string_view packed;
-    std::uint64_t method = 0;
+    std::uint64_t index = 0;
     std::uint64_t bytes = 0;
-    std::uint64_t checksum = 0;
   };
 
-  void addEntry(std::string_view bytes, std::string_view header, std::string_view name);
+  void addEntry(std::uint64_t index);
   std::string unpack(const std::string& name) const;
 
   std::string source_;
+  std::shared_ptr<zip> archive_;
   std::map<std::string, Entry> entries_;
   std::uint64_t unpackedBytes_ = 0;
   std::string graphName_;

@@ -5,6 +5,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "engine/formats/carried_graph.h"
 #include "engine/graph/coerce.h"
 
 namespace gesso {
@@ -39,7 +40,8 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
 }  // namespace
 
 bool isGessoOnly(std::string_view type, std::string_view input) {
-  return std::ranges::find(ourInputs, std::pair(type, input)) != ourInputs.end();
+  return input == wholeGraphInput ||
+         std::ranges::find(ourInputs, std::pair(type, input)) != ourInputs.end();
 }
 
 void noteWhatComfyLacks(const Graph& body, const std::string& prefix,

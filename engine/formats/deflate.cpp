@@ -9,11 +9,9 @@
 
 namespace gesso {
 
-std::optional<std::string> inflated(std::string_view stream, Deflation kind,
-                                    std::uint64_t limitBytes) {
+std::optional<std::string> inflated(std::string_view stream, std::uint64_t limitBytes) {
   z_stream state{};
-  if (stream.size() > std::numeric_limits<uInt>::max() ||
-      inflateInit2(&state, kind == Deflation::Raw ? -MAX_WBITS : MAX_WBITS) != Z_OK) {
+  if (stream.size() > std::numeric_limits<uInt>::max() || inflateInit(&state) != Z_OK) {
     return std::nullopt;
   }
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> ending(&state, inflateEnd);

@@ -1,7 +1,6 @@
 #include "engine/formats/exif.h"
 
 #include <algorithm>
-#include <bit>
 #include <vector>
 
 #include "engine/core/text.h"
@@ -59,42 +58,24 @@ std::string_view bytesOf(std::string_view tiff, std::string_view entry) {
   return count > 4 && value.size() == count ? value : std::string_view();
 }
 
-// A1111 writes big-endian and others little-endian, whatever the block's own order. The zeros in
-// ASCII characters tell which.
-std::string fromUtf16(std::string_view units) {
+// A1111 writes big-endian and others little-endian, whatever the block's own order. Only the right
+// order gives settings, which are A1111's text or JSON. Empty for any other comment.
+std::string settingsInUtf16(std::string_view units) {
   units.remove_suffix(units.size() % 2);
-  std::ptrdiff_t bigEndianVotes = 0;
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    if (units[i] == '\0') bigEndianVotes += i % 2 == 0 ? 1 : -1;
+  for (const char* encoding : {"UTF-16BE", "UTF-16LE"}) {
+    std::string text = convertText(units, encoding, "UTF-8").value_or("");
+    if (text.starts_with("\uFEFF")) text.erase(0, 3);
+    if (text.find("Steps:") != std::string::npos || text.find("\":") != std::string::npos)
+      return text;
   }
-  std::string marked(units);
-  if (!units.starts_with("\xfe\xff") && !units.starts_with("\xff\xfe"))
-    marked.insert(0, bigEndianVotes >= 0 ? "\xfe\xff" : "\xff\xfe");
-  std::string text = decodeText(marked);
-  return text == marked ? "" : text;
-}
-
-std::string toUtf16(std::string_view text) {
-  std::string units;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<std::uint8_t>(text[at++]);
-    const int ones = std::countl_one(lead);
-    std::uint32_t code = lead & (0x7f >> ones);
-    for (int i = 1; i < ones && at < text.size(); ++i) code = code << 6 | (text[at++] & 0x3f);
-    if (code > 0xffff) {
-      units += numberBytes(0xd800 + ((code - 0x10000) >> 10), 2, Endian::Big);
-      code = 0xdc00 + (code & 0x3ff);
-    }
-    units += numberBytes(code, 2, Endian::Big);
-  }
-  return units;
+  return "";
 }
 
 void readComment(std::string_view comment, ImageTexts& texts) {
   const bool isUnicode = comment.starts_with(unicodeMark);
   if (isUnicode || comment.starts_with("ASCII\0"sv) || comment.starts_with('\0'))
     comment = fieldAt(comment, unicodeMark.size(), comment.size());
-  std::string text = isUnicode ? fromUtf16(comment) : std::string(comment);
+  std::string text = isUnicode ? settingsInUtf16(comment) : std::string(comment);
   text.resize(std::min(text.size(), text.find('\0')));
   // Some sites and add-ons keep a ComfyUI prompt there.
   const bool isPrompt = text.starts_with('{') && text.find("\"class_type\"") != std::string::npos;
@@ -157,6 +138,23 @@ ImageTexts readExifTexts(std::string_view exif) {
   return texts;
 }
 
+std::string orientationOnlyExif(std::string_view exif) {
+  constexpr std::uint64_t orientationTag = 0x0112;
+  constexpr std::uint64_t shortType = 3;
+  if (exif.starts_with(exifMark)) exif.remove_prefix(exifMark.size());
+  const Endian order = orderOf(exif);
+  Directory first = directoryAt(exif, numberAt(exif, 4, 4, order));
+  if (!first.contains(orientationTag)) return "";
+  const std::string& entry = first.at(orientationTag);
+  const std::size_t width = numberAt(entry, 2, 2, order) == offsetType ? 4 : 2;
+  std::string bare("MM\0*\0\0\0\x08"sv);
+  TiffAppender appender(bare);
+  Directory only;
+  appender.addEntry(only, orientationTag, shortType, 1, numberAt(entry, 8, width, order) << 16);
+  appender.append(only);
+  return bare;
+}
+
 std::string exifWith(const ImageTexts& texts) {
   return withTiffTexts(std::string("MM\0*\0\0\0\0"sv), texts);
 }
@@ -174,10 +172,16 @@ std::string withTiffTexts(std::string tiff, const ImageTexts& texts) {
     if (const auto text = texts.find(std::string(key)); text != texts.end())
       appender.addValue(first, tag, asciiType, text->first + ':' + text->second + '\0');
   }
+  // Readers go by a text's key, so others take tags from the range that TIFF leaves to anyone.
+  for (std::uint64_t tag = 65000; const auto& [key, text] : texts) {
+    if (std::ranges::count(imageTextKeys, key) == 0 && tag <= UINT16_MAX)
+      appender.addValue(first, tag++, asciiType, key + ':' + text + '\0');
+  }
   if (const auto text = texts.find("parameters"); text != texts.end()) {
     Directory inner;
-    appender.addValue(inner, userCommentTag, bytesType,
-                      std::string(unicodeMark) + toUtf16(text->second));
+    appender.addValue(
+        inner, userCommentTag, bytesType,
+        std::string(unicodeMark) + convertText(text->second, "UTF-8", "UTF-16BE").value_or(""));
     appender.addEntry(first, exifDirectoryTag, offsetType, 1, appender.append(inner));
   }
   const std::string start = numberBytes(appender.append(first), 4, order);

@@ -14,6 +14,9 @@ inline constexpr std::string_view exifMark{"Exif\0\0", 6};
 
 ImageTexts readExifTexts(std::string_view exif);
 
+// A block with the orientation of `exif` and nothing else. Empty if it has none.
+std::string orientationOnlyExif(std::string_view exif);
+
 std::string exifWith(const ImageTexts& texts);
 
 // A TIFF file of less than 4 GiB with `texts` in its first directory, and with no time of writing.

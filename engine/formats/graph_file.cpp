@@ -158,6 +158,7 @@ OpenedGraph openPicture(std::string_view bytes, std::string_view source,
     return std::move(*opened);
   }
   if (auto opened = openParameters(parameters, source, catalogue)) return std::move(*opened);
+  requireDecodableTexts(bytes, source);
   throw pictureWithoutGraph(bytes, source);
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 #include <utility>
+#include <vector>
 
+#include "engine/core/format.h"
 #include "engine/core/text.h"
 #include "engine/formats/byte_order.h"
 #include "engine/formats/exif.h"
@@ -140,7 +142,10 @@ bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty()
 
 bool mayCarryTexts(std::string_view bytes) { return isImage(bytes) || isMp4(bytes); }
 
-std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
+namespace {
+
+// In whatever encoding they were written.
+ImageTexts storedTexts(std::string_view bytes) {
   const std::string format = imageFormatOfBytes(bytes);
   ImageTexts texts;
   if (format == "png") texts = textsOfPng(bytes);
@@ -149,19 +154,34 @@ std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
   if (format == "tiff") texts = readExifTexts(bytes);
   if (format == "exr") texts = textsOfExr(bytes);
   if (isMp4(bytes)) texts = textsOfMp4(bytes);
-  for (std::string& text : std::views::values(texts)) {
-    if (!isValidUtf8(text)) text = decodeText(text);
-  }
-  std::erase_if(texts, [](const auto& entry) {
-    return trimmed(entry.second).empty() || !isValidUtf8(entry.second);
-  });
   return texts;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> readImageTexts(std::string_view bytes) {
+  ImageTexts texts = storedTexts(bytes);
+  for (std::string& text : std::views::values(texts)) {
+    if (!isValidUtf8(text)) text = tryDecodeText(text).value_or("");
+  }
+  std::erase_if(texts, [](const auto& entry) { return trimmed(entry.second).empty(); });
+  return texts;
+}
+
+void requireDecodableTexts(std::string_view bytes, std::string_view source) {
+  for (const auto& [key, text] : storedTexts(bytes)) {
+    if (!isValidUtf8(text)) decodeText(text, formatted("The text `{}` in {}", key, source));
+  }
 }
 
 std::string withJpegTexts(std::string_view jpeg, const ImageTexts& texts) {
   ImageTexts inExif;
   std::string overflow;
-  for (const std::string_view key : imageTextKeys) {
+  std::vector<std::string_view> keys(imageTextKeys.begin(), imageTextKeys.end());
+  for (const std::string& key : std::views::keys(texts)) {
+    if (!isTextKey(key)) keys.emplace_back(key);
+  }
+  for (const std::string_view key : keys) {
     const auto found = texts.find(std::string(key));
     if (found == texts.end()) continue;
     inExif.insert(*found);

@@ -23,6 +23,8 @@ bool mayCarryTexts(std::string_view bytes);
 
 // Of a damaged file, those that are whole. It never throws.
 std::map<std::string, std::string> readImageTexts(std::string_view bytes);
+// Throws an Error that names `source` if that leaves a text out for its encoding.
+void requireDecodableTexts(std::string_view bytes, std::string_view source);
 
 // `jpeg` with `texts`: in its EXIF segment as far as they fit, and the rest in segments of ours.
 std::string withJpegTexts(std::string_view jpeg, const ImageTexts& texts);

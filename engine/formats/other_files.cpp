@@ -18,7 +18,7 @@ void refuseUnlessJson(std::string_view bytes, std::string_view source) {
     throw badInput(
         "{} is a model, not a graph. Put it in a models folder, and choose it on a loader node.",
         source);
-  const std::string start = decodeText(bytes);
+  const std::string start = decodeText(bytes, source);
   const std::size_t first = start.find_first_not_of(" \t\r\n");
   if (first == std::string::npos || start[first] == '{' || start[first] == '[') return;
   if (start[first] == '<')

@@ -13,19 +13,13 @@ namespace {
 constexpr std::uint64_t largestInflatedBytes = 32 << 20;
 
 std::string unpacked(std::string_view stream) {
-  return inflated(stream, Deflation::Zlib, largestInflatedBytes).value_or("");
+  return inflated(stream, largestInflatedBytes).value_or("");
 }
 
 // The format asks for Latin-1, but many programs write UTF-8.
 std::string asUtf8(std::string_view text) {
-  if (isValidUtf8(text)) return std::string(text);
-  std::string result;
-  for (const char c : text) {
-    const auto code = static_cast<std::uint8_t>(c);
-    if (code >= 0x80) result += static_cast<char>(0xc0 | code >> 6);
-    result += static_cast<char>(code >= 0x80 ? code & 0xbf : code);
-  }
-  return result;
+  return isValidUtf8(text) ? std::string(text)
+                           : convertText(text, "ISO-8859-1", "UTF-8").value_or("");
 }
 
 // `rest` follows the key and its zero.

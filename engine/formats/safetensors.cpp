@@ -28,7 +28,7 @@ std::optional<std::uint64_t> elementBytes(const std::string& dtype) {
 
 Error notSafetensors(const Path& path, std::string_view start) {
   const std::string name = path.string();
-  const std::string text = lowerAscii(trimmed(decodeText(start)));
+  const std::string text = lowerAscii(trimmed(tryDecodeText(start).value_or(std::string(start))));
   if (start.empty()) return badInput("{} is empty. Download it again.", name);
   if (text.starts_with("version https://git-lfs")) {
     return badInput(

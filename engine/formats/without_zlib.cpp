@@ -4,8 +4,7 @@
 // For GESSO_ENGINE_ONLY, which opens no pictures or bundles.
 namespace gesso {
 
-std::optional<std::string> inflated(std::string_view /*stream*/, Deflation /*kind*/,
-                                    std::uint64_t /*limitBytes*/) {
+std::optional<std::string> inflated(std::string_view /*stream*/, std::uint64_t /*limitBytes*/) {
   throw runFailed("This build has no zlib. Build without GESSO_ENGINE_ONLY.");
 }
 

@@ -27,7 +27,9 @@ OIIO::ImageSpec specOf(const Raster& raster, const Encoding& encoding, const Ima
   OIIO::ImageSpec spec(raster.width, raster.height, encoding.format == "jpeg" ? 3 : raster.channels,
                        type);
   if (isExr) {
-    for (const auto& [key, text] : texts) spec.attribute(key, text);
+    // OpenImageIO takes some names as settings, so those that a client chose get a prefix.
+    for (const auto& [key, text] : texts)
+      spec.attribute(std::ranges::count(imageTextKeys, key) > 0 ? key : "extra_" + key, text);
   } else {
     spec.attribute("oiio:UnassociatedAlpha", 1);
   }

@@ -82,8 +82,8 @@ void addSection(const YAML::Node& section, const Path& home, std::vector<ExtraMo
 }  // namespace
 
 std::vector<ExtraModelPath> readExtraModelPaths(const Path& file) {
-  const std::string text =
-      replaceAll(replaceAll(decodeText(readFile(file, 1 << 20)), "\r\n", "\n"), "\r", "\n");
+  const std::string text = replaceAll(
+      replaceAll(decodeText(readFile(file, 1 << 20), file.string()), "\r\n", "\n"), "\r", "\n");
   std::vector<ExtraModelPath> paths;
   try {
     const YAML::Node sections = YAML::Load(text);

@@ -13,7 +13,7 @@ std::optional<std::string> readWildcard(const ModelFolders& folders, const std::
   }
   const auto path = folders.find(wildcardsKind, file);
   if (!path) return std::nullopt;
-  return decodeText(readFile(*path, largestFileBytes));
+  return decodeText(readFile(*path, largestFileBytes), path->string());
 }
 
 }  // namespace gesso

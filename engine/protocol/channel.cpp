@@ -44,8 +44,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, kind, weights, from, reason, bytes,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, inputFolder,
                                                 outputFolder, workFolder, targets, wantsPixels,
                                                 planOnly, caps, plansForThisMachine, card,
-                                                savesLater, upcoming, resumePoints, delivered,
-                                                pinnedModels, shared)
+                                                savesLater, extraTexts, upcoming, resumePoints,
+                                                delivered, pinnedModels, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,

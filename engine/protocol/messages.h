@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -60,6 +61,8 @@ struct Job {
   std::string card;  // With `planOnly`: plan for this GPU of the table, whatever the machine has.
   // Small pictures may be encoded and written while the next job runs: see JobFinished::isSaving.
   bool savesLater = false;
+  // JSON texts for saved files to carry, by their keys. A `workflow` is cut down as the graph is.
+  std::map<std::string, std::string> extraTexts;
 
   // The queue and the client fill these in.
   std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.

@@ -4,9 +4,12 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/bundle_file.h"
+#include "engine/formats/carried_graph.h"
 #include "engine/formats/graph_file.h"
 #include "engine/formats/image_texts.h"
+#include "engine/formats/photo_metadata.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
 #include "engine/library/input_folder.h"
 #include "engine/sharing/file_uses.h"
 #include "engine/sharing/model_finder.h"
@@ -33,6 +36,12 @@ std::string catalogueSource(const ModelCatalogue& catalogue, const std::string& 
   return "";
 }
 
+std::size_t nodeCount(const Graph& root) {
+  std::size_t count = root.nodes.size();
+  for (const Graph& body : root.subgraphs) count += body.nodes.size();
+  return count;
+}
+
 class Packer {
  public:
   Packer(Graph graph, const Surroundings& surroundings)
@@ -40,6 +49,7 @@ class Packer {
 
   Bundle pack() {
     Graph needed = neededPart(graph_, surroundings_.nodes);
+    if (nodesSavingWholeGraph(graph_, surroundings_.nodes).empty()) keepOnly(needed);
     for (const FileUse& use : fileUses(needed, surroundings_.nodes)) {
       if (use.kind == InputKind::ImageName) addImage(use.name);
     }
@@ -56,7 +66,7 @@ class Packer {
       }
     }
     // Those of models that the graph no longer names would tell of the user's other files.
-    for (const auto& [name, record] : old_) {
+    for (const auto& [name, record] : modelRecordsOf(graph_)) {
       if (name.starts_with(embeddingMark)) records_.emplace(name, record);
     }
     setModelRecords(graph_, records_);
@@ -65,6 +75,20 @@ class Packer {
   }
 
  private:
+  void keepOnly(const Graph& needed) {
+    std::vector<NodeId> targets = outputNodes(needed, surroundings_.nodes);
+    if (targets.empty()) targets = traverse(needed).order;
+    const std::size_t before = nodeCount(graph_);
+    graph_ = carriedGraph(graph_, surroundings_.nodes, targets);
+    old_ = modelRecordsOf(graph_);
+    if (const std::size_t after = nodeCount(graph_); after < before) {
+      bundle_.warnings.push_back(formatted(
+          "The bundle leaves out what no output needs, which is {} of {} nodes. Turn on a saver's "
+          "`whole_graph` to pack them all.",
+          before - after, before));
+    }
+  }
+
   void addImage(const std::string& given) {
     surroundings_.throwIfStopped();
     const Path path = requireImage(surroundings_.inputFolder, given);
@@ -76,6 +100,7 @@ class Packer {
           "{} is hidden, or is not an image with an image's extension. Rename it, or choose "
           "another.",
           path.string());
+    bytes = withoutMetadata(bytes, path.string());
     imageBytes_ += bytes.size();
     if (imageBytes_ > largestGraphFileBytes)
       throw badInput("The images are more than a bundle's limit of {}. Use fewer or smaller ones.",
@@ -104,7 +129,7 @@ class Packer {
 
   Graph graph_;
   const Surroundings& surroundings_;
-  const ModelRecords old_ = modelRecordsOf(graph_);
+  ModelRecords old_ = modelRecordsOf(graph_);
   ModelRecords records_;
   std::map<std::string, std::string> images_;
   std::uint64_t imageBytes_ = 0;

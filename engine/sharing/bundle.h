@@ -16,8 +16,9 @@ struct Bundle {
   std::vector<std::string> warnings;
 };
 
-// Throws an Error if an image that a run needs is missing. It hashes models, which takes long the
-// first time.
+// It packs what the outputs need, or the whole graph if a saver's `whole_graph` is on, and images
+// without their metadata. Throws an Error if an image that a run needs is missing. It hashes
+// models, which takes long the first time.
 Bundle packBundle(Graph graph, const Surroundings& surroundings);
 
 // Puts the images that `graph` names into `inputFolder`, and gives their names there. One whose

@@ -7,6 +7,7 @@
 #include "engine/formats/a1111_samplers.h"
 #include "engine/formats/approximations.h"
 #include "engine/formats/bundle_file.h"
+#include "engine/formats/carried_graph.h"
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
 #include "engine/graph/flatten.h"
@@ -125,6 +126,10 @@ ImportedGraph beginImport(std::string_view bytes, std::string_view source,
   } else if (imported.format == GraphFormat::ComfyWorkflow) {
     addModelRecords(imported.graph, bytes);
   }
+  // A graph file may be the user's own, but pictures and bundles are what people pass on.
+  for (ImportNote& note : reviewWholeGraphChoice(imported.graph, surroundings.nodes,
+                                                 imported.container == Container::Text))
+    imported.report.notes.push_back(std::move(note));
   return imported;
 }
 

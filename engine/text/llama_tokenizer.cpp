@@ -72,7 +72,7 @@ std::vector<std::string> tokensInJson(const std::string& text, const Path& path)
 std::vector<std::string> readTokens(const Path& path) {
   if (std::vector<std::string> tokens = readGgufTokens(path); !tokens.empty())
     return unspelt(std::move(tokens));
-  const std::string text = decodeText(readFile(path, 64 << 20));
+  const std::string text = tryDecodeText(readFile(path, 64 << 20)).value_or("");
   if (trimmed(text).starts_with('{')) return unspelt(tokensInJson(text, path));
   std::vector<std::string> tokens;
   std::istringstream lines(text);

@@ -101,7 +101,7 @@ NodeType saveLatent() {
   return {{.id = "SaveLatent",
            .title = "Save Latent",
            .summary = "Saves a latent, to go on from it in another graph.",
-           .inputs = {samples, prefix, spare(keepsMetadata)},
+           .inputs = {samples, prefix, spare(keepsMetadata), spare(wholeGraph)},
            .isOutput = true},
           save,
           latentSavingBytes};

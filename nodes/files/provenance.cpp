@@ -37,7 +37,9 @@ Provenance::Provenance(const RunContext& run, NodeCall& call)
   const ModelFolders folders({job_.job.modelFolders.begin(), job_.job.modelFolders.end()});
   chosen_ = withChoicesMade(job_.job.graph,
                             [&](const std::string& name) { return readWildcard(folders, name); });
-  texts_ = graphAsPngText(*job_.source, chosen_);
+  CarriedTexts carried = textsCarriedBy(call, chosen_);
+  texts_ = std::move(carried.texts);
+  records_ = recordsUsedBy(carried.flat, records_);
   texts_["gesso_models"] = modelHashesText(records_);
   if (const Approximations taken = call.approximations(); !taken.empty())
     texts_["gesso_approximations"] = approximationsText(taken);

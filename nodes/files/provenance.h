@@ -3,6 +3,7 @@
 #include "engine/execution/node_type.h"
 #include "engine/formats/model_records.h"
 #include "engine/imageio/image_writer.h"
+#include "nodes/files/whole_graph.h"
 
 namespace gesso::nodes {
 

@@ -99,7 +99,8 @@ NodeType saveAnimatedPng() {
   return {{.id = "SaveAnimatedPNG",
            .title = "Save Animated PNG",
            .summary = "Saves a batch as the frames of one PNG.",
-           .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata)},
+           .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata),
+                      spare(wholeGraph)},
            .isOutput = true},
           savePng,
           [](NodeCall& call) { return animationBytes(call, call.get(images), {}); }};
@@ -110,7 +111,8 @@ NodeType saveAnimatedWebp() {
       {.id = "SaveAnimatedWEBP",
        .title = "Save Animated WebP",
        .summary = "Saves a batch as the frames of one WebP.",
-       .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata)},
+       .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata),
+                  spare(wholeGraph)},
        .isOutput = true},
       saveWebp,
       [](NodeCall& call) { return animationBytes(call, call.get(images), webpEncoding(call)); }};
@@ -128,15 +130,16 @@ NodeType createVideo() {
 }
 
 NodeType saveVideo() {
-  return {{.id = "SaveVideo",
-           .title = "Save Video",
-           .summary = "Saves a video as an MP4 file.",
-           .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata)},
-           .isOutput = true},
-          saveMp4,
-          [](NodeCall& call) {
-            return animationBytes(call, call.get(video).frames, {.format = "mp4"});
-          }};
+  return {
+      {.id = "SaveVideo",
+       .title = "Save Video",
+       .summary = "Saves a video as an MP4 file.",
+       .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata), spare(wholeGraph)},
+       .isOutput = true},
+      saveMp4,
+      [](NodeCall& call) {
+        return animationBytes(call, call.get(video).frames, {.format = "mp4"});
+      }};
 }
 
 }  // namespace gesso::nodes

@@ -81,7 +81,7 @@ NodeType saveImage() {
            .title = "Save Image",
            .summary = "Saves pictures as files that carry their graph.",
            .inputs = {images, filenamePrefix, spare(format), spare(bitDepth), spare(quality),
-                      spare(keepsMetadata)},
+                      spare(keepsMetadata), spare(wholeGraph)},
            .isOutput = true},
           execute,
           encodingBytes};

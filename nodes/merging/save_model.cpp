@@ -3,6 +3,7 @@
 #include "engine/imageio/output_names.h"
 #include "engine/models/editing/saved_model.h"
 #include "engine/ops/dry_run.h"
+#include "nodes/files/whole_graph.h"
 #include "nodes/merging/merging_nodes.h"
 
 namespace gesso::nodes {
@@ -47,7 +48,7 @@ void save(RunContext& run, NodeCall& call, SavedModel saved, int index = 0) {
     return;
   }
   if (!saved.warning.empty()) call.warn(model.name, saved.warning);
-  saved.metadata.merge(graphAsPngText(*call.context().source, job.graph));
+  saved.metadata.merge(textsCarriedBy(call, withChoicesMade(job.graph)).texts);
   const auto nameFor = [&](int attempt) {
     return formatted("{}{}_{:05}.safetensors", stem.filename().string(), saved.suffix, attempt + 1);
   };
@@ -76,25 +77,27 @@ std::vector<NodeType> saveModelNodes() {
   return {{{.id = "CheckpointSave",
             .title = "Save Checkpoint",
             .summary = "Saves a model, its text encoder and a VAE as one safetensors file.",
-            .inputs = {model, clip, vae, prefixFrom("checkpoints/gesso"), spare(precision)},
+            .inputs = {model, clip, vae, prefixFrom("checkpoints/gesso"), spare(precision),
+                       spare(wholeGraph)},
             .isOutput = true},
            saveCheckpoint},
           {{.id = "ModelSave",
             .title = "Save Model",
             .summary = "Saves a model with no text encoder or VAE.",
-            .inputs = {model, prefixFrom("diffusion_models/gesso"), spare(precision)},
+            .inputs = {model, prefixFrom("diffusion_models/gesso"), spare(precision),
+                       spare(wholeGraph)},
             .isOutput = true},
            saveCheckpoint},
           {{.id = "CLIPSave",
             .title = "Save Text Encoder",
             .summary = "Saves each text encoder in a file of its own.",
-            .inputs = {clip, prefixFrom("clip/gesso"), spare(precision)},
+            .inputs = {clip, prefixFrom("clip/gesso"), spare(precision), spare(wholeGraph)},
             .isOutput = true},
            saveClip},
           {{.id = "VAESave",
             .title = "Save VAE",
             .summary = "Saves a VAE in a file of its own.",
-            .inputs = {vae, prefixFrom("vae/gesso_vae"), spare(precision)},
+            .inputs = {vae, prefixFrom("vae/gesso_vae"), spare(precision), spare(wholeGraph)},
             .isOutput = true},
            saveVae}};
 }

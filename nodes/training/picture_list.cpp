@@ -39,7 +39,7 @@ bool isKnownColumn(const std::string& heading) {
 // Its other fields may hold lists, which no table can.
 std::string withKnownFields(const std::string& jsonLines) {
   std::string kept;
-  std::istringstream lines(decodeText(jsonLines));
+  std::istringstream lines(jsonLines);
   for (std::string line; std::getline(lines, line); kept += '\n') {
     const Json row = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     Json known = Json::object();
@@ -55,8 +55,9 @@ std::string withKnownFields(const std::string& jsonLines) {
 void addTable(const std::string& name, const Path& path, const Files& files,
               std::map<std::string, std::string>& captions, std::vector<std::string>& faults) {
   const std::string bytes = readFile(path, largestTableBytes);
-  const Table table = parseTable(name.ends_with(".jsonl") ? withKnownFields(bytes) : bytes,
-                                 path.string(), isKnownColumn);
+  const Table table = parseTable(
+      name.ends_with(".jsonl") ? withKnownFields(decodeText(bytes, path.string())) : bytes,
+      path.string(), isKnownColumn);
   const auto file = columnAmong(table, fileColumns);
   const auto text = columnAmong(table, textColumns);
   if (!file || !text) {
@@ -82,7 +83,8 @@ void addTable(const std::string& name, const Path& path, const Files& files,
 std::string captionBeside(const std::string& name, const Files& files) {
   for (const char* ending : {".txt", ".caption"}) {
     for (const std::string& own : {Path(name).replace_extension(ending).string(), name + ending}) {
-      if (files.contains(own)) return decodeText(readFile(files.at(own), longestCaptionBytes));
+      if (files.contains(own))
+        return decodeText(readFile(files.at(own), longestCaptionBytes), files.at(own).string());
     }
   }
   return "";

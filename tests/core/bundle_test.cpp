@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/byte_order.h"
+#include "engine/formats/photo_metadata.h"
 #include "engine/library/input_folder.h"
 #include "tests/core/sharing_rig.h"
 #include "tests/support/shared_files.h"
@@ -27,7 +28,7 @@ class BundleTest : public QObject {
     graph.nodes["2"] = {.type = "Use", .inputs = {{"image", "夏\\sky.png [input]"}}};
     graph.nodes["3"] = {.type = "LoadImage", .inputs = {{"image", "gone.png"}}};
     const Bundle bundle = packBundle(graph, sender.here);
-    VERIFY_CONTAINS(join(bundle.warnings, ""), "gone.png");
+    VERIFY_CONTAINS(join(bundle.warnings, ""), "which is 1 of 3 nodes");
     QVERIFY(modelRecordsOf(parseGraph(bundle.bytes, "bundle")) ==
             (ModelRecords{
                 {"fox.safetensors",
@@ -44,7 +45,8 @@ class BundleTest : public QObject {
     }
     QCOMPARE(listImages(receiver.here.inputFolder).size(), 2U);
     QCOMPARE(readFile(receiver.folder / "input/夏/sky.png", 100), "another sky");
-    QCOMPARE(readFile(receiver.folder / "input/夏/sky (2).png", 1000), sky_);
+    QCOMPARE(readFile(receiver.folder / "input/夏/sky (2).png", 1000),
+             withoutMetadata(sky_, "sky"));
   }
 
   void onlyImagesUnderTheInputsFolderArePacked() {
@@ -77,6 +79,15 @@ class BundleTest : public QObject {
       return std::string(good).replace(good.rfind(mark) + offset, width,
                                        numberBytes(number, width, Endian::Little));
     };
+    // The directory, with its last entry a thousand times.
+    const std::size_t end = good.rfind("PK\5\6");
+    const std::size_t last = good.rfind("PK\1\2");
+    std::string crowded = good.substr(0, last);
+    for (int i = 0; i < 1000; ++i) crowded += good.substr(last, end - last);
+    const std::string count = numberBytes(1001, 2, Endian::Little);
+    crowded += good.substr(end, 8) + count + count +
+               numberBytes(crowded.size() - good.find("PK\1\2"), 4, Endian::Little) +
+               good.substr(end + 16);
     for (const auto& [bytes, words] : std::map<std::string, std::string>{
              {with("../../sky.png", sky_), "outside the bundle"},
              {with("run.sh", sky_), "is not an image"},
@@ -87,7 +98,8 @@ class BundleTest : public QObject {
              {replaceAll(good, "gesso.json", "gesso.text"), "no .gesso.json graph"},
              {patched("PK\1\2", 8, 1, 2), "encrypted"},
              {patched("PK\1\2", 24, 1 << 30, 4), "more than the limit of 512"},
-             {patched("PK\5\6", 10, 5000, 2), "holds 5000 files"}}) {
+             {patched("PK\1\2", 24, 9, 4), "damaged or cut short"},
+             {crowded, "holds 1001 files"}}) {
       const std::string& file = bytes;
       VERIFY_CONTAINS(errorOf([&] { importGraph(file, "bad.zip", rig.here); }), words);
     }

@@ -53,8 +53,8 @@ class GraphFileTest : public QObject {
     const auto bom = QStringEncoder::Flag::WriteBom;
     for (const std::string& bytes :
          {encoded(prompt, QStringEncoder::Utf8, bom), encoded(prompt, QStringEncoder::Utf16LE, bom),
-          encoded(prompt, QStringEncoder::Utf16BE, bom), encoded(prompt, QStringEncoder::Utf16LE),
-          encoded(prompt, QStringEncoder::Latin1), replaceAll(std::string(prompt), "\n", "\r\n")}) {
+          encoded(prompt, QStringEncoder::Utf16BE, bom), encoded(prompt, QStringEncoder::Latin1),
+          replaceAll(std::string(prompt), "\n", "\r\n")}) {
       QVERIFY(parseGraph(bytes, "p.json") == clean);
     }
   }

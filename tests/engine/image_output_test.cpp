@@ -176,6 +176,7 @@ class ImageOutputTest : public QObject {
         sha256OfFile(resourceFolder() / "models/checkpoints/gesso-self-test.safetensors");
     Graph graph = smallHello();
     graph.nodes["9"] = {.type = "Note", .inputs = {{"text", std::string(70'000, 'n')}}};
+    graph.nodes["7"].inputs["whole_graph"] = true;
     for (const char* format : {"png", "jpeg", "webp", "tiff", "exr"}) {
       graph.nodes["7"].inputs["format"] = format;
       graph.nodes["7"].inputs["metadata"] = true;

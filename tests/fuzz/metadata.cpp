@@ -7,6 +7,7 @@
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
+#include "engine/formats/photo_metadata.h"
 
 namespace gesso {
 namespace {
@@ -36,6 +37,7 @@ void open(std::string_view bytes) {
     if (!isValidUtf8(text)) std::abort();
   }
   importParameters(isImage(bytes) ? std::string_view(texts["parameters"]) : bytes);
+  withoutMetadata(bytes, "photo");
 }
 
 }  // namespace

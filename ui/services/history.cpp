@@ -57,7 +57,7 @@ void History::record(std::int64_t run, const QString& name, std::shared_ptr<cons
                          .height = picture->height,
                          .madeMilliseconds = now.toMSecsSinceEpoch()};
     if (picture->path.empty()) {
-      const std::string png = pngWithGraph(imageOver(*picture), job->graph);
+      const std::string png = pngWithGraph(imageOver(*picture), job->graph, picture->node);
       const std::string time = now.toString("yyyyMMdd_HHmmss").toStdString();
       stored.keptBytes = std::ssize(png);
       stored.path = writeNewFile(

@@ -3,33 +3,17 @@
 #include <QBuffer>
 #include <QImageReader>
 #include <QImageWriter>
-#include <QtEndian>
 
-#include "engine/formats/graph_file.h"
+#include "engine/formats/carried_graph.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/formats/png_text.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/prompt_choices.h"
 #include "ui/document/qt_text.h"
 #include "ui/services/clips.h"
 
 namespace gesso::ui {
 namespace {
-
-std::string bigEndian(std::uint32_t number) {
-  std::string bytes(sizeof number, '\0');
-  qToBigEndian(number, bytes.data());
-  return bytes;
-}
-
-// Qt would compress the text, which neither Gesso nor ComfyUI's editor reads.
-std::string textChunk(const std::string& key, const std::string& text) {
-  const std::string body = "tEXt" + key + '\0' + text;
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : body) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0xedb88320);
-  }
-  return bigEndian(body.size() - 4) + body + bigEndian(~crc);
-}
 
 std::string encoded(const QImage& image, const char* format, int quality) {
   QBuffer buffer;
@@ -46,7 +30,7 @@ QImage imageOver(const Picture& picture) {
           rowBytes, QImage::Format_RGB888};
 }
 
-std::string pngWithGraph(const QImage& image, const Graph& graph) {
+std::string pngWithGraph(const QImage& image, const Graph& graph, const NodeId& node) {
   constexpr int fastest = 80;  // Qt's "quality" for the lightest compression.
   constexpr std::size_t headerBytes = 33;
   std::string png = encoded(image, "PNG", fastest);
@@ -54,9 +38,10 @@ std::string pngWithGraph(const QImage& image, const Graph& graph) {
     throw runFailed(
         "An unsaved result could not be kept for the gallery. Use a Save Image node to keep it.");
   }
-  const Graph flat = flatten(graph, builtinNodeCatalogue()).graph;
-  for (const auto& [key, text] : graphAsPngText(graph, flat))
-    png.insert(headerBytes, textChunk(key, text));
+  static const NodeCatalogue catalogue = builtinNodeCatalogue();
+  const Graph flat = withChoicesMade(flatten(graph, catalogue).graph);
+  // Qt would compress the texts, which ComfyUI's editor does not read.
+  png.insert(headerBytes, pngTextChunks(carriedTexts(graph, flat, catalogue, {node}).texts));
   return png;
 }
 

@@ -11,8 +11,8 @@ namespace gesso::ui {
 // It shares the picture's pixels. Null if it has none.
 QImage imageOver(const Picture& picture);
 
-// A PNG that carries its graph as a saved picture does.
-std::string pngWithGraph(const QImage& image, const Graph& graph);
+// A PNG that carries what `node` needed of `graph`, as a saved picture does.
+std::string pngWithGraph(const QImage& image, const Graph& graph, const NodeId& node);
 
 bool fileIsThere(const StoredPicture& picture);
 // Of a video, its first frame. Null if the file is missing, or is no longer a picture.
