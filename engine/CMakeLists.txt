@@ -6,30 +6,31 @@ gesso_library(graph PRECOMPILE TOGETHER SOURCES graph/*.cpp LINK gesso_core)
 gesso_library(formats PRECOMPILE TOGETHER SOURCES formats/*.cpp
   EXCEPT "/(bundle_file|deflate|without_zip|without_zlib)\\.cpp$" LINK gesso_graph)
 gesso_library(library PRECOMPILE TOGETHER SOURCES library/*.cpp
-  EXCEPT "/(extra_model_paths|without_yaml)\\.cpp$" LINK gesso_formats)
+  EXCEPT "/(checkpoint_yaml|extra_model_paths|invoke_models|engine_only)\\.cpp$" LINK gesso_formats)
 # Compiled in every build, so that they cannot rot unnoticed.
 add_library(gesso_without_zlib OBJECT formats/without_zip.cpp formats/without_zlib.cpp)
 target_link_libraries(gesso_without_zlib PRIVATE gesso_options)
-add_library(gesso_without_yaml OBJECT library/without_yaml.cpp)
-target_link_libraries(gesso_without_yaml PRIVATE gesso_options)
 add_library(gesso_without_uchardet OBJECT core/without_uchardet.cpp)
 target_link_libraries(gesso_without_uchardet PRIVATE gesso_options)
+add_library(gesso_engine_only_library OBJECT library/engine_only.cpp)
+target_link_libraries(gesso_engine_only_library PRIVATE gesso_options)
 if(GESSO_ENGINE_ONLY)
   target_sources(gesso_core PRIVATE $<TARGET_OBJECTS:gesso_without_uchardet>)
   target_sources(gesso_formats PRIVATE $<TARGET_OBJECTS:gesso_without_zlib>)
-  target_sources(gesso_library PRIVATE $<TARGET_OBJECTS:gesso_without_yaml>)
+  target_sources(gesso_library PRIVATE $<TARGET_OBJECTS:gesso_engine_only_library>)
 else()
   target_sources(gesso_core PRIVATE core/encoding_detection.cpp)
   target_link_libraries(gesso_core PRIVATE PkgConfig::UCHARDET)
   target_sources(gesso_formats PRIVATE formats/bundle_file.cpp formats/deflate.cpp)
   target_link_libraries(gesso_formats PRIVATE PkgConfig::LIBZIP ZLIB::ZLIB)
-  target_sources(gesso_library PRIVATE library/extra_model_paths.cpp)
-  target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp)
+  target_sources(gesso_library PRIVATE
+    library/checkpoint_yaml.cpp library/extra_model_paths.cpp library/invoke_models.cpp)
+  target_link_libraries(gesso_library PRIVATE yaml-cpp::yaml-cpp PkgConfig::SQLITE)
 endif()
 gesso_library(recognition TOGETHER
   SOURCES models/model_config.cpp models/model_files.cpp models/recognition.cpp
     models/*/recognise.cpp models/*/settings.cpp models/naming/*.cpp
-    models/language/encoder_places.cpp
+    models/language/encoder_places.cpp models/sd/prediction.cpp
   LINK gesso_formats gesso_library)
 gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_graph)
 gesso_library(check TOGETHER SOURCES check/*.cpp LINK gesso_library gesso_recognition)
@@ -43,7 +44,7 @@ else()
   gesso_library(hashing SOURCES hashing/*.cpp LINK gesso_core OpenSSL::Crypto)
   add_subdirectory(hub)
   gesso_library(sharing PRECOMPILE TOGETHER SOURCES sharing/*.cpp
-    LINK gesso_hashing gesso_library gesso_recognition gesso_tokenizers)
+    LINK gesso_check gesso_hashing gesso_tokenizers)
   gesso_library(batch PRECOMPILE TOGETHER SOURCES batch/*.cpp LINK gesso_check gesso_client gesso_sharing)
 endif()
 
@@ -58,7 +59,7 @@ gesso_library(layers TOGETHER SOURCES layers/*.cpp LINK gesso_memory)
 gesso_library(parallel TOGETHER SOURCES parallel/*.cpp LINK gesso_links gesso_protocol)
 gesso_library(sampling PRECOMPILE TOGETHER SOURCES sampling/*.cpp LINK gesso_memory gesso_parallel)
 gesso_library(models PRECOMPILE TOGETHER SOURCES models/*.cpp models/*/*.cpp
-  EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings|encoder_places)\\.cpp$"
+  EXCEPT "/(naming/[a-z_]+|model_config|model_files|recognition|recognise|settings|encoder_places|prediction)\\.cpp$"
   LINK gesso_layers gesso_sampling gesso_recognition gesso_library)
 gesso_library(training PRECOMPILE TOGETHER SOURCES training/*.cpp LINK gesso_models)
 gesso_library(execution PRECOMPILE TOGETHER SOURCES execution/*.cpp

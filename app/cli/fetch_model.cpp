@@ -19,6 +19,12 @@ class DownloadDisplay {
       line_.show("Waiting", 0, "another process is getting " + model_.name);
       return;
     }
+    if (progress.retrySeconds > 0) {
+      line_.show(
+          "Waiting", 0,
+          formatted("the hub is busy; trying again in {}", formatSeconds(progress.retrySeconds)));
+      return;
+    }
     if (progress.file.empty()) return;
     const std::string label = (progress.verifying ? "Verifying " : "Getting ") + progress.file;
     // The rate counts only this stretch, not what an earlier attempt left.
@@ -47,7 +53,25 @@ class DownloadDisplay {
   Stopwatch stretch_;
 };
 
+Error withSelfTestOffer(const HubUnavailable& error) {
+  return runFailed("{} Meanwhile, the self-test needs no download: `gesso render {}`.",
+                   error.what(), (resourceFolder() / "workflows/hello.gesso.json").string());
+}
+
 }  // namespace
+
+void requireAllAvailable(std::span<const CatalogueModel* const> models, const Path& modelsFolder,
+                         const std::stop_token& stop) {
+  if (models.size() < 2) return;
+  try {
+    DownloadDisplay display(*models.front());
+    requireDownloadable(
+        models, modelsFolder, [&](const DownloadProgress& progress) { display.update(progress); },
+        stop);
+  } catch (const HubUnavailable& error) {
+    throw withSelfTestOffer(error);
+  }
+}
 
 void fetchModel(const CatalogueModel& model, const Path& modelsFolder,
                 const std::stop_token& stop) {
@@ -60,8 +84,7 @@ void fetchModel(const CatalogueModel& model, const Path& modelsFolder,
         model, modelsFolder, [&](const DownloadProgress& progress) { display.update(progress); },
         stop);
   } catch (const HubUnavailable& error) {
-    throw runFailed("{} Meanwhile, the self-test needs no download: `gesso render {}`.",
-                    error.what(), (resourceFolder() / "workflows/hello.gesso.json").string());
+    throw withSelfTestOffer(error);
   } catch (const Cancelled&) {
     say("What has arrived is kept, and the same command resumes.");
     throw;

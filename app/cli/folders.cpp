@@ -32,8 +32,13 @@ ModelFolders modelFoldersOf(const Options& options, Report& report) {
                (!fs::is_directory(folder, unreadable) || holdsLooseModels(folder))) {
       report.warn(formatted(
           "{} is not a models folder. Give --models one that holds checkpoints/ or diffusers/, the "
-          "folder of a ComfyUI, A1111 or Forge, or an extra_model_paths.yaml.",
-          folder.string()));
+          "folder of {}, or an extra_model_paths.yaml.",
+          folder.string(), knownLaunchers));
+    } else if (!mayCreate && ModelFolders({normalFolder(folder)}).isEmpty()) {
+      report.warn(formatted(
+          "{} holds no models. Gesso looks in checkpoints/, loras/ and the like, and in the "
+          "folders of {}.",
+          folder.string(), knownLaunchers));
     }
   }
   ModelFolders folders = ModelFolders::standard(options.modelFolders);

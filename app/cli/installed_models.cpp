@@ -1,37 +1,27 @@
 #include "app/cli/installed_models.h"
 
-#include <array>
-
 #include "engine/check/file_kinds.h"
+#include "engine/check/model_support.h"
 #include "engine/core/text.h"
 #include "engine/library/catalogue.h"
+#include "engine/library/folder_layout.h"
 
 namespace gesso::cli {
 namespace {
-
-constexpr std::array kinds{"checkpoints", "diffusers",   "diffusion_models", "loras",
-                           "embeddings",  "vae",         "vae_approx",       "text_encoders",
-                           "controlnet",  "clip_vision", "upscale_models",   "style_models"};
-
-bool isWholeModel(std::string_view kind) {
-  return kind == "checkpoints" || kind == "diffusers" || kind == "diffusion_models";
-}
 
 std::optional<InstalledModel> lookUp(const ModelFolders& folders, const std::string& kind,
                                      const std::string& name) {
   const std::optional<Path> path = folders.find(kind, name);
   if (!path) return std::nullopt;
   InstalledModel model{.kind = kind, .name = name, .path = *path};
-  if (!isWholeModel(kind)) {
+  if (!holdsDenoisers(kind)) {
     const ModelFacts facts = readModelFacts(*path, kind);
     model.fault = facts.fault;
     if (facts.fault.empty()) model.facts = facts;
     return model;
   }
   try {
-    const ModelFiles files = readModelFiles(*path);
-    if (files.checkpoint) requireKind(*files.checkpoint, kind);
-    model.summary = recogniseModel(files);
+    model.summary = requireSupported(readModelFiles(*path), kind);
   } catch (const Error& error) {
     model.fault = error.what();
   }
@@ -42,7 +32,7 @@ std::optional<InstalledModel> lookUp(const ModelFolders& folders, const std::str
 
 Inventory takeInventory(const ModelFolders& folders) {
   Inventory inventory;
-  for (const char* kind : kinds) {
+  for (const char* kind : modelKinds) {
     const ModelListing listing = folders.list(kind);
     inventory.warnings.insert(inventory.warnings.end(), listing.warnings.begin(),
                               listing.warnings.end());
@@ -58,17 +48,18 @@ InstalledModel modelAt(const Path& path) {
   InstalledModel model{.kind = files.checkpoint ? folderFor(*files.checkpoint) : "diffusers",
                        .name = std::filesystem::canonical(path).filename().string(),
                        .path = path};
-  if (isWholeModel(model.kind)) {
-    model.summary = recogniseModel(files);
+  if (holdsDenoisers(model.kind)) {
+    model.summary = requireSupported(files, model.kind);
   } else {
     model.facts = readModelFacts(path, model.kind);
+    if (!model.facts->fault.empty()) throw Error(ErrorKind::BadInput, model.facts->fault);
   }
   return model;
 }
 
 InstalledModel requireModel(const ModelFolders& folders, const std::string& name) {
   for (const std::string& spelling : {name, name + ".safetensors"}) {
-    for (const char* kind : kinds) {
+    for (const char* kind : modelKinds) {
       if (auto model = lookUp(folders, kind, spelling)) return *model;
     }
   }
@@ -80,7 +71,7 @@ InstalledModel requireModel(const ModelFolders& folders, const std::string& name
         inQuotes(name), formatBytes(offer->bytes()), offer->licence, offer->name);
   }
   std::vector<std::string> names;
-  for (const char* kind : kinds) {
+  for (const char* kind : modelKinds) {
     for (std::string& listed : folders.list(kind).names) names.push_back(std::move(listed));
   }
   throw badInput(

@@ -32,6 +32,7 @@ OrderedJson modelJson(const InstalledModel& model) {
                {"bytes", summary.fileBytes},
                {"has_text_encoder", summary.hasTextEncoder},
                {"has_vae", summary.hasVae}});
+  if (!summary.prediction.empty()) json["prediction"] = summary.prediction;
   return json;
 }
 
@@ -143,6 +144,11 @@ void getModels(const Options& options, Report& report, const std::stop_token& st
   std::vector<const CatalogueModel*> wanted;
   wanted.reserve(options.operands.size());
   for (const std::string& name : options.operands) wanted.push_back(&requireOffer(catalogue, name));
+  std::vector<const CatalogueModel*> absent = wanted;
+  std::erase_if(absent, [&](const CatalogueModel* model) {
+    return folders.find(model->kind, model->modelName).has_value();
+  });
+  requireAllAvailable(absent, folders.downloadFolder(), stop);
   for (const CatalogueModel* model : wanted) {
     outputs.push_back(getModel(*model, folders, !options.modelFolders.empty(), stop).string());
     report.print(outputs.back());
@@ -167,15 +173,16 @@ void describeModel(const Options& options, Report& report) {
     return;
   }
   const ModelSummary& summary = *model.summary;
-  printSection(
-      model.path.c_str(),
-      {{"Architecture", summary.architecture},
-       {"Parameters", formatted("{:.1f} million", static_cast<double>(summary.parameters) / 1e6)},
-       {"Precision", summary.precision},
-       {"Size", formatBytes(summary.fileBytes)},
-       {"Text encoder", summary.hasTextEncoder ? "yes" : "no"},
-       {"VAE", summary.hasVae ? "yes" : "no"}},
-      report);
+  for (const std::string& warning : summary.warnings) report.warn(warning);
+  Rows rows{
+      {"Architecture", summary.architecture},
+      {"Parameters", formatted("{:.1f} million", static_cast<double>(summary.parameters) / 1e6)},
+      {"Precision", summary.precision},
+      {"Size", formatBytes(summary.fileBytes)},
+      {"Text encoder", summary.hasTextEncoder ? "yes" : "no"},
+      {"VAE", summary.hasVae ? "yes" : "no"}};
+  if (!summary.prediction.empty()) rows.push_back({"Prediction", summary.prediction});
+  printSection(model.path.c_str(), rows, report);
 }
 
 }  // namespace gesso::cli

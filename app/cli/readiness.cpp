@@ -24,8 +24,11 @@ bool downloadMissing(std::span<const Problem> problems, const ModelFolders& fold
     }
   }
   const ModelCatalogue catalogue = ModelCatalogue::builtin();
-  for (const std::string& name : names)
-    fetchModel(*catalogue.find(name), folders.downloadFolder(), stop);
+  std::vector<const CatalogueModel*> wanted;
+  wanted.reserve(names.size());
+  for (const std::string& name : names) wanted.push_back(catalogue.find(name));
+  requireAllAvailable(wanted, folders.downloadFolder(), stop);
+  for (const CatalogueModel* model : wanted) fetchModel(*model, folders.downloadFolder(), stop);
   return !names.empty();
 }
 

@@ -1,18 +1,18 @@
 #include "engine/check/check.h"
 
+#include <algorithm>
 #include <map>
 
-#include "engine/check/file_kinds.h"
 #include "engine/check/model_fit.h"
+#include "engine/check/model_support.h"
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
 #include "engine/graph/coerce.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/traversal.h"
 #include "engine/graph/validate.h"
 #include "engine/library/input_folder.h"
 #include "engine/library/llama_vocabulary.h"
-#include "engine/models/recognition.h"
-#include "engine/models/upscaler/recognise.h"
 
 namespace gesso {
 namespace {
@@ -34,6 +34,20 @@ class ModelCheck {
                            .message = finding.fault,
                            .download = finding.download});
     }
+    // These go first: they are small and may be gated, and the studio offers downloads in order.
+    for (const CatalogueModel* need : finding.needs) {
+      problems_.insert(
+          problems_.begin(),
+          {.node = id,
+           .input = input.name,
+           .message = formatted("{} also needs {} ({}, {}). Get it with `gesso models get {}`.",
+                                inQuotes(name), need->title, formatBytes(need->bytes()),
+                                need->licence, need->name),
+           .download = need->name});
+    }
+    if (!finding.summary) return;
+    for (const std::string& warning : finding.summary->warnings)
+      problems_.push_back({Severity::Warning, id, input.name, warning});
   }
 
   void checkUse(const NodeId& id, const InputSpec& input, const Link& link) {
@@ -53,11 +67,23 @@ class ModelCheck {
     std::string fault;
     std::string download;
     std::vector<HeaderPtr> headers;
+    std::vector<const CatalogueModel*> needs;  // What else the download would lack.
   };
   struct Loaded {
     std::string name;
     const ModelSummary* summary = nullptr;
   };
+
+  std::vector<const CatalogueModel*> missingNeedsOf(const CatalogueModel& offer) const {
+    std::vector<const CatalogueModel*> missing;
+    for (const std::string& name : offer.needs) {
+      const CatalogueModel* need = downloads_.find(name);
+      if (need == nullptr || folders_.find(need->kind, need->modelName)) continue;
+      if (need->modelName != llamaVocabularyName || !findLlamaVocabulary(folders_))
+        missing.push_back(need);
+    }
+    return missing;
+  }
 
   Finding inspect(const std::string& kind, const std::string& name) const {
     const CatalogueModel* offer = downloads_.providerOf(kind, name);
@@ -66,16 +92,12 @@ class ModelCheck {
                                  "models get {}`, or choose another.",
                                  inQuotes(name), formatBytes(offer->bytes()), offer->licence,
                                  offer->name),
-              .download = offer->name};
+              .download = offer->name,
+              .needs = missingNeedsOf(*offer)};
     }
     try {
       const ModelFiles files = readModelFiles(folders_.require(kind, name));
-      Finding finding;
-      if (files.checkpoint) requireKind(*finding.headers.emplace_back(files.checkpoint), kind);
-      for (const auto& [component, header] : files.components) finding.headers.push_back(header);
-      if (kind == "checkpoints" || kind == "diffusers" || kind == "diffusion_models")
-        finding.summary = recogniseModel(files);
-      if (kind == "upscale_models" && files.checkpoint) recogniseUpscaler(*files.checkpoint);
+      Finding finding{.summary = requireSupported(files, kind), .headers = files.headers()};
       for (const HeaderPtr& header : finding.headers) {
         if (!isLlama(*header) || findLlamaVocabulary(*header, folders_)) continue;
         finding.fault = missingLlamaVocabulary(*header).what();
@@ -130,6 +152,29 @@ void checkImages(const Graph& graph, const NodeCatalogue& nodes, const Path& inp
   });
 }
 
+// Gigabytes are not offered for a graph that would still not run.
+void withdrawUselessOffers(const FlatGraph& flat, const NodeCatalogue& nodes,
+                           const ModelFolders& folders, std::vector<Problem>& problems) {
+  const auto isOffer = [](const Problem& problem) { return !problem.download.empty(); };
+  if (std::ranges::none_of(problems, isOffer)) return;
+  const std::vector<NodeId> targets =
+      flat.targets.empty() ? outputNodes(flat.graph, nodes) : flat.targets;
+  Graph needed;
+  for (const NodeId& id : traverse(flat.graph, targets).order) {
+    if (const Node* node = flat.graph.find(id)) needed.nodes[id] = *node;
+  }
+  // With no known output, an add-on's saver may need any of it.
+  if (!unsupportedIn(targets.empty() ? flat.graph : needed, nodes, &folders).isAnotherFamily)
+    return;
+  for (Problem& problem : problems) {
+    if (!isOffer(problem)) continue;
+    problem.download.clear();
+    problem.message =
+        "A file that it needs is missing. Getting it would not help, since Gesso cannot run this "
+        "graph's model.";
+  }
+}
+
 }  // namespace
 
 std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
@@ -147,7 +192,14 @@ std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
   std::vector<Problem> problems = models.problems();
   ModelOrigins origins(flat.graph, nodes, models.headers());
   checkLoras(origins, problems);
+  checkModelPatches(origins, problems);
   checkControlNets(origins, problems);
+  for (const auto& [id, node] : flat.graph.nodes) {
+    const NodeSpec* spec = nodes.find(node.type);
+    if (auto problem = spec != nullptr ? foreignEncoderType(id, node, *spec) : std::nullopt)
+      problems.push_back(std::move(*problem));
+  }
+  withdrawUselessOffers(flat, nodes, folders, problems);
   if (!inputFolder.empty()) checkImages(flat.graph, nodes, inputFolder, problems);
   excuseUnneededNodes(problems, flat.graph, nodes, flat.targets);
   for (Problem& problem : validate(graph, nodes, targets)) problems.push_back(std::move(problem));

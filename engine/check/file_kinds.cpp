@@ -96,6 +96,7 @@ const Kind* kindOf(const Header& header) {
 }  // namespace
 
 std::string describeKind(const Header& header) {
+  if (const char* foreign = foreignPartOf(header)) return foreign;
   const Kind* kind = kindOf(header);
   if (kind == nullptr || kind->holds == isDiffusionModel) return "";
   const std::string family = kind->holds == isLora ? familyOfLora(header) : "";
@@ -108,6 +109,7 @@ std::string folderFor(const Header& header) {
 }
 
 void requireKind(const Header& header, std::string_view folder) {
+  refuseForeignPart(header);
   const Kind* wanted = nullptr;
   for (const Kind& kind : kinds) {
     if (std::ranges::find(kind.folders, folder) == kind.folders.end()) continue;

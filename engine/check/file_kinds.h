@@ -15,7 +15,7 @@ std::string describeKind(const SafetensorsHeader& header);
 std::string folderFor(const SafetensorsHeader& header);
 
 // Throws an Error, which says where the file belongs, if it is of a known kind that the loaders of
-// this models `folder` do not take.
+// this models `folder` do not take. One of a kind that Gesso lacks is refused by that name.
 void requireKind(const SafetensorsHeader& header, std::string_view folder);
 
 }  // namespace gesso

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "engine/check/file_kinds.h"
+#include "engine/check/model_support.h"
 #include "engine/core/text.h"
-#include "engine/models/recognition.h"
-#include "engine/models/upscaler/recognise.h"
+#include "engine/models/naming/lora_match.h"
 
 namespace gesso {
 namespace {
@@ -57,6 +57,8 @@ std::string precisionOf(const std::vector<HeaderPtr>& headers) {
   if (countByType.empty()) return "";
   const std::string type = lowerAscii(
       std::ranges::max_element(countByType, {}, [](const auto& t) { return t.second; })->first);
+  if (type.find(' ') != std::string::npos && !type.starts_with("f8"))
+    return type.substr(0, type.rfind(" ("));
   if (type.starts_with('q')) return replaceAll("Q" + type.substr(1), "k", "K");
   return type.starts_with('f') ? "fp" + type.substr(1, type.find('_') - 1) : type;
 }
@@ -81,13 +83,11 @@ ModelFacts readModelFacts(const Path& path, std::string_view folder) {
     const ModelFiles files = readModelFiles(path);
     headers = files.headers();
     facts.precision = precisionOf(headers);
-    if (files.checkpoint) {
-      facts.family = describeKind(*files.checkpoint);
-      requireKind(*files.checkpoint, folder);
-      if (folder == "upscale_models") recogniseUpscaler(*files.checkpoint);
-      if (folder != "checkpoints" && folder != "diffusion_models") return facts;
-    }
-    const ModelSummary summary = recogniseModel(files);
+    if (files.checkpoint) facts.family = describeKind(*files.checkpoint);
+    const std::optional<ModelSummary> supported = requireSupported(files, folder);
+    if (folder == "loras" && files.checkpoint) requireUsableLora(*files.checkpoint);
+    if (!supported) return facts;
+    const ModelSummary& summary = *supported;
     facts.family =
         replaceAll(replaceAll(replaceAll(summary.architecture, "Stable Video Diffusion", "SVD"),
                               "Stable Diffusion", "SD"),

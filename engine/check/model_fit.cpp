@@ -13,8 +13,10 @@ std::optional<LoraMatch> matchOf(ModelOrigins& origins, const NodeId& id,
   const auto& model = origins.networksOf(origins.originOf(id, "MODEL"));
   const bool takesText = origins.inputOf(id, "CLIP") != nullptr;
   const auto& text = origins.networksOf(takesText ? origins.originOf(id, "CLIP") : NodeId());
-  if (!model.unet || (takesText && text.encoders.empty())) return std::nullopt;
-  return matchLora(lora, *model.unet, text.encoders);
+  if (model.unet && (!takesText || !text.encoders.empty()))
+    return matchLora(lora, *model.unet, text.encoders);
+  requireUsableLora(lora);
+  return std::nullopt;
 }
 
 // 0 if it reads no prompt.
@@ -55,6 +57,25 @@ void checkLoras(ModelOrigins& origins, std::vector<Problem>& problems) {
     } catch (const Error& error) {
       problems.push_back({Severity::Error, id, input->name, error.what()});
     }
+  }
+}
+
+void checkModelPatches(ModelOrigins& origins, std::vector<Problem>& problems) {
+  for (const auto& [id, node] : origins.graph().nodes) {
+    const bool isForTransformers = node.type == "StepCache";
+    if (!isForTransformers && node.type != "FreeU" && node.type != "FreeU_V2" &&
+        (node.type != "PerturbedAttentionGuidance" || origins.isTurnedOff(id, "scale")))
+      continue;
+    const auto& denoiser = origins.networksOf(origins.originOf(id, "MODEL")).unet;
+    if (!denoiser || denoiser->family.empty()) continue;
+    const bool isUNet = denoiser->find("input_blocks.0.0.weight") != nullptr;
+    if (isForTransformers ? !isUNet : isUNet && denoiser->family != "SVD") continue;
+    problems.push_back(
+        {Severity::Error, id, "model",
+         formatted("{} works only on {}, and this model is {}. Remove or bypass the node.",
+                   node.type,
+                   isForTransformers ? "SD 3, FLUX.1 and HiDream" : "SD 1, SD 2 and SDXL",
+                   denoiser->family)});
   }
 }
 

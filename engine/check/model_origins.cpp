@@ -44,11 +44,11 @@ const ModelOrigins::Networks& ModelOrigins::networksOf(const NodeId& loader) {
   return networks;
 }
 
-bool ModelOrigins::isTurnedOff(const NodeId& id) const {
+bool ModelOrigins::isTurnedOff(const NodeId& id, std::string_view strength) const {
   const Node& node = graph_.nodes.at(id);
   try {
     return std::ranges::all_of(specOf(id)->inputs, [&](const InputSpec& input) {
-      return !input.name.starts_with("strength") ||
+      return !input.name.starts_with(strength) ||
              (node.link(input.name) == nullptr && coerce(input, node.value(input)).asReal() == 0);
     });
   } catch (const Error&) {

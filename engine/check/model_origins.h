@@ -33,7 +33,7 @@ class ModelOrigins {
   const Networks& networksOf(const NodeId& loader);
   // Whether the node's strengths are all 0, so that it does nothing. One that is not a number is
   // reported elsewhere.
-  bool isTurnedOff(const NodeId& id) const;
+  bool isTurnedOff(const NodeId& id, std::string_view strength = "strength") const;
 
  private:
   const Graph& graph_;

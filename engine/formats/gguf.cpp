@@ -127,10 +127,16 @@ class GgufReader {
       entry.dtype = plain->second.first;
       entry.bytes = elements * plain->second.second;
     } else {
+      static const std::map<std::uint64_t, const char*> otherTypes{
+          {9, "Q8_1"},     {15, "Q8_K"},   {16, "IQ2_XXS"}, {17, "IQ2_XS"},
+          {18, "IQ3_XXS"}, {19, "IQ1_S"},  {20, "IQ4_NL"},  {21, "IQ3_S"},
+          {22, "IQ2_S"},   {23, "IQ4_XS"}, {24, "I8"},      {25, "I16"},
+          {29, "IQ1_M"},   {34, "TQ1_0"},  {35, "TQ2_0"},   {39, "MXFP4"}};
       throw badInput(
-          "{} stores {} in ggml's type {}, such as an IQ type, which Gesso does not read. Use the "
+          "{} stores {} in ggml's type {}, which Gesso does not read. Use the "
           "model's Q8_0, Q5, Q4 or K file.",
-          file_.path().string(), inQuotes(name), type);
+          file_.path().string(), inQuotes(name),
+          otherTypes.contains(type) ? otherTypes.at(type) : std::to_string(type));
     }
     return entry;
   }

@@ -10,8 +10,13 @@
 namespace gesso {
 
 // In the order in which they get room, where it is short.
-inline constexpr std::array<std::string_view, 6> imageTextKeys{
-    "gesso_approximations", "parameters", "gesso_models", "gesso", "prompt", "workflow"};
+inline constexpr std::array<std::string_view, 7> imageTextKeys{"gesso_approximations",
+                                                               "gesso_predictions",
+                                                               "parameters",
+                                                               "gesso_models",
+                                                               "gesso",
+                                                               "prompt",
+                                                               "workflow"};
 
 // By those keys, in UTF-8.
 using ImageTexts = std::map<std::string, std::string>;

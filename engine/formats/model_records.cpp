@@ -40,11 +40,13 @@ void addFromWorkflow(const Json& workflow, ModelRecords& records) {
 }
 
 // These are of the files that made the picture, whatever its graph had recorded before.
-void addHashes(const Json& hashes, ModelRecords& records) {
+void addHashes(const Json& hashes, const Json& predictions, ModelRecords& records) {
   if (!hashes.is_object()) return;
   for (const auto& [name, hash] : hashes.items()) {
     const ModelRecord record = recordWithHash(textOf(hash));
-    if (!record.sha256.empty() && records[name].sha256 != record.sha256) records[name] = record;
+    if (record.sha256.empty()) continue;
+    if (records[name].sha256 != record.sha256) records[name] = record;
+    records[name].prediction = textOf(memberOf(predictions, name.c_str()));
   }
 }
 
@@ -65,7 +67,7 @@ ModelRecords modelRecordsOf(const Graph& graph) {
     records[name] = {recordWithHash(textOf(memberOf(entry, "sha256"))).sha256,
                      recordWithHash(textOf(memberOf(entry, "short_hash"))).shortHash,
                      bytes.is_number_unsigned() ? bytes.get<std::uint64_t>() : 0,
-                     textOf(memberOf(entry, "source"))};
+                     textOf(memberOf(entry, "source")), textOf(memberOf(entry, "prediction"))};
   }
   return records;
 }
@@ -79,6 +81,7 @@ void setModelRecords(Graph& graph, const ModelRecords& records) {
     if (!record.shortHash.empty()) entry["short_hash"] = record.shortHash;
     if (record.bytes > 0) entry["bytes"] = record.bytes;
     if (!record.source.empty()) entry["source"] = record.source;
+    if (!record.prediction.empty()) entry["prediction"] = record.prediction;
   }
   graph.unknown[recordsField] = {compactJson(json)};
 }
@@ -88,11 +91,21 @@ void addModelRecords(Graph& graph, std::string_view bytes) {
   if (mayCarryTexts(bytes)) {
     ImageTexts texts = readImageTexts(bytes);
     if (!texts.contains("gesso")) addFromWorkflow(parsedOrNull(texts["workflow"]), records);
-    addHashes(parsedOrNull(texts["gesso_models"]), records);
+    addHashes(parsedOrNull(texts["gesso_models"]), parsedOrNull(texts["gesso_predictions"]),
+              records);
   } else {
     addFromWorkflow(parsedOrNull(bytes), records);
   }
   setModelRecords(graph, records);
+}
+
+std::string modelPredictionsText(const ModelRecords& records) {
+  Json predictions = Json::object();
+  for (const auto& [name, record] : records) {
+    if (!record.prediction.empty()) predictions[name] = record.prediction;
+  }
+  if (predictions.empty()) return "";
+  return predictions.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 std::string modelHashesText(const ModelRecords& records) {

@@ -15,7 +15,8 @@ struct ModelRecord {
   std::string sha256;     // Lower-case hex, or empty.
   std::string shortHash;  // One of A1111's, of 8 to 12 digits, or empty.
   std::uint64_t bytes = 0;
-  std::string source;  // An address to show to the user. Nothing fetches it.
+  std::string source;      // An address to show to the user. Nothing fetches it.
+  std::string prediction;  // What its side files made it predict, if they changed that: "v".
 
   bool hasHash() const { return !sha256.empty() || !shortHash.empty(); }
   bool operator==(const ModelRecord&) const = default;
@@ -40,5 +41,7 @@ void addModelRecords(Graph& graph, std::string_view bytes);
 
 // A picture's `gesso_models` text.
 std::string modelHashesText(const ModelRecords& records);
+// And its `gesso_predictions`, which is empty unless a side file had a say.
+std::string modelPredictionsText(const ModelRecords& records);
 
 }  // namespace gesso

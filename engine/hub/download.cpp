@@ -62,6 +62,25 @@ bool startsLikeHtml(const Path& path) {
   return lowerAscii(word).starts_with("<!doctype") || lowerAscii(word).starts_with("<html");
 }
 
+void requireSpace(const std::vector<WantedFile>& missing, const std::string& modelNames) {
+  if (missing.empty()) return;
+  const Path folder = nearestExisting(missing.front().target);
+  std::uint64_t needed = 0;
+  for (const WantedFile& file : missing) {
+    if (file.cached && onSameDisk(*file.cached, folder)) continue;
+    const std::uint64_t kept = sizeOrZero(PartialFile::pathFor(file.target));
+    needed += file.exactBytes.value_or(0) - std::min(kept, file.exactBytes.value_or(0));
+  }
+  std::error_code unknown;
+  const fs::space_info space = fs::space(folder, unknown);
+  // Some network file systems report no size at all.
+  if (unknown || space.capacity == 0 || needed <= space.available) return;
+  throw runFailed(
+      "Cannot download {}: the disk is too full. It needs {} in {}, which has {} free. Free some "
+      "space or choose another models folder.",
+      modelNames, formatBytes(needed), folder.string(), formatBytes(space.available));
+}
+
 class Download {
  public:
   Download(const CatalogueModel& model, const HubSettings& settings,
@@ -70,7 +89,13 @@ class Download {
         listener_(listener),
         stop_(stop),
         cache_(settings.cacheFolder, model),
-        repository_(settings, model, stop),
+        repository_(settings, model, stop,
+                    [this](std::chrono::seconds wait) {
+                      if (listener_)
+                        listener_({.doneBytes = doneBytes_,
+                                   .totalBytes = totalBytes_,
+                                   .retrySeconds = static_cast<int>(wait.count())});
+                    }),
         totalBytes_(model.bytes()) {}
 
   void run(const Path& modelsFolder) {
@@ -92,7 +117,7 @@ class Download {
         missing.push_back(std::move(wanted));
       }
     }
-    requireSpace(missing);
+    requireSpace(missing, model_.name);
     // A folder is listed as a model once it has its index.
     std::ranges::stable_partition(missing, [](const WantedFile& file) {
       return file.target.filename() != "model_index.json";
@@ -102,6 +127,17 @@ class Download {
       doneBytes_ += file.bytes();
     }
     if (listener_) listener_({.doneBytes = totalBytes_, .totalBytes = totalBytes_});
+  }
+
+  // Adds the files that are not there yet. One in the cache is taken on trust: run() verifies it.
+  void survey(const Path& modelsFolder, std::vector<WantedFile>& missing) {
+    for (const CatalogueFile& file : model_.files) {
+      const Path target = modelsFolder / confinedPath(file.target).value();
+      if (isThere(target)) continue;
+      WantedFile& wanted = missing.emplace_back(identify(file, target));
+      if (!wanted.checksum.empty()) wanted.cached = cache_.find(wanted.source, wanted.checksum);
+      if (!wanted.cached) locate(wanted);
+    }
   }
 
  private:
@@ -161,25 +197,6 @@ class Download {
           "has. Check HF_ENDPOINT, or update Gesso.",
           file.source, model_.name);
     }
-  }
-
-  void requireSpace(const std::vector<WantedFile>& missing) const {
-    if (missing.empty()) return;
-    const Path folder = nearestExisting(missing.front().target);
-    std::uint64_t needed = 0;
-    for (const WantedFile& file : missing) {
-      if (file.cached && onSameDisk(*file.cached, folder)) continue;
-      const std::uint64_t kept = sizeOrZero(PartialFile::pathFor(file.target));
-      needed += file.exactBytes.value_or(0) - std::min(kept, file.exactBytes.value_or(0));
-    }
-    std::error_code unknown;
-    const fs::space_info space = fs::space(folder, unknown);
-    // Some network file systems report no size at all.
-    if (unknown || space.capacity == 0 || needed <= space.available) return;
-    throw runFailed(
-        "Cannot download {}: the disk is too full. It needs {} in {}, which has {} free. Free some "
-        "space or choose another models folder.",
-        model_.name, formatBytes(needed), folder.string(), formatBytes(space.available));
   }
 
   static bool linkFromCache(const WantedFile& file) {
@@ -259,6 +276,18 @@ class Download {
 void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
                    const ProgressListener& progress, const std::stop_token& stop) {
   Download(model, HubSettings::fromEnvironment(), progress, stop).run(fs::absolute(modelsFolder));
+}
+
+void requireDownloadable(std::span<const CatalogueModel* const> models, const Path& modelsFolder,
+                         const ProgressListener& progress, const std::stop_token& stop) {
+  std::vector<WantedFile> missing;
+  std::vector<std::string> names;
+  for (const CatalogueModel* model : models) {
+    Download(*model, HubSettings::fromEnvironment(), progress, stop)
+        .survey(fs::absolute(modelsFolder), missing);
+    names.push_back(model->name);
+  }
+  requireSpace(missing, join(names, ", "));
 }
 
 std::uint64_t keptBytes(const CatalogueModel& model, const Path& modelsFolder) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <stop_token>
 #include <string>
 
@@ -16,6 +17,7 @@ struct DownloadProgress {
   std::uint64_t doneBytes = 0;  // Of the whole model.
   std::uint64_t totalBytes = 0;
   bool waiting = false;  // For another process that is getting the same model.
+  int retrySeconds = 0;  // How long the hub, which is busy, has asked to be left alone.
 };
 
 // The hub did not answer, or refused. Callers offer the self-test model instead.
@@ -30,6 +32,12 @@ class HubUnavailable : public Error {
 void downloadModel(const CatalogueModel& model, const Path& modelsFolder,
                    const std::function<void(const DownloadProgress&)>& progress,
                    const std::stop_token& stop);
+
+// Throws what downloadModel would, unless the hub will give every file of all these models and
+// the disk has room for them together. It fetches nothing.
+void requireDownloadable(std::span<const CatalogueModel* const> models, const Path& modelsFolder,
+                         const std::function<void(const DownloadProgress&)>& progress,
+                         const std::stop_token& stop);
 
 // How much of the model earlier attempts have left under `modelsFolder`.
 std::uint64_t keptBytes(const CatalogueModel& model, const Path& modelsFolder);

@@ -11,12 +11,12 @@ namespace gesso {
 namespace {
 
 constexpr int mostRedirects = 10;
-constexpr int mostFruitlessTries = 5;
 
 constexpr long partialContent = 206;
 constexpr long unauthorised = 401;
 constexpr long forbidden = 403;
 constexpr long notFound = 404;
+constexpr long requestTimeout = 408;
 constexpr long rangeNotSatisfiable = 416;
 constexpr long tooManyRequests = 429;
 constexpr long firstServerError = 500;
@@ -30,24 +30,36 @@ std::optional<std::uint64_t> leadingNumber(std::string_view text) {
 }
 
 bool serverIsBusy(const HttpResponse& response) {
-  return response.status == tooManyRequests || response.status >= firstServerError;
+  return response.status == requestTimeout || response.status == tooManyRequests ||
+         response.status >= firstServerError;
 }
 
-std::chrono::milliseconds retryDelay(int tries, const HttpResponse& response) {
-  constexpr std::uint64_t longestSeconds = 60;
-  if (const auto asked = leadingNumber(response.header("retry-after"))) {
-    return std::chrono::seconds(std::min(*asked, longestSeconds));
+// A busy hub gets as many tries as huggingface_hub gives it.
+bool isLastTry(int tries, const HttpResponse& response) {
+  return tries >= (serverIsBusy(response) ? 6 : 5);
+}
+
+// The hub's limit reads `"resolvers";r=0;t=55`: no requests remain for the next 55 seconds.
+std::optional<std::uint64_t> secondsAskedFor(const HttpResponse& response) {
+  const std::string limit = replaceAll(response.header("ratelimit"), " ", "");
+  constexpr std::string_view spent = ";r=0;t=";
+  if (const std::size_t at = limit.find(spent);
+      response.status == tooManyRequests && at != std::string::npos) {
+    // The hub rounds down, so one more is needed.
+    if (const auto seconds = leadingNumber(std::string_view(limit).substr(at + spent.size())))
+      return std::max(*seconds, *seconds + 1);
   }
-  return std::chrono::milliseconds(tries == 0 ? 0 : 250 << tries);
+  return leadingNumber(response.header("retry-after"));
 }
 
 }  // namespace
 
 Repository::Repository(HubSettings settings, const CatalogueModel& model,
-                       const std::stop_token& stop)
+                       const std::stop_token& stop, WaitListener onWait)
     : settings_(std::move(settings)),
       model_(model),
       stop_(stop),
+      onWait_(std::move(onWait)),
       origin_(originOf(settings_.endpoint)),
       session_(settings_.stallLimit, stop) {
   if (origin_.empty()) throw badInput("HF_ENDPOINT is not a web address. Correct or unset it.");
@@ -71,11 +83,11 @@ RemoteFile Repository::describe(const std::string& source) {
     const HttpResponse response = request(source, {}, readHop);
     if (!response.redirect.empty()) return file;
     const bool mayPass = serverIsBusy(response) || response.fault == HttpFault::Interrupted;
-    if (!mayPass || tries == mostFruitlessTries) {
+    if (!mayPass || isLastTry(tries, response)) {
       requireFile(source, response);
       return file;
     }
-    pauseFor(retryDelay(tries, response), stop_);
+    waitToRetry(source, tries, response);
   }
 }
 
@@ -108,12 +120,27 @@ void Repository::fetch(const std::string& source, std::optional<std::uint64_t> b
     furthest = std::max(furthest, part.bytes());
     const bool dropped =
         response.fault != HttpFault::None && response.fault != HttpFault::Certificate;
-    if (!(badRange || dropped || serverIsBusy(response)) || tries == mostFruitlessTries) {
+    if (!(badRange || dropped || serverIsBusy(response)) || isLastTry(tries, response)) {
       requireFile(source, response);
       return;
     }
-    pauseFor(retryDelay(tries, response), stop_);
+    waitToRetry(source, tries, response);
   }
+}
+
+void Repository::waitToRetry(const std::string& source, int tries,
+                             const HttpResponse& response) const {
+  constexpr std::uint64_t longestSeconds = 3600;
+  const std::optional<std::uint64_t> asked = secondsAskedFor(response);
+  if (!asked) return pauseFor(std::chrono::milliseconds(tries == 0 ? 0 : 250 << tries), stop_);
+  if (*asked > longestSeconds) {
+    throw failure(source, formatted("it asks for a wait of {} minutes (HTTP {}). Try again then, "
+                                    "which resumes, or set HF_TOKEN for a higher limit.",
+                                    *asked / 60, response.status));
+  }
+  const std::chrono::seconds wait(*asked);
+  if (*asked > 0) onWait_(wait);
+  pauseFor(wait, stop_);
 }
 
 HttpResponse Repository::request(const std::string& source, HttpRequest request,

@@ -19,7 +19,11 @@ struct RemoteFile {
 // A model's repository on the hub. Its calls throw HubUnavailable when the hub fails or refuses.
 class Repository {
  public:
-  Repository(HubSettings settings, const CatalogueModel& model, const std::stop_token& stop);
+  using WaitListener = std::function<void(std::chrono::seconds)>;
+
+  // `onWait` hears of each wait that the hub asks for.
+  Repository(HubSettings settings, const CatalogueModel& model, const std::stop_token& stop,
+             WaitListener onWait);
 
   RemoteFile describe(const std::string& source);
 
@@ -33,6 +37,7 @@ class Repository {
 
   // Follows redirects for as long as `goOn` agrees.
   HttpResponse request(const std::string& source, HttpRequest request, const HopVisitor& goOn = {});
+  void waitToRetry(const std::string& source, int tries, const HttpResponse& response) const;
   void requireFile(const std::string& source, const HttpResponse& response) const;
   std::string explain(const HttpResponse& response) const;
   HubUnavailable failure(const std::string& source, const std::string& reason) const;
@@ -40,6 +45,7 @@ class Repository {
   HubSettings settings_;
   const CatalogueModel& model_;
   std::stop_token stop_;
+  WaitListener onWait_;
   std::string origin_;
   HttpSession session_;
 };

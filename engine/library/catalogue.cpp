@@ -17,7 +17,8 @@ CatalogueModel readModel(const Json& json) {
                        .repository = json.at("repository"),
                        .revision = json.value("revision", "main"),
                        .kind = json.at("kind"),
-                       .modelName = json.at("model")};
+                       .modelName = json.at("model"),
+                       .needs = json.value("needs", std::vector<std::string>())};
   for (const Json& file : json.at("files")) {
     model.files.push_back(
         {file.at("source"), file.at("target"), file.at("bytes"), file.value("sha256", "")});

@@ -25,6 +25,7 @@ struct CatalogueModel {
   std::string kind;       // Its folder in a models folder: `checkpoints`.
   std::string modelName;  // What a loader node names.
   std::vector<CatalogueFile> files;
+  std::vector<std::string> needs;  // Entries that it cannot run without, and that no graph names.
 
   std::uint64_t bytes() const;
 };

@@ -1,8 +1,8 @@
 #include "engine/library/folder_layout.h"
 
 #include <algorithm>
-#include <array>
 
+#include "engine/core/json.h"
 #include "engine/core/text.h"
 #include "engine/library/folder_scan.h"
 
@@ -11,31 +11,79 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* a1111Checkpoints = "Stable-diffusion";
-constexpr std::array telltaleFolders{"checkpoints", "diffusers", a1111Checkpoints};
-
 struct OtherName {
   std::string_view kind;
-  std::string_view folder;
+  std::string_view name;
 };
 
-// ComfyUI's older names, then A1111's and Forge's.
-constexpr auto otherNames = std::to_array<OtherName>({{"diffusion_models", "unet"},
-                                                      {"text_encoders", "clip"},
-                                                      {"controlnet", "t2i_adapter"},
-                                                      {"checkpoints", a1111Checkpoints},
-                                                      {"vae", "VAE"},
-                                                      {"loras", "Lora"},
-                                                      {"loras", "LyCORIS"},
-                                                      {"text_encoders", "text_encoder"},
-                                                      {"controlnet", "ControlNet"},
-                                                      {"upscale_models", "ESRGAN"},
-                                                      {"upscale_models", "RealESRGAN"},
-                                                      {"upscale_models", "SwinIR"}});
+// What launchers call a kind's folder, in the order of search. See isSameFolderName.
+constexpr auto otherNames = std::to_array<OtherName>({
+    {"checkpoints", "Stable-diffusion"},
+    {"checkpoints", "SVD"},
+    {"diffusion_models", "unet"},
+    {"text_encoders", "clip"},
+    {"text_encoders", "text_encoder"},
+    {"loras", "Lora"},
+    {"loras", "LyCORIS"},
+    {"embeddings", "TextualInversion"},
+    {"controlnet", "t2i_adapter"},
+    {"controlnet", "control"},
+    {"clip_vision", "InvokeClipVision"},
+    {"vae_approx", "ApproxVAE"},
+    {"vae_approx", "VAE-taesd"},
+    {"upscale_models", "ESRGAN"},
+    {"upscale_models", "RealESRGAN"},
+    {"upscale_models", "SwinIR"},
+    {"upscale_models", "BSRGAN"},
+});
+
+// Under the launcher's own folder, beside its models folder.
+constexpr auto placesBeside = std::to_array<OtherName>({
+    {"embeddings", "embeddings"},
+    {"controlnet", "extensions/sd-webui-controlnet/models"},
+    {"wildcards", "wildcards"},
+    {"wildcards", "extensions/sd-dynamic-prompts/wildcards"},
+    {"wildcards", "Data/Wildcards"},
+});
+
+// The settings that move a kind's folder: in Fooocus's config.txt, then in SD.Next's config.json.
+constexpr auto folderSettings = std::to_array<OtherName>({
+    {"checkpoints", "path_checkpoints"},
+    {"loras", "path_loras"},
+    {"embeddings", "path_embeddings"},
+    {"vae", "path_vae"},
+    {"upscale_models", "path_upscale_models"},
+    {"controlnet", "path_controlnet"},
+    {"clip_vision", "path_clip_vision"},
+    {"wildcards", "path_wildcards"},
+    {"checkpoints", "ckpt_dir"},
+    {"diffusers", "diffusers_dir"},
+    {"diffusion_models", "unet_dir"},
+    {"text_encoders", "te_dir"},
+    {"loras", "lora_dir"},
+    {"embeddings", "embeddings_dir"},
+    {"vae", "vae_dir"},
+    {"wildcards", "wildcards_dir"},
+});
+
+// Before it kept each model in a folder of its own, InvokeAI sorted them as BASE/TYPE/NAME.
+constexpr auto invokeBases = std::to_array<std::string_view>(
+    {"sd-1", "sd-2", "sd-3", "sdxl", "sdxl-refiner", "flux", "any"});
+
+// Launchers differ in letter case and in what joins two words: Stable-diffusion, StableDiffusion.
+bool isSameFolderName(std::string_view a, std::string_view b) {
+  const auto letters = [](std::string_view name) {
+    std::string plain = lowerAscii(name);
+    std::erase_if(plain, [](char c) { return c == '-' || c == '_' || c == ' '; });
+    return plain;
+  };
+  return letters(a) == letters(b);
+}
 
 bool isNameFor(std::string_view kind, std::string_view name) {
-  return name == kind || std::ranges::any_of(otherNames, [&](const OtherName& other) {
-           return other.kind == kind && other.folder == name;
+  return isSameFolderName(name, kind) ||
+         std::ranges::any_of(otherNames, [&](const OtherName& other) {
+           return other.kind == kind && isSameFolderName(other.name, name);
          });
 }
 
@@ -44,17 +92,73 @@ bool isFolder(const Path& path) {
   return fs::is_directory(path, unreadable);
 }
 
+std::vector<std::string> subfoldersOf(const Path& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (fs::directory_iterator it(folder, failure), end; !failure && it != end;
+       it.increment(failure)) {
+    std::error_code unreadable;
+    if (it->is_directory(unreadable)) names.push_back(it->path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool isForWholeModels(const std::string& name) {
+  return isSameFolderName(name, "checkpoints") || isSameFolderName(name, "diffusers") ||
+         isSameFolderName(name, "Stable-diffusion");
+}
+
+// Not `vae`, `unet` or `embeddings`, which a diffusers model or A1111 itself has too.
+bool isForParts(const std::string& name) {
+  return std::ranges::any_of(
+      std::array{"diffusion_models", "loras", "Lora", "controlnet", "upscale_models"},
+      [&](const char* known) { return isSameFolderName(name, known); });
+}
+
+Path invokeDatabaseOf(const Path& modelsFolder) {
+  return modelsFolder.parent_path() / "databases/invokeai.db";
+}
+
+bool isInvokes(const Path& modelsFolder) {
+  return (modelsFolder.filename() == "models" && isFile(invokeDatabaseOf(modelsFolder))) ||
+         std::ranges::any_of(invokeBases, [&](std::string_view base) {
+           return isFolder(modelsFolder / base / "main") || isFolder(modelsFolder / base / "lora");
+         });
+}
+
 std::optional<Path> modelsFolderAt(const Path& root) {
-  for (const Path& candidate : {root, root / "models"}) {
-    for (const char* telltale : telltaleFolders) {
-      if (isFolder(candidate / telltale)) return candidate;
+  // A portable Stability Matrix has the last.
+  const std::array candidates{root, root / "models", root / "Models", root / "Data/Models"};
+  for (const auto isTelltale : {isForWholeModels, isForParts}) {
+    for (const Path& candidate : candidates) {
+      if (std::ranges::any_of(subfoldersOf(candidate), isTelltale)) return candidate;
     }
   }
-  if (isFolder(root) &&
-      std::ranges::find(telltaleFolders, root.filename().string()) != telltaleFolders.end()) {
-    return root.parent_path();
+  for (const Path& candidate : candidates) {
+    if (isInvokes(candidate)) return candidate;
   }
+  const std::string name = root.filename().string();
+  if (isFolder(root) && (isForWholeModels(name) || isForParts(name))) return root.parent_path();
   return std::nullopt;
+}
+
+void addFoldersFromSettings(const Path& file, std::string_view kind, std::vector<Path>& folders) {
+  if (!isFile(file)) return;
+  Json settings;
+  try {
+    settings = parseJson(readFile(file, 1 << 20), file.string());
+  } catch (const Error&) {
+    return;  // Its launcher uses the usual folders then, and the name is too common to complain.
+  }
+  for (const OtherName& setting : folderSettings) {
+    if (setting.kind != kind || !settings.contains(setting.name)) continue;
+    // One path, or a list of them.
+    for (const Json& folder : settings[std::string(setting.name)]) {
+      if (folder.is_string() && !folder.get<std::string>().empty())
+        folders.push_back(file.parent_path() / folder.get<std::string>());
+    }
+  }
 }
 
 }  // namespace
@@ -67,8 +171,10 @@ FolderLayout::FolderLayout(const Path& root) {
     const std::optional<Path> found = modelsFolderAt(root);
     isRecognised_ = found.has_value();
     modelsFolder_ = found.value_or(root);
-    programFolder_ =
-        modelsFolder_.filename() == "models" ? modelsFolder_.parent_path() : modelsFolder_;
+    subfolders_ = subfoldersOf(modelsFolder_);
+    programFolder_ = isSameFolderName(modelsFolder_.filename().string(), "models")
+                         ? modelsFolder_.parent_path()
+                         : modelsFolder_;
     for (const Path& folder : {programFolder_, modelsFolder_}) {
       const Path file = folder / "extra_model_paths.yaml";
       if (extraPathsFile_.empty() && isFile(file)) extraPathsFile_ = file;
@@ -83,20 +189,39 @@ FolderLayout::FolderLayout(const Path& root) {
   }
 }
 
-bool FolderLayout::isA1111() const {
-  return !modelsFolder_.empty() && isFolder(modelsFolder_ / a1111Checkpoints) &&
-         !isFolder(modelsFolder_ / "checkpoints");
+std::string FolderLayout::launcher() const {
+  const auto has = [&](const char* name) { return std::ranges::binary_search(subfolders_, name); };
+  if (modelsFolder_.empty() || has("checkpoints")) return "";
+  if (has("StableDiffusion")) return "Stability Matrix";
+  if (has("Stable-Diffusion")) return "SwarmUI";
+  if (has("Stable-diffusion")) return has("Text-encoder") ? "SD.Next" : "A1111 or Forge";
+  return isInvokes(modelsFolder_) ? "InvokeAI" : "";
 }
 
 std::vector<Path> FolderLayout::foldersOf(std::string_view kind) const {
   std::vector<Path> folders;
   if (!modelsFolder_.empty()) {
     folders.push_back(modelsFolder_ / kind);
+    const auto addNamed = [&](std::string_view wanted) {
+      for (const std::string& name : subfolders_) {
+        if (name != kind && isSameFolderName(name, wanted)) folders.push_back(modelsFolder_ / name);
+      }
+    };
+    addNamed(kind);
     for (const OtherName& other : otherNames) {
-      if (other.kind == kind) folders.push_back(modelsFolder_ / other.folder);
+      if (other.kind == kind) addNamed(other.name);
     }
-    // A1111 keeps these beside its models folder.
-    if (kind == "embeddings") folders.push_back(programFolder_ / kind);
+    for (const std::string_view base : invokeBases) {
+      if (!std::ranges::binary_search(subfolders_, base)) continue;
+      for (const std::string& type : subfoldersOf(modelsFolder_ / base)) {
+        if (isInvokeTypeFor(kind, type)) folders.push_back(modelsFolder_ / base / type);
+      }
+    }
+    for (const OtherName& place : placesBeside) {
+      if (place.kind == kind) folders.push_back(programFolder_ / place.name);
+    }
+    for (const char* settings : {"config.txt", "config.json"})
+      addFoldersFromSettings(programFolder_ / settings, kind, folders);
   }
   for (const ExtraModelPath& extra : extraPaths_) {
     if (isNameFor(kind, extra.kind))
@@ -105,6 +230,15 @@ std::vector<Path> FolderLayout::foldersOf(std::string_view kind) const {
   // Where ComfyUI saves the models that it has merged.
   if (!programFolder_.empty()) folders.push_back(programFolder_ / "output" / kind);
   return folders;
+}
+
+std::vector<InvokeModel> FolderLayout::registeredModelsOf(std::string_view kind) const {
+  if (modelsFolder_.filename() != "models" || !isFile(invokeDatabaseOf(modelsFolder_))) return {};
+  std::vector<InvokeModel> models = readInvokeModels(invokeDatabaseOf(modelsFolder_));
+  std::erase_if(models,
+                [&](const InvokeModel& model) { return !isInvokeTypeFor(kind, model.type); });
+  for (InvokeModel& model : models) model.path = modelsFolder_ / model.path;
+  return models;
 }
 
 std::vector<std::string> FolderLayout::warningsAbout(std::string_view kind) const {

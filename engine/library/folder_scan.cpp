@@ -23,6 +23,15 @@ void FolderScan::visit(const Path& folder, const std::string& prefix) {
   }
 }
 
+void FolderScan::visitAs(const Path& path, const std::string& name) {
+  std::error_code gone;
+  if (fs::exists(path, gone) && isWanted_(path)) {
+    found_.try_emplace(name, path);
+  } else if (fs::is_directory(path, gone)) {
+    visit(path, name + "/");
+  }
+}
+
 std::vector<std::string> FolderScan::names() const {
   std::vector<std::string> names;
   names.reserve(found_.size());

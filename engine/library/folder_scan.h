@@ -23,6 +23,8 @@ class FolderScan {
   explicit FolderScan(std::function<bool(const Path&)> isWanted) : isWanted_(std::move(isWanted)) {}
 
   void visit(const Path& folder, const std::string& prefix = "");
+  // One file or folder that lies anywhere, as if it had this name.
+  void visitAs(const Path& path, const std::string& name);
 
   // By the path under the folder that was visited. Of two with one name, the first is kept.
   const std::map<std::string, Path>& found() const { return found_; }

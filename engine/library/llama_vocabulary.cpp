@@ -1,6 +1,7 @@
 #include "engine/library/llama_vocabulary.h"
 
 #include "engine/library/folder_layout.h"
+#include "engine/library/folder_scan.h"
 
 namespace gesso {
 
@@ -15,21 +16,23 @@ bool isLlama(const SafetensorsHeader& header) {
 std::optional<Path> findLlamaVocabulary(const SafetensorsHeader& llama,
                                         const ModelFolders& folders) {
   if (llama.metadata.contains("tokenizer.ggml.model")) return llama.path;
-  const auto exists = [](const Path& path) {
-    std::error_code unreadable;
-    return std::filesystem::is_regular_file(path, unreadable);
-  };
-  std::vector<Path> places;
-  if (const Path own = llama.path.parent_path(); exists(own / "config.json"))
-    places = {own / "tokenizer.json", own.parent_path() / "tokenizer_4/tokenizer.json"};
-  for (const char* name : {llamaVocabularyName, "llama3/tokenizer.model"})
-    places.push_back(folders.find(tokenizersKind, name).value_or(Path()));
-  for (const Path& root : folders.roots()) {
-    if (const Path models = FolderLayout(root).modelsFolder(); !models.empty())
-      places.push_back(models.parent_path() / "comfy/text_encoders/llama_tokenizer/tokenizer.json");
+  if (const Path own = llama.path.parent_path(); isFile(own / "config.json")) {
+    for (const Path& place :
+         {own / "tokenizer.json", own.parent_path() / "tokenizer_4/tokenizer.json"}) {
+      if (isFile(place)) return place;
+    }
   }
-  for (Path& place : places) {
-    if (exists(place)) return std::move(place);
+  return findLlamaVocabulary(folders);
+}
+
+std::optional<Path> findLlamaVocabulary(const ModelFolders& folders) {
+  for (const char* name : {llamaVocabularyName, "llama3/tokenizer.model"}) {
+    if (std::optional<Path> place = folders.find(tokenizersKind, name)) return place;
+  }
+  for (const Path& root : folders.roots()) {
+    const Path models = FolderLayout(root).modelsFolder();
+    Path place = models.parent_path() / "comfy/text_encoders/llama_tokenizer/tokenizer.json";
+    if (!models.empty() && isFile(place)) return place;
   }
   return std::nullopt;
 }

@@ -20,6 +20,8 @@ bool isLlama(const SafetensorsHeader& header);
 // a models folder belongs to.
 std::optional<Path> findLlamaVocabulary(const SafetensorsHeader& llama,
                                         const ModelFolders& folders);
+// For a Llama that is not there yet, in the last two of those places.
+std::optional<Path> findLlamaVocabulary(const ModelFolders& folders);
 Error missingLlamaVocabulary(const SafetensorsHeader& llama);
 
 }  // namespace gesso

@@ -28,11 +28,22 @@ bool hasModelName(std::string_view kind, const Path& path) {
   if (kind == wildcardsKind) return name.extension() == ".txt";
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
+  // InvokeAI and SD.Next keep diffusers folders among their checkpoints.
+  if (kind == "checkpoints" && isFile(path.parent_path().parent_path() / "model_index.json"))
+    return false;
   if (kind == tokenizersKind) return name.extension() == ".json" || name.extension() == ".model";
   // A model in shards goes by its index.
   if (isShardIndex(path) || isShard(path)) return isShardIndex(path);
   constexpr std::array extensions{".safetensors", ".sft", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
   return std::ranges::find(extensions, name.extension().string()) != extensions.end();
+}
+
+void addVaesBesideCheckpoints(const FolderLayout& layout, FolderScan& vaes) {
+  FolderScan beside([](const Path& path) {
+    return lowerAscii(path.stem().extension().string()) == ".vae" && hasModelName("vae", path);
+  });
+  for (const Path& folder : layout.foldersOf("checkpoints")) beside.visit(folder);
+  for (const auto& [name, path] : beside.found()) vaes.visitAs(path, name);
 }
 
 }  // namespace
@@ -57,9 +68,15 @@ ModelFolders ModelFolders::standard(std::span<const Path> chosen, std::span<cons
 Path ModelFolders::downloadFolder() const {
   for (const Path& root : roots_) {
     const FolderLayout layout(root);
-    if (!layout.modelsFolder().empty() && !layout.isA1111()) return layout.modelsFolder();
+    if (!layout.modelsFolder().empty() && layout.launcher().empty()) return layout.modelsFolder();
   }
   return dataFolder() / "models";
+}
+
+bool ModelFolders::isEmpty() const {
+  const auto hasNone = [&](const char* kind) { return list(kind).names.empty(); };
+  return std::ranges::all_of(modelKinds, hasNone) && hasNone(tokenizersKind) &&
+         hasNone(wildcardsKind);
 }
 
 ModelListing ModelFolders::list(std::string_view kind) const {
@@ -72,6 +89,13 @@ ModelListing ModelFolders::list(std::string_view kind) const {
     const FolderLayout layout(root);
     for (const Path& folder : layout.foldersOf(kind)) scan.visit(folder);
     std::ranges::for_each(layout.warningsAbout(kind), warn);
+    if (kind == "vae") addVaesBesideCheckpoints(layout, scan);
+    try {
+      for (const InvokeModel& model : layout.registeredModelsOf(kind))
+        scan.visitAs(model.path, isFile(model.path) ? model.path.filename().string() : model.name);
+    } catch (const Error& error) {
+      if (kind == "checkpoints") warn(error.what());
+    }
   }
   std::ranges::for_each(scan.warnings(), warn);
   for (const auto& [name, path] : scan.found()) {

@@ -38,6 +38,8 @@ class ModelFolders {
   Path downloadFolder() const;
 
   ModelListing list(std::string_view kind) const;
+  // Whether it lists nothing, of any kind.
+  bool isEmpty() const;
 
   // Takes names written on Windows too: backslashes, and any letter case.
   std::optional<Path> find(std::string_view kind, std::string_view name) const;

@@ -23,17 +23,17 @@ namespace {
 constexpr std::array familyLoaders{GESSO_FOR_EACH_FAMILY(GESSO_LOADERS)};
 
 HeaderPtr sharedHeaderOf(const Path& path) {
-  return withUsualNames(std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path)));
+  const auto header = std::make_shared<const SafetensorsHeader>(readSafetensorsHeader(path));
+  refuseForeignPart(*header);
+  refuseUnreadableType(*header);
+  return withUsualNames(header);
 }
 
 // For a file that no family has taken.
 const char* kindOfControl(const SafetensorsHeader& header) {
   constexpr auto kinds = std::to_array<std::pair<const char*, const char*>>({
-      {"lllite_unet_", "a ControlNet-LLLite"},
-      {"style_embedding", "a style adapter"},
       {"controlnet_blocks.", "a ControlNet for another kind of transformer"},
       {"backbone.", "a ControlNet for Stable Cascade"},
-      {"ip_adapter.", "an IP-Adapter"},
   });
   for (const auto& [prefix, kind] : kinds) {
     if (header.hasPrefix(prefix)) return kind;

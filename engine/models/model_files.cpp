@@ -5,6 +5,7 @@
 #include "engine/core/json.h"
 #include "engine/formats/header_cache.h"
 #include "engine/formats/shards.h"
+#include "engine/library/side_files.h"
 #include "engine/models/recognition.h"
 
 namespace gesso {
@@ -102,7 +103,14 @@ std::vector<Path> filesOfModel(const Path& path, bool withConfigs) {
     files.push_back(weights);
     if (isShardIndex(weights)) std::ranges::copy(shardsOf(weights), std::back_inserter(files));
   }
-  if (!withConfigs || !isFolder) return files;
+  if (!withConfigs) return files;
+  if (!isFolder) {
+    const SideFiles beside = readSideFiles(path);
+    for (const Path& file : {beside.config.path, beside.tags.path}) {
+      if (!file.empty()) files.push_back(file);
+    }
+    return files;
+  }
   for (const Path& component : entriesOf(path)) {
     for (const Path& file : entriesOf(component)) {
       if (file.extension() == ".json" && fs::exists(file)) files.push_back(file);

@@ -34,7 +34,8 @@ std::optional<std::string> vaePrefix(const SafetensorsHeader& header);
 // `path` is a file or a diffusers folder. The headers have their families' usual names.
 ModelFiles readModelFiles(const Path& path);
 
-// The files that hold the model's weights, and for a folder its configs too if `withConfigs`.
+// The files that hold the model's weights. `withConfigs` adds a folder's configs, or those of a
+// file's side files that say how it is sampled.
 std::vector<Path> filesOfModel(const Path& path, bool withConfigs);
 
 }  // namespace gesso

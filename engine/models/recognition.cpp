@@ -4,6 +4,8 @@
 #include <array>
 
 #include "engine/core/text.h"
+#include "engine/formats/scaled_tensors.h"
+#include "engine/library/side_files.h"
 #include "engine/models/families.h"
 
 namespace gesso {
@@ -40,7 +42,7 @@ void addSizes(const ModelFiles& files, ModelSummary& summary) {
 }  // namespace
 
 HeaderPtr withUsualNames(HeaderPtr header) {
-  if (foreignFamilyOf(*header) != nullptr) return header;
+  if (foreignFamilyOf(*header) != nullptr || !unreadableTypeOf(*header).empty()) return header;
   for (const auto& [family, recogniser] : recognisers) {
     const auto relabel = recogniser().relabel;
     if (auto usual = relabel != nullptr ? relabel(*header) : std::nullopt)
@@ -49,37 +51,14 @@ HeaderPtr withUsualNames(HeaderPtr header) {
   return header;
 }
 
-const char* foreignFamilyOf(const SafetensorsHeader& header) {
-  // How a tensor's name starts, in the original code or in diffusers.
-  constexpr auto telltales = std::to_array<std::pair<const char*, const char*>>({
-      {"FLUX.2", "double_stream_modulation_img."},
-      {"Qwen-Image", "transformer_blocks.0.img_mod."},
-      {"Wan", "head.modulation"},
-      {"Wan", "condition_embedder.time_proj."},
-      {"Chroma", "distilled_guidance_layer."},
-      {"Hunyuan Video", "txt_in.individual_token_refiner."},
-      {"Hunyuan Video", "context_embedder.token_refiner."},
-      {"AuraFlow", "double_layers.0.attn.w1q."},
-      {"AuraFlow", "joint_transformer_blocks."},
-      {"LTX-Video or PixArt", "adaln_single."},
-      {"Stable Cascade", "clf.1.weight"},
-  });
-  const std::string prefix = denoiserPrefix(header);
-  for (const auto& [family, start] : telltales) {
-    if (header.hasPrefix(prefix + start)) return family;
-  }
-  constexpr std::int64_t zImageWidth = 3840;
-  const TensorEntry* captions = header.find(prefix + "cap_embedder.1.weight");
-  if (captions == nullptr || captions->shape.empty()) return nullptr;
-  return captions->shape.front() == zImageWidth ? "Z-Image" : "Lumina 2";
-}
-
 ModelSummary recogniseModel(const ModelFiles& files) {
   const HeaderPtr denoiser = files.denoiser();
   if (const char* foreign = denoiser ? foreignFamilyOf(*denoiser) : nullptr) {
-    throw badInput("{} is a {} model, which Gesso cannot run yet. Choose a {} model.",
-                   files.path.string(), foreign, familiesThatRun);
+    throw UnsupportedModel(
+        formatted("{} is {} model, which Gesso cannot run yet. Choose a {} model.",
+                  files.path.string(), withArticle(foreign), familiesThatRun));
   }
+  for (const HeaderPtr& header : files.headers()) refuseUnreadableType(*header);
   for (const auto& [family, recogniser] : recognisers) {
     if (std::optional<ModelSummary> summary = recogniser().recognise(files)) {
       summary->family = family;
@@ -94,6 +73,17 @@ ModelSummary recogniseModel(const ModelFiles& files) {
 }
 
 ModelSummary inspectModel(const Path& path) { return recogniseModel(readModelFiles(path)); }
+
+std::string predictionFromSideFiles(const Path& path) {
+  const SideFiles beside = readSideFiles(path);
+  if (beside.config.path.empty() && beside.tags.path.empty()) return "";
+  try {
+    const ModelSummary summary = inspectModel(path);
+    return summary.followsSideFile ? summary.prediction : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
 
 std::optional<std::string> missingPart(const ModelSummary& summary, std::string_view modelName,
                                        std::string_view type) {

@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/models/model_files.h"
+#include "engine/models/unsupported/recognise.h"
 
 namespace gesso {
 
@@ -17,7 +19,10 @@ struct ModelSummary {
   bool hasVae = false;
   std::uint64_t fileBytes = 0;
   std::uint64_t parameters = 0;
-  std::string precision;  // Of most of the weights, as safetensors spells it.
+  std::string precision;              // Of most of the weights, as safetensors spells it.
+  std::string prediction;             // Of a Stable Diffusion UNet: "epsilon", "v", "v-zsnr"…
+  bool followsSideFile = false;       // Without which it would predict something else.
+  std::vector<std::string> warnings;  // Of tags and side files that could not be followed.
 };
 
 // What a family tells from headers alone. Each gives nothing for another family's files.
@@ -34,12 +39,13 @@ inline constexpr const char* familiesThatRun =
 // The header as its family relabels it, or else itself.
 HeaderPtr withUsualNames(HeaderPtr header);
 
-// The name of a well-known family that Gesso does not run, or null.
-const char* foreignFamilyOf(const SafetensorsHeader& header);
-
 // Each throws an Error for a file that is damaged or of no family that Gesso runs.
 ModelSummary recogniseModel(const ModelFiles& files);
 ModelSummary inspectModel(const Path& path);
+
+// What a model predicts, if a side file has changed that. Otherwise empty, also for a file that is
+// damaged or of another kind. A picture records it, since the model's hash does not tell it.
+std::string predictionFromSideFiles(const Path& path);
 
 // The message for wiring the loader output of this `type` (CLIP, VAE), if the model lacks that
 // part.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "engine/core/error.h"
 #include "engine/memory/run_context.h"
 #include "engine/sampling/conditioning.h"
 
@@ -75,6 +76,19 @@ struct PassInput {
 // the one that prepared it, has the model's patches. A stage before the last gives none.
 using Pass = std::function<std::vector<Tensor>(RunContext& run, const PassInput& input)>;
 
+// The ways to steer a model that only some networks have a place for.
+enum class Steering : std::uint8_t {
+  FreeU,
+  PerturbedAttention,
+  ReferenceLatents,
+  ImagePrompts,
+  SourcePicture,  // Of an inpainting, editing or video model.
+  DistilledGuidance,
+};
+
+// For a prompt that brings a picture to edit to a model without Steering::SourcePicture.
+Error unreadPictureToEdit();
+
 // What a model family gives the samplers.
 class Denoiser {
  public:
@@ -85,6 +99,8 @@ class Denoiser {
 
   virtual const WeightGroup& weights() const = 0;
 
+  // A node that asks for any other is refused, so that none runs to no effect.
+  virtual bool follows(Steering /*steering*/) const { return false; }
   virtual bool canBeTrained() const { return false; }
   // Whether a pass may become a CUDA graph. It must then never wait for the device, and depend on
   // its prompts' tensors and its seed only through device tensors that `prepare` made.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/check/model_support.h"
 #include "engine/formats/a1111_parameters.h"
 #include "engine/formats/a1111_samplers.h"
 #include "engine/formats/approximations.h"
@@ -92,11 +93,20 @@ void noteIdleSamplers(const Graph& graph, const Graph& needed, const NodeCatalog
   }
 }
 
-bool isOfAnotherFamily(std::string_view type) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"Flux2", "Wan", "LTXV", "StableCascade", "Hunyuan",
-                                              "Qwen"},
-      [&](std::string_view mark) { return type.find(mark) != std::string_view::npos; });
+void noteUnsupportedModels(const Graph& needed, const Surroundings& surroundings,
+                           ImportReport& report) {
+  const Unsupported found = unsupportedIn(needed, surroundings.nodes,
+                                          surroundings.models ? &*surroundings.models : nullptr);
+  report.hasUnsupportedModel = found.isAnotherFamily || !found.problems.empty();
+  for (const Problem& problem : found.problems)
+    report.notes.push_back({Likeness::Different, problem.node, problem.message});
+  if (!found.isAnotherFamily) return;
+  for (MissingModel& model : report.missingModels) model.download.clear();
+  if (!found.problems.empty()) return;
+  report.notes.push_back(
+      {Likeness::Different, "",
+       formatted("It is for a family of models that Gesso does not run. Gesso runs {} models.",
+                 familiesThatRun)});
 }
 
 }  // namespace
@@ -149,11 +159,7 @@ void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
   }
   report.missingNodes.assign(unknown.begin(), unknown.end());
   noteIdleSamplers(imported.graph, needed, surroundings.nodes, report);
-  if (std::ranges::any_of(unknown, isOfAnotherFamily))
-    report.notes.push_back(
-        {Likeness::Different, "",
-         formatted("It is for a family of models that Gesso does not run. Gesso runs {} models.",
-                   familiesThatRun)});
+  noteUnsupportedModels(needed, surroundings, report);
 }
 
 ImportedGraph importGraph(std::string_view bytes, std::string_view source,

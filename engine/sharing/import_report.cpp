@@ -19,6 +19,7 @@ std::string likenessName(Likeness likeness) {
 }
 
 std::string importVerdict(const ImportReport& report) {
+  if (report.hasUnsupportedModel) return "It cannot run: it needs a model that Gesso does not run.";
   const auto stopsARun = [](const MissingModel& model) { return model.folder != "embeddings"; };
   if (!report.missingNodes.empty() || !report.missingImages.empty() ||
       std::ranges::any_of(report.missingModels, stopsARun))

@@ -32,6 +32,7 @@ struct ImportReport {
   std::vector<RelinkedModel> relinked;
   std::vector<std::string> unpackedImages;  // A bundle's, by their names in the inputs folder.
   std::vector<ImportNote> notes;
+  bool hasUnsupportedModel = false;  // A note says which.
 
   bool lacksSomething() const {
     return !missingNodes.empty() || !missingModels.empty() || !missingImages.empty();

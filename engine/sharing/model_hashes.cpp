@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/safetensors.h"
-#include "engine/models/model_files.h"
+#include "engine/models/recognition.h"
 
 namespace gesso {
 namespace {
@@ -44,6 +44,7 @@ ModelRecords recordModel(const std::string& name, const Path& path, const HashPr
     std::error_code gone;
     const std::uintmax_t bytes = std::filesystem::file_size(file, gone);
     record.bytes = gone ? 0 : bytes;
+    if (file == path) record.prediction = predictionFromSideFiles(path);
   }
   return records;
 }

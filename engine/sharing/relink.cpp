@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "engine/check/model_support.h"
 #include "engine/core/text.h"
 #include "engine/formats/model_names.h"
 #include "engine/graph/flatten.h"
@@ -123,6 +124,8 @@ class Relinker {
     if (inPrompt && found != name)
       found = lowerAscii(bareModelName(found)) == lowerAscii(name) ? name : bareModelName(found);
     if (user != neededBy_.end() && match) judge(user->second, name, *match, files, inPrompt);
+    if (user != neededBy_.end() && match && holdsDenoisers(folder) && files.contains(""))
+      compareSideFiles(user->second, folder, match->name, files.at(""));
     if (user != neededBy_.end() && !match) {
       const ModelRecord record = files.empty() ? ModelRecord() : files.begin()->second;
       const CatalogueModel* provider = surroundings_.downloads.providerOf(folder, found);
@@ -165,6 +168,26 @@ class Relinker {
                lowerAscii(withoutFolders(match.name)) != lowerAscii(withoutFolders(name))) {
       note(Likeness::Close, " has a similar name, and no hash is recorded to confirm it.");
     }
+  }
+
+  // A1111's short hashes come from a program that read the same side files, and recorded none.
+  void compareSideFiles(const NodeId& node, const std::string& folder, const std::string& name,
+                        const ModelRecord& record) {
+    const std::optional<Path> path = surroundings_.models->find(folder, name);
+    if (!path || record.sha256.empty()) return;
+    const std::string here = predictionFromSideFiles(*path);
+    if (here == record.prediction) return;
+    const std::string stem = path->stem().string();
+    report_.notes.push_back(
+        {Likeness::Different, node,
+         record.prediction.empty()
+             ? formatted("A side file makes {} predict {} here, and none did then. Move {}.yaml or "
+                         "{}.swarm.json away for the same picture.",
+                         inQuotes(name), here, stem, stem)
+             : formatted("A side file made {} predict {}, and none does here. Put {}.swarm.json "
+                         R"(beside it, with {{"prediction_type": {}}}.)",
+                         inQuotes(name), inQuotes(record.prediction), stem,
+                         inQuotes(record.prediction))});
   }
 
   Graph& graph_;

@@ -49,7 +49,8 @@ const TensorEntry& WeightFile::entry(const std::string& name) const {
   const TensorEntry* found = header_->find(name);
   if (found == nullptr) {
     throw badInput(
-        "Cannot load {}: the tensor `{}` is missing. Download the model again, or choose another.",
+        "Cannot load {}: the tensor `{}` is missing. It is a variant that Gesso does not run, or "
+        "was saved without all of its parts. Choose another.",
         header_->path.string(), name);
   }
   return *found;
@@ -107,7 +108,7 @@ bool WeightFile::isAligned(const std::string& name) const {
 double WeightFile::scalar(const std::string& name) const {
   const TensorEntry& stored = entry(name);
   if (std::ranges::any_of(stored.shape, [](std::int64_t size) { return size != 1; })) {
-    throw badInput("Cannot load {}: `{}` is {}, expected one number. Download it again.",
+    throw badInput("Cannot load {}: `{}` is {}, expected one number. Choose another file.",
                    header_->path.string(), name, formatShape(stored.shape));
   }
   const auto integer = [&](auto number) {

@@ -107,7 +107,7 @@ Weight WeightSource::take(std::vector<std::string> parts, Shape shape, WeightFor
 Error WeightSource::error(std::string_view reason) const {
   const std::string place =
       prefix_.empty() ? "" : formatted("in `{}`, ", prefix_.substr(0, prefix_.size() - 1));
-  return badInput("Cannot load {}: {}{}. Download the model again, or choose another.",
+  return badInput("Cannot load {}: {}{}. Gesso does not run this variant. Choose another model.",
                   file_->header().path.string(), place, reason);
 }
 

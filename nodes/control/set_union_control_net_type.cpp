@@ -35,15 +35,17 @@ void execute(RunContext& /*run*/, NodeCall& call) {
   const std::int64_t known = model.network->unionTypes();
   model.unionType.reset();
   if (index >= 0 && known == 0) {
-    call.warn(network.name, "This is no union ControlNet, so the type changes nothing.");
-  } else if (index >= known) {
+    throw InputError(type.name,
+                     badInput("This ControlNet has no input for a type, so SetUnionControlNetType "
+                              "would change nothing. Choose auto."));
+  }
+  if (index >= known) {
     throw InputError(type.name,
                      badInput("This union ControlNet knows {} types, and {} is not among them. "
                               "Choose another type, or load the ProMax model.",
                               known, inQuotes(call.get(type))));
-  } else if (index >= 0) {
-    model.unionType = index;
   }
+  if (index >= 0) model.unionType = index;
   call.set(result, std::move(model));
 }
 

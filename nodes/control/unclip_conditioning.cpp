@@ -4,8 +4,7 @@
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<Conditioning> prompts{
-    .name = "conditioning", .tooltip = "An SDXL prompt. Other models ignore the pictures."};
+constexpr Input<Conditioning> prompts{.name = "conditioning", .tooltip = "An SDXL prompt."};
 constexpr Input<EncodedPictures> pictures{.name = "clip_vision_output",
                                           .tooltip = "Pictures encoded by CLIP-G's vision model."};
 constexpr Input<double> strength{.name = "strength",

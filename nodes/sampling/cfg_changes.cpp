@@ -29,6 +29,8 @@ constexpr Output<DiffusionModel> changed{.name = "MODEL", .tooltip = "The model,
 
 void rescale(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel result = call.get(model);
+  if (result.guidanceRamp)
+    call.warn(model.name, "As in ComfyUI, this replaces the model's video CFG guidance.");
   result.guidanceRescale = call.get(amount);
   result.guidanceRamp.reset();
   call.set(changed, std::move(result));
@@ -37,6 +39,8 @@ void rescale(RunContext& /*run*/, NodeCall& call) {
 template <bool peaksInTheMiddle>
 void ramp(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel result = call.get(model);
+  if (result.guidanceRescale)
+    call.warn(model.name, "As in ComfyUI, this replaces the model's RescaleCFG.");
   result.guidanceRamp = {call.get(least), peaksInTheMiddle};
   result.guidanceRescale.reset();
   call.set(changed, std::move(result));

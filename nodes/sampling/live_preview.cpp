@@ -36,7 +36,7 @@ LivePreview::LivePreview(RunContext& run, NodeCall& call, const LatentFormat& fo
   if (path_.empty()) return;
   try {
     if (decoder_.emplace(path_, TinyCoder::Direction::Decode).latentChannels() != format.channels)
-      giveUpDecoder("It is for another kind of model. Download it again.");
+      giveUpDecoder("It is for another kind of model. Put the right one in its place.");
   } catch (const Error& error) {
     giveUpDecoder(error.what());
   }

@@ -4,7 +4,7 @@
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<DiffusionModel> model{.name = "model", .tooltip = "The model to change."};
+constexpr Input<DiffusionModel> model{.name = "model", .tooltip = "SD 1, SD 2 or SDXL."};
 constexpr Input<double> scale{
     .name = "scale",
     .tooltip = "How strongly to steer. Above 0, each step runs the prompt once more.",
@@ -15,6 +15,11 @@ constexpr Output<DiffusionModel> changed{.name = "MODEL", .tooltip = "The model,
 
 void execute(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel result = call.get(model);
+  if (call.get(scale) != 0 && !result.denoiser->follows(Steering::PerturbedAttention)) {
+    throw InputError(model.name,
+                     badInput("PerturbedAttentionGuidance works only on SD 1, SD 2 and SDXL, with "
+                              "attention in the middle of the UNet. Remove or bypass the node."));
+  }
   result.perturbedGuidance += call.get(scale);
   call.set(changed, std::move(result));
 }

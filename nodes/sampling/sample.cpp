@@ -3,6 +3,7 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/dry_run.h"
 #include "nodes/sampling/live_preview.h"
+#include "nodes/sampling/unread_steering.h"
 
 namespace gesso::nodes::sampling {
 namespace {
@@ -53,6 +54,7 @@ Latent startFor(const NodeCall& call, const DiffusionModel& denoiser) {
 void sample(RunContext& run, NodeCall& call, const Guider& guider, SamplingSettings settings,
             const Output<Latent>& result, const Output<Latent>* denoised) {
   Latent latent = startFor(call, *guider.model);
+  requireSteeringIsRead(call, guider, latent.noiseMask.defined());
   settings.noiseMask = latent.noiseMask;
   settings.frames = framesOfEach(latent.frames, latent.samples);
   settings.batchIndices = latent.batchIndices;

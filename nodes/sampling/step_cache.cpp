@@ -29,9 +29,11 @@ void execute(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel cached = call.get(model);
   cached.stepCache.reset();
   if (!cached.denoiser->canRecall()) {
-    call.warn(model.name,
-              "Only SD 3, FLUX.1 and HiDream have a step cache, so every step will run.");
-  } else if (call.get(start) >= call.get(end)) {
+    throw InputError(
+        model.name,
+        badInput("StepCache works only on SD 3, FLUX.1 and HiDream. Remove or bypass the node."));
+  }
+  if (call.get(start) >= call.get(end)) {
     call.warn(end.name, "It ends before it starts, so every step will run. Raise end_percent.");
   } else if (call.get(interval) > 1) {
     cached.stepCache = StepCache{call.get(interval), call.get(start), call.get(end)};

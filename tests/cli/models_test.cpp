@@ -48,6 +48,56 @@ class ModelsTest : public QObject {
     QCOMPARE(w.filesIn("out").size(), 1);
   }
 
+  void allThatAModelNeedsIsAskedForBeforeAnyOfItArrives() {
+    HubWorkspace w;
+    FakeHub hub({{"w.safetensors", selfTestModelBytes()}, {"words.json", "{}"}});
+    w.setVariable("HF_ENDPOINT", hub.endpoint());
+    w.write("catalogue.json", formatted(R"({{"models": [
+      {{"name": "toy", "title": "Toy", "summary": "", "licence": "CC0", "repository": "{0}",
+        "kind": "checkpoints", "model": "toy.safetensors", "needs": ["words"], "files": [
+          {{"source": "w.safetensors", "target": "checkpoints/toy.safetensors", "bytes": 1}}]}},
+      {{"name": "words", "title": "Words", "summary": "", "licence": "CC0", "repository": "{0}",
+        "kind": "tokenizers", "model": "words.json", "files": [
+          {{"source": "words.json", "target": "tokenizers/words.json", "bytes": 2}}]}}]}})",
+                                        FakeHub::repository));
+    hub.behave({.gatedFile = "words.json"});
+    const Outcome gated = w.run({"render", "g.json", "--download"});
+    VERIFY_EXIT(gated, 1);
+    VERIFY_CONTAINS(gated.err, "the model is gated");
+    QCOMPARE(hub.weightRanges().size(), 0U);
+
+    hub.behave({});
+    const Outcome allowed = w.run({"render", "g.json", "--download"});
+    VERIFY_EXIT(allowed, 0);
+    QCOMPARE(w.filesIn("home/data/models"),
+             (QStringList{"checkpoints/toy.safetensors", "tokenizers/words.json"}));
+  }
+
+  void aFolderWithNoModelsSaysSo() {
+    Workspace w;
+    w.write("empty/Models/Stable-Diffusion/readme.txt", "");
+    VERIFY_CONTAINS(w.run({"models", "--models", "empty"}).err, "empty holds no models");
+    w.write("empty/Models/Stable-Diffusion/mine.safetensors", selfTestModelBytes());
+    const Outcome list = w.run({"models", "--models", "empty"});
+    QCOMPARE(list.err, "");
+    VERIFY_CONTAINS(list.out, "mine.safetensors");
+  }
+
+  void aPictureRecordsWhatASideFileDecided() {
+    Workspace w;
+    w.write("m/checkpoints/toy.safetensors", selfTestModelBytes());
+    w.write("m/checkpoints/toy.swarm.json", R"({"modelspec.prediction_type": "x0"})");
+    w.write("g.json", replaceAll(comfyPrompt(), "gesso-self-test", "toy"));
+    const Outcome made = w.run({"render", "g.json", "--models", "m"});
+    VERIFY_EXIT(made, 0);
+    const QStringList check{"check", "out/" + w.filesIn("out").at(0), "--models", "m"};
+    VERIFY_CONTAINS(w.run(check).err, "will be exact");
+    std::filesystem::remove(w / "m/checkpoints/toy.swarm.json");
+    const std::string report = w.run(check).err;
+    VERIFY_CONTAINS(report, "will be different");
+    VERIFY_CONTAINS(report, R"(toy.swarm.json beside it, with {"prediction_type": "x0"})");
+  }
+
   void interruptedGetResumes() {
     HubWorkspace w;
     w.hub.behave({.stallsAfterBytes = 50'000});

@@ -70,7 +70,7 @@ class ModelCheckTest : public QObject {
     row("no tensors", safetensorsBytes("{}", ""), "holds no diffusion model");
     row("unCLIP", bareUNet("label_emb.0.0.bias"), "unCLIP");
     row("Playground", bareUNet("edm_mean"), "Playground 2.5");
-    row("depth", bareUNet("other", 5), "a depth, upscaling or other model");
+    row("depth", bareUNet("other", 5), "a Stable Diffusion 2 depth model");
   }
 
   void saysWhatABadFileIs() {

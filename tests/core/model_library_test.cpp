@@ -89,7 +89,7 @@ class ModelLibraryTest : public QObject {
       const ModelFolders folders({disk / given, disk / "own"});
       QCOMPARE(folders.list("checkpoints").names, Names{"anime/a.safetensors"});
       QCOMPARE(folders.list("loras").names, Names{"l.safetensors"});
-      QCOMPARE(folders.list("vae").names, Names{"v.safetensors"});
+      QCOMPARE(folders.list("vae").names, (Names{"anime/a.vae.safetensors", "v.safetensors"}));
       QCOMPARE(folders.list("embeddings").names, Names{"e.safetensors"});
       QVERIFY(folders.find("checkpoints", "anime\\a.safetensors"));
       QVERIFY(!folders.find("checkpoints", "../Lora/l.safetensors"));

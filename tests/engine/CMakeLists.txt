@@ -1,4 +1,4 @@
-gesso_test(engine SOURCES *.cpp LINK gesso_parity gesso_tokenizers torch)
+gesso_test(engine SOURCES *.cpp LINK gesso_parity gesso_tokenizers torch ZLIB::ZLIB)
 add_dependencies(engine_tests gesso_resources)
 
 # Again as older processors run it: with the AVX2 kernels, and with no kernels of ours.

@@ -167,6 +167,19 @@ class LoadingTest : public QObject {
     QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Velocity);
   }
 
+  void aSideFileOrATagSetsTheSchedule() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("tiny-sd1", models.path(), Contents::HeadersOnly);
+    writeFileAtomically(Path(path).replace_extension(".yaml"),
+                        "model:\n  params:\n    parameterization: \"v\"\n");
+    QCOMPARE(loadModel(path).diffusion->prediction, Prediction::Velocity);
+    QVERIFY(loadModel(path).diffusion->schedule.highestSigma() < 15);
+    editHeader(
+        path, [](Json& header) { header["__metadata__"]["modelspec.prediction_type"] = "v-zsnr"; });
+    // ComfyUI ends at an alpha of 4.8973451890853435e-08, which is this sigma.
+    QVERIFY(std::abs(loadModel(path).diffusion->schedule.highestSigma() - 4518.76) < 0.01);
+  }
+
   void aFolderFollowsItsSchedulerConfig() {
     const ScratchFolder models;
     const Path path = writeSeededModel("tiny-diffusers", models.path());

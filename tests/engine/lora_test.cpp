@@ -208,6 +208,19 @@ class LoraTest : public QObject {
     VERIFY_CLOSE(seen.real.at(0).tensors.at(0), tiny_.result(drawing("tiny-sd1", "kohya")), 0);
   }
 
+  void tensorsThatAreNoLayersGiveNoWarning() {
+    Tensors lora = loraForPromptWidth(768);
+    for (const char* name :
+         {"v_pred", "bundle_emb.fox.string_to_param.*", "lora_unet_conv_in.alpha"})
+      lora[name] = ops::zeros({1});
+    writeTensors(full_.file("loras/extras"), lora);
+    VERIFY_CONTAINS(checked(full_, drawing("sd15", "extras")),
+                    "note 2.: extras.safetensors matches 4 of 4");
+    lora["lora_unet_conv_in.new_method"] = ops::zeros({1});
+    writeTensors(full_.file("loras/newer"), lora);
+    VERIFY_CONTAINS(checked(full_, drawing("sd15", "newer")), "matches 4 of 5");
+  }
+
   void anotherFamilyIsRefusedByName() {
     writeTensors(full_.file("loras/one"), loraForPromptWidth(768));
     writeTensors(full_.file("loras/xl"), loraForPromptWidth(2048));

@@ -54,8 +54,15 @@ struct FakeHub::Servers {
     const bool allowed = behaviour.requiredToken.empty() ||
                          requests.back().authorization == "Bearer " + behaviour.requiredToken;
     if (behaviour.busyAnswers-- > 0) {
-      response.status = 503;
-      response.set_header("Retry-After", "0");
+      response.status = behaviour.busyStatus;
+      if (behaviour.rateLimit.empty()) {
+        response.set_header("Retry-After", "0");
+      } else {
+        response.set_header("RateLimit", behaviour.rateLimit);
+      }
+    } else if (!name.empty() && name == behaviour.gatedFile) {
+      response.status = 401;
+      response.set_header("X-Error-Code", "GatedRepo");
     } else if (behaviour.refusal != 0 || !allowed) {
       response.status = allowed ? behaviour.refusal : 401;
       response.set_header("X-Error-Code", behaviour.errorCode);

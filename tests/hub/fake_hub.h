@@ -18,7 +18,10 @@ class FakeHub {
     std::string requiredToken;
     int refusal = 0;  // An HTTP status for every request.
     std::string errorCode;
-    int busyAnswers = 0;  // This many requests get 503.
+    int busyAnswers = 0;  // This many requests get `busyStatus`.
+    int busyStatus = 503;
+    std::string rateLimit;  // Their RateLimit header. Without one, they say to retry at once.
+    std::string gatedFile;  // Refused as a gated repository's is.
     bool givesChecksums = true;
     // The rest concern weights.
     bool ignoresRange = false;

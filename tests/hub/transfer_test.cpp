@@ -72,6 +72,34 @@ class TransferTest : public QObject {
     QCOMPARE(f.hub.weightRanges().size(), 10U);
   }
 
+  void aTimeoutIsRetriedFiveTimes() {
+    DownloadFixture f;
+    f.hub.behave({.busyAnswers = 6, .busyStatus = 408});
+    VERIFY_CONTAINS(f.failure(), "HTTP 408");
+    f.hub.behave({.busyAnswers = 5, .busyStatus = 408});
+    f.download();
+    QVERIFY(f.isComplete());
+  }
+
+  // huggingface_hub waits a second longer than the header says.
+  void aRateLimitIsWaitedOut() {
+    DownloadFixture f;
+    std::vector<int> waits;
+    std::stop_source stop;
+    const auto listen = [&](const DownloadProgress& progress) {
+      if (progress.retrySeconds > 0) waits.push_back(progress.retrySeconds);
+      if (progress.retrySeconds > 1) stop.request_stop();
+    };
+    f.hub.behave({.busyAnswers = 1, .busyStatus = 429, .rateLimit = R"("resolvers"; r=0; t=280)"});
+    QVERIFY_THROWS_EXCEPTION(Cancelled, f.download(listen, stop.get_token()));
+    f.hub.behave({.busyAnswers = 1, .busyStatus = 429, .rateLimit = R"("resolvers";r=0;t=86400)"});
+    VERIFY_CONTAINS(f.failure(), "a wait of 1440 minutes");
+    f.hub.behave({.busyAnswers = 1, .busyStatus = 429, .rateLimit = R"("resolvers";r=0;t=0)"});
+    f.download(listen);
+    QVERIFY(f.isComplete());
+    QCOMPARE(waits, (std::vector{281, 1}));
+  }
+
   void serverThatNeverGetsFurtherIsGivenUp() {
     DownloadFixture f;
     f.hub.behave({.ignoresRange = true, .dropsAfterBytes = 30'000});

@@ -12,6 +12,9 @@ namespace {
 
 class ToyDenoiser final : public Denoiser {
  public:
+  bool follows(Steering steering) const override {
+    return steering == Steering::PerturbedAttention;
+  }
   explicit ToyDenoiser(std::function<void(const PassSetup&)> listener)
       : listener_(std::move(listener)) {}
 

@@ -218,7 +218,8 @@ LibraryEntry LibraryRows::folderEntry(const LibraryFolder& folder) const {
                     : isBuiltIn ? tr("Built in")
                     : isSaved   ? tr("Added by you")
                                 : tr("From --models")};
-  if (folder.isA1111) notes << tr("A1111 or Forge");
+  if (!folder.launcher.empty()) notes << toQt(folder.launcher);
+  if (folder.exists && folder.isEmpty) notes << tr("no models");
   if (!folder.extraPathsFile.empty()) notes << pathToQt(folder.extraPathsFile.filename());
   if (folder.takesDownloads) notes << tr("downloads go here");
   LibraryEntry shown{.type = Type::Folder,

@@ -25,7 +25,8 @@ LibraryScan scanLibrary(const ModelFolders& folders, const std::vector<std::stri
     std::error_code unreadable;
     scan.folders.push_back({.root = root,
                             .exists = std::filesystem::exists(root, unreadable),
-                            .isA1111 = layout.isA1111(),
+                            .isEmpty = ModelFolders({root}).isEmpty(),
+                            .launcher = layout.launcher(),
                             .takesDownloads = layout.modelsFolder() == downloadFolder,
                             .extraPathsFile = layout.extraPathsFile(),
                             .fault = layout.fault()});

@@ -21,7 +21,8 @@ struct LibraryModel {
 struct LibraryFolder {
   Path root;
   bool exists = false;
-  bool isA1111 = false;
+  bool isEmpty = false;
+  std::string launcher;
   bool takesDownloads = false;
   Path extraPathsFile;
   std::string fault;

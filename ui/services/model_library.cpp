@@ -21,6 +21,8 @@ double DownloadState::share() const {
 QString DownloadState::progressText() const {
   if (phase == Phase::Queued) return ModelLibrary::tr("Waiting for the download before it");
   if (progress.waiting) return ModelLibrary::tr("Waiting for another Gesso that is downloading it");
+  if (progress.retrySeconds > 0)
+    return ModelLibrary::tr("The hub is busy. Trying again in %1 s").arg(progress.retrySeconds);
   if (progress.verifying) return ModelLibrary::tr("Checking %1").arg(toQt(progress.file));
   return ModelLibrary::tr("%1 of %2")
       .arg(toQt(formatBytes(progress.doneBytes)), toQt(formatBytes(progress.totalBytes)));
@@ -141,10 +143,9 @@ void ModelLibrary::addFolder(const Path& picked) {
   const FolderLayout layout(root);
   if (!layout.isRecognised()) {
     throw badInput(
-        "{} has no checkpoints, diffusers or Stable-diffusion folder in it, and no "
-        "extra_model_paths.yaml. Choose the folder of a ComfyUI, A1111 or Forge, or its models "
-        "folder.",
-        picked.string());
+        "{} has no checkpoints, loras or other folder of models in it, and no "
+        "extra_model_paths.yaml. Choose the folder of {}, or its models folder.",
+        picked.string(), knownLaunchers);
   }
   const Path folder = layout.modelsFolder().empty() ? root : layout.modelsFolder();
   std::vector<Path> saved = savedModelFolders();

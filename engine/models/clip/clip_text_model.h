@@ -48,6 +48,7 @@ class ClipTextModel {
   // Of a chunk: 77, but for Long-CLIP.
   std::int64_t length() const { return positions_.front()->shape.front(); }
   TokenChunk emptyChunk() const;
+  std::size_t chunksFor(std::int64_t tokens) const { return (tokens + length() - 1) / length(); }
 
   // ids: [batch, 77] on the host. Result: [batch, 77, width] on the compute device.
   Tensor forward(RunContext& run, const Tensor& ids) const;

@@ -82,6 +82,9 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
   std::vector<Tensor> sources;
   std::vector<Tensor> references;
   for (const PassSetup::Entry& entry : setup.entries) {
+    if (sourceChannels == 0 && entry.prompt.sourceLatent.defined() &&
+        !entry.prompt.sourceMask.defined())
+      throw unreadPictureToEdit();
     if (sourceChannels != 0)
       sources.push_back(
           run.place(sourceOf(setup, entry.prompt, sourceChannels), network_.precision()));

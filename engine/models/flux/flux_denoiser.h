@@ -15,6 +15,11 @@ class FluxDenoiser final : public mmdit::TransformerDenoiser {
   bool isGuided() const { return network_.isGuided(); }
   std::int64_t latentChannels() const { return last_.layer().latentChannels(); }
   const WeightGroup& weights() const override { return weights_; }
+  // A LoRA may add the inputs for a source picture, so only prepare() can refuse one.
+  bool follows(Steering steering) const override {
+    return steering == Steering::ReferenceLatents || steering == Steering::SourcePicture ||
+           (steering == Steering::DistilledGuidance && isGuided());
+  }
   bool canBeReplayed() const override { return true; }
   int mostStages() const override { return static_cast<int>(network_.blocks()); }
   Pass prepare(RunContext& run, const PassSetup& setup) const override;

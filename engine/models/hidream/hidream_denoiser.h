@@ -15,6 +15,7 @@ class HiDreamDenoiser final : public mmdit::TransformerDenoiser {
 
   std::int64_t latentChannels() const { return last_.layer().latentChannels(); }
   const WeightGroup& weights() const override { return weights_; }
+  bool follows(Steering steering) const override { return steering == Steering::SourcePicture; }
   Pass prepare(RunContext& run, const PassSetup& setup) const override;
 
  private:

@@ -76,7 +76,8 @@ std::array<ClipTextModel::Output, 2> EncoderSet::encodeClips(const Request& requ
   const TextOptions& options = request.options;
   std::array<std::optional<PromptEmbeddings>, 2> embeddings;
   std::array<std::vector<TokenChunk>, 2> chunks;
-  std::vector<std::size_t> counts;
+  std::size_t mostChunks = 0;
+  std::int64_t fewestTokens = INT64_MAX;
   for (std::size_t i = 0; i < clips_.size(); ++i) {
     if (!clips_[i]) continue;
     PromptEmbeddings& own = embeddings[i].emplace(*clips_[i], options);
@@ -85,11 +86,13 @@ std::array<ClipTextModel::Output, 2> EncoderSet::encodeClips(const Request& requ
         {.syntax = options.syntax,
          .embeddingIds = [&](const std::string& name) { return own.idsOf(name); },
          .chunkLength = clips_[i]->length()});
-    counts.push_back(chunks[i].size());
+    mostChunks = std::max(mostChunks, chunks[i].size());
+    fewestTokens = std::min(fewestTokens, std::ssize(chunks[i]) * clips_[i]->length());
   }
 
   const bool areSkipped = request.skips("clip_l") && request.skips("clip_g");
-  // Two texts are filled to one length. One text can come to two through an embedding.
+  // Two texts are filled to one length. One text can come to two through an embedding or a long
+  // CLIP-L, and what the shorter does not reach is not used.
   const bool areTwoTexts = request.textFor("clip_l") != request.textFor("clip_g");
   std::array<ClipTextModel::Output, 2> outputs;
   for (std::size_t i = 0; i < clips_.size(); ++i) {
@@ -97,7 +100,7 @@ std::array<ClipTextModel::Output, 2> EncoderSet::encodeClips(const Request& requ
       outputs[i].pooled = ops::zeros({1, clips_[i] ? clips_[i]->width() : usualWidths[i]});
       continue;
     }
-    const std::size_t count = areTwoTexts ? std::ranges::max(counts) : std::ranges::min(counts);
+    const std::size_t count = areTwoTexts ? mostChunks : clips_[i]->chunksFor(fewestTokens);
     chunks[i].resize(wantsHidden ? count : 1, clips_[i]->emptyChunk());
     // Weights do not reach the pool.
     if (!wantsHidden) chunks[i].front().weights = clips_[i]->emptyChunk().weights;

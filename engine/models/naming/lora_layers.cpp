@@ -93,13 +93,15 @@ constexpr auto prefixes = std::to_array<Prefix>({
     {"diffusion_model_", 0},
 });
 
-// XLabs names FLUX's layers after its own attention processor.
+// XLabs and USO name FLUX's layers after their own attention processors.
 std::string inUsualWords(std::string name) {
   if (name.find(".processor.") == std::string::npos) return name;
   for (const auto& [from, to] : {Places{".processor.qkv_lora1.", ".img_attn.qkv.lora."},
                                  {".processor.qkv_lora2.", ".txt_attn.qkv.lora."},
                                  {".processor.proj_lora1.", ".img_attn.proj.lora."},
-                                 {".processor.proj_lora2.", ".txt_attn.proj.lora."}})
+                                 {".processor.proj_lora2.", ".txt_attn.proj.lora."},
+                                 {".processor.qkv_lora.", ".linear1_qkv.lora."},
+                                 {".processor.proj_lora.", ".linear2.lora."}})
     name = replaceAll(std::move(name), from, to);
   return name;
 }
@@ -125,6 +127,15 @@ void findPlace(LoraLayer& layer) {
   if (layer.network != 0 && place.starts_with("encoder_block_")) layer.network = LoraLayer::t5;
   // From when diffusers kept LoRAs in its attention processors.
   layer.place = replaceAll(place, "_processor_to_", "_to_");
+}
+
+// Trainers also store embeddings, markers such as `v_pred` and counters, which change no layer.
+bool mayChangeALayer(const std::string& name, const TensorEntry& entry) {
+  if (!holdsWeights(entry) || name.starts_with("bundle_emb.")) return false;
+  const std::string place = replaceAll(name, ".", "_");
+  return name.ends_with(".weight") || name.ends_with(".bias") || name.starts_with("transformer.") ||
+         std::ranges::any_of(prefixes,
+                             [&](const Prefix& prefix) { return place.starts_with(prefix.text); });
 }
 
 // Works out the size of a layer's change, and whether its tensors go together.
@@ -262,12 +273,14 @@ std::vector<LoraLayer> readLoraLayers(const SafetensorsHeader& header) {
     } else if (name.ends_with("_norm.scale")) {
       // Black Forest Labs' control LoRAs bring norms of their own.
       rolesByLayer[name.substr(0, name.rfind('.'))]["set_weight"] = name;
-    } else {
+    } else if (mayChangeALayer(name, entry)) {
       layers.push_back({.name = name, .fault = "is no part of a LoRA's layer"});
     }
   }
   const std::ptrdiff_t strays = std::ssize(layers);
   for (const auto& [name, roles] : rolesByLayer) {
+    // Tools that take layers out of a LoRA leave their alphas.
+    if (roles.size() == 1 && roles.contains("alpha")) continue;
     LoraLayer& layer = layers.emplace_back(LoraLayer{name});
     findPlace(layer);
     // Capitals sort first.
@@ -291,10 +304,37 @@ bool isLora(const SafetensorsHeader& header) {
   });
 }
 
+const char* foreignFamilyOfLora(std::span<const LoraLayer> layers) {
+  for (const LoraLayer& layer : layers) {
+    if (layer.network != 0) continue;
+    const std::string& place = layer.place;
+    const auto has = [&](const char* part) { return place.find(part) != std::string::npos; };
+    if (place.starts_with("blocks_") || place.starts_with("_blocks_")) {
+      if (has("_proj") || has("_mlp_layer")) return "Anima or Cosmos";
+      if (has("_cross_attn_") || has("_self_attn_") || has("_ffn_")) return "Wan";
+    } else if (place.starts_with("transformer_blocks_")) {
+      // FLUX.1 is as wide, and has 19 of these blocks.
+      if (has("_img_mlp_") || has("_img_mod_") || has("_txt_mlp_") || has("_blocks_59_attn_"))
+        return "Qwen-Image";
+      if (has("_attn1_")) return "LTX-Video or PixArt";
+    } else if (place.starts_with("layers_") && has("_attention_") && layer.columns > 0) {
+      return layer.columns == 3840 ? "Z-Image" : "Lumina 2";
+    } else if (place.starts_with("double_blocks_") && has("_mlp_fc")) {
+      return "Hunyuan Video";
+    } else if (has("_stream_modulation") || has("_qkv_mlp_proj") ||
+               (has("_linear1") && layer.columns > 0 && layer.rows == 9 * layer.columns)) {
+      return "FLUX.2";
+    }
+  }
+  return nullptr;
+}
+
 std::string familyOfLora(const SafetensorsHeader& header) {
+  const std::vector<LoraLayer> layers = readLoraLayers(header);
+  if (const char* foreign = foreignFamilyOfLora(layers)) return foreign;
   std::string byPrompt;
   std::string byText;
-  for (const LoraLayer& layer : readLoraLayers(header)) {
+  for (const LoraLayer& layer : layers) {
     const auto has = [&](const char* part) { return layer.place.find(part) != std::string::npos; };
     if (has("double_blocks") || has("single_blocks") || has("single_transformer_blocks"))
       return "FLUX";

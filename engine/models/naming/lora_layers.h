@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -47,10 +48,13 @@ struct LoraLayer {
   std::string biasChange;
 };
 
-// Tensors that are no part of a layer come as unusable ones.
+// Weights that are part of no known kind of layer come as unusable ones. Embeddings, markers and
+// the like are left out.
 std::vector<LoraLayer> readLoraLayers(const SafetensorsHeader& header);
 
 bool isLora(const SafetensorsHeader& header);
+// The name of a well-known family that Gesso does not run, or null.
+const char* foreignFamilyOfLora(std::span<const LoraLayer> layers);
 // "SDXL", or empty if neither its shapes nor its metadata tell.
 std::string familyOfLora(const SafetensorsHeader& header);
 

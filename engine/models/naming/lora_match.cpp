@@ -1,9 +1,11 @@
 #include "engine/models/naming/lora_match.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
 #include "engine/core/text.h"
+#include "engine/models/unsupported/recognise.h"
 
 namespace gesso {
 namespace {
@@ -27,6 +29,12 @@ class LayerIndex {
     if (place.ends_with("_to_out")) return partsOf(place + "_0", kind);
     if (const NamedTensor* norm = find(place + "_scale"); norm != nullptr && kind == "_weight")
       return {norm};
+    // The queries, keys and values of FLUX's single blocks are fused with a feed-forward layer.
+    if (constexpr std::string_view attention = "_qkv"; place.ends_with("_linear1_qkv")) {
+      auto fused = partsOf(place.substr(0, place.size() - attention.size()), kind);
+      fused.resize(std::min<std::size_t>(fused.size(), 3));
+      return fused;
+    }
     std::vector<const NamedTensor*> parts;
     while (const NamedTensor* part = find(formatted("{}_part{}{}", place, parts.size(), kind)))
       parts.push_back(part);
@@ -70,6 +78,26 @@ bool fits(const SafetensorsHeader& lora, const LoraMatch::Pair& pair) {
   return pair.weights.size() == 1 && magnitudes.elements() == weight.shape[1];
 }
 
+std::string shown(const LoraLayer& layer) {
+  constexpr std::size_t longestName = 200;
+  return layer.name.size() > longestName ? inQuotes(layer.name) : layer.name;
+}
+
+void requireUsableLayers(const SafetensorsHeader& lora, std::span<const LoraLayer> layers) {
+  const std::string file = lora.path.filename().string();
+  if (layers.empty() || !isLora(lora))
+    throw badInput("{} is not a LoRA: it has no layers of one. Choose another file.", file);
+  if (const char* family = foreignFamilyOfLora(layers)) {
+    throw UnsupportedModel(formatted(
+        "{} is a LoRA for {}, which Gesso cannot run yet. Choose another LoRA.", file, family));
+  }
+  if (std::ranges::count(layers, Kind::Unusable, &LoraLayer::kind) == std::ssize(layers)) {
+    throw UnsupportedModel(
+        formatted("{} has no layer that can be applied: `{}` {}. Choose another LoRA.", file,
+                  shown(layers.front()), layers.front().fault));
+  }
+}
+
 class Matcher {
  public:
   Matcher(const SafetensorsHeader& lora, const NamedNetwork& denoiser,
@@ -83,14 +111,10 @@ class Matcher {
   }
 
   LoraMatch match() {
-    if (!isLora(lora_))
-      throw badInput("{} is not a LoRA: it has no layers of one. Choose another file.", file_);
-    for (LoraLayer& layer : readLoraLayers(lora_)) add(std::move(layer));
+    std::vector<LoraLayer> layers = readLoraLayers(lora_);
+    requireUsableLayers(lora_, layers);
+    for (LoraLayer& layer : layers) add(std::move(layer));
     const std::size_t matched = match_.denoiser.size() + match_.text.size();
-    if (usable_ == 0 && leftAside_ == 0) {
-      throw badInput("{} has no layer that can be applied: {}. Choose another LoRA.", file_,
-                     faults_.front());
-    }
     // A few may differ within a family, such as an inpainting model's first convolution.
     const bool manyDiffer = misfits_.size() > 1 && misfits_.size() * 20 > matched + misfits_.size();
     if (manyDiffer || (usable_ > 0 && matched == 0) ||
@@ -133,11 +157,6 @@ class Matcher {
     } else {
       (isText ? match_.text : match_.denoiser).push_back(std::move(pair));
     }
-  }
-
-  static std::string shown(const LoraLayer& layer) {
-    constexpr std::size_t longestName = 200;
-    return layer.name.size() > longestName ? inQuotes(layer.name) : layer.name;
   }
 
   Error wrongFamily() const {
@@ -186,6 +205,10 @@ class Matcher {
 };
 
 }  // namespace
+
+void requireUsableLora(const SafetensorsHeader& lora) {
+  requireUsableLayers(lora, readLoraLayers(lora));
+}
 
 LoraMatch matchLora(const SafetensorsHeader& lora, const NamedNetwork& denoiser,
                     std::span<const NamedNetwork> encoders) {

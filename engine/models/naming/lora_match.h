@@ -21,6 +21,9 @@ struct LoraMatch {
   bool isWhole = true;  // Otherwise the account is a warning.
 };
 
+// Throws an Error if the file is no LoRA, or fits no model that Gesso runs.
+void requireUsableLora(const SafetensorsHeader& lora);
+
 // With no `encoders`, the LoRA's text layers are left aside. Throws an Error if the file is no
 // LoRA, or was made for another family.
 LoraMatch matchLora(const SafetensorsHeader& lora, const NamedNetwork& denoiser,

@@ -95,8 +95,8 @@ void Renaming::addParts(const std::vector<Part>& parts, const std::string& name,
   if (whole.bytes == 0 || each == 0 || each > rows || each * (std::ssize(parts) - 1) >= rows ||
       (blocks != nullptr && whole.elements() / rows * each % blocks->blockElements != 0)) {
     throw badInput(
-        "Cannot load {}: `{}` is {}, which does not divide into {} layers. Download the "
-        "model again, or choose another.",
+        "Cannot load {}: `{}` is {}, which does not divide into {} layers. Gesso does not run this "
+        "variant. Choose another model.",
         header_.path.string(), name, formatShape(whole.shape), parts.size());
   }
   const auto bytesOf = [&](std::int64_t count) -> std::uint64_t {

@@ -48,18 +48,6 @@ Tensor stored(const WeightSource& source, std::string_view name, const Shape& sh
   return source.file().values(source.require(name, shape)->parts.front());
 }
 
-// SD 2 files have no marker. ComfyUI tells the two kinds apart by the spread of one bias.
-Prediction predictionFromWeights(const WeightFile& file, const UNet& unet) {
-  if (unet.inChannels() != unet.latentChannels()) return Prediction::Noise;
-  for (const char* transformer : {"output_blocks.11.1", "up_blocks.3.attentions.2"}) {
-    const std::string bias =
-        denoiserPrefix(file.header()) + transformer + ".transformer_blocks.0.norm1.bias";
-    if (file.header().find(bias) != nullptr && ops::standardDeviation(file.values(bias)) > 0.09)
-      return Prediction::Velocity;
-  }
-  return Prediction::Noise;
-}
-
 // CosXL predicts the velocity over a continuous range of noise, whose ends are in its file.
 bool isCosXl(const SafetensorsHeader& header) {
   return header.find("edm_vpred.sigma_max") != nullptr;
@@ -74,10 +62,8 @@ NoiseSchedule cosXlSchedule(const WeightFile& file, const Betas& betas) {
   const double lowest = file.header().find(lowestName) != nullptr ? level(lowestName) : 0.002;
   const double highest = level("edm_vpred.sigma_max");
   if (!(lowest > 0 && lowest < highest && std::isfinite(highest))) {
-    throw badInput(
-        "Cannot load {}: `edm_vpred` gives noise from {} to {}. Download the model again, or "
-        "choose another.",
-        file.header().path.string(), lowest, highest);
+    throw badInput("Cannot load {}: `edm_vpred` gives noise from {} to {}. Choose another model.",
+                   file.header().path.string(), lowest, highest);
   }
   return NoiseSchedule(betas).continuous(lowest, highest);
 }
@@ -115,14 +101,14 @@ Model load(const ModelFiles& files) {
   LatentFormat format = latentFormat(version, settings.latentScale, sources.preview);
   format.channels = denoiser->unet().latentChannels();
   format.previewKernel.resize(3 * format.channels * format.previewSide * format.previewSide);
-  DiffusionModel diffusion{denoiser, NoiseSchedule(settings.betas), Prediction::Velocity,
+  DiffusionModel diffusion{denoiser, NoiseSchedule(settings.betas), settings.prediction,
                            std::move(format)};
   if (isCosXl(header)) {
     diffusion.schedule = cosXlSchedule(sources.unet.file(), settings.betas);
-  } else {
-    diffusion.prediction = settings.prediction
-                               ? *settings.prediction
-                               : predictionFromWeights(sources.unet.file(), denoiser->unet());
+  } else if (settings.prediction == Prediction::Consistency) {
+    diffusion.schedule = diffusion.schedule.distilled();
+  } else if (settings.prediction == Prediction::Rectified) {
+    diffusion.schedule = NoiseSchedule::shifted(3);  // SwarmUI's default for its tag `sd3`.
   }
   model.diffusion = std::make_shared<const DiffusionModel>(std::move(diffusion));
   if (!sources.text.empty()) {

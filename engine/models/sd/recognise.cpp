@@ -4,6 +4,7 @@
 
 #include "engine/models/recognition.h"
 #include "engine/models/sd/layout.h"
+#include "engine/models/sd/prediction.h"
 #include "engine/models/sd/settings.h"
 
 namespace gesso::sd {
@@ -28,9 +29,9 @@ std::int64_t inputsOf(const TensorEntry* weight) {
   return weight != nullptr && weight->shape.size() > 1 ? weight->shape[1] : 0;
 }
 
-Error cannotRun(const Path& path, std::string_view kind) {
-  return badInput("{} is {}, which Gesso cannot run. Choose a {} model.", path.string(), kind,
-                  familiesThatRun);
+UnsupportedModel cannotRun(const Path& path, std::string_view kind) {
+  return UnsupportedModel(formatted("{} is {}, which Gesso cannot run. Choose a {} model.",
+                                    path.string(), kind, familiesThatRun));
 }
 
 // From what the UNet takes beside the latent: a mask and a latent, or a latent alone.
@@ -40,8 +41,10 @@ std::string purposeOf(const Path& path, const TensorEntry& first, const TensorEn
     if (extra == 0) return "";
     if (last.shape[0] == 4 && extra == 5) return " inpainting";
     if (last.shape[0] == 4 && extra == 4) return " editing";
+    if (last.shape[0] == 4 && extra == 1) throw cannotRun(path, "a Stable Diffusion 2 depth model");
+    if (last.shape[0] == 4 && extra == 3) throw cannotRun(path, "Stable Diffusion's ×4 upscaler");
   }
-  throw cannotRun(path, "a depth, upscaling or other model with extra input channels");
+  throw cannotRun(path, "a model with extra input channels");
 }
 
 }  // namespace
@@ -129,10 +132,15 @@ std::optional<ModelSummary> recognise(const ModelFiles& files) {
   if (header.find("edm_mean") != nullptr) throw cannotRun(files.path, "Playground 2.5");
   const std::string purpose = purposeOf(files.path, *first, *last);
   const Settings settings = readSettings(files, *version);
-  return ModelSummary{.architecture = nameOf(*version) + purpose,
-                      .hasTextEncoder = !settings.text.empty(),
-                      .hasVae = files.checkpoint ? vaePrefix(header).has_value()
-                                                 : files.components.contains("vae")};
+  return ModelSummary{
+      .architecture = nameOf(*version) + purpose,
+      .hasTextEncoder = !settings.text.empty(),
+      .hasVae = files.checkpoint ? vaePrefix(header).has_value() : files.components.contains("vae"),
+      .prediction = Objective{settings.prediction, settings.prediction == Prediction::Velocity &&
+                                                       settings.betas.zeroTerminalSnr}
+                        .name(),
+      .followsSideFile = settings.followsSideFile,
+      .warnings = settings.warnings};
 }
 
 }  // namespace

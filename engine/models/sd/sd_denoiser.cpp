@@ -19,6 +19,13 @@ std::int64_t commonLength(const std::vector<PassSetup::Entry>& entries) {
 
 }  // namespace
 
+bool SdDenoiser::follows(Steering steering) const {
+  return steering == Steering::FreeU ||
+         (steering == Steering::PerturbedAttention && unet_.encoder().attendsInTheMiddle()) ||
+         (steering == Steering::ImagePrompts && unet_.encoder().vectorWidth() > 0) ||
+         (steering == Steering::SourcePicture && unet_.inChannels() > unet_.latentChannels());
+}
+
 bool SdDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) const {
   constexpr std::int64_t mostRepeats = 4;
   const std::int64_t length = commonLength(entries);

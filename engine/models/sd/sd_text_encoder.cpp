@@ -32,8 +32,6 @@ SdTextEncoder::SdTextEncoder(const std::vector<TextSource>& sources) {
   for (const auto& [weights, config] : sources) {
     models_.emplace_back(weights, config);
     std::ranges::copy(weights.group(), std::back_inserter(weights_));
-    if (models_.back().length() != models_.front().length())
-      throw weights.error("the two text encoders read chunks of different lengths");
   }
 }
 
@@ -62,20 +60,27 @@ Prompt SdTextEncoder::encode(RunContext& run, const Tokenizers& tokenizers, std:
         tokenizers.clipChunks(hasOwnText ? std::string_view(*options.smallerText) : prompt,
                               models_[i].padToken(), reading));
   }
-  // Two texts are filled to the same length, even for the refiner, which reads only one. One text
-  // can come to two lengths through an embedding, and is cut to the shorter.
-  const std::size_t length = options.smallerText
-                                 ? std::max({chunks.front().size(), chunks.back().size(),
-                                             tokenizers.clipChunks(*options.smallerText, 0).size()})
-                                 : std::min(chunks.front().size(), chunks.back().size());
+  // Two texts are filled to as many chunks, even for the refiner, which reads only one.
+  if (options.smallerText) {
+    const std::size_t count = std::max(
+        {chunks.front().size(), chunks.back().size(),
+         tokenizers.clipChunks(*options.smallerText, 0, {.chunkLength = models_.front().length()})
+             .size()});
+    for (std::size_t i = 0; i < models_.size(); ++i)
+      chunks[i].resize(count, models_[i].emptyChunk());
+  }
+  // An embedding, or a long CLIP-L, gives the two outputs different lengths. As in ComfyUI, both
+  // are cut to the shorter.
+  const std::int64_t tokens = std::min(std::ssize(chunks.front()) * models_.front().length(),
+                                       std::ssize(chunks.back()) * models_.back().length());
 
   Prompt result;
   std::vector<Tensor> hidden;
   for (std::size_t i = 0; i < models_.size(); ++i) {
-    if (chunks[i].size() != length) chunks[i].resize(length, models_[i].emptyChunk());
+    chunks[i].resize(models_[i].chunksFor(tokens));
     const ClipTextModel::Output output = models_[i].encode(
         run, std::move(chunks[i]), {options.syntax, options.lastLayer, embeddings[i].weights()});
-    hidden.push_back(output.hidden);
+    hidden.push_back(ops::slice(output.hidden, 1, 0, tokens));
     result.pooled = output.pooled;
   }
   result.hidden = ops::concat(hidden, 2);

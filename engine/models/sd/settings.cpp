@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/models/model_config.h"
+#include "engine/models/sd/prediction.h"
 
 namespace gesso::sd {
 namespace {
@@ -27,21 +28,21 @@ ClipSize clipSizeOf(Version version, bool isFirst) {
   return version == Version::XlRefiner || !isFirst ? ClipSize::G : ClipSize::L;
 }
 
-std::optional<Prediction> checkpointPrediction(const SafetensorsHeader& header, Version version) {
-  if (header.find("v_pred") != nullptr) return Prediction::Velocity;
-  const ModelConfig metadata = ModelConfig::fromMetadata(header);
-  if (!metadata.has("modelspec.prediction_type"))
-    return version == Version::Two ? std::nullopt : std::optional(Prediction::Noise);
-  const std::string type =
-      metadata.oneOf("modelspec.prediction_type", {"epsilon", "eps", "v", "v_prediction"});
-  return type.starts_with('v') ? Prediction::Velocity : Prediction::Noise;
-}
-
 void readCheckpoint(const SafetensorsHeader& header, Version version, Settings& settings) {
   settings.unet = unetConfigOf(header, version);
-  settings.prediction = checkpointPrediction(header, version);
-  settings.betas.zeroTerminalSnr =
-      settings.prediction == Prediction::Velocity && header.find("ztsnr") != nullptr;
+  const SideFiles beside = readSideFiles(header.path);
+  const Objective objective = objectiveOf(header, version, beside);
+  settings.prediction = objective.prediction;
+  settings.betas.zeroTerminalSnr = objective.zeroTerminalSnr;
+  settings.followsSideFile = (!beside.config.path.empty() || !beside.tags.path.empty()) &&
+                             objective.name() != objectiveOf(header, version, {}).name();
+  settings.warnings = beside.faults;
+  if (!objective.unknownTag.empty()) {
+    settings.warnings.push_back(formatted(
+        "{} is tagged with the prediction type {}, which Gesso does not know, and is sampled as "
+        "{}. If that is wrong, add a ModelSampling node.",
+        header.path.filename().string(), inQuotes(objective.unknownTag), objective.name()));
+  }
   for (const std::string& prefix : textEncoderPrefixes(header, version)) {
     const ClipConfig config =
         clipConfigOf(header, prefix, clipSizeOf(version, settings.text.empty()), isXl(version));

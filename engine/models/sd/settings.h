@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "engine/models/clip/clip_text_model.h"
 #include "engine/models/model_files.h"
@@ -21,10 +22,12 @@ struct Settings {
 
   UNetConfig unet;
   std::vector<Text> text;
-  std::optional<Prediction> prediction;  // Nothing if only the weights can tell.
+  Prediction prediction = Prediction::Noise;
   Betas betas{.first = 0.00085, .last = 0.012};
   double latentScale = 0.18215;
   std::int64_t vaeGroups = 32;
+  bool followsSideFile = false;  // Without which it would predict something else.
+  std::vector<std::string> warnings;
 };
 
 // Each throws an Error for a setting that Gesso cannot follow. They need no LibTorch, so

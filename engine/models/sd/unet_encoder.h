@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -63,6 +64,11 @@ class UNetEncoder {
   // Each is 0 if the network takes none.
   std::int64_t promptWidth() const { return projections_.promptWidth(); }
   std::int64_t vectorWidth() const { return vectorWidth_; }
+  // Distilled UNets, such as SSD-1B's, do not.
+  bool attendsInTheMiddle() const {
+    return std::ranges::any_of(
+        middle_, [](const UNetStage& stage) { return stage.transformer.has_value(); });
+  }
   const std::vector<SkipShape>& skips() const { return skips_; }
   const ResidualConfig& residualConfig() const { return residual_; }
 

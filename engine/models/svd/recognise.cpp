@@ -35,10 +35,10 @@ std::optional<ModelSummary> recognise(const ModelFiles& files) {
   // SV3D has the same layers, and is told other numbers.
   const TensorEntry* vector = header->find(header->relabelled->prefix + "label_emb.0.0.weight");
   if (vector == nullptr || vector->shape.size() != 2 || vector->shape[1] != 768)
-    throw badInput(
+    throw UnsupportedModel(formatted(
         "{} is SV3D or another relative of Stable Video Diffusion, which Gesso cannot run. Choose "
         "SVD or SVD-XT.",
-        files.path.string());
+        files.path.string()));
   const HeaderPtr vae = files.part("vae");
   return ModelSummary{.architecture = "Stable Video Diffusion", .hasVae = vae && vaePrefix(*vae)};
 }

@@ -17,6 +17,7 @@ class VideoDenoiser final : public Denoiser {
       : VideoDenoiser(source, findUNetLayout(source)) {}
 
   const WeightGroup& weights() const override { return weights_; }
+  bool follows(Steering steering) const override { return steering == Steering::SourcePicture; }
   bool isForVideo() const override { return true; }
   bool canBeReplayed() const override { return true; }
   bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const override;

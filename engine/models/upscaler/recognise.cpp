@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/core/error.h"
+#include "engine/models/unsupported/recognise.h"
 
 namespace gesso {
 namespace {
@@ -36,16 +36,18 @@ constexpr auto foreignArchitectures = std::to_array<Telltale>({
     {"GFPGAN", "stylegan_decoder.style_mlp.1.weight"},
 });
 
-Error refusalOf(const SafetensorsHeader& header) {
+UnsupportedModel refusalOf(const SafetensorsHeader& header) {
   constexpr const char* remedy =
       "Choose an ESRGAN, Real-ESRGAN or Real-ESRGAN Compact model, which Gesso runs.";
   for (const auto& [architecture, ending] : foreignArchitectures) {
     for (const auto& [name, entry] : header.tensors) {
       if (name.ends_with(ending))
-        return badInput("{} is a {} model. {}", header.path.string(), architecture, remedy);
+        return UnsupportedModel(formatted("{} is {} model. {}", header.path.string(),
+                                          withArticle(architecture), remedy));
     }
   }
-  return badInput("{} is no upscaler that Gesso knows. {}", header.path.string(), remedy);
+  return UnsupportedModel(
+      formatted("{} is no upscaler that Gesso knows. {}", header.path.string(), remedy));
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ Vae::Vae(TinyCoder decoder, TinyCoder encoder, double latentScale, double latent
     : tiny_(std::make_shared<const Tiny>(
           Tiny{std::move(decoder), std::move(encoder), latentScale, latentShift})) {
   if (tiny_->encoder.latentChannels() != latentChannels())
-    throw badInput("The encoder and the decoder are of different models. Download both again.");
+    throw badInput(
+        "The encoder and the decoder are of different models. Use a pair that was made together.");
 }
 
 std::int64_t Vae::latentChannels() const {

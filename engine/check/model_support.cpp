@@ -1,0 +1,108 @@
+#include "engine/check/model_support.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/check/file_kinds.h"
+#include "engine/core/text.h"
+#include "engine/graph/coerce.h"
+#include "engine/models/upscaler/recognise.h"
+
+namespace gesso {
+namespace {
+
+// Nothing if it comes by a wire or is unusable, which validate() reports.
+std::optional<std::string> typedText(const Node& node, const InputSpec& input) {
+  if (node.link(input.name) != nullptr) return std::nullopt;
+  try {
+    return coerce(input, node.value(input)).asText();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Empty also for a file that is missing or damaged, which another copy would mend.
+std::string refusalOfModel(const ModelFolders& folders, const std::string& folder,
+                           const std::string& name) {
+  try {
+    if (const std::optional<Path> path = folders.find(folder, name))
+      requireSupported(readModelFiles(*path), folder);
+  } catch (const UnsupportedModel& error) {
+    return error.what();
+  } catch (const Error&) {
+    // checkGraph reports it.
+  }
+  return "";
+}
+
+}  // namespace
+
+bool holdsDenoisers(std::string_view folder) {
+  return folder == "checkpoints" || folder == "diffusers" || folder == "diffusion_models";
+}
+
+std::optional<ModelSummary> requireSupported(const ModelFiles& files, std::string_view folder) {
+  if (files.checkpoint) requireKind(*files.checkpoint, folder);
+  if (holdsDenoisers(folder)) return recogniseModel(files);
+  for (const HeaderPtr& header : files.headers()) {
+    // The VAE of a checkpoint is read without the rest of it.
+    if (folder != "vae" || vaePrefix(*header) == "") refuseUnreadableType(*header);
+    if (folder == "upscale_models") recogniseUpscaler(*header);
+    if (const char* family = folder == "controlnet" ? foreignFamilyOf(*header) : nullptr) {
+      throw UnsupportedModel(formatted(
+          "{} is a control for {}, which Gesso cannot run yet. Choose one for Stable Diffusion or "
+          "FLUX.1.",
+          header->path.string(), family));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Problem> foreignEncoderType(const NodeId& id, const Node& node,
+                                          const NodeSpec& spec) {
+  constexpr std::array typesThatRun{"stable_diffusion", "sdxl", "sd3", "flux", "hidream"};
+  const InputSpec* input = spec.input("type");
+  if (input == nullptr ||
+      std::ranges::find(spec.inputs, "text_encoders", &InputSpec::modelFolder) == spec.inputs.end())
+    return std::nullopt;
+  const std::optional<std::string> type = typedText(node, *input);
+  if (!type || std::ranges::find(typesThatRun, *type) != typesThatRun.end()) return std::nullopt;
+  return Problem{.node = id,
+                 .input = input->name,
+                 .message = formatted("Gesso cannot run the family {} yet. It runs {} models.",
+                                      inQuotes(*type), familiesThatRun)};
+}
+
+bool isOfAnotherFamily(std::string_view nodeType) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"Flux2", "Wan", "LTXV", "StableCascade", "Hunyuan",
+                                              "Qwen"},
+      [&](std::string_view mark) { return nodeType.find(mark) != std::string_view::npos; });
+}
+
+Unsupported unsupportedIn(const Graph& graph, const NodeCatalogue& nodes,
+                          const ModelFolders* folders) {
+  Unsupported found;
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeSpec* spec = nodes.find(node.type);
+    if (spec == nullptr) {
+      found.isAnotherFamily = found.isAnotherFamily || isOfAnotherFamily(node.type);
+      continue;
+    }
+    if (std::optional<Problem> problem = foreignEncoderType(id, node, *spec)) {
+      found.problems.push_back(std::move(*problem));
+      found.isAnotherFamily = true;
+    }
+    for (const InputSpec& input : spec->inputs) {
+      if (folders == nullptr || input.kind != InputKind::ModelName) continue;
+      const std::optional<std::string> name = typedText(node, input);
+      const std::string refusal = name ? refusalOfModel(*folders, input.modelFolder, *name) : "";
+      if (refusal.empty()) continue;
+      found.problems.push_back({.node = id, .input = input.name, .message = refusal});
+      found.isAnotherFamily = found.isAnotherFamily || holdsDenoisers(input.modelFolder);
+    }
+  }
+  return found;
+}
+
+}  // namespace gesso

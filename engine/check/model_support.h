@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/graph/node_spec.h"
+#include "engine/graph/problem.h"
+#include "engine/library/model_folders.h"
+#include "engine/models/recognition.h"
+
+// Whether Gesso runs a model at all, from its headers alone.
+namespace gesso {
+
+// Whether the loaders of this models folder take a denoiser.
+bool holdsDenoisers(std::string_view folder);
+
+// Throws an Error if the files do not belong in this `folder`, and an UnsupportedModel if they are
+// of a family, kind or stored type that Gesso lacks. Gives a denoiser's summary. A LoRA's layers
+// are left to requireUsableLora, since one with no strength is never applied.
+std::optional<ModelSummary> requireSupported(const ModelFiles& files, std::string_view folder);
+
+// The error of a text encoders' loader whose `type` is a family that Gesso does not run.
+std::optional<Problem> foreignEncoderType(const NodeId& id, const Node& node, const NodeSpec& spec);
+
+// Whether a node type that Gesso lacks belongs to such a family.
+bool isOfAnotherFamily(std::string_view nodeType);
+
+// What keeps a graph from running, whatever is downloaded.
+struct Unsupported {
+  std::vector<Problem> problems;
+  bool isAnotherFamily = false;  // Then none of its missing models is worth getting.
+};
+
+// Of all the nodes of a flat graph. With no `folders`, it looks at no file.
+Unsupported unsupportedIn(const Graph& graph, const NodeCatalogue& nodes,
+                          const ModelFolders* folders);
+
+}  // namespace gesso

@@ -1,0 +1,48 @@
+#include "nodes/sampling/unread_steering.h"
+
+#include <set>
+
+namespace gesso::nodes::sampling {
+
+void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMask) {
+  const DiffusionModel& steered = *guider.model;
+  const auto lacks = [&](Steering steering) { return !steered.denoiser->follows(steering); };
+  std::set<std::string> warnings;
+  for (const Conditioning* side : guider.sides()) {
+    for (const Prompt& prompt : side->prompts) {
+      if (!prompt.references.empty() && lacks(Steering::ReferenceLatents)) {
+        throw badInput(
+            "Only FLUX.1 reads a reference latent. Remove ReferenceLatent, or use FLUX.1 Kontext.");
+      }
+      if (!prompt.images.empty() && lacks(Steering::ImagePrompts)) {
+        throw badInput(
+            "Only SDXL takes pictures from unCLIPConditioning. Remove that node, or use SDXL.");
+      }
+      if (prompt.sourceLatent.defined() && lacks(Steering::SourcePicture)) {
+        if (!prompt.sourceMask.defined()) throw unreadPictureToEdit();
+        if (!hasNoiseMask) {
+          warnings.insert(
+              "This is no inpainting model, so it repaints the whole picture. Turn on noise_mask "
+              "in InpaintModelConditioning.");
+        }
+      }
+      if (prompt.number("guidance", -1) >= 0 && lacks(Steering::DistilledGuidance)) {
+        warnings.insert(
+            "Only FLUX.1 dev and its variants have a guidance input, so FluxGuidance, or the "
+            "guidance of CLIPTextEncodeFlux, changes nothing here. Use cfg instead.");
+      }
+    }
+  }
+  if (steered.differentialStrength && !hasNoiseMask) {
+    warnings.insert(
+        "DifferentialDiffusion changes nothing here, since the latent has no mask. Add one with "
+        "SetLatentNoiseMask.");
+  }
+  if (guider.middle && !steered.guidanceFunctions.empty()) {
+    warnings.insert(
+        "As in ComfyUI, DualCFGGuider leaves out LatentApplyOperationCFG. Use CFGGuider for it.");
+  }
+  for (const std::string& warning : warnings) call.warn("", warning);
+}
+
+}  // namespace gesso::nodes::sampling

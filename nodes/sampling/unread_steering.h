@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/execution/node_call.h"
+#include "engine/sampling/guider.h"
+
+namespace gesso::nodes::sampling {
+
+// What is attached to a prompt meets its model only in a sampler. Throws an Error, which names the
+// node, for a picture that the model has no way to read. Warns of a setting that it passes over.
+void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMask);
+
+}  // namespace gesso::nodes::sampling
