@@ -67,5 +67,6 @@ gesso_library(execution PRECOMPILE TOGETHER SOURCES execution/*.cpp
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   gesso_library(imageio SOURCES imageio/*.cpp LINK gesso_formats)
-  target_link_libraries(gesso_imageio PRIVATE OpenImageIO::OpenImageIO PkgConfig::WEBP PkgConfig::FFMPEG)
+  target_link_libraries(gesso_imageio PRIVATE
+    OpenImageIO::OpenImageIO PkgConfig::WEBP PkgConfig::FFMPEG PkgConfig::PICTURES)
 endif()

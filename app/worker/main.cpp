@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <iostream>
 
 #include "engine/execution/serve.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/graph/subgraphs.h"
+#include "engine/imageio/image_reader.h"
 #include "engine/imageio/video_file.h"
 #include "nodes/registry.h"
 
@@ -15,6 +17,28 @@ bool writeFrame(const VideoFrame& frame) {
   return static_cast<bool>(std::cout << frame.width << ' ' << frame.height << ' '
                                      << frame.milliseconds << '\n'
                                      << frame.rgb << std::flush);
+}
+
+// Also for the studio: a line with the size and the bits of a sample, then the first frame as RGBA.
+void writePicture(const Path& path) {
+  ImageLayout layout = readImageLayout(path);
+  layout.frames = 1;
+  const auto write = [&]<typename Sample>(const std::vector<Sample>& rgba) {
+    std::cout << layout.width << ' ' << layout.height << ' ' << 8 * sizeof(Sample) << '\n'
+              << std::string_view(reinterpret_cast<const char*>(rgba.data()),
+                                  rgba.size() * sizeof(Sample))
+              << std::flush;
+  };
+  if (!layout.isDeep) {
+    std::vector<std::uint8_t> rgba(4 * layout.pixels());
+    readImage(path, layout, rgba);
+    return write(rgba);
+  }
+  std::vector<float> rgba(4 * layout.pixels());
+  readImage(path, layout, rgba);
+  std::vector<std::uint16_t> rounded(rgba.size());
+  std::ranges::transform(rgba, rounded.begin(), [](float x) { return std::lround(x * 65535); });
+  write(rounded);
 }
 
 int run(int argc, char** argv) {
@@ -33,7 +57,14 @@ int run(int argc, char** argv) {
                  "Write this video's frames to standard output, and exit");
   app.add_option("--longest-side", longestSide, "The largest that such a frame may be")
       ->check(CLI::PositiveNumber);
+  std::string picturePath;
+  app.add_option("--write-picture", picturePath,
+                 "Write this image's pixels to standard output, and exit");
   CLI11_PARSE(app, argc, argv);
+  if (!picturePath.empty()) {
+    writePicture(picturePath);
+    return 0;
+  }
   if (!videoPath.empty()) {
     decodeVideo(videoPath, longestSide, writeFrame);
     return 0;

@@ -15,20 +15,13 @@ extern "C" {
 
 #include "engine/core/error.h"
 #include "engine/imageio/encoder_memory.h"
+#include "engine/imageio/ffmpeg_handles.h"
 
 namespace gesso {
 namespace {
 
-template <typename T, void (*release)(T**)>
-struct Releaser {
-  void operator()(T* held) const { release(&held); }
-};
-template <typename T, void (*release)(T**)>
-using Held = std::unique_ptr<T, Releaser<T, release>>;
+using namespace ffmpeg;
 
-using Codec = Held<AVCodecContext, avcodec_free_context>;
-using Frame = Held<AVFrame, av_frame_free>;
-using Packet = Held<AVPacket, av_packet_free>;
 using Scaler = std::unique_ptr<SwsContext, decltype(&sws_freeContext)>;
 
 int checked(int status) {

@@ -1,10 +1,10 @@
 #include "engine/library/input_folder.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/formats/image_file.h"
 #include "engine/library/folder_scan.h"
 
 namespace gesso {
@@ -12,9 +12,7 @@ namespace gesso {
 Path defaultInputFolder() { return dataFolder() / "input"; }
 
 bool hasImageExtension(const Path& path) {
-  constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jfif",
-                                  ".webp", ".tif", ".tiff", ".exr"};
-  return std::ranges::find(extensions, lowerAscii(path.extension().string())) != extensions.end();
+  return std::ranges::count(imageExtensions, lowerAscii(path.extension().string())) > 0;
 }
 
 bool isLatentFile(const Path& path) { return lowerAscii(path.extension().string()) == ".latent"; }

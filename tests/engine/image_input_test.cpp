@@ -122,6 +122,23 @@ class ImageInputTest : public QObject {
     QCOMPARE(ops::toFloats(wires().at("MASK"))[1], 1.0F);
   }
 
+  void anAnimationIsABatchWithAMaskForEachFrame() {
+    const Path pictures = samples_.parent_path() / "pictures";
+    QCOMPARE(run(loading("cleared.gif"), pictures).messages(), "");
+    QCOMPARE(wires().at("IMAGE").shape(), (Shape{3, 5, 7, 3}));
+    const std::vector<float> masks = ops::toFloats(wires().at("MASK"));
+    QCOMPARE(std::ranges::count(masks, 1.0F), 3);
+    for (const int frame : {0, 1, 2}) QCOMPARE(masks.at(35 * frame + 6 - frame), 1.0F);
+    run(loading("frames.png"), pictures);
+    QCOMPARE(wires().at("MASK").shape(), (Shape{3, 64, 64}));
+  }
+
+  void aDamagedProfileIsWarnedOf() {
+    const Outcome outcome = run(loading("ignored-cut.jpg"), samples_.parent_path() / "pictures");
+    QCOMPARE(outcome.report.status, JobStatus::Done);
+    VERIFY_CONTAINS(outcome.messages(), "The colour profile of ignored-cut.jpg is damaged");
+  }
+
   void thePlanSeesAPhotoUprightFromItsHeaderAlone() {
     const std::string photo = sample("turned-6.jpg");
     writeFileAtomically(scratch_ / "cut.jpg", photo.substr(0, photo.size() - 200));
@@ -170,7 +187,7 @@ class ImageInputTest : public QObject {
     std::map<std::string, std::string> refusals{
         {"huge.jpg", "20000×20000, and the limit is 150 million pixels"},
         {"bilevel.tif", "does not give its bit depth"},
-        {"page.png", "is not a PNG, JPEG, WebP, TIFF or EXR"},
+        {"page.png", "is not a PNG, JPEG, WebP, AVIF, HEIC, GIF, BMP, TIFF or EXR"},
         {"huge.jpeg", "is missing. Did you mean \"huge.jpg\"?"},
         {"", "No image is chosen"},
         {"..\\secret.png", "outside the inputs folder"},

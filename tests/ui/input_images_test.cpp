@@ -70,6 +70,29 @@ class InputImagesTest : public QObject {
     }
   }
 
+  void phonePhotosAndProfilesLookAsLoadImageGivesThem() {
+    ui::InputImages images(samples().parent_path() / "pictures");
+    QCOMPARE(awaitThumbnail(images, "phone.heic").size(), QSize(66, 72));
+    QCOMPARE(awaitThumbnail(images, "turned-6.avif").size(), QSize(12, 20));
+    QCOMPARE(images.picture("p3-16.png").depth(), 64);
+    // From tests/reference/colour_profiles.py. The file has (127, 178, 237) there.
+    const QColor expected(98, 180, 240, 128);
+    for (const QImage& shown : {images.picture("adobe.png"), awaitThumbnail(images, "adobe.png")}) {
+      const QColor found = shown.pixelColor(5, 1);
+      QCOMPARE_LE(std::abs(found.red() - expected.red()), 1);
+      QCOMPARE_LE(std::abs(found.green() - expected.green()), 1);
+      QCOMPARE(found.alpha(), expected.alpha());
+    }
+  }
+
+  void aPictureThatCannotBeDecodedSaysWhy() {
+    const ScratchFolder scratch;
+    writeFileAtomically(scratch / "cut.png",
+                        readFile(samples() / "rgb.png", 1 << 20).substr(0, 60));
+    const ui::InputImages images(scratch.path());
+    VERIFY_CONTAINS(errorOf([&] { images.picture("cut.png"); }), "cut.png is damaged or cut short");
+  }
+
   void thumbnailsAreSmallAndFollowTheirFiles() {
     const ScratchFolder scratch;
     ui::InputImages images(scratch.path());

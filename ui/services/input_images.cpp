@@ -1,17 +1,18 @@
 #include "ui/services/input_images.h"
 
 #include <QBuffer>
+#include <QColorSpace>
 #include <QImageReader>
 #include <QImageWriter>
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "engine/core/text.h"
 #include "engine/formats/image_file.h"
 #include "engine/graph/coerce.h"
 #include "engine/library/input_folder.h"
 #include "ui/document/qt_text.h"
+#include "ui/services/decoded_picture.h"
 
 namespace gesso::ui {
 namespace {
@@ -36,18 +37,27 @@ QImage turnedUpright(const QImage& stored, int orientation) {
       .transformed(QTransform().rotate(degrees.at(std::clamp(orientation, 1, 8) - 1)));
 }
 
-// Null if Qt cannot read it.
-QImage readUpright(const Path& path, int longestSide) {
+QSize thumbnailSize(const QSize& whole) {
+  if (std::max(whole.width(), whole.height()) <= thumbnailSide) return whole;
+  return whole.scaled(thumbnailSide, thumbnailSide, Qt::KeepAspectRatio).expandedTo({1, 1});
+}
+
+// Qt goes first, since it starts no process and shrinks a JPEG as it decodes it.
+QImage readThumbnail(const Path& path) {
   QImageReader reader(pathToQt(path), QByteArray::fromStdString(imageFormatOf(path)));
   const std::optional<int> orientation = chunkOrientation(path);
   reader.setAutoTransform(!orientation);
   const QSize size = reader.size();
   if (std::int64_t{size.width()} * size.height() > mostImagePixels) return {};
-  if (std::max(size.width(), size.height()) > longestSide) {
-    reader.setScaledSize(
-        size.scaled(longestSide, longestSide, Qt::KeepAspectRatio).expandedTo({1, 1}));
+  if (thumbnailSize(size) != size) reader.setScaledSize(thumbnailSize(size));
+  QImage small = reader.read();
+  if (small.isNull()) {
+    const QImage whole = decodedByWorker(path);
+    return whole.scaled(thumbnailSize(whole.size()), Qt::IgnoreAspectRatio,
+                        Qt::SmoothTransformation);
   }
-  return turnedUpright(reader.read(), orientation.value_or(1));
+  if (small.colorSpace().isValid()) small.convertToColorSpace(QColorSpace::SRgb);
+  return turnedUpright(small, orientation.value_or(1));
 }
 
 std::optional<std::string> twinIn(const Path& folder, std::string_view bytes) {
@@ -136,11 +146,7 @@ std::string InputImages::adopt(const std::string& name) {
 }
 
 QImage InputImages::picture(const std::string& name) const {
-  QImage whole = readUpright(pathOf(folder_, name), std::numeric_limits<int>::max());
-  if (!whole.isNull()) return whole;
-  throw badInput(
-      "The studio cannot show {}: it is an EXR file, damaged or too large. Use a PNG of it.",
-      inQuotes(name));
+  return decodedByWorker(pathOf(folder_, name));
 }
 
 QImage InputImages::thumbnail(const std::string& name) {
@@ -158,7 +164,7 @@ void InputImages::loadThumbnail(const std::string& name,
         try {
           const Path path = pathOf(folder, name);
           loaded.stamp = fileStamp(path);
-          if (loaded.stamp != knownStamp) loaded.picture = readUpright(path, thumbnailSide);
+          if (loaded.stamp != knownStamp) loaded.picture = readThumbnail(path);
         } catch (const Error&) {
           // The graph's check or its run says what is wrong with the file.
         }

@@ -30,7 +30,7 @@ class InputImages : public QObject {
   std::string importFile(const Path& file);
   std::string importPicture(const QImage& picture, const std::string& stem = "pasted");
 
-  // Upright and whole. Throws an Error.
+  // The first frame, as Load Image gives it. Throws an Error.
   QImage picture(const std::string& name) const;
 
   // Upright, and at most 512 pixels a side. Null until thumbnailReady, and for a file that cannot

@@ -11,6 +11,7 @@
 #include <QToolButton>
 
 #include "engine/formats/graph_file.h"
+#include "engine/formats/image_file.h"
 #include "engine/library/input_folder.h"
 #include "ui/batch/batch_dialog.h"
 #include "ui/canvas/file_inputs.h"
@@ -212,9 +213,15 @@ void MainWindow::adopt(GraphTab* tab) {
   const Editors* editors = &tab->view().editors();
   connect(editors, &Editors::modelsFolderWanted, this, &MainWindow::addModelsFolder);
   connect(editors, &Editors::imageFileWanted, this, [this](const InputRef& input) {
-    const QString file = QFileDialog::getOpenFileName(
-        this, tr("Choose an Image"), QDir::homePath(),
-        tr("Images (*.png *.jpg *.jpeg *.webp *.tif *.tiff *.exr);;All files (*)"));
+    QStringList patterns;
+    for (const std::string_view extension : imageExtensions) {
+      // A phone writes IMG_0001.HEIC, and some desktops' dialogs tell letter cases apart.
+      const QString pattern = "*" + toQt(std::string(extension));
+      patterns << pattern << pattern.toUpper();
+    }
+    const QString file =
+        QFileDialog::getOpenFileName(this, tr("Choose an Image"), QDir::homePath(),
+                                     tr("Images (%1);;All files (*)").arg(patterns.join(' ')));
     if (!file.isEmpty()) takeImage(pathFromQt(file), input, {});
   });
 }
