@@ -8,6 +8,11 @@
 
 namespace gesso::nodes {
 
+// The most that rgbaOf() takes at once.
+inline std::uint64_t rgbaBytes(const ImageLayout& layout) {
+  return layout.decoderBytes + layout.pixels() * (layout.isDeep ? 16 : 4);
+}
+
 // [frames, height, width, 4]
 inline Tensor rgbaOf(const Path& path, const ImageLayout& layout) {
   const Shape shape{layout.frames, layout.height, layout.width, 4};

@@ -3,6 +3,7 @@
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
 #include "engine/execution/spare_input.h"
+#include "engine/formats/image_file.h"
 #include "engine/imageio/image_reader.h"
 #include "engine/models/text_encoder.h"
 #include "engine/models/vae/pictures.h"
@@ -48,7 +49,7 @@ constexpr Output<TrainingSet> result{.name = "TRAINING_SET",
 
 struct Item {
   ListedPicture picture;
-  ImageLayout layout;
+  ImageLayout layout;  // Of its first frame.
   Bucket bucket;
   TrainingExample example;
   std::string contents;  // A hash of the file; empty until it is encoded.
@@ -62,11 +63,11 @@ std::string literal(std::string caption) {
   return caption;
 }
 
-// The first frame, over white where it is transparent.
+// Over white where it is transparent.
 Tensor pixelsOf(RunContext& run, const Item& item) {
   const ImageLayout& layout = item.layout;
   Tensor pixels = rgbaOf(item.picture.path, layout);
-  pixels = ops::convert(ops::slice(pixels, 0, 0, 1), DType::Float32) / (layout.isDeep ? 1 : 255);
+  pixels = ops::convert(pixels, DType::Float32) / (layout.isDeep ? 1 : 255);
   const Tensor alpha = ops::slice(pixels, 3, 3, 1);
   pixels = ops::addProduct(ops::complement(alpha), ops::slice(pixels, 3, 0, 3), alpha);
   return resizeImage(run, pixels, {item.bucket.height, item.bucket.width, "lanczos", true});
@@ -106,11 +107,14 @@ class SetLoader {
     }
     PictureList listed = listPictures(path_, call_.get(prompt));
     faults_ = std::move(listed.faults);
+    for (const std::string& note : listed.notes) call_.warn(folder.name, note);
     const std::int64_t side = call_.get(size) / 8 * 8;
     for (ListedPicture& picture : listed.pictures) {
       run_.throwIfCancelled();
       try {
-        const ImageLayout layout = readImageLayout(picture.path);
+        ImageLayout layout = readImageLayout(picture.path);
+        layout.frames = 1;
+        if (layout.ignoresProfile) call_.warn(folder.name, ignoredProfileWarning(picture.path));
         const TrainingExample example{.caption = literal(picture.caption),
                                       .repeats = picture.repeats};
         items_.push_back(
@@ -137,8 +141,8 @@ class SetLoader {
           path_.string(), listed);
     }
     if (items_.empty())
-      throw badInput("{} has no PNG, JPEG, WebP, TIFF or EXR picture. Name a folder that does.",
-                     path_.string());
+      throw badInput("{} has no {} picture to train on. Name a folder that does.", path_.string(),
+                     imageFormatNames);
     if (!faults_.empty()) call_.warn(folder.name, formatted("Left out:{}", listed));
     faults_.clear();
   }
@@ -195,6 +199,10 @@ class SetLoader {
       std::ranges::stable_sort(items, std::greater(), [](const Item* item) {
         return item->layout.pixels() * (item->layout.isDeep ? 2 : 1);
       });
+      // A dry run encodes only the first two, and another format may need a larger decoder.
+      const auto hungriest = std::ranges::max_element(
+          items, {}, [](const Item* item) { return rgbaBytes(item->layout); });
+      if (hungriest != items.begin()) std::rotate(items.begin() + 1, hungriest, hungriest + 1);
       run_.repeat(std::ssize(items), [&](std::int64_t i) {
         encode(*items[i]);
         call_.reportProgress(++done, static_cast<int>(items_.size()));
@@ -210,6 +218,8 @@ class SetLoader {
       if (!DryRun::isActive()) fields.add(readFile(item.picture.path, 1ULL << 30));
       fields.add(formatted("{} {} {}", item.bucket.width, item.bucket.height,
                            item.example.latents.size()));
+      // The cache may hold a latent that was made of the same bytes without their profile.
+      if (item.layout.isConverted) fields.add("converted to sRGB");
       if (!restore(item, cachePath(fields))) pixels = pixelsOf(run_, item);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::BadInput) throw;

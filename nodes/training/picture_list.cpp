@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <sstream>
 
 #include "engine/batch/table.h"
@@ -90,7 +91,8 @@ std::string captionBeside(const std::string& name, const Files& files) {
   return "";
 }
 
-// kohya's `10_a fox`.
+// kohya's `10_a fox`, and its `0_a fox` for a folder that is turned off. `00_closeups` is only the
+// first of some numbered folders.
 void followFolderName(ListedPicture& picture) {
   const std::string folder = picture.path.parent_path().filename().string();
   int repeats = 0;
@@ -98,8 +100,16 @@ void followFolderName(ListedPicture& picture) {
       std::from_chars(folder.data(), folder.data() + folder.size(), repeats);
   // A larger number is more likely a year or a date.
   if (failure != std::errc() || *end != '_' || repeats < 0 || repeats > mostRepeats) return;
-  picture.repeats = repeats;
+  // The folder that the user chose is never off.
+  const bool isOff = folder.starts_with("0_") && Path(picture.name).has_parent_path();
+  picture.repeats = isOff ? 0 : std::max(repeats, 1);
   if (picture.caption.empty()) picture.caption = trimmed(end + 1);
+}
+
+// OneTrainer keeps a picture's mask and its conditioning image beside it.
+bool isSideImage(const std::string& lowerName) {
+  const std::string stem = Path(lowerName).stem().string();
+  return stem.ends_with("-masklabel") || stem.ends_with("-condlabel");
 }
 
 }  // namespace
@@ -115,12 +125,18 @@ PictureList listPictures(const Path& folder, const std::string& prompt) {
     if (own == "metadata.jsonl" || own == "metadata.csv")
       addTable(name, path, files, captions, list.faults);
   }
+  std::vector<std::string> sideImages;
+  std::set<std::string> foldersOff;
   for (const auto& [name, path] : found) {
     const std::string key = lowerAscii(name);
-    constexpr std::array otherFormats{".avif", ".bmp", ".gif", ".heic", ".jxl"};
+    constexpr std::array otherFormats{".jxl", ".dng"};
     if (std::ranges::count(otherFormats, Path(key).extension().string()) > 0)
       list.faults.push_back(name + " is in a format that Gesso does not read; save it as PNG");
     if (!hasImageExtension(path)) continue;
+    if (isSideImage(key)) {
+      sideImages.push_back(name);
+      continue;
+    }
     if (list.pictures.size() == mostPictures)
       throw badInput("{} has over {} pictures. Choose a smaller folder.", folder.string(),
                      mostPictures);
@@ -133,12 +149,24 @@ PictureList listPictures(const Path& folder, const std::string& prompt) {
     }
     if (picture.caption.empty()) picture.caption = trimmed(prompt);
     followFolderName(picture);
-    if (picture.repeats == 0) continue;
-    if (picture.caption.empty()) {
+    if (picture.repeats == 0) {
+      foldersOff.insert(Path(name).parent_path().string());
+    } else if (picture.caption.empty()) {
       list.faults.push_back(name + " has no caption");
     } else {
       list.pictures.push_back(std::move(picture));
     }
+  }
+  for (const std::string& name : foldersOff) {
+    list.notes.push_back(formatted(
+        "The folder {} is left out, since its name asks for 0 repeats. Rename it to use it.",
+        name));
+  }
+  if (!sideImages.empty()) {
+    list.notes.push_back(formatted(
+        "OneTrainer's masks and conditioning images are left out ({}, such as {}). Gesso trains on "
+        "the whole of each picture.",
+        sideImages.size(), sideImages.front()));
   }
   return list;
 }

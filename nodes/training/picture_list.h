@@ -17,6 +17,7 @@ struct ListedPicture {
 struct PictureList {
   std::vector<ListedPicture> pictures;
   std::vector<std::string> faults;  // One for each picture that is left out.
+  std::vector<std::string> notes;   // What is left out on purpose.
 };
 
 // A caption comes from the first of: metadata.jsonl or metadata.csv, a .txt or .caption file beside

@@ -7,7 +7,7 @@ namespace gesso::test {
 class TrainingSetTest : public QObject {
   Q_OBJECT
 
-  // A line for each picture, then one for each fault.
+  // A line for each picture, then one for each fault and each note.
   static std::string listed(const std::map<std::string, std::string>& files,
                             const std::string& prompt = "") {
     const ScratchFolder folder;
@@ -18,6 +18,7 @@ class TrainingSetTest : public QObject {
       text += formatted("{} ×{}: {}\n", picture.name, picture.repeats, picture.caption);
     for (const std::string& fault : list.faults)
       text += replaceAll(fault, folder.path().string(), "") + "\n";
+    for (const std::string& note : list.notes) text += "Note: " + note + "\n";
     return text;
   }
 
@@ -44,8 +45,28 @@ class TrainingSetTest : public QObject {
                                                    {"2024_trip/d.png", ""}};
     QCOMPARE(listed(files),
              "10_sks dog/a.png ×10: sks dog\n10_sks dog/b.png ×10: own\n2024_trip/d.png has no "
-             "caption\n");
+             "caption\nNote: The folder 0_off is left out, since its name asks for 0 repeats. "
+             "Rename it to use it.\n");
     VERIFY_CONTAINS(listed(files, "given"), "10_sks dog/a.png ×10: given\n");
+  }
+
+  void numberedFoldersAreAllUsed() {
+    QCOMPARE(listed({{"00_closeups/a.HEIC", ""}, {"01_full/b.avif", ""}, {"000_far/c.bmp", ""}}),
+             "000_far/c.bmp ×1: far\n00_closeups/a.HEIC ×1: closeups\n01_full/b.avif ×1: full\n");
+    const ScratchFolder scratch;
+    writeFileAtomically(scratch / "0_chosen/a.png", "");
+    QCOMPARE(nodes::listPictures(scratch / "0_chosen", "").pictures.at(0).repeats, 1);
+  }
+
+  void oneTrainersSideImagesAreNotPictures() {
+    QCOMPARE(listed({{"10_ink/a.jpg", ""},
+                     {"10_ink/a-masklabel.png", ""},
+                     {"10_ink/a-condlabel.png", ""},
+                     {"10_ink/a_0512x0512_sd.npz", ""},
+                     {"10_ink/masklabel.png", ""}}),
+             "10_ink/a.jpg ×10: ink\n10_ink/masklabel.png ×10: ink\nNote: OneTrainer's masks and "
+             "conditioning images are left out (2, such as 10_ink/a-condlabel.png). Gesso trains "
+             "on the whole of each picture.\n");
   }
 
   void tablesGiveCaptions() {
@@ -70,12 +91,11 @@ class TrainingSetTest : public QObject {
     const std::string text = listed({{"metadata.csv", "file_name,text\ngone.png,x\n../up.png,y\n"},
                                      {"a.png", ""},
                                      {"a.txt", " \n"},
-                                     {"b.heic", ""},
+                                     {"b.jxl", ""},
                                      {"c.png", ""},
                                      {"c.txt", std::string(20'000, 'x')}});
-    for (const char* fault :
-         {R"(row 2, column "file_name": there is no picture "gone.png")", "../up.png",
-          "a.png has no caption", "b.heic is in a format", "c.txt"})
+    for (const char* fault : {R"(row 2, column "file_name": there is no picture "gone.png")",
+                              "../up.png", "a.png has no caption", "b.jxl is in a format", "c.txt"})
       VERIFY_CONTAINS(text, fault);
     VERIFY_CONTAINS(errorOf([] { listed({{"metadata.csv", "file_name,score\na.png,1\n"}}); }),
                     "has no `text` column");
