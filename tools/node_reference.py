@@ -50,6 +50,9 @@ def section(node: Declaration) -> list[str]:
     lines = [f"### {node['id']}", "", f"**{plain(node['title'])}.** {plain(node['summary'])}", ""]
     lines += ["| | Takes or gives | Default | |", "|---|---|---|---|"]
     for socket in node["inputs"]:
+        # The first two sockets of a growing input stand for all.
+        if re.fullmatch(r"\w+\.[a-z]+([2-9]|\d\d)", socket["name"]):
+            continue
         cells = [f"`{socket['name']}`", takes(socket), default(socket), plain(socket["tooltip"])]
         lines.append(f"| {' | '.join(cell.strip() for cell in cells)} |")
     for socket in node["outputs"]:

@@ -7,6 +7,7 @@
 #include "app/cli/terminal.h"
 #include "engine/core/text.h"
 #include "engine/formats/node_catalogue_file.h"
+#include "engine/graph/growing_inputs.h"
 
 namespace gesso::cli {
 namespace {
@@ -42,7 +43,9 @@ void printReference(const NodeSpec& spec, Report& report) {
   report.print(formatted("{} ({}, in {})", spec.id, spec.title, spec.category));
   report.print(spec.summary);
   Rows inputs;
+  const auto isRequired = [&](const std::string& name) { return !spec.input(name)->optional; };
   for (const InputSpec& input : spec.inputs) {
+    if (isDormant(spec, input, isRequired)) continue;
     const std::string initial = input.kind == InputKind::Socket ? "" : input.initial.toString();
     inputs.push_back({input.name, input.tooltip});
     inputs.push_back({"", allowedValues(input) + (initial.empty() ? "" : "; default " + initial)});

@@ -6,6 +6,7 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/formats/carried_graph.h"
+#include "engine/formats/legacy_nodes.h"
 #include "engine/graph/coerce.h"
 
 namespace gesso {
@@ -40,6 +41,7 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
 }  // namespace
 
 bool isGessoOnly(std::string_view type, std::string_view input) {
+  if (input == legacyInputName) return hasLegacyInput(type);
   return input == wholeGraphInput ||
          std::ranges::find(ourInputs, std::pair(type, input)) != ourInputs.end();
 }

@@ -6,6 +6,7 @@
 #include "engine/formats/comfy_body.h"
 #include "engine/formats/comfy_differences.h"
 #include "engine/formats/comfy_widgets.h"
+#include "engine/graph/growing_inputs.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/json_fields.h"
 #include "engine/graph/subgraphs.h"
@@ -117,8 +118,9 @@ void EditorNodeWriter::writePrimitive(const NodeSpec& spec) {
 }
 
 void EditorNodeWriter::writeDeclared(const NodeSpec& spec) {
+  const auto isFed = [&](const std::string& name) { return editor_.isFed({id_, name}); };
   for (const InputSpec& input : spec.inputs) {
-    if (input.kind != InputKind::Socket) continue;
+    if (input.kind != InputKind::Socket || isDormant(spec, input, isFed)) continue;
     addInput(input.name, input.type, false);
     if (input.optional) written_.json["inputs"].back()["shape"] = optionalSocketShape;
   }

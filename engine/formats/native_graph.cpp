@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/formats/graph_json.h"
+#include "engine/formats/legacy_nodes.h"
 #include "engine/formats/native_layout.h"
 #include "engine/graph/subgraphs.h"
 
@@ -95,13 +96,16 @@ OrderedJson writeBinding(const Binding& binding) {
   return json;
 }
 
-OrderedJson writeNode(const Node& node) {
+OrderedJson writeNode(const Node& node, int version) {
   OrderedJson json{{"type", node.type}};
   if (!node.title.empty()) json["title"] = node.title;
   if (node.mode != NodeMode::Normal)
     json["mode"] = node.mode == NodeMode::Muted ? "muted" : "bypassed";
   OrderedJson inputs = OrderedJson::object();
-  for (const auto& [name, binding] : node.inputs) appendMember(inputs, name, writeBinding(binding));
+  for (const auto& [name, binding] : node.inputs) {
+    const bool isImplied = version == 1 && name == legacyInputName && hasLegacyInput(node.type);
+    if (!isImplied) appendMember(inputs, name, writeBinding(binding));
+  }
   json["inputs"] = std::move(inputs);
   return withUnknown(std::move(json), node.unknown);
 }
@@ -114,23 +118,23 @@ OrderedJson writeParameter(const Parameter& parameter) {
   return withUnknown({{"targets", std::move(targets)}}, parameter.unknown);
 }
 
-void writeBody(OrderedJson& json, const Graph& graph) {
+void writeBody(OrderedJson& json, const Graph& graph, int version) {
   OrderedJson parameters = OrderedJson::object();
   for (const auto& [name, parameter] : graph.parameters) {
     appendMember(parameters, name, writeParameter(parameter));
   }
   json["parameters"] = std::move(parameters);
   OrderedJson nodes = OrderedJson::object();
-  for (const auto& [id, node] : graph.nodes) appendMember(nodes, id, writeNode(node));
+  for (const auto& [id, node] : graph.nodes) appendMember(nodes, id, writeNode(node, version));
   json["nodes"] = std::move(nodes);
   json["layout"] = writeLayout(graph.layout);
 }
 
-OrderedJson writeSubgraph(const Graph& graph) {
+OrderedJson writeSubgraph(const Graph& graph, int version) {
   OrderedJson json{{"outputs", OrderedJson::array()}};
   for (const auto& [name, source] : graph.outlets)
     json["outputs"].push_back({{"name", name}, {"node", source.node}, {"output", source.output}});
-  writeBody(json, graph);
+  writeBody(json, graph, version);
   return withUnknown(std::move(json), graph.unknown);
 }
 
@@ -157,16 +161,20 @@ Graph readNativeGraph(const Json& json) {
     throw badInput("it has {} subgraphs, and the limit is {}", subgraphs.size(), mostSubgraphs);
   for (const auto& [title, subgraph] : subgraphs.items())
     graph.subgraphs.push_back(readSubgraph(title, subgraph));
+  if (version < 2) turnOnLegacyInputs(graph);
   return graph;
 }
 
 OrderedJson writeNativeGraph(const Graph& graph) {
-  OrderedJson json{{"format", formatName}, {"version", nativeGraphVersion}};
+  // The lowest that can hold the graph, so that an older file is saved with the bytes that it had.
+  const int version = areLegacyInputsOn(graph) ? 1 : nativeGraphVersion;
+  OrderedJson json{{"format", formatName}, {"version", version}};
   if (!graph.title.empty()) json["title"] = graph.title;
-  writeBody(json, graph);
+  writeBody(json, graph, version);
   std::map<std::string, const Graph*> byTitle;
   for (const Graph& subgraph : graph.subgraphs) byTitle[subgraph.title] = &subgraph;
-  for (const auto& [title, subgraph] : byTitle) json["subgraphs"][title] = writeSubgraph(*subgraph);
+  for (const auto& [title, subgraph] : byTitle)
+    json["subgraphs"][title] = writeSubgraph(*subgraph, version);
   return withUnknown(std::move(json), graph.unknown);
 }
 

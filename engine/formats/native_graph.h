@@ -6,7 +6,7 @@
 // NAME.gesso.json, as resources/schema/graph.schema.json describes it.
 namespace gesso {
 
-inline constexpr int nativeGraphVersion = 1;
+inline constexpr int nativeGraphVersion = 2;
 
 bool isNativeGraph(const Json& json);
 Graph readNativeGraph(const Json& json);

@@ -2,17 +2,23 @@
 #include "engine/ops/arithmetic.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/rgba.h"
+#include "nodes/legacy_input.h"
 
 namespace gesso::nodes {
 namespace {
 
 constexpr Input<ImageName> file{
-    .name = "image", .tooltip = "A PNG, JPEG, WebP, TIFF or EXR file under the inputs folder."};
+    .name = "image",
+    .tooltip =
+        "A PNG, JPEG, WebP, AVIF, HEIC, GIF, BMP, TIFF or EXR file under the inputs folder."};
 constexpr Input<Choice> channel{
     .name = "channel",
     .tooltip = "Alpha gives 1 where the picture is transparent; a colour, 1 where it is bright.",
     .among = "alpha|red|green|blue"};
-constexpr Output<Image> image{.name = "IMAGE", .tooltip = "The picture, upright, without alpha."};
+constexpr Input<bool> legacy = legacyInput(
+    "As in ComfyUI 0.3.64: only the first frame, and a mask of its size also if it has no alpha.");
+constexpr Output<Image> image{.name = "IMAGE",
+                              .tooltip = "Each frame, upright, in sRGB and without alpha."};
 constexpr Output<ImageMask> mask{.name = "MASK", .tooltip = "1 where the picture is transparent."};
 constexpr Output<ImageMask> channelMask{.name = "MASK", .tooltip = "The chosen channel."};
 
@@ -31,20 +37,31 @@ ImageMask maskOf(const Tensor& rgba, std::int64_t index) {
   return {ops::reshape(values, {rgba.size(0), rgba.size(1), rgba.size(2)})};
 }
 
-void loadBoth(RunContext& /*run*/, NodeCall& call) {
+ImageMask blankMask(const ImageLayout& layout) {
+  return {ops::zeros({layout.frames, blankMaskSide, blankMaskSide})};
+}
+
+ImageLayout layoutOf(NodeCall& call) {
   const ImageLayout layout = blaming(file, [&] { return readImageLayout(call.get(file)); });
+  if (layout.ignoresProfile) call.warn(file.name, ignoredProfileWarning(call.get(file)));
+  return layout;
+}
+
+void loadBoth(RunContext& /*run*/, NodeCall& call) {
+  const ImageLayout layout = layoutOf(call);
   const Tensor rgba = blaming(file, [&] { return rgbaOf(call.get(file), layout); });
   call.set(image, {channelsOf(rgba, 0, 3)});
-  call.set(mask, layout.hasAlpha
-                     ? maskOf(rgba, 3)
-                     : ImageMask{ops::zeros({layout.frames, blankMaskSide, blankMaskSide})});
+  call.set(mask, layout.hasAlpha ? maskOf(rgba, 3) : blankMask(layout));
 }
 
 void loadChannel(RunContext& /*run*/, NodeCall& call) {
-  const Tensor rgba =
-      blaming(file, [&] { return rgbaOf(call.get(file), readImageLayout(call.get(file))); });
-  const std::size_t index = std::string_view("rgba").find(call.get(channel).front());
-  call.set(channelMask, maskOf(ops::slice(rgba, 0, 0, 1), static_cast<std::int64_t>(index)));
+  ImageLayout layout = layoutOf(call);
+  if (call.get(legacy)) layout.frames = 1;
+  const auto index =
+      static_cast<std::int64_t>(std::string_view("rgba").find(call.get(channel).front()));
+  const Tensor rgba = blaming(file, [&] { return rgbaOf(call.get(file), layout); });
+  const bool isBlank = index == 3 && !layout.hasAlpha && !call.get(legacy);
+  call.set(channelMask, isBlank ? blankMask(layout) : maskOf(rgba, index));
 }
 
 }  // namespace
@@ -72,7 +89,7 @@ NodeType loadImageMask() {
   return {{.id = "LoadImageMask",
            .title = "Load Image (as Mask)",
            .summary = "Loads one channel of a picture as a mask.",
-           .inputs = {file, channel},
+           .inputs = {file, channel, spare(legacy)},
            .outputs = {channelMask}},
           loadChannel};
 }

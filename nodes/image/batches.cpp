@@ -32,6 +32,10 @@ Tensor eachPicture(RunContext& run, const Tensor& batch,
   return results->whole();
 }
 
+std::int64_t placeInBatch(std::int64_t index, std::int64_t batch) {
+  return std::clamp<std::int64_t>(index < 0 ? index + batch : index, 0, batch - 1);
+}
+
 Tensor part(const Tensor& x, int dimension, std::int64_t start, std::int64_t length) {
   length = std::min(length, x.size(dimension) - start);
   return length == x.size(dimension) ? x : ops::copy(ops::slice(x, dimension, start, length));
@@ -40,6 +44,11 @@ Tensor part(const Tensor& x, int dimension, std::int64_t start, std::int64_t len
 Tensor withChannels(const Tensor& pixels, std::int64_t channels) {
   if (pixels.size(3) >= channels) return part(pixels, 3, 0, channels);
   return ops::padded(pixels, {pixels.size(0), pixels.size(1), pixels.size(2), channels}, {}, 1);
+}
+
+Tensor withAlphaOf(const Tensor& original, const Tensor& pixels) {
+  if (original.size(3) < 4) return pixels;
+  return ops::pasted(pixels, ops::slice(original, 3, 3, 1), {0, 0, 0, 3});
 }
 
 }  // namespace gesso::nodes

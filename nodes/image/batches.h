@@ -22,10 +22,16 @@ void requireSize(std::int64_t batch, std::int64_t height, std::int64_t width);
 Tensor eachPicture(RunContext& run, const Tensor& batch,
                    const std::function<Tensor(const Tensor& one)>& work);
 
+// The nearest item to `index`, which counts back from the end if it is negative.
+std::int64_t placeInBatch(std::int64_t index, std::int64_t batch);
+
 // Up to `length` items from `start` along `dimension`, as a tensor of its own.
 Tensor part(const Tensor& x, int dimension, std::int64_t start, std::int64_t length);
 
 // An image without its alpha, or with an opaque one added, to have 3 or 4 channels.
 Tensor withChannels(const Tensor& pixels, std::int64_t channels);
+
+// `pixels` with the alpha of `original`, if that has one. They have the same shape.
+Tensor withAlphaOf(const Tensor& original, const Tensor& pixels);
 
 }  // namespace gesso::nodes

@@ -5,12 +5,13 @@
 #include "nodes/choice_index.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/image/resizing.h"
+#include "nodes/legacy_input.h"
 
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<Image> first{.name = "image1",
-                             .tooltip = "The picture underneath, which sets the size."};
+constexpr Input<Image> first{
+    .name = "image1", .tooltip = "The picture underneath, which sets the size and the alpha."};
 constexpr Input<Image> second{.name = "image2", .tooltip = "The picture on top."};
 constexpr Input<double> factor{.name = "blend_factor",
                                .tooltip = "0 gives image1, and 1 the whole effect.",
@@ -21,6 +22,7 @@ constexpr Input<Choice> mode{
     .name = "blend_mode",
     .tooltip = "How the two combine. Difference is image1 minus image2, with nothing below black.",
     .among = "normal|multiply|screen|overlay|soft_light|difference"};
+constexpr Input<bool> legacy = legacyInput("As in ComfyUI 0.3.64: alpha is blended too.");
 constexpr Output<Image> result{.name = "IMAGE", .tooltip = "The blend."};
 
 float softLight(float under, float over) {
@@ -51,7 +53,9 @@ void execute(RunContext& run, NodeCall& call) {
   const auto mix = [&](float under, float over) {
     return std::clamp(under * kept + blend(under, over) * taken, 0.0F, 1.0F);
   };
-  call.set(result, {ops::mapped(ops::cycle(base, 0, batch), ops::cycle(layer, 0, batch), mix)});
+  const Tensor bases = ops::cycle(base, 0, batch);
+  const Tensor mixed = ops::mapped(bases, ops::cycle(layer, 0, batch), mix);
+  call.set(result, {call.get(legacy) ? mixed : withAlphaOf(bases, mixed)});
 }
 
 }  // namespace
@@ -60,7 +64,7 @@ NodeType imageBlend() {
   return {{.id = "ImageBlend",
            .title = "Image Blend",
            .summary = "Blends two pictures, as layers are in a paint program.",
-           .inputs = {first, second, factor, mode},
+           .inputs = {first, second, factor, mode, spare(legacy)},
            .outputs = {result}},
           execute};
 }

@@ -1,14 +1,19 @@
 #include "engine/ops/arithmetic.h"
+#include "nodes/image/batches.h"
 #include "nodes/image/image_nodes.h"
+#include "nodes/legacy_input.h"
 
 namespace gesso::nodes {
 namespace {
 
-constexpr Input<Image> image{.name = "image", .tooltip = "The picture. Its alpha is inverted too."};
+constexpr Input<Image> image{.name = "image", .tooltip = "The picture. Its alpha stays as it is."};
+constexpr Input<bool> legacy = legacyInput("As in ComfyUI 0.3.64: alpha is inverted too.");
 constexpr Output<Image> result{.name = "IMAGE", .tooltip = "Its negative."};
 
 void execute(RunContext& /*run*/, NodeCall& call) {
-  call.set(result, {ops::complement(call.get(image).pixels)});
+  const Tensor& pixels = call.get(image).pixels;
+  const Tensor negative = ops::complement(pixels);
+  call.set(result, {call.get(legacy) ? negative : withAlphaOf(pixels, negative)});
 }
 
 }  // namespace
@@ -17,7 +22,7 @@ NodeType imageInvert() {
   return {{.id = "ImageInvert",
            .title = "Invert Image",
            .summary = "Makes the negative of a picture.",
-           .inputs = {image},
+           .inputs = {image, spare(legacy)},
            .outputs = {result}},
           execute};
 }

@@ -32,6 +32,7 @@ NodeType canny();
 NodeType imageRgbToYuv();
 NodeType imageYuvToRgb();
 NodeType imageBatch();
+NodeType batchImages();
 NodeType repeatImageBatch();
 NodeType imageFromBatch();
 NodeType rebatchImages();
@@ -64,6 +65,7 @@ inline std::vector<NodeType> imageNodes() {
           imageRgbToYuv(),
           imageYuvToRgb(),
           imageBatch(),
+          batchImages(),
           repeatImageBatch(),
           imageFromBatch(),
           rebatchImages(),

@@ -2,6 +2,7 @@
 
 #include "nodes/image/image_nodes.h"
 #include "nodes/image/resizing.h"
+#include "nodes/legacy_input.h"
 
 namespace gesso::nodes {
 namespace {
@@ -38,6 +39,12 @@ constexpr Input<double> megapixels{.name = "megapixels",
                                    .initial = 1,
                                    .range = {0.01, 16},
                                    .step = 0.01};
+constexpr Input<int> multiple{.name = "resolution_steps",
+                              .tooltip = "Each side is rounded to a multiple of this.",
+                              .initial = 1,
+                              .range = {1, 256}};
+constexpr Input<bool> legacy = legacyInput(
+    "As in ComfyUI 0.3.64: the area is rounded down first, which rarely takes a pixel off a side.");
 constexpr Input<int> largest{.name = "largest_size",
                              .tooltip = "The new length of the longer side.",
                              .initial = 512,
@@ -56,19 +63,24 @@ void toSize(RunContext& run, NodeCall& call) {
   call.set(result, {resizeImage(run, pixels, to)});
 }
 
-void scale(RunContext& run, NodeCall& call, const Input<double>& cause, double by) {
+void byFactor(RunContext& run, NodeCall& call) {
   const Tensor& pixels = call.get(image).pixels;
+  const double by = call.get(factor);
   const Resize to{scaledSide(pixels.size(1), by), scaledSide(pixels.size(2), by), call.get(method)};
-  call.set(result, {blaming(cause, [&] { return resizeImage(run, pixels, to); })});
+  call.set(result, {blaming(factor, [&] { return resizeImage(run, pixels, to); })});
 }
-
-void byFactor(RunContext& run, NodeCall& call) { scale(run, call, factor, call.get(factor)); }
 
 void toArea(RunContext& run, NodeCall& call) {
   const Tensor& pixels = call.get(image).pixels;
-  const double area = std::floor(call.get(megapixels) * 1024 * 1024);
-  scale(run, call, megapixels,
-        std::sqrt(area / static_cast<double>(pixels.size(1) * pixels.size(2))));
+  const double area = call.get(megapixels) * 1024 * 1024;
+  const double by = std::sqrt((call.get(legacy) ? std::floor(area) : area) /
+                              static_cast<double>(pixels.size(1) * pixels.size(2)));
+  const auto side = [&](int dimension) -> std::int64_t {
+    const double exact = static_cast<double>(pixels.size(dimension)) * by;
+    return std::llrint(exact / call.get(multiple)) * call.get(multiple);
+  };
+  const Resize to{side(1), side(2), call.get(method)};
+  call.set(result, {blaming(megapixels, [&] { return resizeImage(run, pixels, to); })});
 }
 
 void toLongerSide(RunContext& run, NodeCall& call) {
@@ -105,7 +117,7 @@ NodeType imageScaleToTotalPixels() {
   return {{.id = "ImageScaleToTotalPixels",
            .title = "Scale Image to Total Pixels",
            .summary = "Resizes a picture to an area, keeping its proportions.",
-           .inputs = {image, method, megapixels},
+           .inputs = {image, method, megapixels, multiple, spare(legacy)},
            .outputs = {result}},
           toArea};
 }

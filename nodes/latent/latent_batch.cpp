@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "nodes/growing_input.h"
 #include "nodes/image/resizing.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/latent/latents.h"
@@ -13,12 +14,15 @@ constexpr Input<Latent> first{.name = "samples1",
                               .tooltip = "The first latents, which set the size."};
 constexpr Input<Latent> second{.name = "samples2",
                                .tooltip = "The latents to add, cropped and resized to fit."};
+constexpr GrowingInput<Latent> several{
+    .stem = "latents.latent",
+    .tooltip = "Up to 50 inputs. The first sets the size; others are cropped and resized to fit."};
 constexpr Input<int> start{.name = "batch_index",
                            .tooltip =
-                               "The first to take, counting from 0. Each keeps the noise that it "
-                               "would get in the whole batch.",
+                               "The first to take, counting from 0, or back from -1 for the last. "
+                               "Each keeps the noise that it would get in the whole batch.",
                            .initial = 0,
-                           .range = {0, 63}};
+                           .range = {-widestInput, widestInput}};
 constexpr Input<int> length{
     .name = "length", .tooltip = "How many to take.", .initial = 1, .range = {1, 64}};
 constexpr Input<int> amount{
@@ -51,7 +55,7 @@ bool hasMaskForEach(const Latent& latent) {
 void taken(RunContext& /*run*/, NodeCall& call) {
   Latent latent = call.get(samples);
   const std::vector<std::int64_t> draws = drawsOf(latent);
-  const std::int64_t from = std::min<std::int64_t>(call.get(start), std::ssize(draws) - 1);
+  const std::int64_t from = placeInBatch(call.get(start), std::ssize(draws));
   latent.samples = part(latent.samples, 0, from, call.get(length));
   if (hasMaskForEach(latent))
     latent.noiseMask =
@@ -83,15 +87,43 @@ void repeated(RunContext& /*run*/, NodeCall& call) {
   call.set(result, std::move(latent));
 }
 
+// Gathers latents into the first one's size.
+class LatentBatcher {
+ public:
+  void add(const NodeCall& call, const Input<Latent>& input) {
+    const Latent& latent = call.get(input);
+    if (parts_.empty()) first_ = latent;
+    const Tensor& more = samplesLike(call, input, first_.samples);
+    std::ranges::copy(drawsOf(latent), std::back_inserter(draws_));
+    requireSize(std::ssize(draws_), 1, 1);
+    const Resize to{first_.samples.size(2), first_.samples.size(3), "bilinear", true};
+    parts_.push_back(parts_.empty() ? more : resizePlanes(more, to));
+  }
+
+  Latent batch() const {
+    Latent latent = first_;
+    latent.samples = ops::concat(parts_, 0);
+    latent.batchIndices = draws_;
+    return latent;
+  }
+
+ private:
+  Latent first_;
+  std::vector<Tensor> parts_;
+  std::vector<std::int64_t> draws_;
+};
+
 void joined(RunContext& /*run*/, NodeCall& call) {
-  Latent latent = call.get(first);
-  const Tensor& more = samplesLike(call, second, latent.samples);
-  requireSize(latent.samples.size(0) + more.size(0), 1, 1);
-  latent.batchIndices = drawsOf(latent);
-  std::ranges::copy(drawsOf(call.get(second)), std::back_inserter(latent.batchIndices));
-  const Resize to{latent.samples.size(2), latent.samples.size(3), "bilinear", true};
-  latent.samples = ops::concat(latent.samples, resizePlanes(more, to), 0);
-  call.set(result, std::move(latent));
+  LatentBatcher batcher;
+  batcher.add(call, first);
+  batcher.add(call, second);
+  call.set(result, batcher.batch());
+}
+
+void allJoined(RunContext& /*run*/, NodeCall& call) {
+  LatentBatcher batcher;
+  several.forEach(call, [&](const Input<Latent>& socket) { batcher.add(call, socket); });
+  call.set(result, batcher.batch());
 }
 
 void seeded(RunContext& /*run*/, NodeCall& call) {
@@ -116,6 +148,15 @@ NodeType latentBatch() {
            .inputs = {first, second},
            .outputs = {result}},
           joined};
+}
+
+NodeType batchLatents() {
+  return {{.id = "BatchLatentsNode",
+           .title = "Batch Latents",
+           .summary = "Joins any number of latents into one batch.",
+           .inputs = several.specs(),
+           .outputs = {result}},
+          allJoined};
 }
 
 NodeType repeatLatentBatch() {

@@ -27,6 +27,7 @@ NodeType latentMultiply();
 NodeType latentBlend();
 NodeType latentInterpolate();
 NodeType latentBatch();
+NodeType batchLatents();
 NodeType repeatLatentBatch();
 NodeType latentFromBatch();
 NodeType latentBatchSeedBehavior();
@@ -59,6 +60,7 @@ inline std::vector<NodeType> latentNodes() {
           latentBlend(),
           latentInterpolate(),
           latentBatch(),
+          batchLatents(),
           repeatLatentBatch(),
           latentFromBatch(),
           latentBatchSeedBehavior(),

@@ -1,5 +1,6 @@
 #include "engine/ops/arithmetic.h"
 #include "nodes/image/batches.h"
+#include "nodes/legacy_input.h"
 #include "nodes/mask/mask_nodes.h"
 
 namespace gesso::nodes {
@@ -26,9 +27,13 @@ constexpr Input<int> bottom{.name = "bottom",
                             .initial = 0,
                             .range = {0, widestInput},
                             .unit = "px"};
+constexpr Input<bool> legacy = legacyInput(
+    "As in ComfyUI 0.3.64: the right and bottom fades put their faintest line on the opposite "
+    "edge.");
 constexpr Output<ImageMask> result{.name = "MASK", .tooltip = "The faded mask."};
 
-std::vector<float> fadeAlong(std::int64_t length, std::int64_t fromStart, std::int64_t fromEnd) {
+std::vector<float> fadeAlong(std::int64_t length, std::int64_t fromStart, std::int64_t fromEnd,
+                             bool isLegacy) {
   std::vector<float> factors(length, 1);
   const auto share = [](std::int64_t step, std::int64_t steps) {
     return static_cast<float>(step + 1) / static_cast<float>(steps);
@@ -36,17 +41,17 @@ std::vector<float> fadeAlong(std::int64_t length, std::int64_t fromStart, std::i
   fromStart = std::min(fromStart, length);
   fromEnd = std::min(fromEnd, length);
   for (std::int64_t i = 0; i < fromStart; ++i) factors[i] *= share(i, fromStart);
-  // As in ComfyUI, the far fade's faintest step lands on the first line.
-  for (std::int64_t i = 0; i < fromEnd; ++i) factors[(length - i) % length] *= share(i, fromEnd);
+  const std::int64_t faintest = isLegacy ? length : length - 1;
+  for (std::int64_t i = 0; i < fromEnd; ++i) factors[(faintest - i) % length] *= share(i, fromEnd);
   return factors;
 }
 
 void execute(RunContext& /*run*/, NodeCall& call) {
   const Tensor& values = call.get(mask).values;
-  const Tensor across =
-      ops::fromValues(fadeAlong(values.size(2), call.get(left), call.get(right)), {-1});
-  const Tensor down =
-      ops::fromValues(fadeAlong(values.size(1), call.get(top), call.get(bottom)), {-1, 1});
+  const Tensor across = ops::fromValues(
+      fadeAlong(values.size(2), call.get(left), call.get(right), call.get(legacy)), {-1});
+  const Tensor down = ops::fromValues(
+      fadeAlong(values.size(1), call.get(top), call.get(bottom), call.get(legacy)), {-1, 1});
   call.set(result, {values * across * down});
 }
 
@@ -56,7 +61,7 @@ NodeType featherMask() {
   return {{.id = "FeatherMask",
            .title = "Feather Mask",
            .summary = "Fades a mask towards the picture's edges.",
-           .inputs = {mask, left, top, right, bottom},
+           .inputs = {mask, left, top, right, bottom, spare(legacy)},
            .outputs = {result}},
           execute};
 }

@@ -1,5 +1,6 @@
 #include "engine/ops/arithmetic.h"
 #include "nodes/image/resizing.h"
+#include "nodes/legacy_input.h"
 #include "nodes/mask/mask_nodes.h"
 
 namespace gesso::nodes {
@@ -9,6 +10,8 @@ constexpr Input<Image> image{.name = "image", .tooltip = "The picture."};
 constexpr Input<ImageMask> alpha{
     .name = "alpha",
     .tooltip = "1 where the picture is to be transparent. It is stretched to the picture's size."};
+constexpr Input<bool> legacy = legacyInput(
+    "As in ComfyUI 0.3.64: the longer batch is cut. Otherwise the shorter one is repeated.");
 constexpr Output<Image> opaque{.name = "IMAGE", .tooltip = "The picture without alpha."};
 constexpr Output<ImageMask> transparency{.name = "MASK",
                                          .tooltip = "1 where the picture is transparent."};
@@ -25,11 +28,13 @@ void split(RunContext& /*run*/, NodeCall& call) {
 
 void join(RunContext& /*run*/, NodeCall& call) {
   const Tensor rgb = call.get(image).rgb();
-  const std::int64_t batch = std::min(rgb.size(0), call.get(alpha).values.size(0));
-  const Tensor opacity = ops::complement(
-      resizeMask(ops::slice(call.get(alpha).values, 0, 0, batch), {rgb.size(1), rgb.size(2)}));
+  const Tensor& masks = call.get(alpha).values;
+  const std::int64_t batch = call.get(legacy) ? std::min(rgb.size(0), masks.size(0))
+                                              : std::max(rgb.size(0), masks.size(0));
+  const Tensor opacity =
+      ops::complement(resizeMask(ops::cycle(masks, 0, batch), {rgb.size(1), rgb.size(2)}));
   call.set(withAlpha,
-           {ops::concat(ops::slice(rgb, 0, 0, batch),
+           {ops::concat(ops::cycle(rgb, 0, batch),
                         ops::reshape(opacity, {batch, rgb.size(1), rgb.size(2), 1}), 3)});
 }
 
@@ -48,7 +53,7 @@ NodeType joinImageWithAlpha() {
   return {{.id = "JoinImageWithAlpha",
            .title = "Join Image with Alpha",
            .summary = "Makes a picture transparent where a mask is.",
-           .inputs = {image, alpha},
+           .inputs = {image, alpha, spare(legacy)},
            .outputs = {withAlpha}},
           join};
 }

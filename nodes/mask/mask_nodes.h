@@ -16,25 +16,20 @@ NodeType cropMask();
 NodeType maskComposite();
 NodeType featherMask();
 NodeType growMask();
+NodeType batchMasks();
 NodeType splitImageWithAlpha();
 NodeType joinImageWithAlpha();
 NodeType porterDuffImageComposite();
 NodeType maskPreview();
 
 inline std::vector<NodeType> maskNodes() {
-  return {solidMask(),
-          maskToImage(),
-          imageToMask(),
-          imageColorToMask(),
-          invertMask(),
-          thresholdMask(),
-          cropMask(),
-          maskComposite(),
-          featherMask(),
-          growMask(),
-          splitImageWithAlpha(),
-          joinImageWithAlpha(),
-          porterDuffImageComposite(),
+  return {solidMask(),          maskToImage(),
+          imageToMask(),        imageColorToMask(),
+          invertMask(),         thresholdMask(),
+          cropMask(),           maskComposite(),
+          featherMask(),        growMask(),
+          batchMasks(),         splitImageWithAlpha(),
+          joinImageWithAlpha(), porterDuffImageComposite(),
           maskPreview()};
 }
 

@@ -1,6 +1,7 @@
 #include "engine/ops/host_loops.h"
 #include "nodes/choice_index.h"
 #include "nodes/image/resizing.h"
+#include "nodes/legacy_input.h"
 #include "nodes/mask/mask_nodes.h"
 
 namespace gesso::nodes {
@@ -21,6 +22,9 @@ constexpr Input<Choice> mode{
         "ADD|CLEAR|DARKEN|DST|DST_ATOP|DST_IN|DST_OUT|DST_OVER|LIGHTEN|MULTIPLY|OVERLAY|SCREEN|SRC|"
         "SRC_ATOP|SRC_IN|SRC_OUT|SRC_OVER|XOR",
     .initial = "DST"};
+constexpr Input<bool> legacy = legacyInput(
+    "As in ComfyUI 0.3.64: DARKEN, LIGHTEN, MULTIPLY and OVERLAY are right only where both "
+    "pictures are opaque.");
 constexpr Output<Image> result{.name = "IMAGE", .tooltip = "The combined picture."};
 constexpr Output<ImageMask> transparency{.name = "MASK", .tooltip = "1 where it is transparent."};
 
@@ -47,14 +51,16 @@ enum class Rule : std::uint8_t {
 };
 
 // Porter and Duff, 1984. `s` and `d` are colours multiplied by their opacities, `sa` and `da`.
-float combined(Rule rule, float s, float d, float sa, float da) {
+// The rules that blend follow the W3C's Compositing and Blending.
+float combined(Rule rule, float s, float d, float sa, float da, bool isLegacy) {
+  const float apart = (1 - da) * s + (1 - sa) * d;  // Where only one of the two covers.
   switch (rule) {
     case Rule::Add:
       return std::clamp(s + d, 0.0F, 1.0F);
     case Rule::Clear:
       return 0;
     case Rule::Darken:
-      return (1 - da) * s + (1 - sa) * d + std::min(s, d);
+      return apart + (isLegacy ? std::min(s, d) : std::min(s * da, d * sa));
     case Rule::Dst:
       return d;
     case Rule::DstAtop:
@@ -66,11 +72,12 @@ float combined(Rule rule, float s, float d, float sa, float da) {
     case Rule::DstOver:
       return d + (1 - da) * s;
     case Rule::Lighten:
-      return (1 - da) * s + (1 - sa) * d + std::max(s, d);
+      return apart + (isLegacy ? std::max(s, d) : std::max(s * da, d * sa));
     case Rule::Multiply:
-      return s * d;
+      return isLegacy ? s * d : apart + s * d;
     case Rule::Overlay:
-      return 2 * d < da ? 2 * s * d : sa * da - 2 * (da - s) * (sa - d);
+      if (isLegacy) return 2 * d < da ? 2 * s * d : sa * da - 2 * (da - s) * (sa - d);
+      return apart + (2 * d < da ? 2 * s * d : sa * da - 2 * (sa - s) * (da - d));
     case Rule::Screen:
       return s + d - s * d;
     case Rule::Src:
@@ -86,13 +93,13 @@ float combined(Rule rule, float s, float d, float sa, float da) {
     case Rule::Xor:
       break;
   }
-  return (1 - da) * s + (1 - sa) * d;
+  return apart;
 }
 
 // Opacity combines as white does, but for the rules that blend.
-float opacityOf(Rule rule, float sa, float da) {
+float opacityOf(Rule rule, float sa, float da, bool isLegacy) {
   const bool blends = rule == Rule::Darken || rule == Rule::Lighten || rule == Rule::Overlay;
-  return combined(blends ? Rule::Screen : rule, sa, da, sa, da);
+  return combined(blends ? Rule::Screen : rule, sa, da, sa, da, isLegacy);
 }
 
 void execute(RunContext& run, NodeCall& call) {
@@ -108,18 +115,19 @@ void execute(RunContext& run, NodeCall& call) {
   const Tensor overMask = resizeMask(first(call.get(sourceMask).values), to);
   const Tensor underMask = resizeMask(first(call.get(destinationMask).values), to);
   const auto rule = static_cast<Rule>(choiceIndex(call, mode));
+  const bool isLegacy = call.get(legacy);
   const auto fill = [&](ops::Results out, const std::vector<ops::Values>& in) {
     for (std::size_t i = 0; i < out.size(); ++i) {
       const float sa = 1 - in[2][i / channels];
       const float da = 1 - in[3][i / channels];
-      const float opacity = opacityOf(rule, sa, da);
-      const float colour = combined(rule, in[0][i] * sa, in[1][i] * da, sa, da);
+      const float opacity = opacityOf(rule, sa, da, isLegacy);
+      const float colour = combined(rule, in[0][i] * sa, in[1][i] * da, sa, da, isLegacy);
       out[i] = opacity > 1e-5F ? std::clamp(colour / opacity, 0.0F, 1.0F) : 0;
     }
   };
   call.set(result, {ops::computed(under.shape(), {over, under, overMask, underMask}, fill)});
   call.set(transparency, {ops::mapped(overMask, underMask, [&](float a, float b) {
-             return 1 - opacityOf(rule, 1 - a, 1 - b);
+             return 1 - opacityOf(rule, 1 - a, 1 - b, isLegacy);
            })});
 }
 
@@ -129,7 +137,7 @@ NodeType porterDuffImageComposite() {
   return {{.id = "PorterDuffImageComposite",
            .title = "Porter-Duff Image Composite",
            .summary = "Combines two pictures that have transparency.",
-           .inputs = {source, sourceMask, destination, destinationMask, mode},
+           .inputs = {source, sourceMask, destination, destinationMask, mode, spare(legacy)},
            .outputs = {result, transparency}},
           execute};
 }

@@ -136,7 +136,7 @@ class GraphFileTest : public QObject {
     row("repeated id", "{\"1\": {\"class_type\": \"A\"},\n\"1\": {\"class_type\": \"B\"}}",
         "\"1\" twice, at line 2");
     row("deep", QByteArray(100000, '['), "levels deep");
-    row("newer", R"({"format": "gesso-graph", "version": 2})", "Update Gesso");
+    row("newer", R"({"format": "gesso-graph", "version": 3})", "Update Gesso");
     row("no type", R"({"format": "gesso-graph", "version": 1, "nodes": {"9": {}}})",
         "node 9 has no `type`");
     row("workflow", R"({"nodes": [{"id": 4}], "links": []})", "node 4 has no `type`");

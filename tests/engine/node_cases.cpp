@@ -2,6 +2,7 @@
 
 #include "engine/formats/comfy_prompt.h"
 #include "engine/formats/graph_json.h"
+#include "engine/formats/legacy_nodes.h"
 #include "engine/ops/dry_run.h"
 #include "nodes/registry.h"
 #include "tests/parity/seeded_models.h"
@@ -63,6 +64,8 @@ NodeCase readCase(const std::string& file, const Json& json, const GoldenTensors
                   .manifests = json.at("models"),
                   .graph = readComfyPrompt(json.at("prompt")),
                   .tolerance = json.at("tolerance")};
+  // The others have ComfyUI 0.3.64's results, which graphs of format version 1 must keep.
+  if (file != "later") turnOnLegacyInputs(result.graph);
   for (const Json& recorded : json.at("wires")) {
     NodeCase::Wire& wire = result.wires.emplace_back();
     wire.source = {recorded.at("node"), recorded.at("output")};

@@ -61,6 +61,7 @@ constexpr auto standIns = std::to_array<StandIn>({
 // Sizes and places to a tenth, and steps to a few.
 Value shrunk(const InputSpec& input, const Value& value) {
   const bool countsSteps = input.name == "steps" || input.name.ends_with("_at_step");
+  if (input.name == "megapixels") return input.minimum;
   if (input.kind != InputKind::Integer || (input.unit != "px" && !countsSteps)) return value;
   const std::int64_t whole = value.asInteger();
   const std::int64_t small = countsSteps ? (whole + 9) / 10 : whole / 80 * 8;
@@ -68,9 +69,9 @@ Value shrunk(const InputSpec& input, const Value& value) {
 }
 
 // The sample files are too small for a VAE.
-void seedImages(Graph& graph) {
-  const auto source = [](const char* type) {
-    return Node{.type = type, .inputs = {{"width", Value(64)}, {"height", Value(48)}}};
+void seedImages(Graph& graph, int width, int height) {
+  const auto source = [&](const char* type) {
+    return Node{.type = type, .inputs = {{"width", Value(width)}, {"height", Value(height)}}};
   };
   graph.nodes["image"] = source("SeededImage");
   graph.nodes["mask"] = source("SeededMask");
@@ -113,25 +114,30 @@ class WholeWorkflowsTest : public QObject {
     return value;
   }
 
-  void run(const Graph& source) {
+  Graph miniature(const Graph& source, int width = 64, int height = 48) {
     Graph graph = flatten(source, catalogue_).graph;
     for (auto& [id, node] : graph.nodes) {
       // It would bring the picture back to a megapixel.
       if (node.type == "FluxKontextImageScale") node.type = "ImageInvert";
       const NodeSpec* spec = catalogue_.find(node.type);
-      QVERIFY2(spec != nullptr, node.type.c_str());
+      if (spec == nullptr) continue;  // The run names it.
       for (const InputSpec& input : spec->inputs) {
         if (input.kind != InputKind::Socket && node.link(input.name) == nullptr)
           node.inputs[input.name] = standInFor(input, node.value(input));
       }
     }
-    seedImages(graph);
+    seedImages(graph, width, height);
     for (auto& [id, node] : graph.nodes) {
       if (node.type == "TrainLora") node.inputs["steps"] = node.inputs["sample_steps"] = 2;
       if (node.type != "LoadTrainingSet") continue;
       node.inputs["dataset_folder"] = Value(".");
       node.inputs["skip_faulty"] = Value(true);
     }
+    return graph;
+  }
+
+  void run(const Graph& source) {
+    const Graph graph = miniature(source);
     const Outcome outcome = witness(*openCpuBackend(), models_.path(), graph, {}).outcome;
     QVERIFY2(outcome.report.status == JobStatus::Done, outcome.messages().c_str());
     QVERIFY(!outcome.all<Picture>().empty());
@@ -151,6 +157,37 @@ class WholeWorkflowsTest : public QObject {
   void startersRun() {
     QFETCH(const QString, file);
     run(loadGraph(file.toStdString()));
+  }
+
+  // The sides are no multiples of 8, which a VAE would crop.
+  void theOutpaintStarterKeepsTheOriginalsPixels() {
+    const Graph graph =
+        miniature(loadGraph(sourceFolder() / "resources/workflows/outpaint.gesso.json"), 61, 43);
+    const Testimony seen = witness(*openCpuBackend(), models_.path(), graph,
+                                   {Link{"image"}, *graph.nodes.at("7").link("images")});
+    QCOMPARE(seen.outcome.messages(), "");
+    const Tensor& saved = seen.real[1].tensors[0];
+    QCOMPARE(saved.shape(), (Shape{1, 43, 8 + 61 + 8, 3}));
+    QCOMPARE(relativeError(ops::copy(ops::slice(saved, 2, 8, 61)), seen.real[0].tensors[0]), 0);
+    // Grey is what the borders are before they are painted.
+    QCOMPARE(std::ranges::count(ops::toFloats(ops::copy(ops::slice(saved, 2, 0, 8))), 0.5F), 0);
+  }
+
+  void theInpaintStarterKeepsWhatIsNotMasked() {
+    Graph graph =
+        miniature(loadGraph(sourceFolder() / "resources/workflows/inpaint.gesso.json"), 61, 43);
+    graph.nodes["noise"] = graph.nodes.at("mask");
+    graph.nodes["mask"] = {.type = "ThresholdMask", .inputs = {{"mask", Link{"noise"}}}};
+    const Testimony seen =
+        witness(*openCpuBackend(), models_.path(), graph,
+                {Link{"image"}, Link{"mask"}, *graph.nodes.at("7").link("images")});
+    QCOMPARE(seen.outcome.messages(), "");
+    const std::vector<float> before = ops::toFloats(seen.real[0].tensors[0]);
+    const std::vector<float> masked = ops::toFloats(seen.real[1].tensors[0]);
+    const std::vector<float> after = ops::toFloats(seen.real[2].tensors[0]);
+    QCOMPARE(after.size(), before.size());
+    for (std::size_t i = 0; i < before.size(); ++i)
+      QCOMPARE(after[i] != before[i], masked[i / 3] > 0);
   }
 
   void comfyUisExamplesAreValidAndRun_data() {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/formats/a1111_settings.h"
+#include "engine/graph/growing_inputs.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/document/qt_text.h"
@@ -42,7 +43,11 @@ QString nameIn(const Map& names, const typename Map::key_type& key) {
 
 void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& spec,
                      const Placement& place, const Neighbourhood& around) {
+  const auto isConnected = [&](const std::string& name) {
+    return node.link(name) != nullptr || around.exposedInputs.contains(name);
+  };
   for (const InputSpec& input : spec.inputs) {
+    if (isDormant(spec, input, isConnected)) continue;
     const bool isSocket = input.kind == InputKind::Socket;
     rows.push_back({.kind = isSocket ? RowKind::Input : RowKind::Value,
                     .name = input.name,
