@@ -8,6 +8,7 @@
 #include "engine/batch/csv.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/formats/image_file.h"
 #include "engine/library/input_folder.h"
 
 namespace gesso {
@@ -263,7 +264,7 @@ Table tableOfImages(const Path& folder, const Path& inputFolder) {
   for (const std::string& name : listImages(folder)) {
     if (!isLatentFile(name)) addRow(table, {0, {(prefix / name).lexically_normal().string()}});
   }
-  return withRows(std::move(table), "Name a folder of PNG, JPEG, WebP, TIFF or EXR files.");
+  return withRows(std::move(table), formatted("Name a folder of {} files.", imageFormatNames));
 }
 
 }  // namespace gesso

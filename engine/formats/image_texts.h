@@ -21,7 +21,7 @@ inline constexpr std::array<std::string_view, 7> imageTextKeys{"gesso_approximat
 // By those keys, in UTF-8.
 using ImageTexts = std::map<std::string, std::string>;
 
-// Whether `bytes` start as a PNG, JPEG, WebP, TIFF or EXR file does.
+// Whether `bytes` start as an input image of any format does.
 bool isImage(std::string_view bytes);
 // Or as an MP4 file does.
 bool mayCarryTexts(std::string_view bytes);

@@ -168,9 +168,9 @@ ColourSpace colourSpaceOfPng(const Path& path) {
   if (chunks.contains("iCCP")) {
     // Its name, a zero and the method of compression come first.
     const std::string& chunk = chunks["iCCP"];
-    space.iccProfile = inflated(fieldAt(chunk, chunk.find('\0') + 2, chunk.size()), Deflation::Zlib,
-                                largestIccProfileBytes)
-                           .value_or("");
+    space.iccProfile =
+        inflated(fieldAt(chunk, chunk.find('\0') + 2, chunk.size()), largestIccProfileBytes)
+            .value_or("");
   }
   if (chunks.contains("sRGB") || number("gAMA", 0, 4) == 0) return space;
   space.gamma = unit / static_cast<double>(number("gAMA", 0, 4));
