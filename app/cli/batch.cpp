@@ -78,7 +78,8 @@ std::vector<ClientOptions> workersOf(const Options& options) {
         {.device = device,
          .threads = cores == 0 ? 0 : std::max(cores / static_cast<int>(devices.size()), 1),
          .caps = {options.caps.vram, options.caps.ram / devices.size()},
-         .tuning = options.tuning});
+         .tuning = options.tuning,
+         .waitsForRoom = options.engine().waitsForRoom});
   }
   return workers;
 }
@@ -87,6 +88,7 @@ void runHere(const CheckedBatch& work, Journal& journal, Report& report) {
   const Shard shard = work.options.batch.shard;
   std::optional<BatchProgress> progress;
   const auto start = [&](std::size_t jobs) {
+    progress.reset();
     const std::size_t done = work.batch.jobsOf(shard).size() - jobs;
     say(done == 0 ? counted(jobs, "job") + "."
                   : formatted("{} to do, and {} already done.", counted(jobs, "job"), done));
@@ -101,12 +103,16 @@ void runHere(const CheckedBatch& work, Journal& journal, Report& report) {
     const BatchGraph& graph = work.batch.sourceOf(job->index);
     report.add(warning, graph.graph(), formatted("{}, job {}", graph.source(), job->index + 1));
   };
+  const auto wait = [&](const std::string& why) {
+    if (progress) progress->clear();
+    say(why);
+  };
   runBatch(work.batch, journal,
            {.workers = workersOf(work.options),
             .common = work.common,
             .shard = shard,
             .stop = work.stop,
-            .waiting = [] { say("Waiting for another run of these jobs to end."); },
+            .waiting = wait,
             .starting = start,
             .ended = [&](const JobRecord& record) { progress->show(record); },
             .warned = warn});
@@ -123,12 +129,12 @@ void summarise(const CheckedBatch& work, Journal& journal, Report& report) {
   std::size_t failed = 0;
   std::uint64_t peakBytes = 0;
   for (const BatchJob& job : jobs) {
-    const JobRecord* record = journal.find(job.id);
-    if (record != nullptr && !record->isDone()) {
+    const JobRecord* record = journal.resultOf(job);
+    if (const JobRecord* failure = record == nullptr ? journal.failureOf(job) : nullptr) {
       ++failed;
-      report.fail(statusNamed(record->status));
+      report.fail(statusNamed(failure->status));
     }
-    if (!journal.isDone(job.id)) continue;
+    if (record == nullptr) continue;
     ++done;
     peakBytes = std::max(peakBytes, record->peakBytes);
     for (const std::string& output : record->outputs)
@@ -173,7 +179,7 @@ void renderBatch(const Options& given, Report& report, const std::stop_token& st
 
   CheckedBatch work{options, request, batch, jobFor({}, folders, {}), stop};
   work.common.inputFolder = surroundings.inputFolder;
-  Journal journal(options.outputPath());
+  Journal journal(options.outputPath(), {folders, surroundings.inputFolder});
   if (options.batch.isDryRun) return listBatch(work, journal, report);
   try {
     (options.batch.usesSlurm ? submitToSlurm : runHere)(work, journal, report);

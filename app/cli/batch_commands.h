@@ -17,6 +17,13 @@ struct CheckedBatch {
   const Batch& batch;
   Job common;  // The folders that every job has.
   std::stop_token stop;
+
+  // For an exact answer from the journal, at the cost of reading a model that may have changed.
+  HashProgress untilStopped() const {
+    return [this](std::uint64_t) {
+      if (stop.stop_requested()) throw Cancelled();
+    };
+  }
 };
 
 void listBatch(const CheckedBatch& work, const Journal& journal, Report& report);

@@ -71,7 +71,7 @@ Cost totalCostOf(const CheckedBatch& work, const std::vector<const BatchJob*>& j
 
 void listBatch(const CheckedBatch& work, const Journal& journal, Report& report) {
   const std::vector<const BatchJob*> jobs =
-      journal.missingOf(work.batch.jobsOf(work.options.batch.shard));
+      journal.missingOf(work.batch.jobsOf(work.options.batch.shard), work.untilStopped());
   OrderedJson listed = OrderedJson::array();
   for (const BatchJob* job : jobs) {
     const JobRecord record = JobRecord::waiting(work.batch, *job);

@@ -95,10 +95,10 @@ bool pause(std::chrono::milliseconds time, const std::stop_token& stop) {
 
 void submitToSlurm(const CheckedBatch& work, Journal& journal, Report& report) {
   // By job, when its last record was made.
-  std::map<std::uint64_t, std::int64_t> awaited;
-  for (const BatchJob* job : journal.missingOf(work.batch.jobs())) {
-    const JobRecord* record = journal.find(job->id);
-    awaited[job->id] = record != nullptr ? record->endedMilliseconds : 0;
+  std::map<const BatchJob*, std::int64_t> awaited;
+  for (const BatchJob* job : journal.missingOf(work.batch.jobs(), work.untilStopped())) {
+    const JobRecord* record = journal.latestOf(job->id);
+    awaited[job] = record != nullptr ? record->endedMilliseconds : 0;
   }
   if (awaited.empty()) return;
   const Path folder = fs::absolute(stateFolderOf(journal.outputFolder())) / "slurm";
@@ -123,14 +123,14 @@ void submitToSlurm(const CheckedBatch& work, Journal& journal, Report& report) {
     isQueued = isInTheQueue(id);
     journal.refresh();
     std::erase_if(awaited, [&](const auto& entry) {
-      const JobRecord* record = journal.find(entry.first);
+      const JobRecord* record = journal.latestOf(entry.first->id);
       if (record == nullptr || record->endedMilliseconds == entry.second) return false;
       progress.show(*record);
       return true;
     });
   }
   if (const auto left = std::ranges::count_if(
-          awaited, [&](const auto& entry) { return !journal.isDone(entry.first); });
+          awaited, [&](const auto& entry) { return journal.resultOf(*entry.first) == nullptr; });
       left > 0)
     throw runFailed("Slurm job {} ended with {} not run. The logs in {} say why.", id,
                     counted(left, "job"), folder.string());

@@ -1,23 +1,18 @@
 #include "engine/batch/batch.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/batch/recipes.h"
+#include "engine/batch/short_hash.h"
 #include "engine/core/text.h"
 #include "engine/graph/assignment.h"
 
 namespace gesso {
 namespace {
-
-std::uint64_t hashOf(std::string_view text, std::uint64_t seed = 0) {
-  return XXH3_64bits_withSeed(text.data(), text.size(), seed);
-}
 
 Path wholePath(const Path& path) {
   return (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
@@ -42,7 +37,7 @@ class Grouping {
     std::array<std::set<std::uint64_t>, Free> used;
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (const Cost cost = costOf(graph.allSlots()[i].spec); cost != Free)
-        used[cost].insert(hashOf(values[i].toString()));
+        used[cost].insert(shortHashOf(values[i].toString()));
     }
     Rank rank{};
     for (std::size_t cost = 0; cost < rank.size(); ++cost) {
@@ -62,8 +57,8 @@ class UniqueNames {
  public:
   std::string take(const std::string& wanted) {
     std::string name = wanted;
-    for (int& last = repeats_[hashOf(lowerAscii(wanted))];
-         !taken_.insert(hashOf(lowerAscii(name))).second;)
+    for (int& last = repeats_[shortHashOf(lowerAscii(wanted))];
+         !taken_.insert(shortHashOf(lowerAscii(name))).second;)
       name = formatted("{}_{}", wanted, ++last + 1);
     return name;
   }
@@ -72,6 +67,18 @@ class UniqueNames {
   std::unordered_set<std::uint64_t> taken_;
   std::unordered_map<std::uint64_t, int> repeats_;
 };
+
+std::uint64_t earlierIdOf(const BatchGraph& graph, const BatchGraph::Values& values,
+                          const std::string& stem) {
+  std::uint64_t id = shortHashOf(stem, graph.earlierDigest());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const BatchGraph::Slot& slot = graph.allSlots()[i];
+    if (values[i] != graph.values()[i])
+      id += shortHashOf(formatted("{}:{}.{}={}", slot.subgraph, slot.input.node, slot.input.input,
+                                  values[i].toString()));
+  }
+  return id;
+}
 
 }  // namespace
 
@@ -82,9 +89,10 @@ Batch::Batch(const BatchRequest& request, std::vector<BatchGraph> graphs, const 
   NameTemplate name(request.name.empty() ? "{name}" : request.name);
   readTables(request, inputFolder, name);
   const NameTemplate unnamed(request.images.empty() ? "{graph}_{index}" : "{image}");
-  if (request.name.empty() && !hasColumn("name")) name = unnamed;
+  const bool isAsked = !request.name.empty() || hasColumn("name");
+  if (!isAsked) name = unnamed;
   findSlots(name);
-  listJobs(name, unnamed);
+  listJobs(name, unnamed, isAsked);
 }
 
 void Batch::readTables(const BatchRequest& request, const Path& inputFolder,
@@ -158,11 +166,13 @@ void Batch::findSlots(const NameTemplate& name) {
   }
 }
 
-void Batch::listJobs(const NameTemplate& name, const NameTemplate& unnamed) {
+void Batch::listJobs(const NameTemplate& name, const NameTemplate& unnamed, bool isAsked) {
   const std::size_t total = graphs_.size() * jobsPerGraph_;
   std::vector<Grouping::Rank> ranks;
   Grouping grouping;
   UniqueNames names;
+  std::vector<Recipes> recipes(graphs_.begin(), graphs_.end());
+  std::unordered_map<std::uint64_t, std::uint64_t> repeats;
   for (std::size_t index = 0; index < total; ++index) {
     const BatchGraph& graph = sourceOf(index);
     const BatchGraph::Values values = valuesOf(index);
@@ -177,16 +187,16 @@ void Batch::listJobs(const NameTemplate& name, const NameTemplate& unnamed) {
       throw badInput("--name has the unknown field {}. Use one of: {}.", inQuotes(field),
                      join(known, ", "));
     };
-    const std::string stem = (name.isEmptyWith(valueOf) ? unnamed : name).filled(valueOf);
-    BatchJob& job = jobs_.emplace_back(BatchJob{index, graph.digest(), names.take(stem)});
-    job.id = hashOf(job.stem, job.id);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const InputRef& input = graph.allSlots()[i].input;
-      // A sum, so that the order of the columns does not matter.
-      if (values[i] != graph.values()[i])
-        job.id += hashOf(formatted("{}:{}.{}={}", graph.allSlots()[i].subgraph, input.node,
-                                   input.input, values[i].toString()));
-    }
+    const bool isNamed = isAsked && !name.isEmptyWith(valueOf);
+    const std::string stem = names.take((isNamed ? name : unnamed).filled(valueOf));
+    const auto withoutPlace = [&](const std::string& field) {
+      return field == "index" && !hasColumn(field) ? std::string() : valueOf(field);
+    };
+    const std::uint64_t work = shortHashOf(isNamed ? name.filled(withoutPlace) : "",
+                                           recipes[index / jobsPerGraph_].of(values));
+    const BatchJob& job =
+        jobs_.emplace_back(BatchJob{index, shortHashOf(std::to_string(repeats[work]++), work), stem,
+                                    earlierIdOf(graph, values, stem)});
     key_ += job.id;
     ranks.push_back(grouping.rankOf(graph, values));
   }

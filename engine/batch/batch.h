@@ -11,9 +11,11 @@ namespace gesso {
 
 struct BatchJob {
   std::size_t index = 0;  // From 0, in the order in which the request lists them.
-  // Of its graph, its values and its name, so that another run of the batch finds it again.
+  // Of the part of its graph that computes, any name that the user gave it, and how many equal jobs
+  // come before it. The journal adds the files that it turned out to read.
   std::uint64_t id = 0;
-  std::string stem;  // Its files' path under the output folder, but for their endings.
+  std::string stem;             // Its files' path under the output folder, but for their endings.
+  std::uint64_t earlierId = 0;  // As releases that did not go by contents knew it.
 };
 
 // A column's name, and its value as a user would type it.
@@ -57,8 +59,8 @@ class Batch {
  private:
   void readTables(const BatchRequest& request, const Path& inputFolder, const NameTemplate& asked);
   void findSlots(const NameTemplate& name);
-  // `unnamed` is for a job whose `name` comes out empty.
-  void listJobs(const NameTemplate& name, const NameTemplate& unnamed);
+  // `unnamed` is for a job whose `name` comes out empty. `isAsked`: the user chose `name`.
+  void listJobs(const NameTemplate& name, const NameTemplate& unnamed, bool isAsked);
   bool hasColumn(std::string_view lowerName) const;
   JobSettings settingsOf(std::size_t index, const BatchGraph::Values& values, bool forNames) const;
 

@@ -1,10 +1,8 @@
 #include "engine/batch/batch_graph.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 
+#include "engine/batch/short_hash.h"
 #include "engine/core/text.h"
 #include "engine/formats/graph_file.h"
 #include "engine/graph/assignment.h"
@@ -17,8 +15,7 @@ namespace {
 std::uint64_t digestOf(Graph graph) {
   graph.layout = {};
   for (Graph& subgraph : graph.subgraphs) subgraph.layout = {};
-  const std::string text = serializeGraph(graph);
-  return XXH3_64bits(text.data(), text.size());
+  return shortHashOf(serializeGraph(graph));
 }
 
 // Where an input's value is written: in the primitive that drives it, if one does.

@@ -24,8 +24,10 @@ class BatchGraph {
   // The file's name without its endings.
   const std::string& name() const { return name_; }
   const Graph& graph() const { return graph_; }
-  // Of all but the layout.
-  std::uint64_t digest() const { return digest_; }
+  // With the graph's subgraphs.
+  const NodeCatalogue& catalogue() const { return catalogue_; }
+  // For BatchJob::earlierId: of all but the layout.
+  std::uint64_t earlierDigest() const { return digest_; }
   const std::vector<Slot>& allSlots() const { return slots_; }
   const Values& values() const { return values_; }
 

@@ -1,56 +1,51 @@
 #pragma once
 
-#include <stop_token>
-
+#include "engine/batch/batch_lock.h"
 #include "engine/batch/journal.h"
 
 namespace gesso {
 
-// Keeps other runs from the same jobs, or from the manifest, until it is destroyed. On a file
-// system with no locks it keeps no one out.
-class BatchLock {
- public:
-  // `waiting` is called once if another run has it. Throws Cancelled if stopped meanwhile.
-  static BatchLock ofJobs(const Path& outputFolder, const Batch& batch, Shard shard,
-                          const std::stop_token& stop, const std::function<void()>& waiting);
-  static BatchLock ofManifest(const Path& outputFolder);
-
- private:
-  BatchLock(const Path& path, std::size_t start, std::size_t length, const std::stop_token& stop,
-            const std::function<void()>& waiting);
-
-  Descriptor file_;
+// A job that this run has to itself.
+struct JobClaim {
+  BatchLock lock;
+  Path workFolder;  // The same for each try at the job, in any run, until it is committed.
+  Path staging;     // In that folder. Its name is new after each commit.
 };
 
-// Takes a run's files from the folders that they are rendered in to their names. A job is recorded
-// first and its files are moved after, so a kill at any moment loses and doubles nothing.
+// Takes jobs' files from the folders that they are rendered in to their names. A job is recorded
+// first and its files are moved after, so a kill at any moment loses and doubles nothing. After an
+// Error, such as a full disk's, any call may be made again.
 class BatchOutput {
  public:
-  // Finishes and clears away what a killed run of these jobs left. The caller holds their lock.
-  BatchOutput(Journal& journal, const Batch& batch, Shard shard);
-  BatchOutput(const BatchOutput&) = delete;
-  BatchOutput& operator=(const BatchOutput&) = delete;
-  ~BatchOutput();
+  explicit BatchOutput(Journal& journal);
 
   const Path& folder() const { return folder_; }
-  // A new one for each try.
-  Path stagingFolder();
+  // Throws an Error if this folder cannot hold a file with that stem.
+  void requireUsableName(const std::string& stem) const;
+
+  // Finishes the commits of runs that were killed, whatever their batches.
+  void finishEarlierRuns();
+  // Nothing if another run has the job. Otherwise the journal is now up to date about it.
+  std::optional<JobClaim> claim(std::uint64_t id);
   // Records the job, and if it is done gives `files` their names. No file is overwritten.
-  void commit(JobRecord& record, const std::string& stem, const std::vector<std::string>& files);
-  static void discard(const Path& staged);
+  void commit(const JobClaim& claim, JobRecord& record, const std::string& stem,
+              const std::vector<std::string>& files);
+  // For a record whose loss in a power cut would cost nothing.
+  void note(JobRecord& record);
 
  private:
-  void chooseNames(JobRecord& record, const std::string& stem) const;
+  void stage(const JobClaim& claim, JobRecord& record, const std::string& stem,
+             const std::vector<std::string>& files) const;
+  bool hasUnpublished(const JobRecord& record) const;
+  void publish(JobRecord& record);
   void append(JobRecord& record);
-  bool publish(const JobRecord& record, std::size_t file) const;
 
-  const Journal& journal_;
+  Journal& journal_;
   Path folder_;
-  std::string writer_;
+  Path journalPath_;
   Descriptor file_;
-  std::uint64_t tries_ = 0;
   std::int64_t lastMilliseconds_ = 0;
-  bool hasUnpublished_ = false;
+  bool isMidLine_ = false;
 };
 
 }  // namespace gesso

@@ -2,10 +2,20 @@
 
 #include <algorithm>
 
+#include "engine/batch/short_hash.h"
+
 namespace gesso {
 
 JobRecord JobRecord::waiting(const Batch& batch, const BatchJob& job) {
   return {job.id, job.index + 1, batch.sourceOf(job.index).source(), batch.settingsOf(job.index)};
+}
+
+std::uint64_t JobRecord::key() const {
+  if (!files) return id;
+  std::uint64_t hash = ~id;
+  for (const FileRecord& read : *files)
+    hash = shortHashOf(read.contents.empty() ? read.stamp : read.contents, hash);
+  return hash;
 }
 
 OrderedJson publicJson(const JobRecord& record) {
@@ -21,6 +31,11 @@ OrderedJson publicJson(const JobRecord& record) {
 std::string journalLine(const JobRecord& record) {
   OrderedJson json = publicJson(record);
   json.update({{"id", record.id}, {"staged", record.staged}, {"ended", record.endedMilliseconds}});
+  if (record.files) {
+    OrderedJson& files = json["files"] = OrderedJson::array();
+    for (const auto& [file, stamp, sample, contents] : *record.files)
+      files.push_back({file.kind, file.name, stamp, sample, contents});
+  }
   return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
@@ -42,6 +57,13 @@ std::optional<JobRecord> parseJournalLine(std::string_view line) {
     json.at("device").get_to(record.device);
     json.at("error").get_to(record.error);
     json.at("ended").get_to(record.endedMilliseconds);
+    if (json.contains("files")) {
+      record.files.emplace();
+      for (const OrderedJson& file : json.at("files")) {
+        const auto field = [&](std::size_t i) { return file.at(i).get<std::string>(); };
+        record.files->push_back({{field(0), field(1)}, field(2), field(3), field(4)});
+      }
+    }
     // The folder may have come from someone else, and its files are moved as this says.
     const auto isInside = [](const std::string& name) { return confinedPath(name).has_value(); };
     const bool isSound = record.outputs.size() == record.staged.size() &&

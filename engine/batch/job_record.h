@@ -2,6 +2,7 @@
 
 #include "engine/batch/batch.h"
 #include "engine/core/json.h"
+#include "engine/library/file_names.h"
 
 namespace gesso {
 
@@ -20,9 +21,13 @@ struct JobRecord {
   std::string device;
   std::string error;
   std::int64_t endedMilliseconds = 0;
+  // All that it read. Nothing if it is not done, or was recorded by a release that kept none.
+  std::optional<std::vector<FileRecord>> files;
 
   static JobRecord waiting(const Batch& batch, const BatchJob& job);
   bool isDone() const { return status == "done"; }
+  // Of its id and its files' contents.
+  std::uint64_t key() const;
 };
 
 // As the manifest and `--json` give it.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "engine/batch/batch_output.h"
+#include "engine/batch/batch_lock.h"
 #include "engine/batch/csv.h"
 #include "engine/core/text.h"
 
@@ -15,10 +15,10 @@ std::vector<JobRecord> recordsOf(const Batch& batch, const Journal& journal) {
   std::unordered_set<std::uint64_t> own;
   for (const BatchJob& job : batch.jobs()) {
     records[job.index] = standingOf(batch, job, journal);
-    own.insert(job.id);
+    if (records[job.index].isDone()) own.insert(records[job.index].key());
   }
-  for (const auto& [id, record] : journal.records()) {
-    if (!own.contains(id) && journal.isDone(id)) records.push_back(record);
+  for (const auto& [key, record] : journal.records()) {
+    if (!own.contains(key) && journal.isWhole(record)) records.push_back(record);
   }
   std::ranges::sort(records.begin() + std::ssize(batch.jobs()), records.end(), {},
                     &JobRecord::endedMilliseconds);
@@ -58,8 +58,9 @@ std::string csvOf(const std::vector<JobRecord>& records) {
 
 JobRecord standingOf(const Batch& batch, const BatchJob& job, const Journal& journal) {
   JobRecord waiting = JobRecord::waiting(batch, job);
-  const JobRecord* known = journal.find(job.id);
-  if (known == nullptr || (known->isDone() && !journal.isDone(job.id))) return waiting;
+  const JobRecord* known = journal.resultOf(job);
+  if (known == nullptr) known = journal.failureOf(job);
+  if (known == nullptr) return waiting;
   JobRecord record = *known;
   record.number = waiting.number;
   record.graph = std::move(waiting.graph);

@@ -4,7 +4,8 @@
 
 namespace gesso {
 
-// The record of a job as things stand: one whose files have gone is waiting again.
+// The record of a job as things stand: one whose outputs have gone, or whose inputs have changed,
+// is waiting again.
 JobRecord standingOf(const Batch& batch, const BatchJob& job, const Journal& journal);
 
 // Merges what every run has recorded into gesso-manifest.csv and gesso-manifest.jsonl: this

@@ -4,6 +4,7 @@
 #include "engine/core/disk_room.h"
 #include "engine/execution/job_run.h"
 #include "engine/execution/memory_report.h"
+#include "engine/execution/one_version.h"
 #include "engine/execution/refusal.h"
 #include "engine/graph/flatten.h"
 #include "engine/ops/host_allocator.h"
@@ -80,6 +81,8 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
   // The cap is on all of the ranks together.
   if (workshop_.crew != nullptr && job.caps.ram > 0)
     job.caps.ram = std::max<std::uint64_t>(job.caps.ram / workshop_.team->size(), 1);
+  // A delivery does not say which files it was made from. The work folder's record does.
+  if (job.recordsFiles && !job.workFolder.empty()) job.delivered.clear();
   Timeline& timeline = workshop_.residency.timeline();
   timeline.restart();
   send(JobStarted{job.id});
@@ -101,7 +104,8 @@ JobFinished Executor::run(const Job& asked, const EventSink& send, const std::st
       report.status = JobStatus::BadInput;
     } else {
       context.work = openWorkFolder(job, report, stop);
-      JobRun(workshop_, context, report, stop).run();
+      runOnOneVersion(workshop_, context, report, stop,
+                      [&] { JobRun(workshop_, context, report, stop).run(); });
     }
   } catch (const Cancelled&) {
     report.status = JobStatus::Cancelled;

@@ -13,7 +13,8 @@ void requireSavable(JobContext& context);
 void noteOutputs(JobContext& context, const Workshop& workshop, const std::vector<JobStep>& steps);
 
 // True if an earlier run in the same work folder saved all that this one would, and so it need not
-// run. A client that wants pixels gets them only from a run.
+// run. It comes after the plan, whose dry run finds the files that prompts name. A client that
+// wants pixels gets them only from a run.
 bool takeEarlierOutputs(JobContext& context, const Workshop& workshop,
                         const std::vector<JobStep>& steps, JobFinished& report);
 

@@ -54,9 +54,9 @@ void JobRun::run() {
     for (const auto& [input, path] : step.inputs.models)
       context_.models[step.inputs.values.at(input).asText()] = path;
   }
-  if (takeEarlierOutputs(context_, workshop_, steps_, report_)) return;
   listModels();
   planFirst();
+  if (takeEarlierOutputs(context_, workshop_, steps_, report_)) return;
   requireSavable(context_);
   if (job.planOnly) return;
 
@@ -143,6 +143,7 @@ void JobRun::planAgain(std::size_t first) {
 void JobRun::runStep(std::size_t index, NodeFinished& finished) {
   JobStep& step = steps_[index];
   if (stop_.stop_requested()) throw Cancelled();
+  inheritReads(step, steps_);
   context_.send(NodeStarted{context_.job.id, step.id});
   if (isMakeshift_ && (!plan_.steps.contains(index) || !plan_.steps.at(index).plan.keys.empty()))
     planAgain(index);

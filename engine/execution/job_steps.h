@@ -34,9 +34,11 @@ struct JobStep {
 
 // The nodes that the targets of a valid job need, in order. Cached results are taken now, so that
 // none can be evicted before its use.
-std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue,
-                             const ModelFolders& folders, ResultCache& cache);
+std::vector<JobStep> stepsOf(const Job& job, const NodeCatalogue& catalogue, JobFiles& files,
+                             ResultCache& cache);
 
+// Before a step runs: it depends on all the files that its inputs were made from.
+void inheritReads(JobStep& step, const std::vector<JobStep>& steps);
 // The step's inputs, with the results of the steps before it.
 NodeInputs inputsOf(const JobStep& step, const std::vector<JobStep>& steps);
 // Lets go of the inputs that no other step will read.

@@ -42,6 +42,7 @@ class JobTracer {
 
  private:
   void traceStep(JobStep& step) {
+    inheritReads(step, steps_);
     const std::uint64_t heldBytes = settings_.heldBytes + dryRun_.live().host +
                                     std::min(cachedBytes_, settings_.cacheLimitBytes);
     const bool hasDryRun = !step.result && (!step.spec->isOutput || savesWeights(*step.spec));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/execution/job_files.h"
 #include "engine/execution/saved_state.h"
 #include "engine/graph/coerce.h"
 #include "engine/ops/arithmetic.h"
@@ -39,6 +40,17 @@ double NodeCall::secondsSinceStart() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
+const NamedFiles& NodeCall::read(const FileName& name) {
+  const NamedFiles& files = job_.files->read(name);
+  inputs_.files.push_back(name);
+  inputs_.reads[name] = files.stamp();
+  return files;
+}
+
+void NodeCall::requireIntactModels() const {
+  if (!DryRun::isActive()) job_.files->requireIntact();
+}
+
 void NodeCall::warn(const std::string& input, const std::string& message) {
   const Problem warning{.severity = Severity::Warning, .input = input, .message = message};
   if (std::ranges::find(result_.warnings, warning) == result_.warnings.end())
@@ -60,6 +72,10 @@ NodeResult NodeCall::takeResult() {
   for (Datum& output : result_.outputs) {
     if (!output.literal) output.approximations = approximations();
   }
+  // Nodes open files by their paths, so only now is it sure which versions this one got.
+  for (const FileName& name : inputs_.files) job_.files->find(name).requireInPlace();
+  if (!result_.outputs.empty()) requireIntactModels();
+  result_.reads = inputs_.reads;
   return std::move(result_);
 }
 
@@ -76,6 +92,8 @@ void NodeCall::reportProgress(int step, int steps, std::vector<float> losses) {
 
 void NodeCall::saveState(std::string state) const {
   if (DryRun::isActive()) return;
+  requireIntactModels();
+  job_.files->startHashing();
   job_.afterStep({job_.job.id, id_, stateKey_, packState(std::move(state), approximations())});
 }
 

@@ -16,6 +16,8 @@
 
 namespace gesso {
 
+class JobFiles;
+class NamedFiles;
 class Team;
 
 using EventSink = std::function<void(const Event&)>;
@@ -44,6 +46,7 @@ auto blaming(const Input<T>& input, const Action& action) {
 struct NodeResult {
   std::vector<Datum> outputs;
   std::vector<Problem> warnings;
+  FileReads reads;  // By this node and all before it.
 
   std::uint64_t bytes() const {
     std::uint64_t total = 0;
@@ -57,6 +60,8 @@ struct NodeInputs {
   std::map<std::string, Path> models;
   std::map<std::string, Path> images;
   std::map<std::string, Datum> data;
+  std::vector<FileName> files;  // That its own values name.
+  FileReads reads;              // Those, and all that `data` was made from.
 };
 
 // Files that are still to be encoded and written. Each write owns its data, and gives its path.
@@ -90,6 +95,7 @@ struct JobContext {
   bool isPlanOutdated = false;
   std::shared_ptr<WorkFolder> work;  // Null if the job has none.
   std::map<NodeId, PlannedFile> plannedFiles;
+  std::shared_ptr<JobFiles> files;
 };
 
 // One run of one node: its inputs, and the place for its results and news.
@@ -158,6 +164,14 @@ class NodeCall {
   double secondsSinceStart() const;
   // A hash of all that this call depends on.
   const std::string& key() const { return stateKey_; }
+
+  // For a file that only the running node can name, such as one in a prompt. The call's results
+  // then depend on it, or on its absence.
+  const NamedFiles& read(const FileName& name);
+  // The files that this call's results are made from, so far.
+  const FileReads& reads() const { return inputs_.reads; }
+  // Throws if a model has been written to. For a node that saves weights, before its file appears.
+  void requireIntactModels() const;
 
   void warn(const std::string& input, const std::string& message);
   void note(const std::string& message);

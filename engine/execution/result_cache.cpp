@@ -35,6 +35,10 @@ void ResultCache::insert(const ResultKey& key, std::shared_ptr<const NodeResult>
   setLimit(limitBytes_);
 }
 
+void ResultCache::remove(const ResultKey& key) {
+  if (const auto found = byKey_.find(key); found != byKey_.end()) erase(found->second);
+}
+
 void ResultCache::setLimit(std::uint64_t bytes) {
   // A model's handles have no bytes to count, but each keeps a file mapped.
   constexpr std::size_t mostEntries = 256;

@@ -33,6 +33,7 @@ class ResultCache {
 
   std::shared_ptr<const NodeResult> find(const ResultKey& key);
   void insert(const ResultKey& key, std::shared_ptr<const NodeResult> result);
+  void remove(const ResultKey& key);
   void setLimit(std::uint64_t bytes);
 
   // The results that no job holds, whose memory can therefore be had.

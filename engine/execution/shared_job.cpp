@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/execution/crew.h"
+#include "engine/execution/job_files.h"
 #include "engine/execution/refusal.h"
 #include "engine/parallel/sharing.h"
 
@@ -79,7 +80,8 @@ Job SharedJob::othersJob() const {
   Job job = context_.job;
   job.graph = *context_.source;
   job.targets = context_.sourceTargets;
-  job.wantsPixels = job.savesLater = false;
+  job.wantsPixels = job.savesLater = job.recordsFiles = false;
+  job.sharedFiles = context_.files->stamps();
   job.workFolder.clear();
   job.resumePoints.clear();
   job.delivered.clear();

@@ -50,14 +50,16 @@ std::uint64_t Workshop::encodingBytes(JobContext& context, const JobStep& step,
 
 // A noise generator's state means nothing to another kind of device.
 std::string Workshop::stateKey(const JobStep& step) const {
-  return formatted("{:x}.{:x}.{}", step.key[0], step.key[1],
-                   static_cast<int>(backend.compute().device.kind));
+  ResultKeyBuilder fields;
+  fields.add(step.key, 0);
+  for (const auto& [name, stamp] : step.inputs.reads) fields.add(stamp);
+  const ResultKey key = fields.key();
+  return formatted("{:x}.{:x}.{}", key[0], key[1], static_cast<int>(backend.compute().device.kind));
 }
 
 std::vector<JobStep> Workshop::loadedSteps(JobContext& context, const Job& job) {
   const DryRun::Pause forReal;  // A loader reads a few small tensors, even in a rehearsal.
-  const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
-  std::vector<JobStep> steps = stepsOf(job, registry.catalogue(), folders, results);
+  std::vector<JobStep> steps = stepsOf(job, registry.catalogue(), *context.files, results);
   for (JobStep& step : steps) {
     if (!step.runs || step.inputs.models.empty() || !step.sources.empty()) continue;
     const auto start = std::chrono::steady_clock::now();

@@ -5,6 +5,7 @@
 
 #include "engine/execution/job_steps.h"
 #include "engine/execution/node_type.h"
+#include "engine/hashing/background_hasher.h"
 #include "engine/memory/residency.h"
 #include "engine/parallel/team.h"
 #include "engine/planning/lessons.h"
@@ -32,7 +33,7 @@ struct Workshop : Company {
   std::uint64_t encodingBytes(JobContext& context, const JobStep& step,
                               const std::vector<JobStep>& steps) const;
 
-  // Names all that the step's saved state depends on.
+  // Names all that the step's saved state depends on, once inheritReads() has been called.
   std::string stateKey(const JobStep& step) const;
 
   // The job's steps. Loaders with no links have run already: they read only headers.
@@ -44,6 +45,7 @@ struct Workshop : Company {
   ResultCache results{0};
   Timings timings;
   Lessons lessons;
+  BackgroundHasher hasher;
   std::atomic<std::uint64_t> blocksStarted = 0;
 };
 

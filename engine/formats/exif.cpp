@@ -31,7 +31,8 @@ constexpr auto textTags = std::to_array<TextTag>({{"prompt", 0x0110},
                                                   {"gesso", 0x010e},
                                                   {"gesso_models", 0x010d},
                                                   {"gesso_approximations", 0x010c},
-                                                  {"gesso_predictions", 0x010b}});
+                                                  {"gesso_predictions", 0x010b},
+                                                  {"gesso_inputs", 0x010a}});
 
 Endian orderOf(std::string_view tiff) {
   return tiff.starts_with("MM") ? Endian::Big : Endian::Little;

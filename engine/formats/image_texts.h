@@ -10,10 +10,11 @@
 namespace gesso {
 
 // In the order in which they get room, where it is short.
-inline constexpr std::array<std::string_view, 7> imageTextKeys{"gesso_approximations",
+inline constexpr std::array<std::string_view, 8> imageTextKeys{"gesso_approximations",
                                                                "gesso_predictions",
                                                                "parameters",
                                                                "gesso_models",
+                                                               "gesso_inputs",
                                                                "gesso",
                                                                "prompt",
                                                                "workflow"};

@@ -1,68 +1,117 @@
 #include "engine/hashing/file_hash.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
-#include <array>
-#include <cerrno>
+#include <cstring>
 #include <fstream>
-#include <memory>
-#include <vector>
 
 #include "engine/core/locations.h"
+#include "engine/hashing/digests.h"
+#include "engine/hashing/hash_note.h"
 
 namespace gesso {
 namespace {
 
-Path noteOf(const Path& path, FilePart range) {
-  const std::string part =
-      range == FilePart() ? "" : formatted("+{:x}+{:x}", range.first, range.count);
-  return cacheFolder() / "hashes" / (fileStamp(path) + part);
+std::string partName(FilePart range) {
+  return range == FilePart() ? "" : formatted("+{:x}+{:x}", range.first, range.count);
+}
+
+// A1111 knows a LoRA by the hash of its tensors alone. Where they start, if `start` is the
+// beginning of a safetensors file that seems to be one.
+std::optional<FilePart> loraTensorsOf(std::string_view start) {
+  std::uint64_t headerBytes = 0;
+  if (start.size() <= sizeof headerBytes || start[sizeof headerBytes] != '{') return std::nullopt;
+  std::memcpy(&headerBytes, start.data(), sizeof headerBytes);
+  const std::string_view header = start.substr(sizeof headerBytes, headerBytes);
+  for (const char* mark : {"lora_", ".lora.", "hada_w", "lokr_w"}) {
+    if (header.find(mark) != std::string_view::npos)
+      return FilePart{.first = sizeof headerBytes + headerBytes};
+  }
+  return std::nullopt;
+}
+
+// Of `range`. A pass over a whole LoRA gives both of its hashes, whichever was asked for.
+HashNote::Hashes hashesOf(const OpenedFile& file, const HashProgress& progress, FilePart range) {
+  std::string buffer(std::min<std::uint64_t>({1 << 20, range.count, file.bytes()}), '\0');
+  std::optional<FilePart> tensors;
+  if (range.count == UINT64_MAX) tensors = loraTensorsOf(file.read(0, buffer));
+  if (range == tensors) range = {};
+  if (range != FilePart()) tensors.reset();
+  Sha256 whole;
+  Sha256 ofTensors;
+  for (std::uint64_t done = 0; done < range.count;) {
+    const std::string_view bytes =
+        file.read(range.first + done, buffer).substr(0, range.count - done);
+    if (bytes.empty()) break;
+    whole.add(bytes);
+    if (tensors && done + bytes.size() > tensors->first)
+      ofTensors.add(bytes.substr(tensors->first - std::min(tensors->first, done)));
+    done += bytes.size();
+    if (progress) progress(done);
+  }
+  if (!file.isIntact()) throw FileChanged(file.path());
+  HashNote::Hashes hashes{{partName(range), whole.finish()}};
+  if (tensors) hashes[partName(*tensors)] = ofTensors.finish();
+  return hashes;
+}
+
+std::string hashAndNote(const OpenedFile& file, HashNote& note, const HashProgress& progress,
+                        FilePart range) {
+  HashNote::Hashes hashes = hashesOf(file, progress, range);
+  hashes.merge(note.read());
+  note.write(hashes);
+  return hashes.at(partName(range));
+}
+
+// Earlier releases kept each hash in a file of its own, named by fileStamp().
+std::optional<std::string> hashOfEarlierRelease(const OpenedFile& file, FilePart range) {
+  std::string hash;
+  std::ifstream(cacheFolder() / "hashes" / (fileStamp(file.lastingPath()) + partName(range))) >>
+      hash;
+  if (hash.size() != 64 || !file.isIntact()) return std::nullopt;
+  return hash;
 }
 
 }  // namespace
 
-std::string sha256OfFile(const Path& path, const HashProgress& progress, FilePart range) {
-  const Descriptor file = openForReading(path);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
-                                                                        EVP_MD_CTX_free);
-  if (!context || EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) != 1) {
-    throw runFailed("OpenSSL offers no SHA-256. Check its configuration.");
+std::optional<std::string> knownSha256OfFile(const OpenedFile& file, FilePart range) {
+  HashNote note(file);
+  HashNote::Hashes hashes = note.read();
+  if (const auto known = hashes.find(partName(range)); known != hashes.end()) return known->second;
+  std::optional<std::string> earlier = hashOfEarlierRelease(file, range);
+  if (earlier) {
+    hashes[partName(range)] = *earlier;
+    note.write(hashes);
   }
-  std::vector<char> buffer(std::min<std::uint64_t>(4 << 20, range.count));
-  std::uint64_t done = 0;
-  while (const ssize_t count = ::pread(file.get(), buffer.data(),
-                                       std::min<std::uint64_t>(buffer.size(), range.count - done),
-                                       static_cast<off_t>(range.first + done))) {
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw runFailed("Cannot read {} to its end. Check the disk.", path.string());
-    EVP_DigestUpdate(context.get(), buffer.data(), static_cast<std::size_t>(count));
-    done += static_cast<std::uint64_t>(count);
-    if (progress) progress(done);
-  }
-  std::array<unsigned char, 32> digest{};
-  EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
-  std::string hex;
-  for (const int byte : digest) hex += formatted("{:02x}", byte);
-  return hex;
+  return earlier;
 }
 
 std::optional<std::string> knownSha256OfFile(const Path& path, FilePart range) {
-  std::string hash;
-  if (std::ifstream(noteOf(path, range)) >> hash && hash.size() == 64) return hash;
-  return std::nullopt;
+  return knownSha256OfFile(OpenedFile(path), range);
+}
+
+std::string cachedSha256OfFile(const OpenedFile& file, const HashProgress& progress,
+                               FilePart range) {
+  if (const std::optional<std::string> known = knownSha256OfFile(file, range)) return *known;
+  HashNote note(file);
+  note.takeTurn([&] {
+    if (progress) progress(0);
+  });
+  if (const std::optional<std::string> known = knownSha256OfFile(file, range)) return *known;
+  return hashAndNote(file, note, progress, range);
 }
 
 std::string cachedSha256OfFile(const Path& path, const HashProgress& progress, FilePart range) {
-  if (const std::optional<std::string> known = knownSha256OfFile(path, range)) return *known;
-  const Path note = noteOf(path, range);  // First, in case the file changes meanwhile.
-  std::string hash = sha256OfFile(path, progress, range);
-  try {
-    writeFileAtomically(note, hash);
-  } catch (const Error&) {
-    return hash;  // An unwritable cache costs only time.
-  }
-  return hash;
+  return cachedSha256OfFile(OpenedFile(path), progress, range);
+}
+
+std::string sha256OfFile(const Path& path, const HashProgress& progress, FilePart range) {
+  const OpenedFile file(path);
+  HashNote note(file);
+  return hashAndNote(file, note, progress, range);
+}
+
+std::string uncachedSha256OfFile(const OpenedFile& file, const HashProgress& progress) {
+  return hashesOf(file, progress, {}).at("");
 }
 
 }  // namespace gesso

@@ -19,7 +19,9 @@ struct TextOptions {
   std::map<std::string, std::string> texts;
   bool skipsEmptyTexts = false;  // Such a one is then not padded and encoded.
   std::vector<Path> modelFolders;
-  std::map<std::string, Path> embeddings;  // Every file, by its path under the embeddings folder.
+  std::function<std::optional<Path>(const std::string& name)> findEmbedding =
+      [](const std::string&) { return std::optional<Path>(); };
+  std::vector<std::string> bareNames;  // Of the embeddings that A1111's syntax may find.
   std::function<void(const std::string& message)> warn = [](const std::string&) {};
 };
 

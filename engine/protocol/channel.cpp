@@ -24,6 +24,8 @@ void to_json(Json& json, const Graph& graph) { json = writeNativeGraph(graph); }
 void from_json(const Json& json, Graph& graph) { graph = readNativeGraph(json); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputRef, node, input)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, input, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileName, kind, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, file, stamp, sample, contents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remedy, label, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, severity, node, input, message, download, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResumePoint, job, node, key, seconds, peakBytes, activationBytes)
@@ -45,7 +47,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, id, graph, modelFolders, in
                                                 outputFolder, workFolder, targets, wantsPixels,
                                                 planOnly, caps, plansForThisMachine, card,
                                                 savesLater, extraTexts, upcoming, resumePoints,
-                                                delivered, pinnedModels, shared)
+                                                delivered, pinnedModels, shared, trainingFolder,
+                                                recordsFiles, sharedFiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cancel, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unload, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineReady, device, deviceName, precision, threads,
@@ -66,7 +69,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, job, node, isPreview, index, width, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinished, job, node, cached, seconds, start, peakBytes,
                                    activationBytes, diskBytes, transfers, measures, earlierSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobFinished, job, status, problems, outputs, seconds, peakBytes,
-                                   neededBytes, budgetBytes, isSaving, fullFolder, neededRoomBytes)
+                                   neededBytes, budgetBytes, isSaving, fullFolder, neededRoomBytes,
+                                   files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilesSaved, job, outputs, problems)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputFile, job, node, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskFull, job, message)

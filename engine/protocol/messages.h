@@ -8,6 +8,7 @@
 
 #include "engine/graph/graph.h"
 #include "engine/graph/problem.h"
+#include "engine/library/file_names.h"
 #include "engine/protocol/forecast.h"
 #include "engine/protocol/memory_use.h"
 
@@ -63,6 +64,9 @@ struct Job {
   bool savesLater = false;
   // JSON texts for saved files to carry, by their keys. A `workflow` is cut down as the graph is.
   std::map<std::string, std::string> extraTexts;
+  // Where training keeps the folders of its runs, if not under `outputFolder`.
+  std::string trainingFolder;
+  bool recordsFiles = false;  // Fill in JobFinished::files.
 
   // The queue and the client fill these in.
   std::vector<Graph> upcoming;  // The next in the queue, whose models are the last to be evicted.
@@ -72,6 +76,7 @@ struct Job {
 
   // From rank 0 to the others: the samplers to take part in, in order, in place of the targets.
   std::vector<NodeId> shared;
+  std::vector<FileRecord> sharedFiles;  // The stamps of those that rank 0 reads.
 };
 
 struct Cancel {
@@ -195,6 +200,7 @@ struct JobFinished {
   // If it failed for a full disk: the folder, and the room that it needs there.
   std::string fullFolder;
   std::uint64_t neededRoomBytes = 0;
+  std::vector<FileRecord> files;  // All that it read, if it is done and `recordsFiles`.
 };
 
 // The rest of a finished job's outputs.

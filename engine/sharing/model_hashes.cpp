@@ -17,8 +17,11 @@ struct LoraHeader {
   FilePart tensors;  // A1111 hashes only these, so that editing the metadata changes nothing.
 };
 
-LoraHeader loraHeaderOf(const Path& path) {
-  if (lowerAscii(path.extension().string()) != ".safetensors") return {};
+bool isSafetensorsName(const Path& path) {
+  return lowerAscii(path.extension().string()) == ".safetensors";
+}
+
+LoraHeader readLoraHeader(const Path& path) {
   try {
     SafetensorsHeader header = readSafetensorsHeader(path);
     std::uint64_t first = header.fileBytes;
@@ -27,6 +30,10 @@ LoraHeader loraHeaderOf(const Path& path) {
   } catch (const Error&) {
     return {};
   }
+}
+
+LoraHeader loraHeaderOf(const Path& path) {
+  return isSafetensorsName(path) ? readLoraHeader(path) : LoraHeader();
 }
 
 std::string trainersHash(LoraHeader& header) {
@@ -49,10 +56,11 @@ ModelRecords recordModel(const std::string& name, const Path& path, const HashPr
   return records;
 }
 
-std::string a1111LoraHash(const Path& path, const HashProgress& progress) {
-  LoraHeader header = loraHeaderOf(path);
+std::string a1111LoraHash(const OpenedFile& file, const HashProgress& progress) {
+  LoraHeader header =
+      isSafetensorsName(file.path()) ? readLoraHeader(file.lastingPath()) : LoraHeader();
   const std::string written = trainersHash(header);
-  return (written.empty() ? cachedSha256OfFile(path, progress, header.tensors) : written)
+  return (written.empty() ? cachedSha256OfFile(file, progress, header.tensors) : written)
       .substr(0, loraHashDigits);
 }
 

@@ -13,7 +13,7 @@ namespace gesso {
 ModelRecords recordModel(const std::string& name, const Path& path, const HashProgress& progress);
 
 // As A1111 writes it in `Lora hashes`.
-std::string a1111LoraHash(const Path& path, const HashProgress& progress);
+std::string a1111LoraHash(const OpenedFile& file, const HashProgress& progress);
 
 // The name that a LoRA was trained under, which A1111 may put in a tag in place of the file's.
 std::string loraAlias(const Path& path);

@@ -10,6 +10,7 @@
 #include "engine/ops/copy_stream.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/matrices.h"
+#include "engine/weights/mapping_guard.h"
 
 namespace gesso {
 
@@ -33,7 +34,11 @@ WeightFile::WeightFile(std::shared_ptr<const SafetensorsHeader> header)
   const std::size_t bytes = mappedLength(*header_);
   mapping_ = {header_->shards.empty() ? map(nullptr, bytes, 0, openForReading(header_->path).get())
                                       : map(nullptr, bytes, MAP_ANONYMOUS | MAP_NORESERVE, -1),
-              [bytes](char* start) { ::munmap(start, bytes); }};
+              [bytes](char* start) {
+                unguardMapping(start);
+                ::munmap(start, bytes);
+              }};
+  guardMapping(mapping_.get(), bytes);
   for (const auto& [path, start, length] : header_->shards) {
     map(mapping_.get() + start, length, MAP_FIXED, openForReading(path).get());
     stamp_ += fileStamp(path);

@@ -56,6 +56,7 @@ void save(RunContext& run, NodeCall& call, SavedModel saved, int index = 0) {
   if (const std::optional<Path> earlier = slot.saved()) return call.noteSavedFile(*earlier);
   call.noteSavedFile(slot.stream(stem.parent_path(), nameFor, [&](const ByteSink& write) {
     writeModel(run, saved, type, write);
+    call.requireIntactModels();
   }));
 }
 

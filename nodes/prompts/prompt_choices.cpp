@@ -1,5 +1,6 @@
 #include "engine/graph/prompt_choices.h"
 
+#include "engine/contents/named_files.h"
 #include "engine/core/text.h"
 #include "engine/library/wildcards.h"
 #include "nodes/prompts/prompt_nodes.h"
@@ -20,7 +21,9 @@ constexpr Output<Text> prompt{.name = "STRING", .tooltip = "The text with its ch
 void execute(RunContext& /*run*/, NodeCall& call) {
   const Job& job = call.context().job;
   const ModelFolders folders({job.modelFolders.begin(), job.modelFolders.end()});
-  const auto wildcards = [&](const std::string& name) { return readWildcard(folders, name); };
+  const auto wildcards = [&](const std::string& name) {
+    return call.read({FileName::wildcard, name}).text();
+  };
   ChosenPrompt chosen =
       blaming(text, [&] { return makeChoices(call.get(text), call.get(seed), wildcards); });
   for (const std::string& name : chosen.missingWildcards) {

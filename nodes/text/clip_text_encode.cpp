@@ -1,5 +1,7 @@
+#include <sstream>
+
+#include "engine/contents/named_files.h"
 #include "engine/execution/spare_input.h"
-#include "engine/library/embedding_files.h"
 #include "engine/models/text_encoder.h"
 #include "nodes/conditioning/flux_nodes.h"
 #include "nodes/text/text_nodes.h"
@@ -64,7 +66,14 @@ constexpr Output<Conditioning> conditioning{.name = "CONDITIONING",
 Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, const std::string& words,
               TextOptions options = {}) {
   const auto& roots = call.context().job.modelFolders;
-  options.embeddings = embeddingsIn(ModelFolders({roots.begin(), roots.end()}));
+  options.findEmbedding = [&](const std::string& name) {
+    const Path& path = call.read({FileName::embedding, name}).path();
+    return path.empty() ? std::nullopt : std::optional(path);
+  };
+  if (options.syntax == PromptSyntax::A1111) {
+    std::istringstream names(call.read({FileName::embeddingsInPrompt, words}).text().value());
+    for (std::string name; std::getline(names, name);) options.bareNames.push_back(name);
+  }
   options.modelFolders = {roots.begin(), roots.end()};
   options.warn = [&](const std::string& message) { call.warn(input.name, message); };
   const TextModel& model = call.get(clip);

@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/execution/spare_input.h"
 #include "engine/formats/image_file.h"
+#include "engine/hashing/opened_file.h"
 #include "engine/imageio/image_reader.h"
 #include "engine/models/text_encoder.h"
 #include "engine/models/vae/pictures.h"
@@ -212,6 +213,7 @@ class SetLoader {
 
   void encode(Item& item) {
     run_.throwIfCancelled();
+    const std::string stamp = settledStampOf(item.picture.path);
     Tensor pixels;
     ResultKeyBuilder fields = coderFields_;
     try {
@@ -236,6 +238,9 @@ class SetLoader {
           {std::to_string(tensors.size()), latent.shape(), [&latent] { return latent; }});
     }
     if (DryRun::isActive()) return;
+    // The picture was read once for the cache's key, and again for its pixels.
+    if (settledStampOf(item.picture.path) != stamp) throw FileChanged(item.picture.path);
+    call_.requireIntactModels();
     try {
       replaceFile(cachePath(fields),
                   [&](const ByteSink& write) { writeTensorFile(tensors, {}, write); });

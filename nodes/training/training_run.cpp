@@ -258,6 +258,7 @@ class TrainingRun {
         run_.showLife();
         write(bytes);
       });
+      call_.requireIntactModels();
     });
   }
 
@@ -305,6 +306,7 @@ class TrainingRun {
     }();
     const Image picture{decodePictures(run_, call_.get(vae), latent)};
     if (DryRun::isActive()) return;
+    call_.requireIntactModels();
     writeFileAtomically(path, encode_(run_, picture.pixels));
     call_.showResult(picture.picture(0), 0, path);
   }
@@ -361,7 +363,9 @@ Trained train(RunContext& run, NodeCall& call, const Trainee& trainee, ResultKey
     throw InputError(set.name, badInput("It has no captions to train a text encoder on. Use "
                                         "LoadTrainingSet, or turn train_text_encoder off."));
   }
-  const Path place = std::filesystem::absolute(Path(call.context().job.outputFolder) / *stem);
+  const Job& job = call.context().job;
+  const Path place = std::filesystem::absolute(
+      (job.trainingFolder.empty() ? job.outputFolder : job.trainingFolder) / *stem);
   Trained trained = TrainingRun(run, call, trainee, place,
                                 fingerprintOfRun(call, std::move(fields)), exportTo, encode)
                         .finish();

@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MODELS = ("a", "b", "c")
 JOBS = 1000
 KILLS = 20
+CROWDED_JOBS = 300
 
 
 def write_table(path: Path, rows: int) -> None:
@@ -67,7 +68,7 @@ def computing_seconds(command: list[str]) -> float:
     return sum(node["actual"]["seconds"] for node in nodes) / len(runs)
 
 
-def measure_run(command: list[str]) -> None:
+def measure_run(command: list[str], computing: float) -> None:
     times, memory = [], {}
     with start(command, "--table", "jobs.csv", "--out", "calm") as process:
         assert process.stdout
@@ -76,7 +77,7 @@ def measure_run(command: list[str]) -> None:
             if len(times) in (100, 750, 990):
                 memory[len(times)] = round(resident_mib(process.pid))
     rows = [json.loads(line) for line in Path("calm/gesso-manifest.jsonl").read_text().splitlines()]
-    each, computing = (times[-1] - times[0]) / (JOBS - 1), computing_seconds(command)
+    each = (times[-1] - times[0]) / (JOBS - 1)
     print(f"{len(times)} jobs: {1000 * each:.1f} ms each")
     print(f"Sampling and decoding: {1000 * computing:.1f} ms a job")
     print(f"Overhead: {1000 * (each - computing):.1f} ms a job")
@@ -86,6 +87,39 @@ def measure_run(command: list[str]) -> None:
         ]
         print(f"Model {model}: {len(reads)} jobs; {sum(map(bool, reads))} read weights")
     print("Resident MiB, of the command and its worker, after so many jobs:", memory)
+
+
+def seconds_a_job(command: list[str], *more: str) -> float:
+    with start(command, *more) as process:
+        assert process.stdout
+        times = [time.monotonic() for _ in process.stdout]
+    assert len(times) == CROWDED_JOBS, f"{len(times)} of {CROWDED_JOBS} jobs were rendered"
+    return (times[-1] - times[0]) / (CROWDED_JOBS - 1)
+
+
+def measure_crowds(command: list[str], computing: float) -> None:
+    """The overhead among many files that the jobs do not use."""
+    Path("crowded").mkdir()
+    for number in range(100_000):
+        Path(f"crowded/gesso_{number:05}.png").touch()
+    header = b'{"emb_params":{"dtype":"F16","shape":[1,32],"data_offsets":[0,64]}}'
+    embedding = len(header).to_bytes(8, "little") + header + bytes(64)
+    Path("many/embeddings").mkdir(parents=True)
+    for number in range(10_000):
+        Path(f"many/embeddings/style{number:05}.safetensors").write_bytes(embedding)
+    os.sync()
+    many = ("--models", "many")
+    named = (*many, "--set", "prompt=embedding:style00007 circle")
+    bare = (*many, "--set", "prompt=style00007 circle", "--set", "2.syntax=a1111")
+    for title, more in {
+        "in an empty folder": ("--out", "empty"),
+        "with 100,000 files in the output folder": ("--out", "crowded"),
+        "with 10,000 embeddings": (*many, "--out", "unused"),
+        "with one of them in the prompt": (*named, "--out", "named"),
+        "with it in A1111's syntax": (*bare, "--out", "bare"),
+    }.items():
+        each = seconds_a_job(command, "--count", str(CROWDED_JOBS), *more)
+        print(f"Overhead {title}: {1000 * (each - computing):.1f} ms a job")
 
 
 def measure_planning(command: list[str]) -> None:
@@ -139,7 +173,9 @@ def main() -> int:
                 f"models/checkpoints/{model}.safetensors",
             )
         write_table(Path("jobs.csv"), JOBS)
-        measure_run(command)
+        computing = computing_seconds(command)
+        measure_run(command, computing)
+        measure_crowds(command, computing)
         measure_planning(command)
         return 0 if survives_kills(command) else 1
 

@@ -1,9 +1,5 @@
-#include <fstream>
-
 #include "engine/batch/batch_check.h"
-#include "engine/batch/batch_output.h"
 #include "engine/batch/csv.h"
-#include "engine/batch/manifest.h"
 #include "engine/core/text.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "tests/support/hello_graph.h"
@@ -12,8 +8,6 @@
 // In the self-test graph: 1 loader, 2 prompt, 3 negative, 4 latent, 5 sampler, 6 decode, 7 save.
 namespace gesso::test {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string valuesOf(const Table& table) {
   std::vector<std::string> values;
@@ -63,19 +57,6 @@ class BatchPlanTest : public QObject {
         text += found.problem.message + "\n";
     });
     return refusal == "(no error)" ? text : refusal;
-  }
-
-  // As a worker and a run would.
-  static JobRecord render(const Batch& batch, const BatchJob& job, BatchOutput& output, int files,
-                          std::string_view bytes) {
-    const Path staging = output.stagingFolder();
-    std::vector<std::string> paths;
-    for (int i = 0; i < files; ++i)
-      writeFileAtomically(paths.emplace_back(staging / formatted("{}.png", i)), bytes);
-    JobRecord record = JobRecord::waiting(batch, job);
-    record.status = "done";
-    output.commit(record, job.stem, paths);
-    return record;
   }
 
  private slots:
@@ -208,57 +189,6 @@ class BatchPlanTest : public QObject {
     writeFileAtomically(folder_ / "c.json",
                         R"({"format": "gesso-batch", "version": 1, "graphs": ["g"], "cuont": 2})");
     VERIFY_CONTAINS(errorOf([&] { readBatchFile(folder_ / "c.json"); }), "Did you mean \"count\"?");
-  }
-
-  void aRecordedJobIsFinishedAfterAKillAndNoFileIsOverwritten() {
-    const ScratchFolder out;
-    const Batch batch = batchOf({.count = 2});
-    const BatchJob& job = batch.jobs().front();
-    writeFileAtomically(out / "fox_00001-1.png", "the user's");
-    Journal journal(out.path());
-    JobRecord record;
-    {
-      BatchOutput output(journal, batch, {});
-      record = render(batch, job, output, 2, "first");
-    }
-    QCOMPARE(join(record.outputs, "|"), "fox_00001-1 (2).png|fox_00001-2.png");
-    // As if it had been killed between its two moves, and then in the middle of a line.
-    fs::create_directories((out / record.staged[1]).parent_path());
-    fs::rename(out / record.outputs[1], out / record.staged[1]);
-    std::ofstream(stateFolderOf(out.path()) / "torn.journal") << journalLine(record).substr(0, 40);
-    BatchOutput output(journal, batch, {});
-    QVERIFY(journal.isDone(job.id) && !journal.isDone(batch.jobs().back().id));
-    QVERIFY(fs::is_empty(stateFolderOf(out.path()) / "staging"));
-
-    fs::remove(out / record.outputs[1]);
-    QCOMPARE(standingOf(batch, job, journal).status, "waiting");
-    QVERIFY(render(batch, job, output, 2, "again").outputs == record.outputs);
-    QCOMPARE(readFile(out / "fox_00001-1.png", 99) + readFile(out / record.outputs[0], 99) +
-                 readFile(out / record.outputs[1], 99),
-             "the user'sfirstagain");
-  }
-
-  void aJournalCannotMoveFilesFromOutsideItsFolder() {
-    JobRecord record{.status = "done", .outputs = {"a.png"}, .staged = {"b.png"}};
-    QVERIFY(parseJournalLine(journalLine(record)).has_value());
-    record.staged = {"../b.png"};
-    QVERIFY(!parseJournalLine(journalLine(record)));
-  }
-
-  void runsWaitOnlyForThoseWithTheSameJobs() {
-    const ScratchFolder out;
-    const Batch batch = batchOf({.count = 4});
-    const auto mustWait = [&](Shard shard) {
-      std::stop_source stop;
-      try {
-        BatchLock::ofJobs(out.path(), batch, shard, stop.get_token(), [&] { stop.request_stop(); });
-        return false;
-      } catch (const Cancelled&) {
-        return true;
-      }
-    };
-    const BatchLock held = BatchLock::ofJobs(out.path(), batch, {1, 2}, {}, [] {});
-    QVERIFY(mustWait({1, 1}) && mustWait({2, 4}) && !mustWait({2, 2}) && !mustWait({1, 9}));
   }
 };
 

@@ -182,7 +182,7 @@ class ImageOutputTest : public QObject {
       graph.nodes["7"].inputs["metadata"] = true;
       const Outcome outcome = run(graph);
       ImageTexts texts = readImageTexts(bytesOf(outcome));
-      QCOMPARE(texts.size(), imageTextKeys.size() - 1);  // It has no approximations.
+      QCOMPARE(texts.size(), imageTextKeys.size() - 3);  // No approximations, side files or inputs.
       QVERIFY(parseGraph(texts["gesso"], format) == graph);
       QCOMPARE(parseA1111Parameters(texts["parameters"]).value().prompt, "crème brûlée, 猫 🦊");
       VERIFY_CONTAINS(texts["parameters"], "Size: 64x64, Model hash: " + hash.substr(0, 10) +

@@ -78,6 +78,7 @@ BatchDialog::BatchDialog(Services& services, std::shared_ptr<const Graph> graph,
   });
   connect(&session_, &BatchSession::planned, this, &BatchDialog::showPlan);
   connect(&session_, &BatchSession::progressed, this, &BatchDialog::showProgress);
+  connect(&session_, &BatchSession::waiting, this, [this](const QString& why) { say(why, false); });
   connect(&session_, &BatchSession::ended, this, &BatchDialog::showEnding);
   replan();
 }
@@ -149,7 +150,7 @@ void BatchDialog::enable() {
   form_->setEnabled(!session_.isBusy());
   save_->setEnabled(isReady);
   for (QPushButton* button : sheetButtons_) button->setEnabled(isReady && plan.doneJobs > 0);
-  render_->setEnabled(session_.isBusy() || (isReady && plan.doneJobs < plan.batch->jobs().size()));
+  render_->setEnabled(session_.isBusy() || (isReady && plan.mayHaveWork));
   render_->setText(session_.isBusy() ? tr("Stop") : tr("Render"));
 }
 

@@ -12,7 +12,8 @@ namespace {
 BatchSession::Plan planOf(const BatchRequest& request, BatchGraph graph, Surroundings here,
                           const Path& outputFolder) {
   here.inputFolder = inputFolderFor(request, here.inputFolder);
-  BatchSession::Plan plan{.outputFolder = outputFolder, .inputFolder = here.inputFolder};
+  BatchSession::Plan plan{.outputFolder = outputFolder,
+                          .places = {here.models.value(), here.inputFolder}};
   if (!outputFolder.is_absolute()) throw badInput("Choose the folder to save in.");
   requireImagesApart(request, outputFolder);
   auto batch =
@@ -23,7 +24,12 @@ BatchSession::Plan planOf(const BatchRequest& request, BatchGraph graph, Surroun
                                             : problem.message);
   }
   if (!plan.faults.isEmpty()) return plan;
-  plan.doneJobs = batch->jobs().size() - Journal(outputFolder).missingOf(batch->jobs()).size();
+  const Journal journal(outputFolder, plan.places);
+  for (const BatchJob& job : batch->jobs()) {
+    const JobRecord* result = journal.resultOf(job);
+    if (result != nullptr) ++plan.doneJobs;
+    if (result == nullptr || journal.isPresumed(*result)) plan.mayHaveWork = true;
+  }
   plan.batch = std::move(batch);
   return plan;
 }
@@ -85,7 +91,7 @@ void BatchSession::work(std::function<Ending(const std::stop_token&)> task) {
 void BatchSession::render() {
   if (isBusy_ || !plan_.batch) return;
   BatchRun run{.workers = {services_.engine.options()}, .common = services_.jobFor({})};
-  run.common.inputFolder = plan_.inputFolder;
+  run.common.inputFolder = plan_.places.inputs;
   hasPausedEngine_ = !services_.engine.isPaused();
   services_.engine.setPaused(true);
   const auto task = [this, plan = plan_, run](const std::stop_token& stop) mutable -> Ending {
@@ -97,7 +103,10 @@ void BatchSession::render() {
           this, [this, ended, all] { emit progressed(ended, all); }, Qt::QueuedConnection);
     };
     run.stop = stop;
-    run.waiting = [] {};
+    run.waiting = [this](const std::string& why) {
+      QMetaObject::invokeMethod(
+          this, [this, text = toQt(why)] { emit waiting(text); }, Qt::QueuedConnection);
+    };
     run.warned = [](const Problem&, const BatchJob*) {};
     run.starting = [&](std::size_t missing) {
       ended = all - static_cast<int>(missing);
@@ -108,7 +117,7 @@ void BatchSession::render() {
       ++ended;
       tell();
     };
-    Journal journal(plan.outputFolder);
+    Journal journal(plan.outputFolder, plan.places);
     try {
       runBatch(*plan.batch, journal, run);
     } catch (const Cancelled&) {
@@ -127,7 +136,8 @@ void BatchSession::render() {
 void BatchSession::drawSheets(SheetKind kind) {
   if (isBusy_ || !plan_.batch) return;
   work([plan = plan_, kind](const std::stop_token& stop) -> Ending {
-    const std::vector<Path> files = makeSheets(*plan.batch, Journal(plan.outputFolder), kind, stop);
+    const std::vector<Path> files =
+        makeSheets(*plan.batch, Journal(plan.outputFolder, plan.places), kind, stop);
     const QString first = pathToQt(files.front().filename());
     return {files.size() == 1 ? tr("Saved %1.").arg(first)
                               : tr("Saved %1 pages, from %2 on.").arg(files.size()).arg(first),

@@ -16,8 +16,9 @@ class BatchSession : public QObject {
   struct Plan {
     std::shared_ptr<const Batch> batch;  // Null if there is a fault.
     Path outputFolder;
-    Path inputFolder;
+    FilePlaces places;
     std::size_t doneJobs = 0;
+    bool mayHaveWork = false;  // Some job is not done, or only presumed to be.
     QStringList faults;
   };
 
@@ -38,6 +39,7 @@ class BatchSession : public QObject {
  signals:
   void planned();
   void progressed(int endedJobs, int jobs);
+  void waiting(const QString& why);
   // `sheet` is the first that was drawn, if any was.
   void ended(const QString& message, bool isFault, const QString& sheet);
 

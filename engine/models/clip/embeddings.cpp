@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "engine/core/text.h"
-#include "engine/library/embedding_files.h"
 
 namespace gesso {
 namespace {
@@ -49,7 +48,7 @@ std::vector<std::string> vectorTensors(const SafetensorsHeader& header, const st
 const std::vector<std::int64_t>& PromptEmbeddings::idsOf(const std::string& name) {
   const auto [known, isNew] = ids_.try_emplace(name);
   if (!isNew) return known->second;
-  const std::optional<Path> path = findEmbedding(options_.embeddings, name);
+  const std::optional<Path> path = options_.findEmbedding(name);
   if (!path) {
     options_.warn(formatted(
         "The embedding {} is missing, so it is left out of the prompt. Put it under embeddings/ in "

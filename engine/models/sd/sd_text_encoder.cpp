@@ -19,10 +19,7 @@ PromptReading readingFor(PromptEmbeddings& own, std::vector<PromptEmbeddings>& a
                          });
     return isWords ? std::vector<std::int64_t>() : own.idsOf(name);
   };
-  if (isA1111) {
-    for (const auto& [name, path] : options.embeddings)
-      reading.bareNames.push_back(Path(name).stem().string());
-  }
+  reading.bareNames = options.bareNames;
   return reading;
 }
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/execution/node_type.h"
+#include "engine/formats/model_records.h"
+
+namespace gesso::nodes {
+
+// Of the versions of the files that a node's inputs were really made from.
+struct ReadHashes {
+  ModelRecords models;  // With the embeddings.
+  ModelRecords inputs;  // Pictures and latents by their names, and wildcards as __NAME__.
+};
+
+// Waits for those that are still being hashed. Throws FileChanged if one was overwritten first.
+ReadHashes hashesOfReads(const RunContext& run, NodeCall& call);
+
+}  // namespace gesso::nodes
