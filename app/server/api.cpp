@@ -1,8 +1,17 @@
 #include "app/server/api.h"
 
-#include <charconv>
+#include <openssl/sha.h>
 
+#include <array>
+
+#include "app/server/file_routes.h"
+#include "app/server/jobs.h"
+#include "app/server/log.h"
+#include "app/server/model_routes.h"
 #include "app/server/node_info.h"
+#include "app/server/python_values.h"
+#include "app/server/system_stats.h"
+#include "app/server/user_data.h"
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
 #include "engine/formats/node_catalogue_file.h"
@@ -10,16 +19,21 @@
 namespace gesso::server {
 namespace {
 
-// Whose API and nodes these are. Some clients refuse a server that is older than they need.
-constexpr const char* comfyVersion = "0.3.64";
+Path serversFolder() { return dataFolder() / "server"; }
+
+// One for each output folder, so that a server finds its queue again whatever its port.
+Path ownFolderOf(const Settings& settings) {
+  const std::string output = (Path(settings.outputFolder) / "").string();
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(output.data()), output.size(), digest.data());
+  std::string name;
+  for (const unsigned char byte : std::span(digest).first(8)) name += formatted("{:02x}", byte);
+  return serversFolder() / name;
+}
 
 std::int64_t numberIn(const Request& request, const std::string& name, std::int64_t absent) {
-  const std::string text = request.field(name, std::to_string(absent));
-  std::int32_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc() || end != text.data() + text.size())
-    throw badInput("`{}` is {}. Give a whole number.", name, inQuotes(text));
-  return number;
+  if (const std::optional<std::int64_t> number = request.number(name, absent)) return *number;
+  throw badInput("`{}` is {}. Give a whole number.", name, inQuotes(request.field(name)));
 }
 
 Json bodyOf(const Request& request) {
@@ -29,16 +43,9 @@ Json bodyOf(const Request& request) {
   return body;
 }
 
-std::uint64_t freeBytesOf(const MemorySplit& memory) {
-  return memory.totalBytes -
-         std::min(memory.totalBytes, memory.budgetedBytes() + memory.otherBytes);
-}
-
-Answer noSuchRoute(const Request& request, std::string_view route) {
-  return refusal(
-      404, "not_found",
-      formatted("There is no route {} {}. This is Gesso, which has ComfyUI's API and no web page.",
-                request.method, inQuotes(route)));
+// The second part of its path, if it has one.
+std::string subjectOf(const Request& request) {
+  return request.path.size() > 1 ? request.path[1] : "";
 }
 
 }  // namespace
@@ -50,124 +57,156 @@ Api::Api(const Settings& settings)
               .inputFolder = settings.inputFolder,
               .outputFolder = settings.outputFolder,
               .wantsPixels = true},
-      sendsPreviews_(settings.sendsPreviews),
-      files_(settings.inputFolder, settings.outputFolder),
+      files_(settings.inputFolder, settings.outputFolder, ownFolderOf(settings)),
       queue_({.device = settings.device,
               .threads = settings.threads,
               .caps = {settings.vram, settings.ram},
               .tuning = parseSetup(settings.setup).tuning},
-             sockets_, files_),
+             ownFolderOf(settings), {sockets_, files_, settings.sendsPreviews}),
       engine_(queue_.awaitEngine()) {}
 
-Answer Api::answer(std::string_view path, Request request) {
-  if (path.starts_with("/api/")) path.remove_prefix(std::string_view("/api").size());
-  for (const std::string_view route : {"/history/", "/object_info/", "/models/"}) {
-    if (!path.starts_with(route)) continue;
-    request.tail = path.substr(route.size());
-    path = route.substr(0, route.size() - 1);
-  }
-  try {
-    return request.method == "POST" ? post(path, request) : get(path, request);
-  } catch (const Error& error) {
-    const bool isTheirs = error.kind() == ErrorKind::BadInput;
-    return refusal(isTheirs ? 400 : 500, isTheirs ? "invalid_prompt" : "failed", error.what());
-  } catch (const std::exception& error) {
-    return refusal(500, "failed", error.what());
-  }
-}
-
-Answer Api::get(std::string_view route, const Request& request) {
-  if (route == "/prompt") return answerWith(queue_.status());
-  if (route == "/queue") return {.body = queue_.queueText()};
-  if (route == "/history")
-    return {.body = queue_.historyText(request.tail,
-                                       numberIn(request, "max_items", PromptQueue::mostPrompts),
-                                       numberIn(request, "offset", -1))};
-  if (route == "/view") return files_.view(request);
-  if (route == "/object_info")
-    return {.body = nodeInfo(catalogue_, models_, common_.inputFolder, request.tail)
-                        .dump(-1, ' ', false, OrderedJson::error_handler_t::replace)};
-  if (route == "/system_stats") return answerWith(systemStats());
-  if (route == "/models") {
-    const Json names = modelNames(request.tail);
-    return names.is_null() ? noSuchRoute(request, "/models/" + request.tail) : answerWith(names);
-  }
-  if (route == "/embeddings") {
-    std::vector<std::string> names = models_.list("embeddings").names;
-    for (std::string& name : names) name = Path(name).replace_extension();
-    return answerWith(names);
-  }
-  if (route == "/extensions") return answerWith(Json::array());
-  if (route == "/features") return answerWith(Json::object());
+std::vector<Api::Route> Api::routes() {
+  using Asked = const Request&;
+  // A change to the queue is stored before it is confirmed.
+  const auto change = [this](auto edit) {
+    return [this, edit](Asked request) {
+      edit(bodyOf(request));
+      queue_.flush();
+      return Answer();
+    };
+  };
+  const auto interrupt = [this](Json body) {
+    const Json& id = body["prompt_id"];
+    queue_.interrupt(id.is_string() ? id.get<std::string>() : isTruthy(id) ? id.dump() : "");
+  };
+  const auto freeMemory = [this](Json body) {
+    if (isTruthy(body["unload_models"]) || isTruthy(body["free_memory"])) queue_.freeMemory();
+  };
+  const auto cancelJob = [this](Asked request) {
+    const bool isCancelled = queue_.cancel(subjectOf(request));
+    queue_.flush();
+    return answerWith({{"cancelled", isCancelled}});
+  };
+  const auto describeNodes = [this](Asked request) {
+    return Answer{.body = nodeInfo(catalogue_, models_, common_.inputFolder, subjectOf(request))
+                              .dump(-1, ' ', false, OrderedJson::error_handler_t::replace)};
+  };
+  const auto models = [this](Asked request) {
+    return listModels(catalogue_, models_, subjectOf(request));
+  };
+  const auto metadata = [this](Asked request) {
+    return viewMetadata(catalogue_, models_, subjectOf(request), request.field("filename"));
+  };
+  const auto userData = [](Asked request) {
+    return answerUserData(serversFolder() / "userdata", request);
+  };
   // Some clients ask for it to see whether the server is up.
-  if (route == "/")
-    return {.body = "Gesso " + gessoVersion() + ", with ComfyUI's API.\n", .type = "text/plain"};
-  return noSuchRoute(request, route);
+  const auto root = [](Asked) {
+    return Answer{.body = "Gesso " + gessoVersion() + ", with ComfyUI's API.\n",
+                  .type = "text/plain"};
+  };
+  return {
+      {"GET", {}, root},
+      {"POST", {"prompt"}, [this](Asked request) { return submit(request); }},
+      {"GET", {"prompt"}, [this](Asked) { return answerWith(queue_.status()); }},
+      {"GET", {"queue"}, [this](Asked) { return Answer{.body = queue_.queueText()}; }},
+      {"POST", {"queue"}, change([this](const Json& body) { queue_.editQueue(body); })},
+      {"GET", {"history"}, [this](Asked request) { return history(request); }},
+      {"GET", {"history", "*"}, [this](Asked request) { return history(request); }},
+      {"POST", {"history"}, change([this](const Json& body) { queue_.editHistory(body); })},
+      {"POST", {"interrupt"}, change(interrupt)},
+      {"POST", {"free"}, change(freeMemory)},
+      {"GET", {"jobs"}, [this](Asked request) { return listJobs(queue_.jobSummaries(), request); }},
+      {"POST", {"jobs", "cancel"}, [this](Asked request) { return cancelJobs(request); }},
+      {"GET", {"jobs", "*"}, [this](Asked request) { return job(request); }},
+      {"POST", {"jobs", "*", "cancel"}, cancelJob},
+      {"GET", {"view"}, [this](Asked request) { return viewFile(files_, request); }},
+      {"POST", {"upload", "image"}, [this](Asked request) { return uploadImage(files_, request); }},
+      {"POST", {"upload", "mask"}, [this](Asked request) { return uploadMask(files_, request); }},
+      {"GET", {"object_info"}, describeNodes},
+      {"GET", {"object_info", "*"}, describeNodes},
+      {"GET", {"models"}, models},
+      {"GET", {"models", "*"}, models},
+      {"GET", {"view_metadata", "*"}, metadata},
+      {"GET", {"embeddings"}, [this](Asked) { return listEmbeddings(models_); }},
+      {"GET", {"extensions"}, [](Asked) { return answerWith(Json::array()); }},
+      {"GET", {"features"}, [](Asked) { return answerWith(serverFeatures()); }},
+      {"GET",
+       {"system_stats"},
+       [this](Asked) { return answerWith(systemStats(engine_, queue_.memory())); }},
+      {"GET", {"userdata"}, userData},
+      {"GET", {"userdata", "*"}, userData},
+      {"POST", {"userdata", "*"}, userData},
+      {"DELETE", {"userdata", "*"}, userData},
+      {"POST", {"userdata", "*", "move", "*"}, userData},
+  };
 }
 
-Answer Api::post(std::string_view route, const Request& request) {
-  if (route == "/upload/image") return files_.upload(request);
-  if (route == "/prompt") {
-    std::variant<Prompt, Answer> read = readPrompt(request.body, catalogue_, common_);
-    auto* prompt = std::get_if<Prompt>(&read);
-    if (prompt == nullptr) return std::get<Answer>(read);
-    prompt->sendsPreviews = sendsPreviews_;
-    return queue_.add(std::move(*prompt));
+Answer Api::answer(Request request) {
+  std::vector<std::string>& path = request.path;
+  while (!path.empty() && path.front() == "api") path.erase(path.begin());
+  if (request.method == "HEAD") request.method = "GET";
+  const auto fits = [](const std::string& pattern, const std::string& part) {
+    return pattern == "*" || pattern == part;
+  };
+  bool isKnown = false;
+  for (const Route& route : routes_) {
+    if (!std::ranges::equal(route.path, path, fits)) continue;
+    isKnown = true;
+    if (route.method != request.method) continue;
+    try {
+      return route.answer(request);
+    } catch (const std::exception& failure) {
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      if (error != nullptr && error->kind() == ErrorKind::BadInput)
+        return refusal(400, "invalid_prompt", failure.what());
+      logLine(formatted("error: {}", failure.what()));
+      return refusal(500, "failed", failure.what());
+    }
   }
-  if (route == "/queue") {
-    queue_.editQueue(bodyOf(request));
-  } else if (route == "/history") {
-    queue_.editHistory(bodyOf(request));
-  } else if (route == "/interrupt") {
-    const Json id = bodyOf(request)["prompt_id"];
-    queue_.interrupt(id.is_string() ? id.get<std::string>() : "");
-  } else if (route == "/free") {
-    Json body = bodyOf(request);
-    if (body["unload_models"] == true || body["free_memory"] == true) queue_.freeMemory();
-  } else {
-    return noSuchRoute(request, route);
+  return refusal(
+      isKnown ? 405 : 404, isKnown ? "wrong_method" : "not_found",
+      formatted("There is no route {} {}. This is Gesso, which has ComfyUI's API and no web page.",
+                request.method, inQuotes("/" + join(path, "/"))));
+}
+
+Answer Api::submit(const Request& request) {
+  std::variant<Submission, Answer> read = readSubmission(request, catalogue_, common_, files_);
+  auto* submission = std::get_if<Submission>(&read);
+  return submission != nullptr ? queue_.add(std::move(*submission)) : std::get<Answer>(read);
+}
+
+Answer Api::history(const Request& request) const {
+  if (const std::string id = subjectOf(request); !id.empty())
+    return {.body = queue_.historyText(id, 1, -1)};
+  return {.body = queue_.historyText("", numberIn(request, "max_items", PromptQueue::mostPrompts),
+                                     numberIn(request, "offset", -1))};
+}
+
+Answer Api::job(const Request& request) const {
+  const Json details = queue_.jobDetails(subjectOf(request));
+  return details.is_null() ? jobsRefusal("Job not found", 404) : answerWith(details);
+}
+
+Answer Api::cancelJobs(const Request& request) {
+  Json body;
+  try {
+    body = parseJson(request.body, "The request");
+  } catch (const Error&) {
+    return jobsRefusal("Request body must be valid JSON");
   }
-  return {};
-}
-
-Message Api::greetingFor(const std::string& clientId) const {
-  return messageOf("status", {{"status", queue_.status()}, {"sid", clientId}});
-}
-
-// With no kind, the kinds. Null for one that no node reads.
-Json Api::modelNames(const std::string& kind) const {
-  std::set<std::string> kinds;
-  for (const NodeSpec& spec : catalogue_.specs()) {
-    for (const InputSpec& input : spec.inputs) kinds.insert(input.modelFolder);
+  if (!body.contains("job_ids") || !body["job_ids"].is_array())
+    return jobsRefusal("job_ids must be a list");
+  Json invalid = Json::array();
+  for (const Json& id : body["job_ids"]) {
+    if (!isPromptId(id)) invalid.push_back(id.is_string() ? id : Json(compactJson(id)));
   }
-  kinds.erase("");
-  if (kind.empty()) return kinds;
-  return kinds.contains(kind) ? Json(models_.list(kind).names) : Json();
-}
-
-Json Api::systemStats() const {
-  const MemoryUse memory = queue_.memory();
-  const MemorySplit& compute = memory.device.totalBytes > 0 ? memory.device : memory.host;
-  const std::size_t colon = engine_.device.find(':');
-  const Json device{
-      {"name", engine_.device + " " + engine_.deviceName},
-      {"type", engine_.device.substr(0, colon)},
-      {"index",
-       colon == std::string::npos ? Json() : Json(std::stoi(engine_.device.substr(colon + 1)))},
-      {"vram_total", compute.totalBytes},
-      {"vram_free", freeBytesOf(compute)},
-      {"torch_vram_total", memory.usedBytes},
-      {"torch_vram_free", compute.cacheBytes}};
-  const Json system{{"os", "posix"},
-                    {"ram_total", memory.host.totalBytes},
-                    {"ram_free", freeBytesOf(memory.host)},
-                    {"comfyui_version", comfyVersion},
-                    {"gesso_version", gessoVersion()},
-                    {"python_version", ""},
-                    {"pytorch_version", engine_.torchVersion},
-                    {"embedded_python", false},
-                    {"argv", Json::array()}};
-  return {{"system", system}, {"devices", Json::array({device})}};
+  if (!invalid.empty())
+    return answerWith({{"error", "job_ids contains invalid id(s)"}, {"invalid_ids", invalid}}, 400);
+  bool isCancelled = false;
+  for (const Json& id : body["job_ids"]) isCancelled |= queue_.cancel(id.get<std::string>());
+  queue_.flush();
+  return answerWith({{"cancelled", isCancelled}});
 }
 
 }  // namespace gesso::server

@@ -12,28 +12,34 @@ class Api {
   // Waits for the engine, and throws an Error if it cannot start.
   explicit Api(const Settings& settings);
 
-  // `path` may start with /api.
-  Answer answer(std::string_view path, Request request);
+  // Its path may start with /api.
+  Answer answer(Request request);
 
   Sockets& sockets() { return sockets_; }
-  Message greetingFor(const std::string& clientId) const;
+  PromptQueue& queue() { return queue_; }
   const EngineReady& engine() const { return engine_; }
-  void removeTemporaries() const { files_.removeTemporaries(); }
 
  private:
-  Answer get(std::string_view route, const Request& request);
-  Answer post(std::string_view route, const Request& request);
-  Json systemStats() const;
-  Json modelNames(const std::string& kind) const;
+  struct Route {
+    std::string method;
+    std::vector<std::string> path;  // "*" stands for any one part.
+    std::function<Answer(const Request&)> answer;
+  };
+
+  std::vector<Route> routes();
+  Answer submit(const Request& request);
+  Answer history(const Request& request) const;
+  Answer job(const Request& request) const;
+  Answer cancelJobs(const Request& request);
 
   NodeCatalogue catalogue_;
   ModelFolders models_;
   Job common_;
-  bool sendsPreviews_;
   Sockets sockets_;
   ServedFiles files_;
   PromptQueue queue_;
   EngineReady engine_;
+  std::vector<Route> routes_ = routes();
 };
 
 }  // namespace gesso::server

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <charconv>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/core/files.h"
 #include "engine/core/json.h"
@@ -9,9 +12,11 @@
 // Requests and answers apart from the HTTP library, whose header only one file should pay for.
 namespace gesso::server {
 
+inline constexpr std::size_t largestBodyBytes = 100 << 20;
+
 struct Request {
   std::string method;
-  std::string tail;                            // What follows a route that ends in a slash.
+  std::vector<std::string> path;  // Each part is decoded by itself, so it may hold a slash.
   std::map<std::string, std::string> headers;  // By their names in lower case.
   std::map<std::string, std::string> fields;   // Of the query, and of a form.
   std::string_view body;                       // Of a form, its file.
@@ -23,6 +28,14 @@ struct Request {
   std::string field(const std::string& name, const std::string& absent = "") const {
     return fields.contains(name) ? fields.at(name) : absent;
   }
+  // Nothing unless it is a whole number.
+  std::optional<std::int64_t> number(const std::string& name, std::int64_t absent) const {
+    const std::string text = field(name, std::to_string(absent));
+    std::int64_t value = 0;
+    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
+    return value;
+  }
 };
 
 struct Answer {
@@ -30,16 +43,24 @@ struct Answer {
   std::string body;
   std::string type = "application/json";
   Path file;  // In place of a body.
+  std::string contentDisposition;
 };
 
-inline Answer answerWith(const Json& json) { return {.body = compactJson(json)}; }
+inline Answer answerWith(const Json& json, int status = 200) { return {status, compactJson(json)}; }
 
-// In the form of ComfyUI's refusal of a prompt, which its clients know how to show.
-inline Answer refusal(int status, const std::string& type, const std::string& message,
-                      const Json& nodeErrors = Json::object()) {
-  const Json error{
-      {"type", type}, {"message", message}, {"details", ""}, {"extra_info", Json::object()}};
-  return {status, compactJson({{"error", error}, {"node_errors", nodeErrors}})};
+// ComfyUI's form for a fault of a prompt or of a node, which its clients know how to show.
+inline Json errorOf(const std::string& type, const std::string& message,
+                    const std::string& details = "", const Json& extraInfo = Json::object()) {
+  return {{"type", type}, {"message", message}, {"details", details}, {"extra_info", extraInfo}};
+}
+
+inline Answer refusalWith(const Json& error, int status = 400,
+                          const Json& nodeErrors = Json::object()) {
+  return answerWith({{"error", error}, {"node_errors", nodeErrors}}, status);
+}
+
+inline Answer refusal(int status, const std::string& type, const std::string& message) {
+  return refusalWith(errorOf(type, message), status);
 }
 
 }  // namespace gesso::server

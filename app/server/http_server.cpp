@@ -8,17 +8,22 @@
 #define CPPHTTPLIB_WEBSOCKET_READ_TIMEOUT_SECOND (7 * 24 * 3600)
 #include <httplib.h>
 
+#include <sstream>
+
 #include "engine/core/text.h"
 
 namespace gesso::server {
 namespace {
 
-constexpr std::size_t largestBodyBytes = 100 << 20;
 constexpr std::size_t mostConnections = 512;
 constexpr int mostSockets = 384;  // Each keeps a connection's thread, and some must stay free.
 
 Request requestOf(const httplib::Request& given) {
   Request request{.method = given.method, .body = given.body};
+  std::istringstream path(given.target.substr(0, given.target.find('?')));
+  for (std::string part; std::getline(path, part, '/');) {
+    if (!part.empty()) request.path.push_back(httplib::decode_path_component(part));
+  }
   for (const auto& [name, value] : given.headers) request.headers.emplace(lowerAscii(name), value);
   request.fields.insert(given.params.begin(), given.params.end());
   for (const auto& [name, field] : given.form.fields) request.fields[name] = field.content;
@@ -30,7 +35,10 @@ Request requestOf(const httplib::Request& given) {
 }
 
 void send(const Answer& answer, httplib::Response& response) {
-  response.status = answer.status;
+  // Left unset, the library makes it 206 for a part of a file, which video players ask for.
+  if (answer.file.empty()) response.status = answer.status;
+  if (!answer.contentDisposition.empty())
+    response.set_header("Content-Disposition", answer.contentDisposition);
   if (!answer.file.empty()) {
     response.set_file_content(answer.file, answer.type);
   } else if (!answer.body.empty()) {
@@ -45,6 +53,8 @@ httplib::Server::HandlerResponse admit(const Access& access, const httplib::Requ
   if (access.allowsOrigin(request.header("origin"))) {
     response.set_header("Access-Control-Allow-Origin", request.header("origin"));
     response.set_header("Access-Control-Allow-Headers", "Content-Type, Authorization");
+    response.set_header("Access-Control-Allow-Methods", "POST, GET, DELETE, OPTIONS");
+    response.set_header("Access-Control-Allow-Credentials", "true");
     response.set_header("Vary", "Origin");
   }
   const std::optional<Answer> refused = access.refusalOf(request);
@@ -55,13 +65,17 @@ httplib::Server::HandlerResponse admit(const Access& access, const httplib::Requ
 
 void attend(Api& api, const httplib::Request& request, httplib::ws::WebSocket& socket) {
   const std::string asked = request.get_param_value("clientId");
-  const std::string clientId = asked.empty() ? freshId() : asked;
-  Sockets::Listener listener(
-      api.sockets(), clientId, api.greetingFor(clientId), [&socket](const Message& message) {
-        return message.isBinary ? socket.send(message.bytes.data(), message.bytes.size())
-                                : socket.send(message.bytes);
-      });
-  for (std::string ignored; socket.read(ignored) != httplib::ws::Fail;) {
+  const std::string clientId = asked.empty() ? replaceAll(freshId(), "-", "") : asked;
+  Sockets::Listener listener(api.sockets(), clientId, api.queue().greetingFor(clientId),
+                             [&socket](const Message& message) {
+                               return message.isBinary
+                                          ? socket.send(message.bytes.data(), message.bytes.size())
+                                          : socket.send(message.bytes);
+                             });
+  std::string received;
+  if (socket.read(received) == httplib::ws::Fail) return;
+  listener.negotiate(received);
+  while (socket.read(received) != httplib::ws::Fail) {
   }
 }
 
@@ -86,9 +100,9 @@ void serveHttp(const Settings& settings, const Access& access, Api& api,
     return admit(access, request, response);
   });
   const auto answer = [&](const httplib::Request& request, httplib::Response& response) {
-    send(api.answer(request.path, requestOf(request)), response);
+    send(api.answer(requestOf(request)), response);
   };
-  http.Get(".*", answer).Post(".*", answer);
+  http.Get(".*", answer).Post(".*", answer).Delete(".*", answer);
   std::atomic<int> sockets = 0;
   http.WebSocket("(/api)?/ws",
                  [&](const httplib::Request& request, httplib::ws::WebSocket& socket) {

@@ -30,8 +30,8 @@ void announce(const Settings& settings, const Api& api, int port) {
             << std::flush;
 }
 
-// Files appear whole or not at all, and the worker ends with this process, so nothing is waited
-// for.
+// Files appear whole or not at all, the worker ends with this process, and the running prompt goes
+// on at the next start. So only the store is waited for.
 void serve(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -46,9 +46,10 @@ void serve(const Settings& settings) {
     std::thread([&api, signals] {
       int received = 0;
       sigwait(&signals, &received);
-      api.removeTemporaries();
+      api.queue().flush();
       std::_Exit(interruptedExitCode);
     }).detach();
+    api.queue().resume();
     announce(settings, api, port);
   });
 }

@@ -20,7 +20,7 @@ class Describer {
                      {"input_order", {{"required", OrderedJson::array()}}}};
     for (const InputSpec& input : spec.inputs) {
       const char* group = input.optional ? "optional" : "required";
-      info["input"][group][input.name] = OrderedJson::array({typeOf(input), optionsOf(input)});
+      info["input"][group][input.name] = describe(input);
       info["input_order"][group].push_back(input.name);
     }
     for (const char* list : {"output", "output_is_list", "output_name", "output_tooltips"})
@@ -36,8 +36,15 @@ class Describer {
                  {"description", spec.summary},
                  {"python_module", "nodes"},
                  {"category", spec.category},
-                 {"output_node", spec.isOutput}});
+                 {"output_node", spec.isOutput},
+                 {"is_input_list", false},
+                 {"has_intermediate_output", false},
+                 {"search_aliases", OrderedJson::array()}});
     return info;
+  }
+
+  OrderedJson describe(const InputSpec& input) {
+    return OrderedJson::array({typeOf(input), optionsOf(input)});
   }
 
  private:
@@ -94,6 +101,10 @@ OrderedJson nodeInfo(const NodeCatalogue& catalogue, const ModelFolders& models,
     if (!isEditorsOwn && (type.empty() || type == spec.id)) all[spec.id] = describer.describe(spec);
   }
   return all;
+}
+
+Json inputInfo(const InputSpec& input, const ModelFolders& models, const Path& inputFolder) {
+  return Json(Describer(models, inputFolder).describe(input));
 }
 
 }  // namespace gesso::server

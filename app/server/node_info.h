@@ -10,4 +10,7 @@ namespace gesso::server {
 OrderedJson nodeInfo(const NodeCatalogue& catalogue, const ModelFolders& models,
                      const Path& inputFolder, const std::string& type);
 
+// One input as that lists it: its type or its choices, then its options.
+Json inputInfo(const InputSpec& input, const ModelFolders& models, const Path& inputFolder);
+
 }  // namespace gesso::server

@@ -1,26 +1,53 @@
 #include "app/server/prompt_queue.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "app/server/jobs.h"
+#include "app/server/log.h"
+#include "app/server/python_values.h"
 #include "engine/core/text.h"
 
 namespace gesso::server {
 namespace {
 
 bool asksToRemove(const Json& request, const std::string& id) {
-  if (!request.is_object()) return false;
   const auto clear = request.find("clear");
   const auto ids = request.find("delete");
-  return (clear != request.end() && *clear == true) ||
+  return (clear != request.end() && isTruthy(*clear)) ||
          (ids != request.end() && std::find(ids->begin(), ids->end(), id) != ids->end());
 }
 
+void logStoreFailure(const std::string& message) { logLine("warning: " + message); }
+
 }  // namespace
 
-PromptQueue::PromptQueue(ClientOptions options, Sockets& sockets, ServedFiles& files)
-    : sockets_(sockets),
-      files_(files),
-      client_(std::move(options), [this](const Event& event) { follow(event); }) {}
+PromptQueue::Listed PromptQueue::Listed::of(const Json& details) {
+  Json summary = jobSummaryOf(details);
+  return {summary["id"].get<std::string>(), summary["priority"].get<double>(), summary,
+          details.contains("status") ? "" : compactJson(details.at("prompt"))};
+}
+
+PromptQueue::PromptQueue(ClientOptions options, const Path& storeFolder,
+                         PromptRun::Surroundings surroundings)
+    : surroundings_(surroundings),
+      store_(storeFolder, logStoreFailure, logStoreFailure),
+      client_(std::move(options), [this](const Event& event) { follow(event); }) {
+  const std::scoped_lock lock(mutex_);
+  queue_.emplace(
+      client_,
+      JobQueue::Options{
+          .store = &store_,
+          .mostFinished = SIZE_MAX,  // trimHistory() counts failed ones and bytes too.
+          .received = [this](QueueId id, const Event& event) { receive(id, event); },
+          .finalDetails = [this](const QueuedJob& job,
+                                 const JobFinished& report) { return entryOf(job, report); }});
+}
+
+PromptQueue::~PromptQueue() {
+  const std::scoped_lock lock(mutex_);
+  queue_.reset();
+}
 
 EngineReady PromptQueue::awaitEngine() {
   std::unique_lock lock(mutex_);
@@ -38,33 +65,61 @@ MemoryUse PromptQueue::memory() const {
   return memory_;
 }
 
-Answer PromptQueue::add(Prompt prompt) {
+void PromptQueue::resume() {
+  RestoredQueue restored;
+  store_.post([&](Store& store) { restored = RestoredQueue::from(store); });
+  store_.flush();
   const std::scoped_lock lock(mutex_);
-  if (waiting_.size() >= mostPrompts || waitingBytes_ + prompt.given.size() > mostBytes)
-    return refusal(503, "queue_full",
-                   formatted("The queue is full, with {} prompts. Send this one again later.",
-                             waiting_.size()));
-  if (!prompt.number)
-    prompt.number = static_cast<double>(prompt.goesFirst ? -nextNumber_++ : nextNumber_++);
-  Answer answer{.body = formatted(R"({{"prompt_id":{},"number":{},"node_errors":{{}}}})",
-                                  compactJson(prompt.id), *prompt.number)};
-  waitingBytes_ += prompt.given.size();
-  waiting_.emplace(*prompt.number, std::move(prompt));
-  announce();
-  startNext();
-  return answer;
+  queue_->restore(std::move(restored));
+  std::vector<QueueId> damaged;
+  for (const QueuedJob& job : queue_->jobs()) {
+    try {
+      const Listed listed = Listed::of(Json::parse(job.details));
+      if (listed.summary["priority"].is_number_integer())
+        nextNumber_ =
+            std::max<std::int64_t>(nextNumber_, std::llabs(std::llround(listed.number)) + 1);
+      listed_.emplace(job.id, listed);
+    } catch (const Json::exception&) {
+      logLine(formatted("warning: prompt {} is damaged in the store. Send it again.", job.name));
+      damaged.push_back(job.id);
+    }
+  }
+  queue_->remove(damaged);
+  if (const int count = queue_->restoredJobs(); count > 0)
+    logLine(formatted("Going on with {} left in the queue.", count));
+  queue_->resumeRestored();
 }
 
-void PromptQueue::startNext() {
-  if (running_ || waiting_.empty()) return;
-  Prompt next = std::move(waiting_.extract(waiting_.begin()).mapped());
-  waitingBytes_ -= next.given.size();
-  Job job = next.job;
-  for (auto later = waiting_.begin(); later != waiting_.end() && job.upcoming.size() < mostUpcoming;
-       ++later)
-    job.upcoming.push_back(later->second.job.graph);
-  running_.emplace(std::move(next), sockets_, files_);
-  runningJob_ = client_.submit(std::move(job));
+Answer PromptQueue::add(Submission submission) {
+  Prompt& prompt = submission.prompt;
+  QueuedJob job = QueuedJob::of(std::move(submission.job), prompt.id);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (prompt.number.is_null())
+      prompt.number = submission.goesFirst ? -nextNumber_++ : nextNumber_++;
+    const Json details{{"prompt", prompt.item()}, {"warnings", submission.warnings}};
+    job.details = compactJson(details);
+    std::size_t count = 0;
+    std::size_t bytes = job.details.size();
+    QueueId next = 0;
+    for (const QueuedJob& other : queue_->jobs()) {
+      if (other.isFinished()) break;
+      if (!other.canMove()) continue;
+      ++count;
+      bytes += other.details.size();
+      if (next == 0 && listed_.at(other.id).number > prompt.number.get<double>()) next = other.id;
+    }
+    if (count >= mostPrompts || bytes > mostBytes)
+      return refusal(
+          503, "queue_full",
+          formatted("The queue is full, with {} prompts. Send this one again later.", count));
+    listed_.emplace(queue_->add(std::move(job), next), Listed::of(details));
+    announce();
+  }
+  flush();
+  return answerWith({{"prompt_id", prompt.id},
+                     {"number", prompt.number},
+                     {"node_errors", submission.nodeErrors}});
 }
 
 void PromptQueue::follow(const Event& event) {
@@ -76,47 +131,112 @@ void PromptQueue::follow(const Event& event) {
       stopped != nullptr && memory_.totalBytes == 0)
     engine_ = *stopped;
   started_.notify_all();
-  if (!running_) return;
-  const auto* report = std::get_if<JobFinished>(&event);
-  if (report == nullptr) return running_->follow(event);
+  if (!queue_) return;
+  queue_->follow(event);
+  if (queue_->fullDisk() != announcedFullDisk_) announce();
+}
 
-  const std::string clientId = running_->prompt().clientId;
-  const std::string id = running_->prompt().id;
-  historyBytes_ += history_.emplace_back(Ended{id, running_->finish(*report)}).entry.size();
-  for (; history_.size() > mostPrompts || historyBytes_ > mostBytes; history_.pop_front())
-    historyBytes_ -= history_.front().entry.size();
+PromptRun& PromptQueue::runOf(const QueuedJob& job) {
+  if (running_) return *running_;
+  announce();
+  const Json details = Json::parse(job.details);
+  running_.emplace(Prompt::fromItem(details.at("prompt")), job.job, surroundings_);
+  for (const Json& warning : details.at("warnings")) running_->warn(warning.get<std::string>());
+  return *running_;
+}
+
+std::string PromptQueue::entryOf(const QueuedJob& job, const JobFinished& report) {
+  const Json entry = runOf(job).finish(report);
+  listed_[job.id] = Listed::of(entry);
+  return compactJson(entry);
+}
+
+void PromptQueue::receive(QueueId id, const Event& event) {
+  if (!std::holds_alternative<JobFinished>(event)) return runOf(*queue_->find(id)).follow(event);
+  const std::string clientId = running_->prompt().clientId();
+  const std::string promptId = running_->prompt().id;
   running_.reset();
+  // The history has one entry for an id, even if a client used it twice.
+  removeIf([&](const QueuedJob& job, const Listed& listed) {
+    return job.isFinished() && job.id != id && listed.id == promptId;
+  });
+  trimHistory();
   announce();
   // Clients take this as the sign that the history has the prompt.
-  sockets_.send(clientId, messageOf("executing", {{"node", nullptr}, {"prompt_id", id}}));
-  startNext();
+  if (!clientId.empty())
+    surroundings_.sockets.send(
+        clientId, messageOf("executing", {{"node", nullptr}, {"prompt_id", promptId}}));
+}
+
+void PromptQueue::trimHistory() {
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  removeIf([&](const QueuedJob& job, const Listed&) {
+    if (!job.isFinished()) return false;
+    bytes += job.details.size();
+    return ++count > mostPrompts || bytes > mostBytes;
+  });
+}
+
+// Asks in the queue's order, and gives how many it removed.
+std::size_t PromptQueue::removeIf(
+    const std::function<bool(const QueuedJob&, const Listed&)>& isUnwanted) {
+  std::vector<QueueId> ids;
+  for (const QueuedJob& job : queue_->jobs()) {
+    if (isUnwanted(job, listed_.at(job.id))) ids.push_back(job.id);
+  }
+  if (!ids.empty()) queue_->remove(ids);
+  for (const QueueId id : ids) listed_.erase(id);
+  return ids.size();
+}
+
+bool PromptQueue::interruptRunning(const std::string& id) {
+  if (!queue_->isRunning()) return false;
+  const QueueId running = queue_->jobs().front().id;
+  if (!id.empty() && id != listed_.at(running).id) return false;
+  queue_->cancel(running);
+  return true;
 }
 
 void PromptQueue::interrupt(const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  if (running_ && (id.empty() || id == running_->prompt().id)) client_.cancel(runningJob_);
+  interruptRunning(id);
+}
+
+bool PromptQueue::cancel(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  if (interruptRunning(id)) return true;
+  const bool wasWaiting = removeIf([&](const QueuedJob& job, const Listed& listed) {
+                            return job.canMove() && listed.id == id;
+                          }) > 0;
+  if (wasWaiting) announce();
+  return wasWaiting;
 }
 
 void PromptQueue::editQueue(const Json& request) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(waiting_,
-                [&](const auto& entry) { return asksToRemove(request, entry.second.id); });
-  waitingBytes_ = 0;
-  for (const auto& [number, prompt] : waiting_) waitingBytes_ += prompt.given.size();
+  removeIf([&](const QueuedJob& job, const Listed& listed) {
+    return job.canMove() && asksToRemove(request, listed.id);
+  });
   announce();
 }
 
 void PromptQueue::editHistory(const Json& request) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(history_, [&](const Ended& ended) { return asksToRemove(request, ended.id); });
-  historyBytes_ = 0;
-  for (const Ended& ended : history_) historyBytes_ += ended.entry.size();
+  removeIf([&](const QueuedJob& job, const Listed& listed) {
+    return job.isFinished() && asksToRemove(request, listed.id);
+  });
 }
 
-void PromptQueue::announce() { sockets_.send("", messageOf("status", {{"status", statusNow()}})); }
+void PromptQueue::announce() {
+  announcedFullDisk_ = queue_->fullDisk();
+  surroundings_.sockets.send("", messageOf("status", {{"status", statusNow()}}));
+}
 
 Json PromptQueue::statusNow() const {
-  return {{"exec_info", {{"queue_remaining", waiting_.size() + (running_ ? 1 : 0)}}}};
+  Json info{{"queue_remaining", queue_->unfinishedJobs()}};
+  if (!queue_->fullDisk().empty()) info["paused"] = queue_->fullDisk();
+  return {{"exec_info", info}};
 }
 
 Json PromptQueue::status() const {
@@ -124,26 +244,64 @@ Json PromptQueue::status() const {
   return statusNow();
 }
 
+std::vector<Message> PromptQueue::greetingFor(const std::string& clientId) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Message> greeting{messageOf("status", {{"status", statusNow()}, {"sid", clientId}})};
+  if (running_ && running_->prompt().clientId() == clientId && !running_->currentNode().empty())
+    greeting.push_back(messageOf("executing", {{"node", running_->currentNode()}}));
+  return greeting;
+}
+
 std::string PromptQueue::queueText() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::string> items;
-  items.reserve(waiting_.size());
-  for (const auto& [number, prompt] : waiting_) items.push_back(prompt.item());
-  return formatted(R"({{"queue_running":[{}],"queue_pending":[{}]}})",
-                   running_ ? running_->prompt().item() : "", join(items, ","));
+  std::vector<std::string> running;
+  std::vector<std::string> pending;
+  for (const QueuedJob& job : queue_->jobs()) {
+    if (job.isFinished()) break;
+    (job.canMove() ? pending : running).push_back(listed_.at(job.id).item);
+  }
+  const std::string fullDisk = queue_->fullDisk();
+  return formatted(R"({{"queue_running":[{}],"queue_pending":[{}]{}}})", join(running, ","),
+                   join(pending, ","),
+                   fullDisk.empty() ? "" : R"(,"paused":)" + compactJson(fullDisk));
 }
 
 std::string PromptQueue::historyText(const std::string& id, std::int64_t most,
                                      std::int64_t offset) const {
   const std::scoped_lock lock(mutex_);
-  const std::int64_t size = std::ssize(history_);
-  std::vector<std::string> entries;
-  for (std::int64_t i = offset < 0 ? std::max<std::int64_t>(size - most, 0) : offset;
-       i < size && std::ssize(entries) < most; ++i) {
-    if (id.empty() || history_[i].id == id)
-      entries.push_back(compactJson(history_[i].id) + ":" + history_[i].entry);
+  std::vector<const QueuedJob*> ended;
+  for (const QueuedJob& job : queue_->jobs() | std::views::reverse) {
+    if (job.isFinished() && (id.empty() || listed_.at(job.id).id == id)) ended.push_back(&job);
   }
+  const std::int64_t size = std::ssize(ended);
+  std::vector<std::string> entries;
+  for (std::int64_t i = offset < 0 ? size - std::clamp<std::int64_t>(most, 0, size) : offset;
+       i < size && std::ssize(entries) < most; ++i)
+    entries.push_back(compactJson(listed_.at(ended[i]->id).id) + ":" + ended[i]->details);
   return "{" + join(entries, ",") + "}";
+}
+
+Json PromptQueue::summaryOf(const QueuedJob& job) const {
+  Json summary = listed_.at(job.id).summary;
+  if (job.isRunning()) summary["status"] = "in_progress";
+  return summary;
+}
+
+std::vector<Json> PromptQueue::jobSummaries() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Json> summaries;
+  summaries.reserve(listed_.size());
+  for (const QueuedJob& job : queue_->jobs()) summaries.push_back(summaryOf(job));
+  return summaries;
+}
+
+Json PromptQueue::jobDetails(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  for (const QueuedJob& job : queue_->jobs()) {
+    if (listed_.at(job.id).id == id)
+      return job.isFinished() ? jobDetailsOf(Json::parse(job.details)) : summaryOf(job);
+  }
+  return nullptr;
 }
 
 }  // namespace gesso::server

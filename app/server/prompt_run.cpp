@@ -1,26 +1,34 @@
 #include "app/server/prompt_run.h"
 
 #include <algorithm>
-#include <chrono>
 
+#include "app/server/log.h"
+#include "app/server/pixels.h"
+#include "engine/library/input_folder.h"
 #include "engine/protocol/job_status.h"
 
 namespace gesso::server {
 namespace {
 
-// Two 32-bit numbers come first: 1 for a picture, then 1 for a JPEG or 2 for a PNG.
-Message pictureMessage(const Picture& picture) {
-  const std::string header{0, 0, 0, 1, 0, 0, 0, picture.isPreview ? '\1' : '\2'};
-  return {header + encoded(picture, picture.isPreview ? "jpeg" : "png"), true, picture.isPreview};
-}
+constexpr const char* socketOutputType = "SaveImageWebsocket";
 
 }  // namespace
 
+PromptRun::PromptRun(Prompt prompt, std::shared_ptr<const Job> job, Surroundings surroundings)
+    : prompt_(std::move(prompt)),
+      clientId_(prompt_.clientId()),
+      job_(std::move(job)),
+      surroundings_(surroundings) {
+  const Json method = prompt_.extraData.value("preview_method", Json());
+  if (method == "none") surroundings_.sendsPreviews = false;
+  if (method == "auto" || method == "latent2rgb" || method == "taesd")
+    surroundings_.sendsPreviews = true;
+  record("execution_start", {});
+}
+
 void PromptRun::follow(const Event& event) {
-  if (std::holds_alternative<JobStarted>(event) && messages_.empty()) {
-    record("execution_start", {});
-  } else if (const auto* forecast = std::get_if<Forecast>(&event);
-             forecast != nullptr && !std::exchange(isPlanned_, true)) {
+  if (const auto* forecast = std::get_if<Forecast>(&event);
+      forecast != nullptr && !std::exchange(isPlanned_, true)) {
     std::vector<NodeId> cached;
     for (const NodeForecast& node : forecast->nodes) {
       if (node.cached) cached.push_back(node.node);
@@ -28,70 +36,129 @@ void PromptRun::follow(const Event& event) {
     record("execution_cached", {{"nodes", cached}});
   } else if (const auto* started = std::get_if<NodeStarted>(&event)) {
     current_ = started->node;
+    setNodeState(current_, "running", 0, 1);
     tell("executing", {{"node", current_}, {"display_node", current_}});
-  } else if (const auto* progress = std::get_if<Progress>(&event);
-             progress != nullptr && progress->step > 0) {
-    tell("progress",
-         {{"node", progress->node}, {"value", progress->step}, {"max", progress->steps}});
+  } else if (const auto* progress = std::get_if<Progress>(&event)) {
+    showProgress(*progress);
   } else if (const auto* picture = std::get_if<Picture>(&event)) {
-    show(*picture);
+    showPicture(*picture);
+  } else if (const auto* file = std::get_if<OutputFile>(&event)) {
+    const ServedName name = surroundings_.files.addOutput(file->path);
+    // ComfyUI lists no saved model, and some clients fetch all that is listed.
+    if (isLatentFile(name.path)) listFile(file->node, "latents", name);
+  } else if (const auto* shown = std::get_if<TextShown>(&event)) {
+    outputs_[shown->node]["text"] = Json::array({shown->text});
   } else if (const auto* finished = std::get_if<NodeFinished>(&event)) {
-    if (!finished->cached) executed_.push_back(finished->node);
-    tellOutput(finished->node);
+    endNode(finished->node);
+  } else if (const auto* full = std::get_if<DiskFull>(&event)) {
+    warn("The queue is paused until there is room. " + full->message);
   }
 }
 
-void PromptRun::show(const Picture& picture) {
-  if (picture.isPreview && !prompt_.sendsPreviews) return;
+// A sampler reports after each step, and SaveImageWebsocket before each picture.
+void PromptRun::showProgress(const Progress& progress) {
+  if (progress.step == 0 && typeOf(progress.node) != socketOutputType) return;
+  setNodeState(progress.node, "running", progress.step, progress.steps);
+  tell("progress", {{"node", progress.node}, {"value", progress.step}, {"max", progress.steps}});
+}
+
+void PromptRun::showPicture(const Picture& picture) {
+  if (picture.isPreview ? !surroundings_.sendsPreviews
+                        : !shown_.emplace(picture.node, picture.index, picture.path).second)
+    return;
+  ServedFiles& files = surroundings_.files;
   try {
-    if (picture.isPreview || prompt_.sentOverTheSocket.contains(picture.node))
-      return sockets_.send(prompt_.clientId, pictureMessage(picture));
-    Json file = picture.path.empty() ? files_.keepTemporarily(encoded(picture, "png"))
-                                     : files_.referenceTo(picture.path);
-    Json& images = outputs_[picture.node]["images"];
-    // The frames of an animation share a file.
-    if (images.empty() || images.back() != file) images.push_back(std::move(file));
+    if (!picture.path.empty())
+      return listFile(picture.node, "images", files.addOutput(picture.path));
+    const std::string image =
+        Pixels::of(picture).encoded({.format = picture.isPreview ? "jpeg" : "png", .effort = 1});
+    if (picture.isPreview || typeOf(picture.node) == socketOutputType) {
+      surroundings_.sockets.sendPicture(clientId_, image, idsOf(picture.node), picture.isPreview);
+    } else {
+      listFile(picture.node, "images",
+               files.store({"temp", formatted("preview_{}.png", freshId())}, image, false));
+    }
   } catch (const std::exception& error) {
     if (!picture.isPreview) failure_ = {.node = picture.node, .message = error.what()};
   }
 }
 
-void PromptRun::tellOutput(const NodeId& node) {
-  if (outputs_.contains(node))
-    tell("executed", {{"node", node}, {"display_node", node}, {"output", outputs_[node]}});
+void PromptRun::listFile(const NodeId& node, const char* kind, const ServedName& name) {
+  Json& output = outputs_[node];
+  const Json reference = name.reference();
+  if (std::find(output[kind].begin(), output[kind].end(), reference) == output[kind].end())
+    output[kind].push_back(reference);
+  if (const std::string type = typeOf(node);
+      type.starts_with("SaveAnimated") || type == "SaveVideo")
+    output["animated"] = Json::array({true});
 }
 
+// A cached node never started, and gets no message unless it has something to show.
+void PromptRun::endNode(const NodeId& node) {
+  if (outputs_.contains(node))
+    tell("executed", {{"node", node}, {"display_node", node}, {"output", outputs_[node]}});
+  if (!nodeStates_.contains(node)) return;
+  const int most = nodeStates_[node]["max"].get<int>();
+  setNodeState(node, "finished", most, most);
+  if (std::ranges::find(executed_, node) == executed_.end()) executed_.push_back(node);
+}
+
+void PromptRun::setNodeState(const NodeId& node, const char* state, int value, int most) {
+  Json& entry = nodeStates_[node] = idsOf(node);
+  entry.update({{"state", state}, {"value", value}, {"max", most}});
+  tell("progress_state", {{"nodes", nodeStates_}});
+}
+
+// As in ComfyUI, a prompt with no client tells everyone of its progress and its interruption, and
+// no one of the rest.
 void PromptRun::tell(const std::string& type, Json data) {
+  if (clientId_.empty() && !type.starts_with("progress") && type != "execution_interrupted") return;
   data["prompt_id"] = prompt_.id;
-  sockets_.send(prompt_.clientId, messageOf(type, data));
+  surroundings_.sockets.send(clientId_, messageOf(type, data));
 }
 
 void PromptRun::record(const std::string& type, Json data) {
   data["prompt_id"] = prompt_.id;
-  data["timestamp"] =
-      std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now())
-          .time_since_epoch()
-          .count();
-  messages_.push_back({type, data});
+  data["timestamp"] = millisecondsNow();
+  messages_.push_back(Json::array({type, data}));
   tell(type, std::move(data));
 }
 
-Json PromptRun::placeOf(const NodeId& node) const {
-  const Node* found = prompt_.job.graph.find(node);
-  return {{"node_id", node},
-          {"node_type", found != nullptr ? found->type : ""},
-          {"executed", executed_}};
+void PromptRun::warn(const std::string& message) {
+  if (std::ranges::find(warnings_, message) != warnings_.end()) return;
+  warnings_.push_back(message);
+  logLine(formatted("warning: prompt {}: {}", prompt_.id, message));
 }
 
-std::string PromptRun::finish(const JobFinished& report) {
-  const auto error = std::ranges::find(report.problems, Severity::Error, &Problem::severity);
-  if (error != report.problems.end()) failure_ = *error;
+std::string PromptRun::typeOf(const NodeId& node) const {
+  const Node* found = job_->graph.find(node);
+  return found != nullptr ? found->type : "";
+}
+
+Json PromptRun::idsOf(const NodeId& node) const {
+  return {{"node_id", node},
+          {"prompt_id", prompt_.id},
+          {"display_node_id", node},
+          {"parent_node_id", nullptr},
+          {"real_node_id", node}};
+}
+
+Json PromptRun::placeOf(const NodeId& node) const {
+  return {{"node_id", node}, {"node_type", typeOf(node)}, {"executed", executed_}};
+}
+
+Json PromptRun::finish(const JobFinished& report) {
+  for (const Problem& problem : report.problems) {
+    if (problem.severity == Severity::Warning) warn(describeProblem(job_->graph, problem));
+    if (problem.severity == Severity::Error && !failure_) failure_ = problem;
+  }
   const bool succeeded = report.status == JobStatus::Done && !failure_;
   if (succeeded) {
     record("execution_success", {});
   } else if (!failure_) {
     record("execution_interrupted", placeOf(current_));
   } else {
+    logLine(formatted("error: prompt {}: {}", prompt_.id, describeProblem(job_->graph, *failure_)));
     Json data = placeOf(failure_->node);
     data.update({{"exception_message", failure_->message},
                  {"exception_type",
@@ -107,11 +174,11 @@ std::string PromptRun::finish(const JobFinished& report) {
                   {"display_node", node},
                   {"parent_node", nullptr},
                   {"real_node_id", node}};
-  const Json status{{"status_str", succeeded ? "success" : "error"},
-                    {"completed", succeeded},
-                    {"messages", messages_}};
-  return formatted(R"({{"prompt":{},"outputs":{},"status":{},"meta":{}}})", prompt_.item(),
-                   compactJson(outputs_), compactJson(status), compactJson(meta));
+  Json status{{"status_str", succeeded ? "success" : "error"},
+              {"completed", succeeded},
+              {"messages", messages_}};
+  if (!warnings_.empty()) status["warnings"] = warnings_;
+  return {{"prompt", prompt_.item()}, {"outputs", outputs_}, {"status", status}, {"meta", meta}};
 }
 
 }  // namespace gesso::server

@@ -1,38 +1,61 @@
 #pragma once
 
+#include <memory>
+#include <set>
+
 #include "app/server/prompt.h"
-#include "app/server/served_files.h"
 #include "app/server/sockets.h"
 
 namespace gesso::server {
 
-// Tells a running prompt's client what the engine does, in ComfyUI's messages.
+// Tells a running prompt's client what the engine does, in ComfyUI's messages, and gathers its
+// entry in the history.
 class PromptRun {
  public:
-  PromptRun(Prompt prompt, Sockets& sockets, ServedFiles& files)
-      : prompt_(std::move(prompt)), sockets_(sockets), files_(files) {}
+  struct Surroundings {
+    Sockets& sockets;
+    ServedFiles& files;
+    bool sendsPreviews = false;  // Unless the prompt's `preview_method` says otherwise.
+  };
+
+  // Sends execution_start.
+  PromptRun(Prompt prompt, std::shared_ptr<const Job> job, Surroundings surroundings);
 
   const Prompt& prompt() const { return prompt_; }
+  const NodeId& currentNode() const { return current_; }
+
   void follow(const Event& event);
+  // Puts it in the log and the history.
+  void warn(const std::string& message);
   // Gives its entry in the history.
-  std::string finish(const JobFinished& report);
+  Json finish(const JobFinished& report);
 
  private:
-  void show(const Picture& picture);
+  void showProgress(const Progress& progress);
+  void showPicture(const Picture& picture);
+  void listFile(const NodeId& node, const char* kind, const ServedName& name);
+  void endNode(const NodeId& node);
+  void setNodeState(const NodeId& node, const char* state, int value, int most);
   void tell(const std::string& type, Json data);
   void record(const std::string& type, Json data);
-  void tellOutput(const NodeId& node);
+  std::string typeOf(const NodeId& node) const;
+  Json idsOf(const NodeId& node) const;
   Json placeOf(const NodeId& node) const;
 
   Prompt prompt_;
-  Sockets& sockets_;
-  ServedFiles& files_;
+  std::string clientId_;
+  std::shared_ptr<const Job> job_;
+  Surroundings surroundings_;
   NodeId current_;
   bool isPlanned_ = false;
   std::vector<NodeId> executed_;
-  std::optional<Problem> failure_;  // Of our own, to keep a picture.
+  // A job that goes on after a crash or a full disk may show a result again.
+  std::set<std::tuple<NodeId, int, std::string>> shown_;
+  std::optional<Problem> failure_;  // The engine's, or ours to keep a picture.
+  Json nodeStates_ = Json::object();
   Json outputs_ = Json::object();
   Json messages_ = Json::array();
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace gesso::server

@@ -1,12 +1,9 @@
 #include "app/server/served_files.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 
+#include "app/server/log.h"
 #include "engine/core/text.h"
-#include "engine/formats/image_texts.h"
-#include "engine/imageio/image_writer.h"
 #include "engine/library/input_folder.h"
 
 namespace gesso::server {
@@ -14,25 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Nothing that a browser would run.
-std::string contentTypeOf(const Path& file) {
-  const std::string ending = lowerAscii(file.extension().string());
-  if (ending == ".mp4") return "video/mp4";
-  if (ending == ".png" || ending == ".webp") return "image/" + ending.substr(1);
-  return ending == ".jpg" || ending == ".jpeg" ? "image/jpeg" : "application/octet-stream";
-}
-
-Path nameIn(const Request& request, const std::string& fileName) {
-  const std::string folder = request.field("subfolder");
-  const std::optional<Path> name =
-      confinedPath(folder.empty() ? fileName : folder + "/" + fileName);
-  const bool isHidden = name && std::ranges::any_of(*name, [](const Path& part) {
-                          return part.string().starts_with('.');
-                        });
-  if (!name || isHidden || !name->has_filename() || !isValidUtf8(name->string()))
-    throw badInput("{} in {} is hidden or outside its folder. Use a name such as \"fox.png\".",
-                   inQuotes(fileName), inQuotes(folder));
-  return *name;
+// Tells a file from a later one of the same name. Unlike fileStamp(), it has no device number,
+// which may change when the machine restarts.
+std::string lastingStampOf(const Path& file) {
+  std::error_code absent;
+  return formatted("{} {}", fs::file_size(file, absent),
+                   fs::last_write_time(file, absent).time_since_epoch().count());
 }
 
 bool holds(const Path& file, std::string_view bytes) {
@@ -40,100 +24,130 @@ bool holds(const Path& file, std::string_view bytes) {
   return fs::file_size(file, absent) == bytes.size() && readFile(file, bytes.size()) == bytes;
 }
 
+Path madeFolder(const Path& folder) {
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  if (failure) throw writeError(folder, failure.value());
+  return folder;
+}
+
 }  // namespace
 
-ServedFiles::ServedFiles(Path inputFolder, Path outputFolder)
-    : inputFolder_(std::move(inputFolder)), outputFolder_(std::move(outputFolder)) {
-  std::string pattern = fs::temp_directory_path() / "gesso-server-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) throw writeError(pattern, errno);
-  temporaryFolder_ = pattern;
-}
-
-Answer ServedFiles::view(const Request& request) const {
-  const std::map<std::string, const Path*> folders{
-      {"input", &inputFolder_}, {"output", &outputFolder_}, {"temp", &temporaryFolder_}};
-  std::string name = request.field("filename");
-  std::string type = request.field("type", "output");
-  for (const auto& [kind, folder] : folders) {
-    if (!name.ends_with(" [" + kind + "]")) continue;
-    name.resize(name.rfind(' '));
-    type = kind;
+ServedName ServedName::of(std::string fileName, const std::string& subfolder, std::string type) {
+  for (const char* marked : {"input", "output", "temp"}) {
+    if (!fileName.ends_with(formatted(" [{}]", marked))) continue;
+    fileName.resize(fileName.rfind(' '));
+    type = marked;
+    break;
   }
-  if (!folders.contains(type))
+  if (type != "input" && type != "output" && type != "temp")
     throw badInput("There is no type {}. Use input, output or temp.", inQuotes(type));
-  const Path file = *folders.at(type) / nameIn(request, name);
-  std::error_code unreadable;
-  if (!fs::is_regular_file(file, unreadable))
-    return refusal(404, "not_found", formatted("There is no {} file {}.", type, inQuotes(name)));
-  return {.type = contentTypeOf(file), .file = file};
+  const std::optional<Path> path =
+      confinedPath(subfolder.empty() ? fileName : subfolder + "/" + fileName);
+  const bool isHidden = path && std::ranges::any_of(*path, [](const Path& part) {
+                          return part.string().starts_with('.');
+                        });
+  if (!path || isHidden || !path->has_filename() || !isValidUtf8(path->string()))
+    throw badInput("{} in {} is hidden or outside its folder. Use a name such as \"fox.png\".",
+                   inQuotes(fileName), inQuotes(subfolder));
+  return {std::move(type), *path};
 }
 
-// Whatever type is asked for, it goes where graphs can read it.
-Answer ServedFiles::upload(const Request& request) const {
-  if (request.fileName.empty())
-    throw badInput("No file was sent. Send a form with one in the field `image`.");
-  const Path wanted = inputFolder_ / nameIn(request, request.fileName);
-  if (!isLatentFile(wanted) && (!hasImageExtension(wanted) || !isImage(request.body)))
-    throw badInput(
-        "{} is not an image with an image's extension. Send a PNG, JPEG, WebP, TIFF or EXR file.",
-        inQuotes(request.fileName));
+Json ServedName::reference() const {
+  return {{"filename", path.filename()}, {"subfolder", path.parent_path()}, {"type", type}};
+}
+
+ServedFiles::ServedFiles(const Path& inputFolder, const Path& outputFolder, const Path& ownFolder)
+    : folders_{{"input", inputFolder}, {"output", outputFolder}, {"temp", ownFolder / "temp"}},
+      outputs_(madeFolder(ownFolder) / "outputs.sqlite") {
+  outputs_.useWriteAheadLog();
+  outputs_.runScript("CREATE TABLE IF NOT EXISTS outputs (name TEXT PRIMARY KEY, stamp TEXT)");
+  std::multimap<fs::file_time_type, Path> byAge;
+  std::error_code absent;
+  for (const auto& [name, file] : filesUnder(folders_.at("temp")))
+    byAge.emplace(fs::last_write_time(file, absent), file);
+  for (const auto& [time, file] : byAge) addTemporary(file);
+}
+
+std::optional<Path> ServedFiles::find(const ServedName& name) const {
+  const Path file = folders_.at(name.type) / name.path;
+  std::error_code unreadable;
+  if (!fs::is_regular_file(file, unreadable)) return std::nullopt;
+  if (name.type != "output") return file;
+  const std::string key = name.path.string();
+  const std::string stamp = lastingStampOf(file);
+  const std::scoped_lock lock(mutex_);
+  const bool isOwn = (unrecorded_.contains(key) && unrecorded_.at(key) == stamp) ||
+                     outputs_.integer("SELECT 1 FROM outputs WHERE name = ? AND stamp = ?",
+                                      {std::string_view(key), std::string_view(stamp)}) == 1;
+  return isOwn ? std::optional(file) : std::nullopt;
+}
+
+ServedName ServedFiles::store(const ServedName& wanted, std::string_view bytes, bool overwrites) {
+  const Path subfolder = wanted.path.parent_path();
+  const Path folder = folders_.at(wanted.type) / subfolder;
   const auto nameFor = [&](int attempt) {
-    return attempt == 0 ? wanted.filename().string()
-                        : formatted("{} ({}){}", wanted.stem().string(), attempt,
-                                    wanted.extension().string());
+    return attempt == 0 ? wanted.path.filename().string()
+                        : formatted("{} ({}){}", wanted.path.stem().string(), attempt,
+                                    wanted.path.extension().string());
   };
   Path stored;
-  if (request.field("overwrite") == "true" || request.field("overwrite") == "1")
-    writeFileAtomically(stored = wanted, request.body);
+  if (overwrites && find(wanted)) writeFileAtomically(stored = folder / nameFor(0), bytes);
   for (int attempt = 0; stored.empty(); ++attempt) {
-    const Path file = wanted.parent_path() / nameFor(attempt);
-    if (holds(file, request.body)) stored = file;
-    if (!fs::exists(file)) stored = writeNewFile(wanted.parent_path(), nameFor, request.body);
+    const ServedName name{wanted.type, subfolder / nameFor(attempt)};
+    if (const std::optional<Path> file = find(name); file && holds(*file, bytes)) return name;
+    if (!fs::exists(folder / nameFor(attempt))) stored = writeNewFile(folder, nameFor, bytes);
   }
-  return answerWith({{"name", stored.filename()},
-                     {"subfolder", stored.lexically_relative(inputFolder_).parent_path()},
-                     {"type", "input"}});
+  if (wanted.type == "output") addOutput(stored);
+  if (wanted.type == "temp") addTemporary(stored);
+  return {wanted.type, subfolder / stored.filename()};
 }
 
-Json ServedFiles::referenceTo(const Path& output) const {
-  return {{"filename", output.filename()},
-          {"subfolder", output.lexically_relative(outputFolder_).parent_path()},
-          {"type", "output"}};
+ServedName ServedFiles::addOutput(const Path& file) {
+  ServedName name{"output", file.lexically_normal().lexically_relative(folders_.at("output"))};
+  const std::scoped_lock lock(mutex_);
+  unrecorded_[name.path.string()] = lastingStampOf(file);
+  try {
+    for (auto row = unrecorded_.begin(); row != unrecorded_.end(); row = unrecorded_.erase(row))
+      outputs_.run("INSERT OR REPLACE INTO outputs VALUES (?, ?)",
+                   {std::string_view(row->first), std::string_view(row->second)});
+  } catch (const Error& error) {
+    logLine(formatted("warning: {}", error.what()));
+  }
+  return name;
 }
 
-Json ServedFiles::keepTemporarily(std::string_view png) {
+void ServedFiles::addTemporary(const Path& file) {
   constexpr std::uint64_t mostBytes = 1 << 30;
+  std::error_code alreadyGone;
+  const std::uint64_t bytes = fs::file_size(file, alreadyGone);
+  if (alreadyGone) return;
+  const std::scoped_lock lock(mutex_);
+  const auto overwritten =
+      std::ranges::find(temporaries_, file, [](const auto& entry) -> auto& { return entry.first; });
+  if (overwritten != temporaries_.end()) {
+    temporaryBytes_ -= overwritten->second;
+    temporaries_.erase(overwritten);
+  }
   for (; temporaryBytes_ > mostBytes; temporaries_.pop_front()) {
-    std::error_code alreadyGone;
     fs::remove(temporaries_.front().first, alreadyGone);
     temporaryBytes_ -= temporaries_.front().second;
   }
-  const Path file = temporaryFolder_ / formatted("preview_{:05}.png", ++lastTemporary_);
-  writeFileAtomically(file, png);
-  temporaries_.emplace_back(file, png.size());
-  temporaryBytes_ += png.size();
-  return {{"filename", file.filename()}, {"subfolder", ""}, {"type", "temp"}};
+  temporaries_.emplace_back(file, bytes);
+  temporaryBytes_ += bytes;
 }
 
-void ServedFiles::removeTemporaries() const {
-  std::error_code leftToTheSystem;
-  fs::remove_all(temporaryFolder_, leftToTheSystem);
-}
-
-std::string encoded(const Picture& picture, const std::string& format) {
-  const std::size_t rowBytes = std::size_t{3} * picture.width;
-  const Raster raster{
-      picture.width, picture.height, 3, [&](int y) {
-        std::vector<float> row(rowBytes);
-        // The middle of its step, since the writer truncates.
-        for (std::size_t x = 0; x < rowBytes; ++x)
-          row[x] =
-              (static_cast<float>(static_cast<unsigned char>(picture.rgb.at((y * rowBytes) + x))) +
-               0.5F) /
-              255;
-        return row;
-      }};
-  return encodeImage(raster, {.format = format, .effort = 1}, {});
+std::string ServedFiles::asInput(const std::string& name) {
+  if (!name.ends_with(" [output]") && !name.ends_with(" [temp]")) return name;
+  const ServedName source = ServedName::of(name, "", "");
+  const std::optional<Path> file = find(source);
+  if (!file)
+    throw badInput("This server has no {} file {}. Name one from its history, or upload it.",
+                   source.type, inQuotes(source.path.string()));
+  constexpr std::uint64_t largestBytes = 2ULL << 30;
+  return store({"input", Path("from-" + source.type) / source.path}, readFile(*file, largestBytes),
+               false)
+      .path;
 }
 
 }  // namespace gesso::server

@@ -19,6 +19,9 @@ struct Message {
 
 Message messageOf(const std::string& type, const Json& data);
 
+// What this server can do, in the words of ComfyUI's feature flags.
+Json serverFeatures();
+
 // The open WebSockets. Each has its own thread and outbox, so a client that stops reading holds up
 // no one, and costs bounded memory.
 class Sockets {
@@ -26,11 +29,14 @@ class Sockets {
   class Listener {
    public:
     // `write` is called on the listener's own thread, and gives false once the client has gone.
-    Listener(Sockets& sockets, std::string clientId, const Message& greeting,
+    Listener(Sockets& sockets, std::string clientId, const std::vector<Message>& greeting,
              std::function<bool(const Message&)> write);
     Listener(const Listener&) = delete;
     Listener& operator=(const Listener&) = delete;
     ~Listener();
+
+    // Takes the client's first message. If it gives the client's feature flags, ours are sent.
+    void negotiate(std::string_view message);
 
    private:
     friend class Sockets;
@@ -39,6 +45,7 @@ class Sockets {
 
     Sockets& sockets_;
     std::string clientId_;
+    bool takesPreviewMetadata_ = false;  // Guarded by the mutex of `sockets_`.
     std::function<bool(const Message&)> write_;
     std::mutex mutex_;
     std::condition_variable_any posted_;
@@ -49,6 +56,9 @@ class Sockets {
 
   // With no `clientId`, to all.
   void send(const std::string& clientId, const Message& message);
+  // `image` is a PNG or else a JPEG. Only clients that asked for `metadata` get it.
+  void sendPicture(const std::string& clientId, const std::string& image, Json metadata,
+                   bool isDispensable);
 
  private:
   std::mutex mutex_;

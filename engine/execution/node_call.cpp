@@ -171,11 +171,17 @@ Picture NodeCall::pictureOf(const Tensor& pixels) const {
   if (!job_.job.wantsPixels) return picture;
   // In strips, since dropping alpha takes a copy.
   const ops::Uncounted withinTheEncodingCharge;
+  const bool hasAlpha = pixels.size(2) == 4;
   picture.rgb.reserve(shownBytes(picture.width, picture.height));
+  if (hasAlpha) picture.alpha.reserve(pixels.size(0) * pixels.size(1));
   for (int y = 0; y < picture.height; y += stripRows) {
     const std::vector<std::uint8_t> strip =
         ops::toBytes(ops::slice(pixels, 0, y, std::min(stripRows, picture.height - y)));
-    picture.rgb.append(strip.begin(), strip.end());
+    if (!hasAlpha) picture.rgb.append(strip.begin(), strip.end());
+    for (std::size_t at = 0; hasAlpha && at < strip.size(); at += 4) {
+      picture.rgb.append(reinterpret_cast<const char*>(&strip[at]), 3);
+      picture.alpha += static_cast<char>(strip[at + 3]);
+    }
   }
   return picture;
 }

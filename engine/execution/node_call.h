@@ -185,8 +185,9 @@ class NodeCall {
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {},
                   bool wasSavedBefore = false);
   // What those two take beside the tensor: the message, and a strip of rows on its way there.
-  static std::uint64_t shownBytes(std::uint64_t width, std::uint64_t height) {
-    return 3 * width * (height + 6 * std::min<std::uint64_t>(height, stripRows));
+  static std::uint64_t shownBytes(std::uint64_t width, std::uint64_t height,
+                                  std::uint64_t channels = 3) {
+    return channels * width * (height + 6 * std::min<std::uint64_t>(height, stripRows));
   }
   // Whether this many bytes may be kept, outside the plan, for saveLater. If so, they are taken.
   bool reserveForLater(std::uint64_t bytes);

@@ -136,7 +136,10 @@ bool Channel::send(const Request& request) {
 
 bool Channel::send(const Event& event) {
   Frame frame{encode(event, eventTypes), {}};
-  if (const auto* picture = std::get_if<Picture>(&event)) return write(frame, picture->rgb);
+  if (const auto* picture = std::get_if<Picture>(&event)) {
+    if (!picture->alpha.empty()) frame.header["alphaBytes"] = picture->alpha.size();
+    return write(frame, picture->rgb, picture->alpha);
+  }
   if (const auto* point = std::get_if<ResumePoint>(&event)) return write(frame, point->state);
   return write(frame, {});
 }
@@ -159,6 +162,10 @@ std::optional<Event> Channel::receiveEvent() {
   if (!read(frame)) return std::nullopt;
   auto event = decode<Event>(frame.header, eventTypes);
   if (auto* picture = std::get_if<Picture>(&event)) {
+    const std::size_t rgbBytes =
+        frame.payload.size() - frame.header.value("alphaBytes", std::size_t{0});
+    picture->alpha = frame.payload.substr(rgbBytes);
+    frame.payload.resize(rgbBytes);
     picture->rgb = std::move(frame.payload);
   } else if (auto* point = std::get_if<ResumePoint>(&event)) {
     point->state = std::move(frame.payload);
@@ -166,10 +173,10 @@ std::optional<Event> Channel::receiveEvent() {
   return event;
 }
 
-bool Channel::write(Frame& frame, std::string_view payload) {
-  if (!payload.empty()) frame.header["bytes"] = payload.size();
+bool Channel::write(Frame& frame, std::string_view payload, std::string_view morePayload) {
+  if (!payload.empty()) frame.header["bytes"] = payload.size() + morePayload.size();
   return writeAll(output_.get(), compactJson(frame.header) + "\n") &&
-         writeAll(output_.get(), payload);
+         writeAll(output_.get(), payload) && writeAll(output_.get(), morePayload);
 }
 
 bool Channel::read(Frame& frame) {

@@ -27,7 +27,7 @@ class Channel {
  private:
   struct Frame;
 
-  bool write(Frame& frame, std::string_view payload);
+  bool write(Frame& frame, std::string_view payload, std::string_view morePayload = {});
   bool read(Frame& frame);
   bool fill();
 

@@ -152,6 +152,7 @@ struct Picture {
   std::string path;             // Where it was saved, if it was.
   bool wasSavedBefore = false;  // By an earlier run of the job, which may have told of it too.
   std::string rgb;              // Packed rows of 8-bit RGB, if the job wants pixels.
+  std::string alpha;  // With those, a byte for each pixel of an unsaved result that has it.
 };
 
 // A file that is no picture, such as a latent or a model, has been saved.

@@ -11,6 +11,7 @@ NodeType loadImageOutput();
 NodeType loadImageMask();
 NodeType saveImage();
 NodeType previewImage();
+NodeType saveImageWebsocket();
 NodeType saveAnimatedPng();
 NodeType saveAnimatedWebp();
 NodeType createVideo();
@@ -19,9 +20,9 @@ NodeType loadLatent();
 NodeType saveLatent();
 
 inline std::vector<NodeType> fileNodes() {
-  return {loadImage(),    loadImageOutput(), loadImageMask(),    saveImage(),
-          previewImage(), saveAnimatedPng(), saveAnimatedWebp(), createVideo(),
-          saveVideo(),    loadLatent(),      saveLatent()};
+  return {loadImage(),    loadImageOutput(),    loadImageMask(),   saveImage(),
+          previewImage(), saveImageWebsocket(), saveAnimatedPng(), saveAnimatedWebp(),
+          createVideo(),  saveVideo(),          loadLatent(),      saveLatent()};
 }
 
 }  // namespace gesso::nodes

@@ -1,3 +1,4 @@
+#include "engine/ops/arithmetic.h"
 #include "nodes/files/file_nodes.h"
 
 namespace gesso::nodes {
@@ -5,11 +6,21 @@ namespace {
 
 constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to show."};
 
-void execute(RunContext& /*run*/, NodeCall& call) {
-  const Image& batch = call.get(images);
-  for (int i = 0; i < batch.pixels.size(0); ++i) {
-    if (!call.wasDelivered(i)) call.showResult(batch.picture(i), i);
+void show(NodeCall& call, bool reportsProgress) {
+  const Tensor& pixels = call.get(images).pixels;
+  const int count = static_cast<int>(pixels.size(0));
+  for (int i = 0; i < count; ++i) {
+    if (call.wasDelivered(i)) continue;
+    if (reportsProgress) call.reportProgress(i, count);
+    call.showResult(
+        ops::reshape(ops::slice(pixels, 0, i, 1), {pixels.size(1), pixels.size(2), pixels.size(3)}),
+        i);
   }
+}
+
+std::uint64_t showingBytes(NodeCall& call) {
+  const Tensor& pixels = call.get(images).pixels;
+  return NodeCall::shownBytes(pixels.size(2), pixels.size(1), pixels.size(3));
 }
 
 }  // namespace
@@ -20,11 +31,20 @@ NodeType previewImage() {
            .summary = "Shows pictures in the studio without saving them.",
            .inputs = {images},
            .isOutput = true},
-          execute,
-          [](NodeCall& call) {
-            const Tensor& pixels = call.get(images).pixels;
-            return NodeCall::shownBytes(pixels.size(2), pixels.size(1));
-          }};
+          [](RunContext& /*run*/, NodeCall& call) { show(call, false); },
+          showingBytes};
+}
+
+// ComfyUI's clients tell these pictures apart by the progress message before each.
+NodeType saveImageWebsocket() {
+  return {{.id = "SaveImageWebsocket",
+           .title = "Save Image (Websocket)",
+           .summary = "Sends pictures to the server's client as PNGs, without saving them. "
+                      "Elsewhere it is Preview Image.",
+           .inputs = {images},
+           .isOutput = true},
+          [](RunContext& /*run*/, NodeCall& call) { show(call, true); },
+          showingBytes};
 }
 
 }  // namespace gesso::nodes

@@ -1,58 +1,35 @@
 import base64
 import contextlib
-import os
 import socket
 import unittest
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlencode
 
-from served import Listener, Server, png_rows, prompt
-
-needs_gesso = unittest.skipUnless("GESSO" in os.environ, "ctest names the built program in GESSO")
+from served import Listener, Server, ServerTest, needs_gesso, png_rows, prompt
 
 
-@needs_gesso
-class ApiTest(unittest.TestCase):
-    server: Server
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        cls.server = Server("--previews", "--allow-origin", "https://editor.example")
-        cls.addClassCleanup(cls.server.close)
-
-    def listener(self, client: str, origin: str = "") -> Listener:
-        listener = Listener(self.server, client, origin)
-        self.addCleanup(listener.close)
-        return listener
-
-    def submit(self, graph: Any, client: str, **more: Any) -> str:
-        status, answer = self.server.ask("/prompt", {"prompt": graph, "client_id": client} | more)
-        self.assertEqual(status, 200, answer)
-        return answer["prompt_id"]
-
-    def entry(self, prompt_id: str) -> Any:
-        return self.server.ask(f"/history/{prompt_id}")[1][prompt_id]
-
-    def picture(self, prompt_id: str) -> bytes:
-        (reference,) = self.entry(prompt_id)["outputs"]["7"]["images"]
-        return self.server.ask("/api/view?" + urlencode(reference))[1]
+class ApiTest(ServerTest):
+    arguments = ("--previews", "--allow-origin", "https://editor.example")
 
     def render(self, graph: Any) -> bytes:
         listener = self.listener("renderer")
-        prompt_id = self.submit(graph, "renderer")
+        prompt_id = self.server.submit(graph, "renderer")
         messages = listener.until_the_end_of(prompt_id)
         sent = [data[8:] for kind, data in messages if kind == "binary" and data[7] == 2]
-        return sent[0] if sent else self.picture(prompt_id)
+        return sent[0] if sent else self.server.picture(self.server.entry(prompt_id))
 
     def test_a_prompt_is_followed_to_its_picture(self) -> None:
         listener, other = self.listener("a"), self.listener("b")
         idle = {"exec_info": {"queue_remaining": 0}}
         self.assertEqual(listener.greeting, ("status", {"status": idle, "sid": "a"}))
         extra = {"padding": "x" * 20_000, "api_key_comfy_org": "secret"}
-        prompt_id = self.submit(prompt(2**64 - 1, steps=2), "a", extra_data=extra)
+        prompt_id = self.server.submit(prompt(2**64 - 1, steps=2), "a", extra_data=extra)
         messages = listener.until_the_end_of(prompt_id)
-        kinds = [kind for kind, _ in messages if kind not in ("status", "executing")]
+        kinds = [
+            kind for kind, _ in messages if kind not in ("status", "executing", "progress_state")
+        ]
         self.assertEqual(
             kinds[:2] + kinds[-2:],
             ["execution_start", "execution_cached", "executed", "execution_success"],
@@ -60,12 +37,17 @@ class ApiTest(unittest.TestCase):
         self.assertEqual([data["value"] for kind, data in messages if kind == "progress"], [1, 2])
         self.assertEqual(dict(messages)["binary"][:10], b"\0\0\0\1\0\0\0\1\xff\xd8")
         self.assertEqual([other.read()[0], other.read()[0]], ["status", "status"])
-        entry = self.entry(prompt_id)
+        entry = self.server.entry(prompt_id)
         self.assertEqual(entry["prompt"][1:3], [prompt_id, prompt(2**64 - 1, steps=2)])
-        self.assertEqual(set(entry["prompt"][3]), {"padding", "client_id"})
+        self.assertEqual(set(entry["prompt"][3]), {"padding", "client_id", "create_time"})
         self.assertTrue(entry["status"]["completed"])
         saved = self.server.folder / f"out/api/{2**64 - 1}_00001.png"
-        self.assertEqual(self.picture(prompt_id), saved.read_bytes())
+        self.assertEqual(self.server.picture(self.server.entry(prompt_id)), saved.read_bytes())
+
+    def test_a_prompt_may_turn_previews_off(self) -> None:
+        listener = self.listener("p")
+        prompt_id = self.server.submit(prompt(12), "p", extra_data={"preview_method": "none"})
+        self.assertNotIn("binary", dict(listener.until_the_end_of(prompt_id)))
 
     def test_no_preview_is_sent_unasked(self) -> None:
         server = Server()
@@ -97,15 +79,16 @@ class ApiTest(unittest.TestCase):
 
     def test_the_queue_is_ordered_edited_and_interrupted(self) -> None:
         listener = self.listener("q")
-        endless = self.submit(prompt(5, steps=10_000), "q")
-        last, dropped = (self.submit(prompt(seed), "q") for seed in (6, 7))
-        first = self.submit(prompt(8), "q", front=True, prompt_id="mine")
+        endless = self.server.submit(prompt(5, steps=10_000), "q")
+        last, dropped = (self.server.submit(prompt(seed), "q") for seed in (6, 7))
+        first = str(uuid.uuid4())
+        self.server.submit(prompt(8), "q", front=True, prompt_id=first)
         self.server.ask("/queue", {"delete": [dropped]})
         self.server.ask("/interrupt", {"prompt_id": last})
         queue = self.server.ask("/queue")[1]
         self.assertEqual(
             [item[1] for item in queue["queue_running"] + queue["queue_pending"]],
-            [endless, "mine", last],
+            [endless, first, last],
         )
         self.assertEqual(self.server.ask("/prompt")[1], {"exec_info": {"queue_remaining": 3}})
         self.server.ask("/interrupt", b"")
@@ -122,7 +105,7 @@ class ApiTest(unittest.TestCase):
         status, answer = self.server.ask("/prompt", {"prompt": prompt(steps=0)})
         self.assertEqual(status, 400)
         self.assertEqual(
-            answer["node_errors"]["5"]["errors"][0]["extra_info"], {"input_name": "steps"}
+            answer["node_errors"]["5"]["errors"][0]["extra_info"]["input_name"], "steps"
         )
         bodies: list[Any] = [b"{", b"[]", {"prompt": prompt(), "number": "x"}, {"prompt": {}}]
         for body in bodies:
@@ -130,14 +113,14 @@ class ApiTest(unittest.TestCase):
         graph = prompt()
         graph["2"]["inputs"]["text"] = "(" * 5000 + "x" + ")" * 5000
         listener = self.listener("f")
-        error = dict(listener.until_the_end_of(self.submit(graph, "f")))["execution_error"]
+        error = dict(listener.until_the_end_of(self.server.submit(graph, "f")))["execution_error"]
         self.assertEqual((error["node_id"], error["node_type"]), ("2", "CLIPTextEncode"))
 
     def test_fifty_clients_at_once_lose_no_job(self) -> None:
         listeners = [self.listener(f"c{number}") for number in range(50)]
 
         def client(number: int) -> str:
-            prompt_id = self.submit(prompt(100 + number), f"c{number}")
+            prompt_id = self.server.submit(prompt(100 + number), f"c{number}")
             messages = listeners[number].until_the_end_of(prompt_id)
             (output,) = (data["output"] for kind, data in messages if kind == "executed")
             return output["images"][0]["filename"]
@@ -157,7 +140,7 @@ class ApiTest(unittest.TestCase):
         self.assertTrue(0 < device["vram_free"] <= device["vram_total"])
         self.assertEqual(self.server.ask("/free", {"free_memory": True})[0], 200)
         listener = self.listener("m")
-        messages = dict(listener.until_the_end_of(self.submit(prompt(9), "m")))
+        messages = dict(listener.until_the_end_of(self.server.submit(prompt(9), "m")))
         self.assertEqual(messages["execution_cached"]["nodes"], [])
 
     def test_files_stay_in_their_folders(self) -> None:
@@ -172,7 +155,7 @@ class ApiTest(unittest.TestCase):
             ("..\\secret.png", ""),
         ):
             query = urlencode({"filename": name, "subfolder": folder})
-            self.assertEqual(self.server.ask("/view?" + query)[0], 400, query)
+            self.assertEqual(self.server.ask("/view?" + query)[0], 403 if folder else 400, query)
             self.assertEqual(
                 self.server.upload(name, png, subfolder=folder, overwrite="true")[0], 400, query
             )
