@@ -18,7 +18,8 @@ Pixels Pixels::of(const Picture& picture) {
 }
 
 Pixels Pixels::read(const Path& file) {
-  const ImageLayout layout = readImageLayout(file);
+  ImageLayout layout = readImageLayout(file);
+  layout.frames = 1;
   Pixels pixels{static_cast<int>(layout.width), static_cast<int>(layout.height), layout.hasAlpha};
   pixels.rgba.resize(4 * layout.pixels());
   if (layout.isDeep) {
@@ -28,7 +29,6 @@ Pixels Pixels::read(const Path& file) {
   } else {
     readImage(file, layout, pixels.rgba);
   }
-  pixels.rgba.resize(4 * layout.width * layout.height);
   return pixels;
 }
 
