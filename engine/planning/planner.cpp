@@ -132,8 +132,8 @@ class Planner {
   }
 
   // Takes out of `others` the pinned slabs that stay even if the node must stream all of its own.
-  // Work is never split for a pin, which would change pixels. Nor does a model's pin count against
-  // a node of that model: a part of it would have to go either way.
+  // Work is never split for a pin, since that costs more than a reload. Nor does a model's pin
+  // count against a node of that model: a part of it would have to go either way.
   std::vector<Slab> keepPinnedModels(std::size_t node, std::uint64_t budgetBytes,
                                      std::vector<Slab>& others) {
     if (situation_.keptFiles.empty()) return {};

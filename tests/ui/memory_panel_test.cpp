@@ -206,7 +206,7 @@ class MemoryPanelTest : public QObject {
 
   void aRefusalIsShownAndItsRemedyFits() {
     Desk desk;
-    Job job = desk.job("fox", 256);
+    Job job = desk.job("fox", 768);
     desk.forecaster.setJob(job);
     desk.typeBudget(12 * mebibyte);
     desk.awaitForecast();
@@ -234,8 +234,9 @@ class MemoryPanelTest : public QObject {
     VERIFY_CONTAINS(desk.listed("Evictions"), "the engine stopped");
 
     desk.run(desk.job("fox"));
-    desk.typeBudget(bytes + bytes / 2);
-    QVERIFY(desk.run(desk.job("owl")).problems.empty());
+    // Beside the pinned model, the other has only the room that it needs when it streams.
+    desk.typeBudget(bytes + 6 * mebibyte);
+    QCOMPARE(desk.run(desk.job("owl", 80)).problems.size(), 0U);
     QCOMPARE(desk.residentBytes("fox"), bytes);
     VERIFY_CONTAINS(desk.text("owl", "place"), "streamed");
     QCOMPARE(desk.text("fox", "overruled"), "");
