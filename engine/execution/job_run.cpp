@@ -6,6 +6,7 @@
 
 #include "engine/execution/job_outputs.h"
 #include "engine/execution/refusal.h"
+#include "engine/execution/released_states.h"
 #include "engine/ops/fused/trust.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
@@ -138,12 +139,28 @@ void JobRun::planAgain(std::size_t first) {
   context_.current = steps_[first].id;
 }
 
+void JobRun::takeUpReleasedState(const JobStep& step) {
+  const std::string key = workshop_.stateKey(step);
+  const auto& points = context_.job.resumePoints;
+  if (context_.states.contains(key) || std::ranges::count(points, step.id, &ResumePoint::node) == 0)
+    return;
+  try {
+    const auto stored = context_.states.find(
+        releasedStateKey(context_.job, step.id, workshop_.registry.catalogue(),
+                         static_cast<int>(workshop_.backend.compute().device.kind)));
+    if (stored != context_.states.end()) context_.states[key] = stored->second;
+  } catch (const Error&) {
+    // A file has gone, so the state is not of the present ones.
+  }
+}
+
 // A failed try has freed its tensors by the time that the next is planned, and a sampler goes on
 // from its last step.
 void JobRun::runStep(std::size_t index, NodeFinished& finished) {
   JobStep& step = steps_[index];
   if (stop_.stop_requested()) throw Cancelled();
   inheritReads(step, steps_);
+  takeUpReleasedState(step);
   context_.send(NodeStarted{context_.job.id, step.id});
   if (isMakeshift_ && (!plan_.steps.contains(index) || !plan_.steps.at(index).plan.keys.empty()))
     planAgain(index);

@@ -20,6 +20,7 @@ class JobRun {
   void plan(std::size_t first, std::size_t end, Reserve reserve);
   void adopt(JobPlan plan);
   void planAgain(std::size_t first);
+  void takeUpReleasedState(const JobStep& step);
   void runStep(std::size_t index, NodeFinished& finished);
   void tryStep(std::size_t index, NodeFinished& finished);
   void stepDown(std::size_t index, int failures);

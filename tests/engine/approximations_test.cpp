@@ -1,5 +1,6 @@
 #include "engine/core/locations.h"
 #include "engine/core/text.h"
+#include "engine/execution/released_states.h"
 #include "engine/execution/saved_state.h"
 #include "engine/formats/graph_file.h"
 #include "engine/formats/image_texts.h"
@@ -164,6 +165,24 @@ class ApproximationsTest : public QObject {
                                                      {"gesso_approximations", record}});
       VERIFY_CONTAINS(reportOn(png), "Close: It was approximated in a way");
     }
+  }
+
+  void aStateThatTheLastReleaseStoredIsTakenUpWhileItsFilesAreTheSame() {
+    const Path model = scratch_ / "checkpoints/copy.safetensors";
+    const std::string bytes =
+        readFile(resourceFolder() / "models/checkpoints/gesso-self-test.safetensors", 1 << 24);
+    writeFileAtomically(model, bytes);
+    Graph graph = quickHello();
+    graph.nodes["1"].inputs["ckpt_name"] = "copy.safetensors";
+    Executor first = freshExecutor(*backend_);
+    ResumePoint point = run(first, graph).all<ResumePoint>().front();
+    point.key = releasedStateKey({.graph = graph, .modelFolders = {scratch_.path()}}, "5",
+                                 registry_.catalogue(), static_cast<int>(Device::Kind::Cpu));
+    Executor second = freshExecutor(*backend_);
+    QCOMPARE(run(second, graph, {point}).all<Progress>().front().step, 1);
+    writeFileAtomically(model, bytes);
+    Executor third = freshExecutor(*backend_);
+    QCOMPARE(run(third, graph, {point}).all<Progress>().front().step, 0);
   }
 
   void aWorkerResumesOnlyFromWhatItWouldHaveDoneItself() {
