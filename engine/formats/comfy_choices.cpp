@@ -151,6 +151,8 @@ void addPromptChoices(Graph& root, const NodeCatalogue& catalogue, const NodeTes
       if (syntax == Syntax::None) continue;
       const NodeId id = editor.add({.type = promptChoicesType});
       editor.copyInput(prompt, {id, "text"});
+      if (const std::string* text = textAt(body->nodes.at(id), "text"))
+        body->nodes.at(id).inputs["text"] = Value(withHashesAsText(*text));
       editor.clearInput(prompt);
       body->nodes.at(prompt.node).inputs[prompt.input] = Link{id, 0};
       // Each its own, so that two prompts of one shape do not choose alike.
@@ -197,10 +199,11 @@ void removePromptChoices(Graph& root, const NodeCatalogue& catalogue, ImportNote
       const Node& node = body.nodes.at(id);
       const std::string* text = textAt(node, "text");
       if (text == nullptr || syntaxOf(text) == Syntax::Choices ||
-          text->find("__") != std::string::npos) {
+          text->find("__") != std::string::npos || text->find('$') != std::string::npos ||
+          withHashesAsText(*text) != *text) {
         notes.push_back({Likeness::Different, scope.prefix + id,
                          "ComfyUI has no PromptChoices. It makes a prompt's choices at random, and "
-                         "reads no wildcard files."});
+                         "reads no wildcard files, counts, variables or # comments."});
       }
       if (readers.empty() || readElsewhere.contains(id) || node.mode != NodeMode::Normal) {
         freezeChooser(body, editor, id);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
 #include <ranges>
 #include <vector>
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/prompt_grammar.h"
 #include "engine/graph/traversal.h"
 
 namespace gesso {
@@ -15,24 +17,9 @@ namespace {
 
 constexpr int deepestChoice = 100;
 constexpr std::size_t mostWildcardFiles = 1000;
+constexpr std::size_t mostVariables = 1000;
 constexpr std::size_t mostWorkBytes = 64 << 20;
 constexpr std::size_t npos = std::string_view::npos;
-
-std::string withoutComments(std::string_view text) {
-  const std::size_t lastClose = text.rfind("*/");
-  std::string result;
-  for (std::size_t at = 0; at < text.size();) {
-    const std::string_view mark = text.substr(at, 2);
-    if (mark == "//") {
-      at = text.find_first_of("\r\n", at);
-    } else if (mark == "/*" && lastClose != npos && lastClose >= at + 2) {
-      at = text.find("*/", at + 2) + 2;
-    } else {
-      result += text[at++];
-    }
-  }
-  return result;
-}
 
 class Options {
  public:
@@ -51,11 +38,23 @@ class Options {
     totals_.push_back((totals_.empty() ? 0 : totals_.back()) + (isWeighted ? weight : 1));
   }
 
-  // `fraction` is in [0, 1). Empty if no option has any weight.
-  std::string_view at(double fraction) const {
-    if (totals_.empty()) return {};
-    const auto found = std::ranges::upper_bound(totals_, fraction * totals_.back());
-    return found == totals_.end() ? std::string_view() : texts_[found - totals_.begin()];
+  std::size_t size() const { return texts_.size(); }
+  // Empty for an index past the last.
+  std::string_view operator[](std::size_t index) const {
+    return index < size() ? texts_[index] : std::string_view();
+  }
+
+  // `fraction` is in [0, 1). Past the last if no option has any weight.
+  std::size_t indexAt(double fraction) const {
+    if (totals_.empty()) return 0;
+    return std::ranges::upper_bound(totals_, fraction * totals_.back()) - totals_.begin();
+  }
+
+  void remove(std::size_t index) {
+    const double weight = totals_[index] - (index > 0 ? totals_[index - 1] : 0);
+    texts_.erase(texts_.begin() + static_cast<std::ptrdiff_t>(index));
+    totals_.erase(totals_.begin() + static_cast<std::ptrdiff_t>(index));
+    for (double& total : totals_ | std::views::drop(index)) total -= weight;
   }
 
  private:
@@ -63,54 +62,33 @@ class Options {
   std::vector<double> totals_;
 };
 
-// Takes what follows a { from `text`, up to its } or the end.
-Options takeOptions(std::string_view& text) {
-  Options options;
-  std::size_t start = 0;
-  std::size_t at = 0;
-  for (int depth = 0; at < text.size(); ++at) {
-    if (text[at] == '\\') {
-      ++at;
-    } else if (text[at] == '{') {
-      ++depth;
-    } else if (text[at] == '}') {
-      if (--depth < 0) break;
-    } else if (text[at] == '|' && depth == 0) {
-      options.add(text.substr(start, at - start));
-      start = at + 1;
-    }
-  }
-  options.add(text.substr(start, at - start));
-  text.remove_prefix(std::min(at + 1, text.size()));
-  return options;
-}
-
-// NAME, if `text` starts with __NAME__.
-std::string_view wildcardAt(std::string_view text) {
-  constexpr std::size_t longestName = 255;
-  if (!text.starts_with("__") || text.starts_with("___")) return {};
-  const std::string_view window = text.substr(2, longestName + 2);
-  const std::size_t end = window.find("__");
-  if (end == npos) return {};
-  const std::string_view name = window.substr(0, end);
-  const bool isName = trimmed(name) == name && name.find_first_of(",:{}|\r\n") == npos;
-  return isName ? name : std::string_view();
-}
-
 class Chooser {
  public:
   Chooser(std::uint64_t seed, const WildcardSource& wildcards)
-      : state_(seed), wildcards_(wildcards) {}
+      : seed_(seed), state_(seed), wildcards_(wildcards) {}
 
   ChosenPrompt run(std::string_view text) {
-    write(withoutComments(text), 0);
+    write(withoutPromptComments(text), 0);
+    if (chosen_.text.find(" #") != npos) {
+      chosen_.warnings.insert(
+          "A # that joins a word, as in #ff0000, is read as text. To start a comment, put a space "
+          "after it.");
+    }
     return std::move(chosen_);
   }
 
  private:
   struct File {
     std::optional<std::string> text;
+    std::deque<std::string> withoutComments;  // Of the lines that may have had one.
     Options lines;
+  };
+
+  struct Variable {
+    std::string name;
+    std::string value;
+    bool isChosen = false;  // Its choices are made, so it is plain text.
+    bool isInUse = false;   // Within its own value, its name means an outer variable.
   };
 
   void write(std::string_view text, int depth) {
@@ -121,15 +99,16 @@ class Chooser {
           deepestChoice);
     }
     spend(text.size() + 1);
+    const std::size_t outerVariables = variables_.size();
+    assignVariables(text, depth);
     while (!text.empty()) {
       if (text.starts_with('{')) {
         text.remove_prefix(1);
-        const Options options = takeOptions(text);
-        write(options.at(nextFraction()), depth + 1);
-      } else if (const std::string name(wildcardAt(text)); !name.empty()) {
-        writeWildcard(name, depth);
-        text.remove_prefix(name.size() + 4);
-      } else {
+        writeVariant(parseVariant(takeBraced(text)), depth);
+      } else if (const std::optional<PromptWildcard> wildcard = wildcardAt(text)) {
+        writeWildcard(*wildcard, {.sampler = wildcard->sampler}, depth);
+        text.remove_prefix(wildcard->whole.size());
+      } else if (!takeVariableOrWrap(text, depth)) {
         const std::string_view unit = text.substr(0, text.starts_with('\\') ? 2 : 1);
         const bool isEscape = unit == "\\{" || unit == "\\}" || unit == "\\|";
         chosen_.text += isEscape ? unit.substr(1) : unit;
@@ -140,17 +119,148 @@ class Chooser {
                        longestTextBytes);
       }
     }
+    variables_.resize(outerVariables);
   }
 
-  void writeWildcard(const std::string& name, int depth) {
+  // What `write` would add to the prompt.
+  std::string textOf(std::string_view text, int depth) {
+    const std::size_t start = chosen_.text.size();
+    write(text, depth + 1);
+    std::string written = chosen_.text.substr(start);
+    chosen_.text.resize(start);
+    return written;
+  }
+
+  // An assignment holds for all of the text that it stands in, also before it.
+  void assignVariables(std::string_view text, int depth) {
+    for (std::size_t at = 0; (at = findOutsideBraces(text, "${")) != npos;) {
+      text.remove_prefix(at + 2);
+      const std::optional<PromptVariable> variable = parseVariable(takeBraced(text));
+      if (!variable || !variable->assigns || (variable->keepsEarlier && find(variable->name)))
+        continue;
+      const std::string_view value = *variable->value;
+      assign({std::string(variable->name),
+              variable->isImmediate ? textOf(value, depth) : std::string(value),
+              variable->isImmediate});
+    }
+  }
+
+  void assign(Variable variable) {
+    if (variables_.size() == mostVariables)
+      throw badInput("It sets more than {} variables. Use fewer.", mostVariables);
+    variables_.push_back(std::move(variable));
+  }
+
+  std::optional<std::size_t> find(std::string_view name) {
+    spend(variables_.size());
+    for (std::size_t i = variables_.size(); i-- > 0;) {
+      if (variables_[i].name == name && !variables_[i].isInUse) return i;
+    }
+    return std::nullopt;
+  }
+
+  // False for a $ or a % that only happens to stand before a choice, as in ${5|10}.
+  bool takeVariableOrWrap(std::string_view& text, int depth) {
+    if (!text.starts_with("${") && !text.starts_with("%{")) return false;
+    std::string_view rest = text.substr(2);
+    const std::string_view braced = takeBraced(rest);
+    if (text.starts_with('%')) {
+      const std::size_t mark = findOutsideBraces(braced, "$$");
+      if (mark == npos) return false;
+      std::string wrapper = textOf(trimmed(braced.substr(0, mark)), depth);
+      const std::string inner = textOf(trimmed(braced.substr(mark + 2)), depth);
+      chosen_.text += wrapped(std::move(wrapper), inner);
+    } else {
+      const std::optional<PromptVariable> variable = parseVariable(braced);
+      if (!variable) return false;
+      if (!variable->assigns) writeVariable(*variable, depth);
+    }
+    text = rest;
+    return true;
+  }
+
+  void writeVariable(const PromptVariable& use, int depth) {
+    const std::optional<std::size_t> index = find(use.name);
+    if (!index) {
+      if (use.value) return write(*use.value, depth + 1);
+      chosen_.warnings.insert(
+          formatted("The variable {} has no value, so it is left out. Set it with ${{{}=…}}.",
+                    inQuotes(use.name), use.name));
+      return;
+    }
+    const std::string value = variables_[*index].value;
+    if (variables_[*index].isChosen) {
+      spend(value.size());
+      chosen_.text += value;
+      return;
+    }
+    variables_[*index].isInUse = true;
+    write(value, depth + 1);
+    variables_[*index].isInUse = false;
+  }
+
+  void writeVariant(const PromptVariant& variant, int depth) {
+    // {2$$__colours__} chooses among the file's lines.
+    if (const std::string_view only = trimmed(variant.options.front());
+        variant.options.size() == 1 && (variant.hasCount || variant.sampler != '\0')) {
+      if (const auto wildcard = wildcardAt(only); wildcard && wildcard->whole == only)
+        return writeWildcard(*wildcard, variant, depth);
+    }
+    Options options;
+    for (const std::string_view option : variant.options) options.add(option);
+    writeSome(options, variant, depth);
+  }
+
+  // As many as `rule` asks for, and none twice.
+  void writeSome(const Options& options, const PromptVariant& rule, int depth) {
+    if (rule.sampler == '!') {
+      chosen_.warnings.insert(
+          "A ! asks for every combination, and a run makes one prompt, so it is chosen at random. "
+          "Put the prompts in a batch to get them all.");
+    }
+    // A seed that counts up takes them in turn.
+    const auto pick = [&](const Options& from) {
+      return rule.sampler == '@' && from.size() > 0 ? seed_ % from.size()
+                                                    : from.indexAt(nextFraction());
+    };
+    if (!rule.hasCount) return write(options[pick(options)], depth + 1);
+    const std::size_t fewest = std::min(rule.fewest, options.size());
+    const auto counts = static_cast<double>(std::min(rule.most, options.size()) - fewest + 1);
+    const std::size_t count = fewest + static_cast<std::size_t>(nextFraction() * counts);
+    spend(options.size());
+    Options left = options;
+    for (std::size_t taken = 0; taken < count; ++taken) {
+      spend(left.size() + rule.separator.size());
+      const std::size_t index = pick(left);
+      if (index == left.size()) break;
+      if (taken > 0) chosen_.text += rule.separator;
+      write(trimmed(left[index]), depth + 1);
+      left.remove(index);
+    }
+  }
+
+  void writeWildcard(const PromptWildcard& wildcard, const PromptVariant& rule, int depth) {
+    const bool isComputed = wildcard.path.find('{') != npos;
+    const std::string name = isComputed ? textOf(wildcard.path, depth) : std::string(wildcard.path);
     const auto [entry, isNew] = files_.try_emplace(name);
     File& file = entry->second;
     if (files_.size() > mostWildcardFiles)
       throw badInput("It names more than {} wildcard files. Use fewer.", mostWildcardFiles);
     if (isNew && wildcards_) read(name, file);
-    if (file.text) return write(file.lines.at(nextFraction()), depth + 1);
-    chosen_.missingWildcards.insert(name);
-    chosen_.text += "__" + name + "__";
+    if (file.text) {
+      const std::size_t outerVariables = variables_.size();
+      for (const auto& [variable, value] : wildcard.variables)
+        assign({std::string(variable), std::string(value)});
+      writeSome(file.lines, rule, depth);
+      variables_.resize(outerVariables);
+    } else if (wildcard.whole == "__" + name + "__" && !rule.hasCount && name.find('*') == npos) {
+      // A plain name may be no wildcard at all, but a word such as __init__.
+      chosen_.missingWildcards.insert(name);
+      chosen_.text += wildcard.whole;
+    } else {
+      chosen_.warnings.insert(
+          formatted("No wildcard file fits {}, so it is left out.", inQuotes(name)));
+    }
   }
 
   void read(const std::string& name, File& file) {
@@ -159,8 +269,10 @@ class Chooser {
     spend(file.text->size());
     for (std::string_view rest = *file.text; !rest.empty();) {
       const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size() - 1);
-      const std::string_view line = trimmed(rest.substr(0, end + 1));
-      if (!line.empty() && !line.starts_with('#')) file.lines.add(line);
+      std::string_view line = trimmed(rest.substr(0, end + 1));
+      if (line.find_first_of("#/") != npos)
+        line = trimmed(file.withoutComments.emplace_back(withoutPromptComments(line)));
+      if (!line.empty()) file.lines.add(line);
       rest.remove_prefix(end + 1);
     }
   }
@@ -181,9 +293,11 @@ class Chooser {
     return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
   }
 
+  std::uint64_t seed_;
   std::uint64_t state_;
   const WildcardSource& wildcards_;
   std::map<std::string, File> files_;
+  std::vector<Variable> variables_;  // The innermost last.
   std::size_t workBytes_ = 0;
   ChosenPrompt chosen_;
 };
@@ -210,7 +324,7 @@ ChosenPrompt makeChoices(std::string_view text, std::uint64_t seed,
 
 bool hasPromptSyntax(std::string_view text) {
   return text.find('{') != npos || text.find("\\}") != npos || text.find("\\|") != npos ||
-         withoutComments(text).size() != text.size();
+         withoutEditorComments(text).size() != text.size();
 }
 
 std::string escapePromptSyntax(std::string_view text) {
@@ -222,6 +336,16 @@ std::string escapePromptSyntax(std::string_view text) {
     escaped += c;
   }
   return hasPromptSyntax(text) ? escaped : std::string(text);
+}
+
+std::string withHashesAsText(std::string_view text) {
+  std::string escaped;
+  std::size_t copied = 0;
+  for (const std::size_t at : hashCommentsIn(text)) {
+    escaped.append(text.substr(copied, at - copied)).append("{#}");
+    copied = at + 1;
+  }
+  return escaped.append(text.substr(copied));
 }
 
 Graph withChoicesMade(Graph flat, const WildcardSource& wildcards) {

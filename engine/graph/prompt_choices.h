@@ -9,7 +9,8 @@
 
 #include "engine/graph/graph.h"
 
-// {a|b} choices, __name__ wildcards and comments in prompts.
+// {a|b} choices, __name__ wildcards, ${name} variables and comments in prompts, as in Dynamic
+// Prompts.
 namespace gesso {
 
 inline constexpr const char* promptChoicesType = "PromptChoices";
@@ -20,6 +21,7 @@ using WildcardSource = std::function<std::optional<std::string>(const std::strin
 struct ChosenPrompt {
   std::string text;
   std::set<std::string> missingWildcards;  // They stay in the text.
+  std::set<std::string> warnings;
 };
 
 // The same for one seed everywhere. Throws an Error if it nests too deep or grows too long.
@@ -30,6 +32,9 @@ ChosenPrompt makeChoices(std::string_view text, std::uint64_t seed,
 bool hasPromptSyntax(std::string_view text);
 // Text that it would turn into `text`.
 std::string escapePromptSyntax(std::string_view text);
+
+// For a text from that editor, in which a # starts no comment.
+std::string withHashesAsText(std::string_view text);
 
 // Replaces each PromptChoices of a flat graph by the text that it gives. One stays if its inputs
 // are computed or wrong.

@@ -9,8 +9,9 @@ namespace gesso {
 
 inline constexpr const char* wildcardsKind = "wildcards";
 
-// The text of wildcards/NAME.txt, or nothing if no models folder has it. Throws an Error if the
-// name leads elsewhere or the file is too large.
+// The text of wildcards/NAME.txt, or else of the files that NAME fits as a pattern, at the top or
+// in any subfolder. Nothing if there are none. Throws an Error if the name leads elsewhere or the
+// text is too large.
 std::optional<std::string> readWildcard(const ModelFolders& folders, const std::string& name);
 
 }  // namespace gesso

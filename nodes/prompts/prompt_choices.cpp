@@ -11,8 +11,9 @@ namespace {
 constexpr Input<Text> text{
     .name = "text",
     .tooltip =
-        "{a|b} gives a or b, {3::a|b} mostly a, and __name__ a line of wildcards/name.txt in a "
-        "models folder. Comments after // or within /* */ are left out.",
+        "{a|b} gives a or b, {3::a|b} mostly a, {2$$a|b|c} two of them, and __name__ a line of "
+        "wildcards/name.txt in a models folder. ${x=!{a|b}} sets what ${x} gives. Comments after "
+        "// or #, or within /* */, are left out.",
     .multiline = true,
     .folder = wildcardsKind};
 constexpr Input<Seed> seed{.name = "seed", .tooltip = "The same seed makes the same choices."};
@@ -33,6 +34,7 @@ void execute(RunContext& /*run*/, NodeCall& call) {
                   "{}.",
                   inQuotes(name + ".txt"), (folders.downloadFolder() / wildcardsKind).string()));
   }
+  for (const std::string& warning : chosen.warnings) call.warn(text.name, warning);
   call.set(prompt, std::move(chosen.text));
 }
 

@@ -61,6 +61,60 @@ class PromptChoicesTest : public QObject {
     QVERIFY(missing.missingWildcards.contains("colour"));
   }
 
+  void severalOptionsAreChosenWithoutRepeats() {
+    QCOMPARE(outcomes("{2$$a|b|c}"), "<a,b><a,c><b,a><b,c><c,a><c,b>");
+    QCOMPARE(outcomes("{1-2$$ and $$a| b}"), "<a><a and b><b><b and a>");
+    QCOMPARE(outcomes("{-1$$a|b} {0$$c}{2-$$|$$d|e}"), "<a d|e><a e|d><b d|e><b e|d>");
+    QCOMPARE(outcomes("{9$$a|0::b|c}"), "<a,c><c,a>");
+    writeFileAtomically(models_ / "wildcards/two.txt", "x\ny # the second\n");
+    QCOMPARE(outcomes("{2$$+$$__two__}", files_), "<x+y><y+x>");
+  }
+
+  void samplersAreFollowedOrWarnedOf() {
+    QCOMPARE(outcomes("{~a|b}"), "<a><b>");
+    for (std::uint64_t seed = 0; seed < 6; ++seed)
+      QCOMPARE(makeChoices("{@0|1|2}", seed).text, std::to_string(seed % 3));
+    QCOMPARE(outcomes("{!a|b}"), "<a><b>");
+    VERIFY_CONTAINS(*makeChoices("{!a|b}", 0).warnings.begin(), "every combination");
+    QCOMPARE(outcomes("{@ann|@bo}{!|}"), "<@ann><@ann!><@bo><@bo!>");
+  }
+
+  void variablesAndWraps() {
+    QCOMPARE(outcomes("${c=!{a|b}}${c}${c}"), "<aa><bb>");
+    QCOMPARE(outcomes("${c}${c}${ c = {a|b} }"), "<aa><ab><ba><bb>");
+    QCOMPARE(outcomes("${c=a}${c?=b}${d?=e}${c}${d}${f:g}"), "<aeg>");
+    QCOMPARE(outcomes("${5|6} 9%{a|b}"), "<$5 9%a><$5 9%b><$6 9%a><$6 9%b>");
+    const ChosenPrompt unset = makeChoices("a ${size}fox", 0);
+    QCOMPARE(unset.text, "a fox");
+    VERIFY_CONTAINS(*unset.warnings.begin(), "\"size\" has no value");
+    QCOMPARE(outcomes("%{a {big|wee} ..., inked$$fox}"), "<a big fox, inked><a wee fox, inked>");
+    QCOMPARE(outcomes("%{(…)$$fox}"), "<(fox)>");
+  }
+
+  void wildcardsTakePatternsAndVariables() {
+    writeFileAtomically(models_ / "wildcards/hues/warm.txt", "red");
+    writeFileAtomically(models_ / "wildcards/hues/cold.txt", "blue");
+    writeFileAtomically(models_ / "wildcards/coat (old).txt", "a ${hue:grey} coat");
+    for (const char* text : {"__hues/*__", "__~hues/**__", "__hues/{warm|cold}__",
+                             "${t={warm|cold}}__hues/${t}__", "{__warm__|__**/cold__}"})
+      QCOMPARE(outcomes(text, files_), "<blue><red>");
+    QCOMPARE(outcomes("__hues/*__ or __*/warm__", files_), "<blue or red><red or red>");
+    QCOMPARE(outcomes("__coat (old)__", files_), "<a grey coat>");
+    QCOMPARE(outcomes("${hue=tan}__coat*(hue=${hue} or __warm__, x=y)__ ${hue}", files_),
+             "<a tan or red coat tan>");
+    const ChosenPrompt none = makeChoices("a __tints/*__fox", 0, files_);
+    QCOMPARE(none.text, "a fox");
+    VERIFY_CONTAINS(*none.warnings.begin(), "tints/*");
+  }
+
+  void aHashStartsAComment() {
+    QCOMPARE(outcomes("#title\na fox # {b|c}\nC# snow"), "<\na fox \nC# snow>");
+    const ChosenPrompt colour = makeChoices("a #ff0000 fox", 0);
+    QCOMPARE(colour.text, "a #ff0000 fox");
+    QCOMPARE(colour.warnings.size(), 1U);
+    QCOMPARE(outcomes(withHashesAsText("# a # b")), "<# a # b>");
+  }
+
   void staysInItsFoldersAndItsLimits() {
     const auto refusal = [&](const std::string& text) {
       return errorOf([&] { makeChoices(text, 0, files_); });
