@@ -33,7 +33,13 @@ void resolveInputs(JobStep& step, const Node& node, JobFiles& files,
       key.add(steps[source].key, link->output);
       continue;
     }
-    if (input.kind == InputKind::Socket) continue;
+    if (input.kind == InputKind::Socket) {
+      // One that takes any wire may have been given a primitive's value.
+      if (!node.inputs.contains(input.name)) continue;
+      const Value& given = step.inputs.data[input.name].literal.emplace(node.value(input));
+      key.add(formatted("{} {}", given.data().index(), given.toString()));
+      continue;
+    }
     const Value& value = step.inputs.values[input.name] = coerce(input, node.value(input));
     key.add(value.toString());
     if (input.kind == InputKind::ModelName) {

@@ -79,6 +79,10 @@ NodeResult NodeCall::takeResult() {
   return std::move(result_);
 }
 
+void NodeCall::showText(const std::string& text) const {
+  if (!DryRun::isActive()) job_.send(TextShown{job_.job.id, id_, text});
+}
+
 void NodeCall::reportProgress(int step, int steps, std::vector<float> losses) {
   if (DryRun::isActive()) return;
   const double now = progressTimes_.emplace_back(secondsSinceStart());

@@ -180,6 +180,7 @@ class NodeCall {
   // This call's so far, with those of its inputs and of a state that it resumes from.
   Approximations approximations() const;
   void reportProgress(int step, int steps, std::vector<float> losses = {});
+  void showText(const std::string& text) const;
   // pixels: [height, width, 3], from 0 to 1.
   void showPreview(const Tensor& pixels) const;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {},

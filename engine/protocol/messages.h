@@ -211,8 +211,15 @@ struct FilesSaved {
   std::vector<Problem> problems;
 };
 
+// What an output node such as PreviewAny shows.
+struct TextShown {
+  JobId job = 0;
+  NodeId node;
+  std::string text;
+};
+
 using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
                            Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast,
-                           FilesSaved, OutputFile, DiskFull>;
+                           FilesSaved, OutputFile, DiskFull, TextShown>;
 
 }  // namespace gesso

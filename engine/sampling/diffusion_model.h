@@ -101,6 +101,8 @@ struct DiffusionModel {
   std::optional<double> differentialStrength;     // Levin and Fried, 2023.
 
   std::optional<GuidanceRamp> guidanceRamp;
+  // How far to give each cell of the guided noise the length of the positive prompt's.
+  std::optional<double> guidanceNorm;
   std::vector<GuidanceCorrection> corrections;  // Applied in turn.
 
   Scalings scalingsAt(float sigma) const;

@@ -34,6 +34,15 @@ class Blend {
   ops::Assembly total_;
 };
 
+Mix normalised(const Mix& guided, const Mix& positive, const Mix& x, double amount) {
+  const auto lengthOf = [](const Tensor& cells) {
+    return ops::power(ops::sum(cells * cells, {1}), 0.5);
+  };
+  const Tensor noise = (x - guided).value();
+  const Tensor ratio = lengthOf((x - positive).value()) / (lengthOf(noise) + 1e-12);
+  return x - Mix(noise * (ratio * amount + (1 - amount)));
+}
+
 // Equations 15 and 16 of Lin et al., 2023, which are about velocities.
 Mix rescaled(const Mix& guided, const Mix& positive, const Mix& x, double sigma, double amount) {
   const Mix skipped = x / (sigma * sigma + 1);
@@ -272,6 +281,7 @@ Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, const Pass
       const Tensor scales = ops::slice(ramp_, 0, firstPicture, x.size(0)) * (scale - least) + least;
       result = unwanted + Mix((wanted - unwanted).value() * scales);
     }
+    if (model_.guidanceNorm) result = normalised(result, wanted, Mix(x), *model_.guidanceNorm);
     if (model_.guidanceRescale)
       result = rescaled(result, wanted, Mix(x), order.sigma, *model_.guidanceRescale);
     if (model_.perturbedGuidance != 0)

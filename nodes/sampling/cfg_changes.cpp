@@ -1,3 +1,4 @@
+#include "engine/execution/spare_input.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
 #include "engine/sampling/diffusion_model.h"
@@ -18,6 +19,11 @@ constexpr Input<double> strength{.name = "strength",
                                  .initial = 1,
                                  .range = {0, 100},
                                  .step = 0.01};
+constexpr Input<bool> onNoise{
+    .name = "pre_cfg",
+    .tooltip =
+        "Give the guided noise the length of the prompt's own, also if that is longer. `strength` "
+        "then blends from plain guidance at 0 to this at 1."};
 constexpr Input<double> least{
     .name = "min_cfg",
     .tooltip = "The cfg at the first frame. The sampler's own is the highest.",
@@ -33,6 +39,7 @@ void rescale(RunContext& /*run*/, NodeCall& call) {
     call.warn(model.name, "As in ComfyUI, this replaces the model's video CFG guidance.");
   result.guidanceRescale = call.get(amount);
   result.guidanceRamp.reset();
+  result.guidanceNorm.reset();
   call.set(changed, std::move(result));
 }
 
@@ -43,6 +50,7 @@ void ramp(RunContext& /*run*/, NodeCall& call) {
     call.warn(model.name, "As in ComfyUI, this replaces the model's RescaleCFG.");
   result.guidanceRamp = {call.get(least), peaksInTheMiddle};
   result.guidanceRescale.reset();
+  result.guidanceNorm.reset();
   call.set(changed, std::move(result));
 }
 
@@ -53,6 +61,13 @@ void addCorrection(NodeCall& call, GuidanceCorrection correction) {
 }
 
 void limitLengths(RunContext& /*run*/, NodeCall& call) {
+  if (call.get(onNoise)) {
+    DiffusionModel result = call.get(model);
+    result.guidanceNorm = call.get(strength);
+    result.guidanceRescale.reset();
+    result.guidanceRamp.reset();
+    return call.set(changed, std::move(result));
+  }
   addCorrection(call, [gain = call.get(strength)](const GuidedEstimate& estimate) {
     const auto lengthOf = [](const Tensor& x) { return ops::power(ops::sum(x * x, {1}), 0.5); };
     const Tensor wanted = lengthOf(estimate.positive);
@@ -87,7 +102,7 @@ NodeType cfgNorm() {
   return {{.id = "CFGNorm",
            .title = "CFG Norm",
            .summary = "Keeps each cell of the guided estimate no stronger than the prompt's own.",
-           .inputs = {model, strength},
+           .inputs = {model, strength, spare(onNoise)},
            .outputs = {changed}},
           limitLengths};
 }

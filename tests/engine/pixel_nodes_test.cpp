@@ -202,6 +202,20 @@ class PixelNodesTest : public QObject {
     QCOMPARE(outcome.report.problems.at(1).message, "It carries: 3");
   }
 
+  void primitivesAreShownAndPassedOnAsText() {
+    Sketch s;
+    const auto show = [&](const Link& wire) { return s.add("PreviewAny", {{"source", wire}}); };
+    const Link text = show(s.add("PrimitiveString", {{"value", "a red circle"}}));
+    show(s.add("PrimitiveBoolean", {{"value", true}}));
+    show(s.add("PrimitiveFloat", {{"value", 2.0}}));
+    show(s.add("StringLength", {{"string", text}}));
+    const Outcome outcome = run(s, {}).outcome;
+    QCOMPARE(outcome.messages(), "");
+    std::string shown;
+    for (const TextShown& each : outcome.all<TextShown>()) shown += "<" + each.text + ">";
+    QCOMPARE(shown, "<a red circle><True><2.0><12>");
+  }
+
   void wrongModelFilesAreRefusedByName() {
     const auto refusal = [&](const Tensors& tensors) {
       Sketch s;

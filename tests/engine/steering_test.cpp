@@ -8,6 +8,7 @@
 #include "engine/models/control_model.h"
 #include "engine/models/model.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/reduction.h"
 #include "tests/engine/edited_graphs.h"
 
 namespace gesso::test {
@@ -42,6 +43,35 @@ class SteeringTest : public QObject {
 
  private slots:
   void initTestCase() { cases_ = nodeCases(); }
+
+  // One Euler step to no noise gives the estimate itself, so the noise is the start less the
+  // result.
+  void cfgNormBeforeGuidanceKeepsThePromptsLength() {
+    const ModelsFolder models{"tiny-sd1"};
+    Graph graph = drawing("tiny-sd1");
+    graph.nodes["other"] = {.type = "CLIPTextEncode",
+                            .inputs = {{"text", "an owl"}, {"clip", Link{"1", 1}}}};
+    graph.nodes["norm"] = {.type = "CFGNorm",
+                           .inputs = {{"model", Link{"1"}}, {"strength", 0.75}, {"pre_cfg", true}}};
+    const Tensor start = models.result(graph);
+    const auto noiseOf = [&](const NodeId& model, double cfg) {
+      graph.nodes["step"] = {.type = "KSamplerAdvanced",
+                             .inputs = {{"model", Link{model}},
+                                        {"positive", Link{"text"}},
+                                        {"negative", Link{"other"}},
+                                        {"latent_image", Link{"sampler"}},
+                                        {"add_noise", "disable"},
+                                        {"steps", 1},
+                                        {"cfg", cfg}}};
+      return start - models.result(graph, "step");
+    };
+    const auto lengthOf = [](const Tensor& x) { return ops::power(ops::sum(x * x, {1}), 0.5); };
+    const Tensor guided = noiseOf("1", 9);
+    const Tensor expected =
+        guided * (lengthOf(noiseOf("1", 1)) / lengthOf(guided)) * 0.75 + guided * 0.25;
+    VERIFY_CLOSE(noiseOf("norm", 9), expected, 1e-5);
+    QVERIFY(relativeError(guided, expected) > 1e-3);
+  }
 
   void anUnusableEmbeddingIsOneWarningThatNamesIt() {
     writeFileAtomically(models_ / "embeddings/page.safetensors", "<!DOCTYPE html>");

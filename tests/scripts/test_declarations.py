@@ -11,6 +11,8 @@ from typing import Any
 from sandbox import SOURCE
 
 GOLDEN = SOURCE / "tests/reference/golden"
+# What ComfyUI 0.29 has beyond the recorded declarations.
+LATER_OUTPUTS = {"PreviewAny": ["STRING"]}
 
 
 @unittest.skipUnless("GESSO_NODES" in os.environ, "ctest names the built nodes.json in GESSO_NODES")
@@ -25,7 +27,8 @@ class DeclarationsTest(unittest.TestCase):
         for theirs in json.loads((GOLDEN / "declarations.json").read_bytes())["cases"]:
             ours = self.nodes[theirs["id"]]
             with self.subTest(theirs["id"]):
-                self.assertEqual([output["type"] for output in ours["outputs"]], theirs["outputs"])
+                outputs = theirs["outputs"] + LATER_OUTPUTS.get(theirs["id"], [])
+                self.assertEqual([output["type"] for output in ours["outputs"]], outputs)
                 self.assertGreaterEqual(len(ours["inputs"]), len(theirs["inputs"]))
                 for mine, wanted in zip(ours["inputs"], theirs["inputs"], strict=False):
                     self.assertEqual((mine["name"], mine["type"]), (wanted["name"], wanted["type"]))
