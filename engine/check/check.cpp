@@ -158,20 +158,23 @@ void withdrawUselessOffers(const FlatGraph& flat, const NodeCatalogue& nodes,
   const auto isOffer = [](const Problem& problem) { return !problem.download.empty(); };
   if (std::ranges::none_of(problems, isOffer)) return;
   const std::vector<NodeId> targets =
-      flat.targets.empty() ? outputNodes(flat.graph, nodes) : flat.targets;
+      flat.targets.empty() ? expectedOutputs(flat.graph, nodes) : flat.targets;
   Graph needed;
   for (const NodeId& id : traverse(flat.graph, targets).order) {
     if (const Node* node = flat.graph.find(id)) needed.nodes[id] = *node;
   }
   // With no known output, an add-on's saver may need any of it.
-  if (!unsupportedIn(targets.empty() ? flat.graph : needed, nodes, &folders).isAnotherFamily)
-    return;
+  if (targets.empty()) needed = flat.graph;
+  const bool lacksNodes = std::ranges::any_of(
+      needed.nodes, [&](const auto& entry) { return nodes.find(entry.second.type) == nullptr; });
+  const bool isAnotherFamily = unsupportedIn(needed, nodes, &folders).isAnotherFamily;
+  if (!lacksNodes && !isAnotherFamily) return;
   for (Problem& problem : problems) {
     if (!isOffer(problem)) continue;
     problem.download.clear();
-    problem.message =
-        "A file that it needs is missing. Getting it would not help, since Gesso cannot run this "
-        "graph's model.";
+    problem.message = formatted(
+        "A file that it needs is missing. Getting it would not help, since Gesso {}.",
+        isAnotherFamily ? "cannot run this graph's model" : "lacks some of this graph's nodes");
   }
 }
 

@@ -9,19 +9,13 @@
 #include "engine/formats/a1111_models.h"
 #include "engine/formats/a1111_prompt.h"
 #include "engine/formats/a1111_samplers.h"
+#include "engine/formats/graph_builder.h"
 #include "engine/graph/prompt_edits.h"
 
 namespace gesso {
 namespace {
 
-using Inputs = std::map<std::string, Binding>;
 using enum Likeness;
-
-struct Checkpoint {
-  Link model;
-  Link clip;
-  Link vae;
-};
 
 // A model with its LoRAs, and the prompts that it has encoded.
 struct Guidance {
@@ -65,7 +59,7 @@ double denoiseOf(const Pass& pass) {
   return denoise;
 }
 
-class Importer {
+class Importer : GraphBuilder {
  public:
   Importer(const A1111Parameters& parameters, const NodeCatalogue& catalogue)
       : prompts_{parameters.prompt, parameters.negative},
@@ -88,26 +82,10 @@ class Importer {
     add("SaveImage", {{"images", decoded(latent)}});
     setModelRecords(graph_, models_.records());
     addNotes(settings_.notesOnTheRest(), "");
-    return {
-        .graph = std::move(graph_), .notes = std::move(notes_), .format = GraphFormat::Parameters};
+    return finished();
   }
 
  private:
-  NodeId add(const char* type, Inputs inputs, const std::string& title = "") {
-    NodeId id = std::to_string(graph_.nodes.size() + 1);
-    graph_.nodes[id] = {.type = type, .title = title, .inputs = std::move(inputs)};
-    return id;
-  }
-
-  void note(Likeness likeness, const NodeId& node, const std::string& message) {
-    if (std::ranges::find(notes_, message, &ImportNote::message) == notes_.end())
-      notes_.push_back({likeness, node, message});
-  }
-
-  void addNotes(const std::vector<ImportNote>& notes, const NodeId& node) {
-    for (const ImportNote& added : notes) note(added.likeness, node, added.message);
-  }
-
   void readNoise() {
     const std::string seed = settings_.text("Seed");
     if (std::from_chars(seed.data(), seed.data() + seed.size(), seed_).ec != std::errc())
@@ -141,14 +119,6 @@ class Importer {
   }
   Link encoded(const Link& image) {
     return {add("VAEEncode", {{"pixels", image}, {"vae", vae()}})};
-  }
-
-  Link resized(const Link& image, PixelSize size, const char* method, const char* crop) {
-    return {add("ImageScale", {{"image", image},
-                               {"upscale_method", method},
-                               {"width", size.width / 8 * 8},
-                               {"height", size.height / 8 * 8},
-                               {"crop", crop}})};
   }
 
   Link encodedText(const std::string& text, const Link& clip, const std::string& title,
@@ -320,15 +290,10 @@ class Importer {
   }
 
   Link sourceLatent(PixelSize size) {
-    const NodeId source = add("LoadImage", {{"image", ""}}, "Source image");
-    graph_.parameters["image"].targets = {{source, "image"}};
     // Old versions, which record no version, gave a mask blur even with no mask.
     const bool isMasked = (settings_.has("Mask blur") && settings_.has("Version")) ||
                           settings_.has("Inpaint area") || settings_.has("Masked content");
-    note(Different, source,
-         isMasked ? "It was inpainted, and the source and its mask are not recorded. Choose the "
-                    "image, and paint the mask."
-                  : "It was made from an image, which is not recorded. Choose that image.");
+    const NodeId source = addSourceImage(isMasked);
     Link latent = encoded(resized({source}, size, "lanczos", "disabled"));
     if (!isMasked) return latent;
     return {add("SetLatentNoiseMask", {{"samples", latent}, {"mask", Link{source, 1}}})};
@@ -391,8 +356,6 @@ class Importer {
   A1111SettingsReader settings_;
   A1111Models models_{settings_};
   const NodeSpec* kSampler_;
-  Graph graph_;
-  std::vector<ImportNote> notes_;
   std::uint64_t seed_ = 0;
   Inputs noise_;
   std::string refiner_;

@@ -112,6 +112,12 @@ A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative) {
   return result;
 }
 
+A1111Prompt readLoraTags(std::string_view prompt) {
+  A1111Prompt result;
+  result.parts = {{takeTags(prompt, result)}};
+  return result;
+}
+
 std::string a1111PromptText(const std::vector<WeightedText>& parts) {
   std::vector<std::string> texts;
   texts.reserve(parts.size());

@@ -30,6 +30,9 @@ struct A1111Prompt {
 // A1111 leaves the tags and the ANDs of a negative prompt in its text.
 A1111Prompt readA1111Prompt(std::string_view prompt, bool isNegative);
 
+// For tools that have the tags but no AND. It has one part.
+A1111Prompt readLoraTags(std::string_view prompt);
+
 // The parts with AND between them.
 std::string a1111PromptText(const std::vector<WeightedText>& parts);
 

@@ -90,10 +90,8 @@ std::string_view scheduleAtEndOf(std::string_view& label) {
   return {};
 }
 
-}  // namespace
-
-SamplerChoice samplerFromA1111(std::string_view label, std::string_view schedule,
-                               const NodeSpec* kSampler) {
+SamplerChoice chooseSampler(std::string_view label, std::string_view schedule,
+                            const NodeSpec* kSampler, bool isA1111) {
   if (const std::string_view suffix = scheduleAtEndOf(label); !suffix.empty()) schedule = suffix;
   const Sampler* known = entryFor(samplers, label);
   SamplerChoice choice{.sampler = known != nullptr ? std::string(known->name) : lowerAscii(label)};
@@ -104,7 +102,7 @@ SamplerChoice samplerFromA1111(std::string_view label, std::string_view schedule
                             label.empty() ? "No sampler is recorded, so it is euler."
                                           : formatted("Gesso has no sampler {}, and uses {}.",
                                                       inQuotes(label), choice.sampler)});
-  } else if (known != nullptr && !known->caveat.empty()) {
+  } else if (isA1111 && known != nullptr && !known->caveat.empty()) {
     choice.notes.push_back(
         {Likeness::Close, "", formatted("A1111's {} {}.", known->label, known->caveat)});
   }
@@ -119,6 +117,18 @@ SamplerChoice samplerFromA1111(std::string_view label, std::string_view schedule
          formatted("KSampler has no schedule {}, and uses {}.", inQuotes(schedule), automatic)});
   }
   return choice;
+}
+
+}  // namespace
+
+SamplerChoice samplerFromA1111(std::string_view label, std::string_view schedule,
+                               const NodeSpec* kSampler) {
+  return chooseSampler(label, schedule, kSampler, /*isA1111=*/true);
+}
+
+SamplerChoice nearestSampler(std::string_view name, std::string_view scheduler,
+                             const NodeSpec* kSampler) {
+  return chooseSampler(name, scheduler, kSampler, /*isA1111=*/false);
 }
 
 std::string a1111SamplerLabel(std::string_view sampler) {

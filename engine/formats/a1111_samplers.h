@@ -20,6 +20,10 @@ struct SamplerChoice {
 SamplerChoice samplerFromA1111(std::string_view label, std::string_view schedule,
                                const NodeSpec* kSampler);
 
+// The same for other tools, whose samplers lack A1111's peculiarities.
+SamplerChoice nearestSampler(std::string_view name, std::string_view scheduler,
+                             const NodeSpec* kSampler);
+
 // ComfyUI's own name where they have none.
 std::string a1111SamplerLabel(std::string_view sampler);
 std::string a1111ScheduleLabel(std::string_view scheduler);

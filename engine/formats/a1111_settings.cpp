@@ -11,17 +11,9 @@
 namespace gesso {
 namespace {
 
-struct Feature {
-  std::string_view key;  // Or, with a * after it, the start of several.
-  Likeness likeness = Likeness::Exact;
-  std::string_view name = {};
-  std::string_view neutral = {};  // The value with which it does nothing.
-};
-
 using enum Likeness;
 
-// The first that fits a key counts.
-constexpr auto features = std::to_array<Feature>({
+constexpr auto a1111Features = std::to_array<SettingFeature>({
     {"Version"},
     {"User"},
     {"Device"},
@@ -87,10 +79,10 @@ constexpr auto features = std::to_array<Feature>({
     {"kohya_hrfix_*", Different, "Kohya's high-resolution fix"},
 });
 
-constexpr Feature unknownFeature{"", Close, "settings that Gesso does not know"};
+constexpr SettingFeature unknownFeature{"", Close, "settings that Gesso does not know"};
 
-const Feature& featureOf(std::string_view key) {
-  const auto found = std::ranges::find_if(features, [&](const Feature& feature) {
+const SettingFeature& featureOf(std::string_view key, std::span<const SettingFeature> features) {
+  const auto found = std::ranges::find_if(features, [&](const SettingFeature& feature) {
     return feature.key.ends_with('*')
                ? key.starts_with(feature.key.substr(0, feature.key.size() - 1))
                : key == feature.key;
@@ -98,7 +90,7 @@ const Feature& featureOf(std::string_view key) {
   return found == features.end() ? unknownFeature : *found;
 }
 
-bool isNeutral(const Feature& feature, std::string_view value) {
+bool isNeutral(const SettingFeature& feature, std::string_view value) {
   const std::optional<double> number = a1111Number(value);
   return feature.likeness == Exact || value == feature.neutral ||
          (number && number == a1111Number(feature.neutral));
@@ -144,11 +136,13 @@ std::optional<PixelSize> A1111SettingsReader::size(const std::string& key) {
   return PixelSize{static_cast<std::int64_t>(*width), static_cast<std::int64_t>(*height)};
 }
 
-std::vector<ImportNote> A1111SettingsReader::notesOnTheRest() const {
+std::vector<ImportNote> A1111SettingsReader::notesOnTheRest(
+    std::span<const SettingFeature> features) const {
+  if (features.empty()) features = a1111Features;
   constexpr std::size_t mostListed = 4;
   std::map<std::pair<Likeness, std::string_view>, std::vector<std::string>> keysByFeature;
   for (const auto& [key, value] : settings_) {
-    const Feature& feature = featureOf(key);
+    const SettingFeature& feature = featureOf(key, features);
     if (read_.contains(key) || isNeutral(feature, value)) continue;
     std::vector<std::string>& keys = keysByFeature[{feature.likeness, feature.name}];
     if (keys.size() <= mostListed) keys.push_back(keys.size() < mostListed ? inQuotes(key) : "…");

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,14 @@ struct PixelSize {
   std::int64_t height = 0;
 };
 
+// What it does to the picture to leave a setting out.
+struct SettingFeature {
+  std::string_view key;  // Or, with a * after it, the start of several.
+  Likeness likeness = Likeness::Exact;
+  std::string_view name = {};
+  std::string_view neutral = {};  // The value with which it does nothing.
+};
+
 // Knows which settings have been asked for, so that none is dropped in silence.
 class A1111SettingsReader {
  public:
@@ -34,8 +43,9 @@ class A1111SettingsReader {
   double number(const std::string& key, double absent);
   std::optional<PixelSize> size(const std::string& key);
 
-  // On the settings that nothing asked for, unless they cannot change the picture.
-  std::vector<ImportNote> notesOnTheRest() const;
+  // On the settings that nothing asked for, unless they cannot change the picture. The first of
+  // `features` that fits a key counts; with none, A1111's are used.
+  std::vector<ImportNote> notesOnTheRest(std::span<const SettingFeature> features = {}) const;
 
  private:
   std::map<std::string, std::string> settings_;

@@ -94,7 +94,7 @@ void restorePrimitives(Graph& flat, const Graph& root, const NodeCatalogue& cata
           link != nullptr && flat.nodes.contains(id) ? flat.find(link->node) : nullptr;
       if (source == nullptr || !isPrimitive(source->type)) continue;
       const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
-      if (input == nullptr ||
+      if (input == nullptr || input->type == anyType ||
           (input->type == carriedType(flat, wiring, *link) && !input->outputName))
         flat.nodes.at(id).inputs[name] = *link;
     }
@@ -111,7 +111,11 @@ bool isComfyPrompt(const Json& json) {
 Graph readComfyPrompt(const Json& json) {
   requireFewEnoughNodes(json);
   Graph graph;
-  for (const auto& [id, node] : json.items()) graph.nodes[id] = readNode(id, node);
+  for (const auto& [id, node] : json.items()) {
+    // Civitai keeps its own records beside the nodes.
+    const bool isRecord = id.starts_with("extra") && !node.contains("class_type");
+    if (!isRecord) graph.nodes[id] = readNode(id, node);
+  }
   return graph;
 }
 

@@ -135,6 +135,9 @@ ImageTexts readExifTexts(std::string_view exif) {
       if (!texts.contains(key)) texts[key] = value.substr(0, value.find('\0')).substr(colon + 1);
     } else if (tag == userCommentTag) {
       readComment(value, texts);
+    } else if (value.find("\"sui_image_params\"") != std::string_view::npos) {
+      // Early SwarmUI kept its settings in the camera's name.
+      texts.emplace("parameters", value.substr(0, value.find('\0')));
     }
   }
   return texts;

@@ -2,7 +2,6 @@
 
 #include "engine/core/json.h"
 #include "engine/core/locations.h"
-#include "engine/formats/a1111_graph.h"
 #include "engine/formats/bundle_file.h"
 #include "engine/formats/comfy_add_ons.h"
 #include "engine/formats/comfy_choices.h"
@@ -14,6 +13,7 @@
 #include "engine/formats/native_graph.h"
 #include "engine/formats/node_catalogue_file.h"
 #include "engine/formats/other_files.h"
+#include "engine/formats/tool_settings.h"
 #include "engine/graph/json_fields.h"
 
 namespace gesso {
@@ -51,6 +51,7 @@ OpenedGraph openWorkflow(const Json& json, const NodeCatalogue& catalogue) {
 
 OpenedGraph openPrompt(const Json& json, const CatalogueSource& catalogue) {
   OpenedGraph opened{.graph = readComfyPrompt(json), .format = GraphFormat::ComfyPrompt};
+  translateCivitaiPrompt(json, opened);
   if (hasAddOns(opened.graph)) translateAddOns(opened.graph, catalogue(), opened.notes);
   return opened;
 }
@@ -74,9 +75,10 @@ OpenedGraph readAnyGraph(const Json& json, const CatalogueSource& catalogue) {
   if (isComfyPrompt(memberOf(json, "prompt"))) return openPrompt(json["prompt"], catalogue);
   if (isComfyWorkflow(memberOf(json, "workflow")))
     return openWorkflow(json["workflow"], catalogue());
+  if (auto opened = openToolSettings(json, catalogue())) return std::move(*opened);
   throw badInput(
-      "it is neither a Gesso graph nor a ComfyUI workflow or prompt. Choose a file saved by one of "
-      "them.");
+      "it is neither a Gesso graph nor a ComfyUI workflow or prompt, nor the settings of SwarmUI, "
+      "InvokeAI or Fooocus. Choose a file saved by one of them.");
 }
 
 OpenedGraph openJson(std::string_view bytes, std::string_view source,
@@ -117,12 +119,15 @@ OpenedGraph openComfyPicture(const std::string& workflow, const std::string& pro
   return std::move(*ran);
 }
 
+// Where A1111 keeps its text in a picture, other tools keep JSON.
 std::optional<OpenedGraph> openParameters(std::string_view text, std::string_view source,
-                                          const CatalogueSource& catalogue) {
+                                          const CatalogueSource& catalogue, bool inPicture = true) {
   const std::optional<A1111Parameters> parameters = parseA1111Parameters(text);
-  if (!parameters) return std::nullopt;
   try {
-    return graphFromA1111(*parameters, catalogue());
+    if (parameters) return openToolSettings(*parameters, catalogue());
+    const Json json = inPicture ? jsonOrNull(text) : Json();
+    if (isComfyPrompt(json)) return openPrompt(json, catalogue);
+    return json.is_object() ? openToolSettings(json, catalogue()) : std::nullopt;
   } catch (const Error& error) {
     throw badInput("Cannot open {}: {}. Correct its parameters.", source,
                    std::string_view(error.what()));
@@ -175,7 +180,8 @@ OpenedGraph openAny(std::string_view bytes, std::string_view source,
   if (isBundle(bytes)) return openJson(BundleFile(bytes, source).graphText(), source, catalogue);
   const std::string_view text = withoutCodeFence(bytes);
   refuseSeveralRecords(text, source);
-  if (auto opened = openParameters(text, source, catalogue)) return std::move(*opened);
+  if (auto opened = openParameters(text, source, catalogue, /*inPicture=*/false))
+    return std::move(*opened);
   try {
     return openJson(text, source, catalogue);
   } catch (const Error&) {

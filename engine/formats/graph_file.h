@@ -18,7 +18,7 @@ enum class GraphFormat : std::uint8_t {
   Gesso,
   ComfyWorkflow,  // The editor's, with a layout.
   ComfyPrompt,    // The API's.
-  Parameters,     // A1111's and Forge's text, which is only read.
+  Parameters,     // The settings of A1111 or another tool, which are only read.
 };
 
 struct OpenedGraph {

@@ -35,13 +35,31 @@ ImageTexts textsOfPng(std::string_view bytes) {
   return texts;
 }
 
+// stable-diffusion.cpp writes this one element, with only these escapes.
+ImageTexts textsOfXmp(std::string_view xmp) {
+  constexpr std::string_view opening = "<sdcpp:parameters>";
+  const std::size_t start = xmp.find(opening);
+  const std::size_t end = xmp.find("</sdcpp:parameters>", start);
+  if (end == std::string_view::npos) return {};
+  std::string text(xmp.substr(0, end).substr(start + opening.size()));
+  for (const auto& [escape, character] :
+       {std::pair{"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}, {"&amp;", "&"}})
+    text = replaceAll(std::move(text), escape, character);
+  return {{"parameters", text}};
+}
+
 ImageTexts textsOfWebp(std::string_view bytes) {
+  std::string_view exif;
+  std::string_view xmp;
   for (std::uint64_t at = 12; at + 8 <= bytes.size();) {
     const std::uint64_t length = numberAt(bytes, at + 4, 4, Endian::Little);
-    if (bytes.substr(at, 4) == "EXIF") return readExifTexts(bytes.substr(at + 8, length));
+    if (bytes.substr(at, 4) == "EXIF" && exif.empty()) exif = bytes.substr(at + 8, length);
+    if (bytes.substr(at, 4) == "XMP ") xmp = bytes.substr(at + 8, length);
     at += 8 + length + length % 2;
   }
-  return {};
+  ImageTexts texts = readExifTexts(exif);
+  texts.merge(textsOfXmp(xmp));
+  return texts;
 }
 
 ImageTexts textsOfJpeg(std::string_view bytes) {
@@ -71,6 +89,9 @@ ImageTexts textsOfJpeg(std::string_view bytes) {
     if (data.size() == key.size() + 1) texts.insert(unfinished.extract(key));
   }
   texts.merge(readExifTexts(exif));
+  // stable-diffusion.cpp starts its comment with the key, as in a PNG.
+  constexpr std::string_view commentKey = "parameters\0"sv;
+  if (comment.starts_with(commentKey)) comment.remove_prefix(commentKey.size());
   if (!comment.empty()) texts.emplace("parameters", comment.substr(0, comment.find('\0')));
   return texts;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/byte_order.h"
+#include "engine/formats/image_texts.h"
 
 namespace gesso {
 
@@ -32,19 +33,27 @@ void refuseUnlessJson(std::string_view bytes, std::string_view source) {
 }
 
 Error pictureWithoutGraph(std::string_view bytes, std::string_view source) {
+  if (bytes.find("NovelAI") != std::string_view::npos)
+    return badInput(
+        "{} was made by NovelAI, whose settings Gesso does not read. Copy its prompt and settings "
+        "into a starter graph.",
+        source);
+  const std::string texts = readImageTexts(bytes)["parameters"];
   for (const auto& [mark, program] : {std::pair{"invokeai_", "InvokeAI"},
                                       {"sui_image_params", "SwarmUI"},
-                                      {"Fooocus", "Fooocus"},
-                                      {"NovelAI", "NovelAI"}}) {
-    if (bytes.find(mark) != std::string_view::npos)
+                                      {"Fooocus", "Fooocus"}}) {
+    if (bytes.find(mark) != std::string_view::npos || texts.find(mark) != std::string::npos)
       return badInput(
-          "{} was made by {}, whose settings Gesso does not read. Copy its prompt and settings "
-          "into "
-          "a starter graph.",
+          "{} was made by {}, but its settings are missing or damaged, or in a form that Gesso "
+          "does "
+          "not read. Copy its prompt and settings into a starter graph.",
           source, program);
   }
+  if (!texts.empty())
+    return badInput("{} carries no graph, only a text that Gesso cannot read as settings: {}.",
+                    source, inQuotes(texts));
   return badInput(
-      "{} carries no graph. Use the picture as Gesso, ComfyUI or A1111 saved it: editors and "
+      "{} carries no graph. Use the picture as it was first saved: editors and "
       "sharing sites often strip the graph.",
       source);
 }

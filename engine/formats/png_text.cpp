@@ -65,7 +65,8 @@ std::map<std::string, std::string> readPngText(std::string_view bytes) {
     if (type != "tEXt" && type != "iTXt" && type != "zTXt" && type != "comf") return;
     const std::size_t keyEnd = data.substr(0, longestKey).find('\0');
     if (keyEnd == std::string_view::npos) return;
-    const std::string key = lowerAscii(data.substr(0, keyEnd));
+    std::string key = lowerAscii(data.substr(0, keyEnd));
+    if (key == "invokeai_metadata" || key == "sd-metadata") key = "parameters";
     // Only the first of each key is unpacked, which bounds the work.
     if (std::ranges::find(imageTextKeys, key) != imageTextKeys.end() && !texts.contains(key))
       texts[key] = textOf(type, data.substr(keyEnd + 1));

@@ -19,7 +19,8 @@ void forEachPngChunk(
 // With its length and its checksum.
 std::string pngChunk(std::string_view type, std::string_view data);
 
-// Those of imageTextKeys, from `tEXt`, `iTXt`, `zTXt` and ComfyUI's `comf` chunks.
+// Those of imageTextKeys, from `tEXt`, `iTXt`, `zTXt` and ComfyUI's `comf` chunks. InvokeAI's
+// settings are given as `parameters`.
 std::map<std::string, std::string> readPngText(std::string_view bytes);
 
 // Uncompressed, since ComfyUI's editor reads no others: `tEXt` for ASCII, else `iTXt`.

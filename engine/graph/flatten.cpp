@@ -303,7 +303,7 @@ FlatGraph flatten(const Graph& root, const NodeCatalogue& catalogue,
 Graph neededPart(const Graph& root, const NodeCatalogue& catalogue,
                  std::span<const NodeId> targets) {
   FlatGraph flat = flatten(root, catalogue, targets);
-  if (targets.empty()) flat.targets = outputNodes(flat.graph, catalogue);
+  if (targets.empty()) flat.targets = expectedOutputs(flat.graph, catalogue);
   const std::vector<NodeId> order = traverse(flat.graph, flat.targets).order;
   const std::set<NodeId> needed(order.begin(), order.end());
   if (!needed.empty())

@@ -1,7 +1,10 @@
 #include "engine/graph/traversal.h"
 
+#include <algorithm>
 #include <limits>
 #include <unordered_map>
+
+#include "engine/core/text.h"
 
 namespace gesso {
 namespace {
@@ -71,6 +74,23 @@ std::vector<NodeId> outputNodes(const Graph& graph, const NodeCatalogue& catalog
   for (const auto& [id, node] : graph.nodes) {
     const NodeSpec* spec = catalogue.find(node.type);
     if (spec != nullptr && spec->isOutput) outputs.push_back(id);
+  }
+  return outputs;
+}
+
+std::vector<NodeId> expectedOutputs(const Graph& graph, const NodeCatalogue& catalogue) {
+  std::vector<NodeId> outputs = outputNodes(graph, catalogue);
+  const bool hasSaver = std::ranges::any_of(outputs, [&](const NodeId& id) {
+    return std::ranges::any_of(catalogue.find(graph.nodes.at(id).type)->inputs,
+                               &InputSpec::outputName);
+  });
+  if (outputs.empty() || hasSaver) return outputs;
+  for (const auto& [id, node] : graph.nodes) {
+    const bool isFed = std::ranges::any_of(
+        node.inputs, [](const auto& input) { return std::holds_alternative<Link>(input.second); });
+    const bool seemsToSave = lowerAscii(node.type).find("save") != std::string::npos ||
+                             node.inputs.contains("filename_prefix");
+    if (isFed && seemsToSave && catalogue.find(node.type) == nullptr) outputs.push_back(id);
   }
   return outputs;
 }

@@ -26,4 +26,8 @@ Traversal traverse(const Graph& graph);
 
 std::vector<NodeId> outputNodes(const Graph& graph, const NodeCatalogue& catalogue);
 
+// Those, and the unknown nodes that seem to save the result if no known one does. The user expects
+// these to run, so what they need or lack counts. Empty if there is no known output.
+std::vector<NodeId> expectedOutputs(const Graph& graph, const NodeCatalogue& catalogue);
+
 }  // namespace gesso

@@ -9,6 +9,7 @@
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/prompt_choices.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
 
@@ -44,6 +45,8 @@ std::optional<std::string> inputFault(const Graph& graph, const NodeCatalogue& c
       return refusal;
     return "A file must be known before the run. Choose it here, or link a String node to it.";
   }
+  // A primitive's value is written into the input that it feeds.
+  if (input.type == anyType && node.inputs.contains(input.name)) return std::nullopt;
   if (input.kind == InputKind::Socket && !node.inputs.contains(input.name)) {
     if (input.optional) return std::nullopt;
     return formatted("Nothing is connected. Connect a {} output to it.", input.type);
@@ -71,11 +74,23 @@ Remedy nearestValue(const NodeId& id, const Node& node, const InputSpec& input) 
   return {"Use " + nearest.toString(), {{{id, input.name}, nearest.toString()}}};
 }
 
-bool holdsLoraTag(const Node& node, const InputSpec& input) {
+// Other tools' syntax in a prompt, which would reach the model as words.
+std::optional<std::string> promptWarning(const Node& node, const InputSpec& input) {
   if (input.kind != InputKind::Text || input.modelFolder.empty() ||
       node.link(input.name) != nullptr)
-    return false;
-  return node.value(input).toString().find("<lora:") != std::string::npos;
+    return std::nullopt;
+  const std::string text = node.value(input).toString();
+  const auto has = [&](const char* mark) { return text.find(mark) != std::string::npos; };
+  if (has("<lora:"))
+    return "A <lora:…> tag is read as words here. Remove it, and add a LoraLoader node.";
+  if (has("<random:") || has("<wildcard:") || has("<wc:"))
+    return "SwarmUI's <…> tags are read as words here. Write {a|b} or __name__ in a PromptChoices "
+           "node.";
+  if (node.type != promptChoicesType && (has("${") || (has("{") && has("$$"))))
+    return "Dynamic Prompts' syntax is read as words here. Put the text in a PromptChoices node, "
+           "and "
+           "link that to this input.";
+  return std::nullopt;
 }
 
 void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId& id,
@@ -98,13 +113,11 @@ void checkNode(const Graph& graph, const NodeCatalogue& catalogue, const NodeId&
                           .input = input.name,
                           .message = std::move(*fault),
                           .remedy = nearestValue(id, node, input)});
-    } else if (holdsLoraTag(node, input)) {
-      problems.push_back(
-          {.severity = Severity::Warning,
-           .node = id,
-           .input = input.name,
-           .message =
-               "A <lora:…> tag is read as words here. Remove it, and add a LoraLoader node."});
+    } else if (auto warning = promptWarning(node, input)) {
+      problems.push_back({.severity = Severity::Warning,
+                          .node = id,
+                          .input = input.name,
+                          .message = std::move(*warning)});
     }
   }
   for (const auto& [name, binding] : node.inputs) {
@@ -169,7 +182,11 @@ std::vector<Problem> validate(const Graph& graph, const NodeCatalogue& catalogue
   for (const Cycle& cycle : traverse(flat.graph).cycles) problems.push_back(cycleProblem(cycle));
   checkParameters(graph, problems);
   excuseUnneededNodes(problems, flat.graph, catalogue, flat.targets);
-  if (targets.empty() && !isEmptied && outputNodes(flat.graph, catalogue).empty()) {
+  // An unknown node may be the output, and is reported as what it is.
+  const bool isAllKnown = std::ranges::all_of(flat.graph.nodes, [&](const auto& entry) {
+    return catalogue.find(entry.second.type) != nullptr;
+  });
+  if (targets.empty() && !isEmptied && isAllKnown && outputNodes(flat.graph, catalogue).empty()) {
     problems.push_back(
         {.message = flat.mutesAnOutput
                         ? "Every output is muted or needs a muted node. Unmute one."
@@ -180,7 +197,7 @@ std::vector<Problem> validate(const Graph& graph, const NodeCatalogue& catalogue
 
 void excuseUnneededNodes(std::span<Problem> problems, const Graph& graph,
                          const NodeCatalogue& catalogue, std::span<const NodeId> targets) {
-  const std::vector<NodeId> outputs = outputNodes(graph, catalogue);
+  const std::vector<NodeId> outputs = expectedOutputs(graph, catalogue);
   if (targets.empty()) targets = outputs;
   if (targets.empty()) return;
   const std::vector<NodeId> order = traverse(graph, targets).order;

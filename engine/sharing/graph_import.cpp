@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/check/model_support.h"
+#include "engine/core/text.h"
 #include "engine/formats/a1111_parameters.h"
 #include "engine/formats/a1111_samplers.h"
 #include "engine/formats/approximations.h"
@@ -17,6 +18,7 @@
 #include "engine/models/recognition.h"
 #include "engine/sharing/bundle.h"
 #include "engine/sharing/file_uses.h"
+#include "engine/sharing/loader_choice.h"
 #include "engine/sharing/relink.h"
 
 namespace gesso {
@@ -109,6 +111,21 @@ void noteUnsupportedModels(const Graph& needed, const Surroundings& surroundings
                  familiesThatRun)});
 }
 
+// A later ComfyUI or an add-on may have given a node an input that changes its result.
+void noteUnknownInputs(const Graph& needed, const NodeCatalogue& nodes, ImportReport& report) {
+  for (const auto& [id, node] : needed.nodes) {
+    const NodeSpec* spec = nodes.find(node.type);
+    if (spec == nullptr || spec->outputs.empty()) continue;
+    for (const auto& [name, binding] : node.inputs) {
+      // Some editors send the seed's control along with the inputs.
+      if (spec->input(name) != nullptr || name == "control_after_generate") continue;
+      report.notes.push_back({Likeness::Different, id,
+                              formatted("Gesso's {} has no input {}, and runs without it.",
+                                        node.type, inQuotes(name))});
+    }
+  }
+}
+
 }  // namespace
 
 ImportedGraph beginImport(std::string_view bytes, std::string_view source,
@@ -145,6 +162,8 @@ ImportedGraph beginImport(std::string_view bytes, std::string_view source,
 
 void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
   ImportReport& report = imported.report;
+  if (imported.format == GraphFormat::Parameters)
+    chooseLoaders(imported.graph, surroundings, report.notes);
   relinkModels(imported.graph, surroundings, report);
   Graph needed = neededPart(imported.graph, surroundings.nodes);
   if (!surroundings.inputFolder.empty())
@@ -158,6 +177,11 @@ void finishImport(ImportedGraph& imported, const Surroundings& surroundings) {
     note.reset();
   }
   report.missingNodes.assign(unknown.begin(), unknown.end());
+  // No download would make it run.
+  if (!unknown.empty()) {
+    for (MissingModel& model : report.missingModels) model.download.clear();
+  }
+  noteUnknownInputs(needed, surroundings.nodes, report);
   noteIdleSamplers(imported.graph, needed, surroundings.nodes, report);
   noteUnsupportedModels(needed, surroundings, report);
 }

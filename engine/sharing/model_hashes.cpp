@@ -74,9 +74,9 @@ std::optional<bool> isRecordedFile(const ModelRecord& record, std::string_view k
   const std::string& wanted = record.sha256.empty() ? record.shortHash : record.sha256;
   if (wanted.size() == oldHashDigits)
     return cachedSha256OfFile(path, {}, oldHashRange).starts_with(wanted);
-  // Forge hashes a LoRA's whole file.
+  // A1111 hashes a LoRA's tensors and SwarmUI any model's, where Forge hashes the whole file.
   std::vector<FilePart> ranges{FilePart()};
-  if (kind == "loras" && record.sha256.empty()) {
+  if (record.sha256.empty() && (kind == "loras" || wanted.size() == loraHashDigits)) {
     LoraHeader header = loraHeaderOf(path);
     if (trainersHash(header).starts_with(wanted)) return true;
     ranges.insert(ranges.begin(), header.tensors);

@@ -5,6 +5,7 @@
 #include "engine/formats/png_text.h"
 #include "engine/graph/prompt_edits.h"
 #include "engine/graph/validate.h"
+#include "tests/core/opened_graphs.h"
 #include "tests/support/suite.h"
 
 namespace gesso::test {
@@ -12,27 +13,6 @@ namespace {
 
 const std::string basics =
     "Steps: 20, CFG scale: 6.5, Seed: 18446744073709551615, Size: 512x768, Model: dreams_v1.5";
-
-// `TYPE.INPUT` of every node of that type, in order, with spaces between.
-std::string valuesOf(const OpenedGraph& opened, const std::string& place) {
-  const std::size_t dot = place.find('.');
-  std::vector<std::string> values;
-  for (const auto& [id, node] : opened.graph.nodes) {
-    if (node.type != place.substr(0, dot)) continue;
-    const Link* link = node.link(place.substr(dot + 1));
-    values.push_back(link != nullptr
-                         ? formatted("{}/{}", opened.graph.nodes.at(link->node).type, link->output)
-                         : std::get<Value>(node.inputs.at(place.substr(dot + 1))).toString());
-  }
-  return join(values, " ");
-}
-
-std::string notesOf(const OpenedGraph& opened, Likeness likeness) {
-  std::string notes;
-  for (const ImportNote& note : opened.notes)
-    notes += note.likeness == likeness ? note.message : "";
-  return notes;
-}
 
 }  // namespace
 

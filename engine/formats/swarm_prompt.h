@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/formats/a1111_prompt.h"
+#include "engine/formats/recipe.h"
+
+namespace gesso {
+
+struct SwarmPrompt {
+  Recipe::Prompt base;
+  Recipe::Prompt refiner;
+  std::vector<LoraTag> loras;
+  std::vector<ImportNote> notes;  // On no node.
+};
+
+// None of SwarmUI's <…> tags stays in the texts: each is followed, or has a note.
+SwarmPrompt readSwarmPrompt(std::string_view text);
+
+}  // namespace gesso
