@@ -220,6 +220,21 @@ class GalleryTest : public QObject {
     QVERIFY(std::filesystem::exists(saved));
   }
 
+  void onlyTheGalleryKeepsTheWholeGraph() {
+    const QueueHome home;
+    GalleryWindow window;
+    for (const char* type : {"PreviewImage", "SaveImage"}) {
+      Job job = smallJob();
+      job.graph.nodes["7"] = {.type = type, .inputs = {{"images", Link{"6"}}}};
+      job.graph.nodes["8"] = {.type = "Note", .inputs = {{"text", "SECRET"}}};
+      window.run(job);
+      QCOMPARE(readFile(window.at(0).path, 1 << 24).find("SECRET"), std::string::npos);
+      window.click(0);
+      pressKey(window.panel, Qt::Key_G);
+      WAIT_UNTIL(window.restored == job.graph);
+    }
+  }
+
   void zoomShowsTheVeryPixels() {
     const QueueHome home;
     GalleryWindow window;
