@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/formats/graph_json.h"
+#include "engine/graph/growing_inputs.h"
 #include "engine/graph/wiring_nodes.h"
 #include "engine/library/input_folder.h"
 
@@ -19,9 +20,12 @@ class Describer {
     OrderedJson info{{"input", {{"required", OrderedJson::object()}}},
                      {"input_order", {{"required", OrderedJson::array()}}}};
     for (const InputSpec& input : spec.inputs) {
+      if (isDormant(spec, input, [](const std::string&) { return false; })) continue;
       const char* group = input.optional ? "optional" : "required";
-      info["input"][group][input.name] = describe(input);
-      info["input_order"][group].push_back(input.name);
+      // What is left of a growing input is its first socket, such as `images.image0`.
+      const std::string name = input.name.substr(0, input.name.find('.'));
+      info["input"][group][name] = name == input.name ? describe(input) : describeGrowing(input);
+      info["input_order"][group].push_back(name);
     }
     for (const char* list : {"output", "output_is_list", "output_name", "output_tooltips"})
       info[list] = OrderedJson::array();
@@ -48,6 +52,14 @@ class Describer {
   }
 
  private:
+  OrderedJson describeGrowing(const InputSpec& first) {
+    std::string prefix = first.name.substr(first.name.find('.') + 1);
+    prefix.pop_back();
+    OrderedJson pattern{{"prefix", prefix}, {"min", 1}, {"max", mostGrowingSockets}};
+    pattern["input"]["required"][prefix] = describe(first);
+    return OrderedJson::array({"COMFY_AUTOGROW_V3", OrderedJson{{"template", std::move(pattern)}}});
+  }
+
   OrderedJson typeOf(const InputSpec& input) {
     if (input.kind == InputKind::Choice) return input.choices;
     if (input.kind != InputKind::ModelName && input.kind != InputKind::ImageName) return input.type;

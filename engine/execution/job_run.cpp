@@ -7,6 +7,7 @@
 #include "engine/execution/job_outputs.h"
 #include "engine/execution/refusal.h"
 #include "engine/execution/released_states.h"
+#include "engine/graph/passing_nodes.h"
 #include "engine/ops/fused/trust.h"
 #include "engine/ops/host_allocator.h"
 #include "engine/ops/runtime.h"
@@ -261,7 +262,7 @@ void JobRun::stepDown(std::size_t index, int failures) {
   JobStep& step = steps_[index];
   // An output node gets no second try, since it may have saved part of its batch. One that
   // trains, and so has outputs, goes on from its checkpoint.
-  if (step.spec->isOutput && step.spec->outputs.empty()) {
+  if (step.spec->isOutput && (step.spec->outputs.empty() || passedInput(step.spec) != nullptr)) {
     throw Error(ErrorKind::DoesNotFit,
                 "Memory ran out while files were being written. Close other programs, and run "
                 "it again.");

@@ -5,6 +5,7 @@
 #include "engine/execution/job_files.h"
 #include "engine/execution/saved_state.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/passing_nodes.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/cpu/products.h"
 #include "engine/ops/dry_run.h"
@@ -20,7 +21,7 @@ NodeCall::NodeCall(JobContext& job, NodeId id, const NodeSpec& spec, NodeInputs 
       inputs_(std::move(inputs)),
       stateKey_(std::move(stateKey)),
       earlierRoundedProducts_(cpu::roundedProductCount()) {
-  result_.outputs.resize(spec.outputs.size());
+  if (passedInput(&spec) == nullptr) result_.outputs.resize(spec.outputs.size());
   if (const auto saved = job_.states.find(stateKey_); saved != job_.states.end())
     approximations_ = unpackState(saved->second).approximations;
   for (const auto& [name, input] : inputs_.data)

@@ -11,6 +11,7 @@
 #include "engine/core/text.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/node_references.h"
+#include "engine/graph/passing_nodes.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
@@ -167,13 +168,19 @@ class Flattener {
     return result;
   }
 
+  // The link that a saver or a preview repeats at `output`, or null.
+  const Link* passedLink(const Link& output, const Node& node) const {
+    const InputSpec* input = passedInput(catalogue_.find(node.type));
+    return input != nullptr && output.output == 0 ? node.link(input->name) : nullptr;
+  }
+
   // Every hop is remembered, so that a long chain with many readers is walked once.
   Supply supplyOf(Link link, const std::string& type) {
     std::vector<Supply*> hops;
     Supply supply;
     while (true) {
       const Node* node = wide_.find(link.node);
-      if (node == nullptr || computes(link.node, *node)) {
+      if (node == nullptr || (computes(link.node, *node) && passedLink(link, *node) == nullptr)) {
         supply = {.binding = link};
         break;
       }
@@ -193,6 +200,7 @@ class Flattener {
 
   Supply forwarded(const Link& link, const Node& node, const std::string& type) {
     if (node.mode == NodeMode::Muted) return {.mutedBy = link.node};
+    if (const Link* passed = passedLink(link, node)) return {.binding = *passed};
     if (const auto body = expanded_.find(link.node); body != expanded_.end()) {
       const std::vector<Outlet>& outlets = body->second->outlets;
       if (std::cmp_greater_equal(link.output, outlets.size())) return {};
@@ -261,6 +269,8 @@ class Flattener {
       for (const NodeId& id : flat_.graph.nodes | std::views::keys) {
         if (id.starts_with(target + ":")) add(id);
       }
+    } else if (const Node* node = wide_.find(target); node != nullptr && computes(target, *node)) {
+      add(target);
     } else if (const Link output{target, 0};
                const auto given =
                    supplyOf(output, carriedType(wide_, catalogue_, output)).binding) {

@@ -10,6 +10,7 @@
 #include "engine/graph/flatten.h"
 #include "engine/graph/imported.h"
 #include "engine/graph/json_fields.h"
+#include "engine/graph/passing_nodes.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
@@ -232,7 +233,8 @@ class NeededGraphBuilder {
       if (source->type == rerouteType || isPrimitive(source->type)) {
         wire.hops.push_back({.kind = Kind::WiringNode, .link = *link});
         input = {link->node, valueInput};
-      } else if (source->mode == NodeMode::Bypassed) {
+      } else if (source->mode == NodeMode::Bypassed ||
+                 passedInput(catalogue_.find(source->type)) != nullptr) {
         input = {link->node, inputPassedOn(*use->body, *link, type)};
       } else if (const Graph* body = subgraphOf(root_, *source)) {
         if (link->output < 0 || std::cmp_greater_equal(link->output, body->outlets.size())) break;

@@ -13,6 +13,7 @@
 #include "engine/formats/image_texts.h"
 #include "engine/formats/model_records.h"
 #include "engine/graph/flatten.h"
+#include "engine/graph/passing_nodes.h"
 #include "engine/graph/traversal.h"
 #include "engine/library/input_folder.h"
 #include "engine/models/recognition.h"
@@ -115,7 +116,7 @@ void noteUnsupportedModels(const Graph& needed, const Surroundings& surroundings
 void noteUnknownInputs(const Graph& needed, const NodeCatalogue& nodes, ImportReport& report) {
   for (const auto& [id, node] : needed.nodes) {
     const NodeSpec* spec = nodes.find(node.type);
-    if (spec == nullptr || spec->outputs.empty()) continue;
+    if (spec == nullptr || spec->outputs.empty() || passedInput(spec) != nullptr) continue;
     for (const auto& [name, binding] : node.inputs) {
       // Some editors send the seed's control along with the inputs.
       if (spec->input(name) != nullptr || name == "control_after_generate") continue;

@@ -22,6 +22,8 @@ constexpr Input<Text> prefix{.name = filenamePrefix.name,
                              .tooltip = filenamePrefix.tooltip,
                              .initial = "latents/gesso",
                              .outputName = true};
+constexpr Output<Latent> sameSamples{.name = "samples",
+                                     .tooltip = "The same latents, for further nodes."};
 
 constexpr const char* tensorName = "latent_tensor";
 // A file without this tensor holds values times SD 1's scale.
@@ -102,6 +104,7 @@ NodeType saveLatent() {
            .title = "Save Latent",
            .summary = "Saves a latent, to go on from it in another graph.",
            .inputs = {samples, prefix, spare(keepsMetadata), spare(wholeGraph)},
+           .outputs = {sameSamples},
            .isOutput = true},
           save,
           latentSavingBytes};

@@ -5,6 +5,8 @@ namespace gesso::nodes {
 namespace {
 
 constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to show."};
+constexpr Output<Image> sameImages{.name = "images",
+                                   .tooltip = "The same pictures, for further nodes."};
 
 void show(NodeCall& call, bool reportsProgress) {
   const Tensor& pixels = call.get(images).pixels;
@@ -30,6 +32,7 @@ NodeType previewImage() {
            .title = "Preview Image",
            .summary = "Shows pictures in the studio without saving them.",
            .inputs = {images},
+           .outputs = {sameImages},
            .isOutput = true},
           [](RunContext& /*run*/, NodeCall& call) { show(call, false); },
           showingBytes};

@@ -36,6 +36,9 @@ constexpr Input<Video> video{.name = "video", .tooltip = "The video to save."};
 constexpr Input<Choice> container{
     .name = "format", .tooltip = "Both give an MP4 file.", .among = "auto|mp4"};
 constexpr Input<Choice> codec{.name = "codec", .tooltip = "Both give H.264.", .among = "auto|h264"};
+constexpr Output<Image> sameImages{.name = "images",
+                                   .tooltip = "The same pictures, for further nodes."};
+constexpr Output<Video> sameVideo{.name = "video", .tooltip = "The same video, for further nodes."};
 
 using Encoder = std::function<std::string(std::span<const Raster> frames, const ImageTexts& texts)>;
 
@@ -101,6 +104,7 @@ NodeType saveAnimatedPng() {
            .summary = "Saves a batch as the frames of one PNG.",
            .inputs = {images, filenamePrefix, fps, compression, spare(keepsMetadata),
                       spare(wholeGraph)},
+           .outputs = {sameImages},
            .isOutput = true},
           savePng,
           [](NodeCall& call) { return animationBytes(call, call.get(images), {}); }};
@@ -113,6 +117,7 @@ NodeType saveAnimatedWebp() {
        .summary = "Saves a batch as the frames of one WebP.",
        .inputs = {images, filenamePrefix, fps, lossless, quality, method, spare(keepsMetadata),
                   spare(wholeGraph)},
+       .outputs = {sameImages},
        .isOutput = true},
       saveWebp,
       [](NodeCall& call) { return animationBytes(call, call.get(images), webpEncoding(call)); }};
@@ -135,6 +140,7 @@ NodeType saveVideo() {
        .title = "Save Video",
        .summary = "Saves a video as an MP4 file.",
        .inputs = {video, filenamePrefix, container, codec, spare(keepsMetadata), spare(wholeGraph)},
+       .outputs = {sameVideo},
        .isOutput = true},
       saveMp4,
       [](NodeCall& call) {

@@ -19,6 +19,8 @@ constexpr Input<int> quality{.name = "quality",
                              .tooltip = "Of a JPEG or a WebP. At 100 a WebP is lossless.",
                              .initial = 95,
                              .range = {1, 100}};
+constexpr Output<Image> sameImages{.name = "images",
+                                   .tooltip = "The same pictures, for further nodes."};
 
 Encoding encodingOf(NodeCall& call) {
   const std::string& name = call.get(format);
@@ -82,6 +84,7 @@ NodeType saveImage() {
            .summary = "Saves pictures as files that carry their graph.",
            .inputs = {images, filenamePrefix, spare(format), spare(bitDepth), spare(quality),
                       spare(keepsMetadata), spare(wholeGraph)},
+           .outputs = {sameImages},
            .isOutput = true},
           execute,
           encodingBytes};

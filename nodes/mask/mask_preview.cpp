@@ -5,6 +5,8 @@ namespace gesso::nodes {
 namespace {
 
 constexpr Input<ImageMask> mask{.name = "mask", .tooltip = "The masks to show."};
+constexpr Output<ImageMask> sameMask{.name = "mask",
+                                     .tooltip = "The same masks, for further nodes."};
 
 // A mask is shown through an RGB copy, for which it may first be made contiguous.
 std::uint64_t encodingBytes(NodeCall& call) {
@@ -29,6 +31,7 @@ NodeType maskPreview() {
            .title = "Preview Mask",
            .summary = "Shows masks in the studio without saving them.",
            .inputs = {mask},
+           .outputs = {sameMask},
            .isOutput = true},
           execute,
           encodingBytes};

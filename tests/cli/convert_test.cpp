@@ -62,6 +62,7 @@ class ConvertTest : public QObject {
       if (node.at("type") != id || id.find("GGUF") != std::string::npos || id == "PromptChoices" ||
           id == "PrimitiveSeed" || id == "Reroute" || id == "Note")
         continue;
+      if (id.starts_with("Batch")) continue;  // ComfyUI added those after the recorded version.
       VERIFY_CONTAINS(outcome.err, formatted("({}): ComfyUI has no such node", id));
     }
   }

@@ -1,3 +1,4 @@
+#include "engine/formats/graph_file.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/sim/sim_backend.h"
 #include "tests/engine/pixel_graphs.h"
@@ -87,6 +88,29 @@ class PixelNodesTest : public QObject {
     VERIFY_CONTAINS(refusalOf(s, s.add("InpaintStitch", {{"stitch", Link{crop.node, 2}},
                                                          {"image", s.seeded("Image", 8, 8, 3)}})),
                     "image: The crop made 2 pictures, and 3 came back");
+  }
+
+  void saversAndPreviewsPassTheirInputOn() {
+    Sketch s;
+    const Link picture = s.seeded("Image", 6, 4);
+    const Link saved = s.add("SaveImage", {{"images", picture}, {"filename_prefix", "before"}});
+    const Link negative =
+        s.add("ImageInvert", {{"image", s.add("PreviewImage", {{"images", saved}})}});
+    s.add("SaveImage", {{"images", negative}, {"filename_prefix", "after"}});
+    const Link mask = s.seeded("Mask", 6, 4);
+    const Link latent = s.seeded("Latent", 6, 4);
+    const Testimony seen = run(s, {picture, negative, mask, s.add("MaskPreview", {{"mask", mask}}),
+                                   latent, s.add("SaveLatent", {{"samples", latent}})});
+    QCOMPARE(seen.outcome.messages(), "");
+    QCOMPARE(seen.outcome.report.outputs.size(), 3U);
+    const auto wire = [&](int index) { return seen.real[index].tensors[0]; };
+    QCOMPARE(relativeError(wire(1), ops::complement(wire(0))), 0);
+    QCOMPARE(relativeError(wire(3), wire(2)), 0);
+    QCOMPARE(relativeError(wire(5), wire(4)), 0);
+    // The second picture's graph is whole without the nodes that it only went through.
+    const Graph carried = loadGraph(models_ / "output/after_00001.png");
+    QCOMPARE(carried.nodes.size(), 3U);
+    QCOMPARE(carried.nodes.at(negative.node).link("image")->node, picture.node);
   }
 
   void latentsKeepTheirDrawsOfNoise() {
