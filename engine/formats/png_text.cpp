@@ -23,7 +23,7 @@ std::string asUtf8(std::string_view text) {
 }
 
 // `rest` follows the key and its zero.
-std::string textOf(std::string_view type, std::string_view rest) {
+std::string textOfChunk(std::string_view type, std::string_view rest) {
   if (type == "zTXt") return asUtf8(unpacked(fieldAt(rest, 1, rest.size())));
   if (type != "iTXt") return asUtf8(rest);
   // A compression flag and method, then a language and a translated key that end in zeros.
@@ -69,7 +69,7 @@ std::map<std::string, std::string> readPngText(std::string_view bytes) {
     if (key == "invokeai_metadata" || key == "sd-metadata") key = "parameters";
     // Only the first of each key is unpacked, which bounds the work.
     if (std::ranges::find(imageTextKeys, key) != imageTextKeys.end() && !texts.contains(key))
-      texts[key] = textOf(type, data.substr(keyEnd + 1));
+      texts[key] = textOfChunk(type, data.substr(keyEnd + 1));
   });
   std::erase_if(texts, [](const auto& entry) { return entry.second.empty(); });
   return texts;
