@@ -76,7 +76,7 @@ class Packer {
 
  private:
   void keepOnly(const Graph& needed) {
-    std::vector<NodeId> targets = outputNodes(needed, surroundings_.nodes);
+    std::vector<NodeId> targets = expectedOutputs(needed, surroundings_.nodes);
     if (targets.empty()) targets = traverse(needed).order;
     const std::size_t before = nodeCount(graph_);
     graph_ = carriedGraph(graph_, surroundings_.nodes, targets);
