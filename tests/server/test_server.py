@@ -130,6 +130,15 @@ class ApiTest(ServerTest):
                 list(pool.map(client, range(50))), [f"{100 + n}_00001.png" for n in range(50)]
             )
 
+    def test_a_growing_input_is_declared_once(self) -> None:
+        inputs = self.server.ask("/object_info/BatchImagesNode")[1]["BatchImagesNode"]["input"]
+        self.assertEqual(list(inputs), ["required"])
+        kind, options = inputs["required"]["images"]
+        self.assertEqual(kind, "COMFY_AUTOGROW_V3")
+        template = options["template"]
+        self.assertEqual((template["prefix"], template["min"], template["max"]), ("image", 1, 50))
+        self.assertEqual(template["input"]["required"]["image"][0], "IMAGE")
+
     def test_it_describes_its_nodes_models_and_memory(self) -> None:
         sampler = self.server.ask("/object_info")[1]["KSampler"]
         self.assertEqual(list(sampler["input"]["required"])[:3], ["model", "seed", "steps"])
