@@ -163,7 +163,9 @@ def profiles() -> None:
     for extension in ("png", "webp", "tif"):
         add(f"adobe.{extension}", noise("RGBA"), 0, ADOBE_RGB, icc_profile=adobe, lossless=True)
     add("adobe.jpg", noise("RGB"), 0, ADOBE_RGB, icc_profile=adobe)
-    add("adobe.avif", photo(), FROM_YUV, ADOBE_RGB, icc_profile=adobe)
+    # Reds, since the conversion takes a green's red towards 0, where it magnifies YUV's rounding.
+    reds = Image.blend(photo(), Image.new("RGB", photo().size, (220, 110, 90)), 0.6)
+    add("adobe.avif", reds, FROM_YUV, ADOBE_RGB, icc_profile=adobe)
     add("adobe-palette.png", noise("RGB").quantize(8), 0, ADOBE_RGB, icc_profile=adobe)
     first, *rest = moving("RGB")
     add(
