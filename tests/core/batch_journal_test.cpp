@@ -17,6 +17,7 @@ namespace gesso::test {
 class BatchJournalTest : public QObject {
   Q_OBJECT
   const NodeCatalogue nodes_ = builtinNodeCatalogue();
+  const FilePlaces nowhere_{ModelFolders()};
 
   Batch batchOf(const BatchRequest& request, const Graph& graph = helloGraph()) const {
     return {request, {BatchGraph("fox.gesso.json", graph, nodes_)}, "/"};
@@ -86,7 +87,7 @@ class BatchJournalTest : public QObject {
     const Batch batch = batchOf({.count = 2});
     const BatchJob& job = batch.jobs().front();
     writeFileAtomically(out / "fox_00001-1.png", "the user's");
-    Journal journal(out.path(), {});
+    Journal journal(out.path(), nowhere_);
     BatchOutput killed(journal);
     const JobRecord record = render(batch, job, killed, 2, "first");
     QCOMPARE(join(record.outputs, "|"), "fox_00001-1 (2).png|fox_00001-2.png");
@@ -110,7 +111,7 @@ class BatchJournalTest : public QObject {
   void aRecordedFileWhoseNameWasTakenMeanwhileGetsAnother() {
     const ScratchFolder out;
     const Batch batch = batchOf({});
-    Journal journal(out.path(), {});
+    Journal journal(out.path(), nowhere_);
     BatchOutput output(journal);
     const JobRecord record = render(batch, batch.jobs().front(), output, 1, "ours");
     std::filesystem::create_directories((out / record.staged[0]).parent_path());
@@ -126,7 +127,7 @@ class BatchJournalTest : public QObject {
     const ScratchFolder out;
     const Batch batch = batchOf({});
     const BatchJob& job = batch.jobs().front();
-    Journal journal(out.path(), {});
+    Journal journal(out.path(), nowhere_);
     BatchOutput output(journal);
     const JobClaim claim = output.claim(job.id).value();
     const std::vector<std::string> files{claim.staging / "0.png"};
@@ -142,7 +143,7 @@ class BatchJournalTest : public QObject {
     std::signal(SIGXFSZ, earlierHandler);
     VERIFY_CONTAINS(failure, "Cannot write");
     output.commit(claim, record, job.stem, files);
-    QVERIFY(Journal(out.path(), {}).missingOf(batch.jobs()).empty());
+    QVERIFY(Journal(out.path(), nowhere_).missingOf(batch.jobs()).empty());
     QCOMPARE(readFile(out / "fox_00001.png", 99), "picture");
   }
 
