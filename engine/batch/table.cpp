@@ -225,6 +225,7 @@ Table parseJsonRows(std::string_view text, const std::string& source) {
       addObject(table, object, table.rows.size() + 1);
   } else {
     forEachLine(text, [&](std::string_view line, std::size_t number) {
+      if (isCommentText(line) || line.starts_with("```")) return;
       addObject(table, parseJson(line, formatted("{}, row {}", source, number)), number);
     });
   }
@@ -243,7 +244,8 @@ Table parseTable(std::string_view bytes, const std::string& source, const IsColu
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0"))
     throw badInput("{} is a workbook. Save its sheet as CSV.", source);
   const std::string text = decodeText(bytes, source);
-  const bool isJson = trimmed(text).starts_with('{') || lowerAscii(source).ends_with(".json");
+  const bool isJson = trimmed(text).starts_with('{') || lowerAscii(source).ends_with(".json") ||
+                      lowerAscii(source).ends_with(".jsonl");
   return withRows(isJson ? parseJsonRows(text, source) : parseCsv(text, source, isColumn),
                   "Put the names of the columns in one row, and a job in each row under it.");
 }

@@ -99,6 +99,8 @@ class TextDecodingTest : public QObject {
     QCOMPARE(promptsIn(jobsIn("prompt\na\n# skip this row\n\"#1 fan\"")), "a|#1 fan");
     QCOMPARE(promptsIn(jobsIn("#,prompt\n#1,a\n# skip this row\n# 2,b")), "a|b");
     QCOMPARE(promptsIn(parsePromptList("a\n# skip this row\n###\nb #2", "list.txt")), "a|b #2");
+    QCOMPARE(promptsIn(parseTable("```json\n# jobs\n{\"prompt\": \"a\"}\n```", "a.jsonl", {})),
+             "a");
     VERIFY_CONTAINS(errorOf([] { jobsIn("prompt,steps\na,1\n#b,2"); }),
                     "row 3: \"#b\" may be a comment or a job");
     VERIFY_CONTAINS(errorOf([] { parsePromptList("a\n#b", "list.txt"); }),
