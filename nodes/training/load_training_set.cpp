@@ -74,6 +74,17 @@ Tensor pixelsOf(RunContext& run, const Item& item) {
   return resizeImage(run, pixels, {item.bucket.height, item.bucket.width, "lanczos", true});
 }
 
+// Stored runs are found by a fingerprint that has the output layer of a VAE's attention before its
+// joined input layer. Each is a weight and a bias.
+WeightGroup inFingerprintOrder(WeightGroup weights) {
+  for (auto layer = weights.begin(); weights.end() - layer >= 4; ++layer) {
+    if ((*layer)->parts.size() == 1) continue;
+    std::rotate(layer, layer + 2, layer + 4);
+    layer += 3;
+  }
+  return weights;
+}
+
 class SetLoader {
  public:
   SetLoader(RunContext& run, NodeCall& call) : run_(run), call_(call) {}
@@ -183,7 +194,7 @@ class SetLoader {
 
   void encodeByBucket() {
     const Vae& coder = call_.get(vae);
-    addWeights(coderFields_, coder.weights(), nullptr);
+    addWeights(coderFields_, inFingerprintOrder(coder.weights()), nullptr);
     std::map<Bucket, std::vector<Item*>> byBucket;
     for (Item& item : items_) {
       byBucket[item.bucket].push_back(&item);
