@@ -12,6 +12,7 @@
 #include "engine/graph/json_fields.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
+#include "engine/graph/used_nodes.h"
 #include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
@@ -303,7 +304,7 @@ class BodyWriter {
 
 Json writeComfyWorkflow(Graph graph, const NodeCatalogue& catalogue, ImportNotes& notes) {
   removePromptChoices(graph, catalogue, notes);
-  const NodeCatalogue whole = catalogueFor(graph, catalogue);
+  const NodeCatalogue whole = usedCatalogueFor(graph, catalogue);
   const std::vector<Scope> scopes = scopesOf(graph);
   for (const Scope& scope : scopes) {
     noteWhatComfyLacks(*scope.body, scope.prefix, catalogue, notes);

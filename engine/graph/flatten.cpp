@@ -14,6 +14,7 @@
 #include "engine/graph/passing_nodes.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
+#include "engine/graph/used_nodes.h"
 #include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
@@ -38,7 +39,7 @@ std::size_t bytesOf(const Binding& binding) {
 class Flattener {
  public:
   Flattener(const Graph& root, const NodeCatalogue& catalogue)
-      : root_(root), catalogue_(catalogueFor(root, catalogue)) {}
+      : root_(root), catalogue_(usedCatalogueFor(root, catalogue)) {}
 
   FlatGraph run(std::span<const NodeId> targets) {
     for (const auto& [id, node] : root_.nodes) expand(id, node);

@@ -13,6 +13,7 @@
 #include "engine/graph/passing_nodes.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
+#include "engine/graph/used_nodes.h"
 #include "engine/graph/wiring_nodes.h"
 
 namespace gesso {
@@ -378,7 +379,7 @@ Graph neededGraph(const Graph& root, const NodeCatalogue& catalogue,
     return neededFlatGraph(flatten(graph, catalogue).graph, catalogue, targets);
   };
   Graph flat = flatPartOf(root);
-  const NodeCatalogue withSubgraphs = catalogueFor(root, catalogue);
+  const NodeCatalogue withSubgraphs = usedCatalogueFor(root, catalogue);
   for (const bool keepsReferences : {true, false}) {
     Graph part = NeededGraphBuilder(root, withSubgraphs, keepsReferences).build(flat);
     if (flatPartOf(part) == flat) return part;
