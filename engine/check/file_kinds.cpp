@@ -97,6 +97,7 @@ const Kind* kindOf(const Header& header) {
 
 std::string describeKind(const Header& header) {
   if (const char* foreign = foreignPartOf(header)) return foreign;
+  if (isClipVision(header) && isTextEncoder(header)) return "CLIP text and vision model";
   const Kind* kind = kindOf(header);
   if (kind == nullptr || kind->holds == isDiffusionModel) return "";
   const std::string family = kind->holds == isLora ? familyOfLora(header) : "";

@@ -55,6 +55,8 @@ class UnsupportedModelsTest : public QObject {
     row("is an IP-Adapter", "controlnet", R"({"ip_adapter.1.to_k_ip.weight": ["F16", [1]]})");
     row("is a LoRA for Wan", "loras",
         R"({"diffusion_model.blocks.0.ffn.0.lora_A.weight": ["F16", [1, 4]], "diffusion_model.blocks.0.ffn.0.lora_B.weight": ["F16", [4, 1]]})");
+    row("is a LoRA for Anima", "loras",
+        R"({"lora_unet_blocks_0_adaln_modulation_cross_attn_1.diff": ["F16", [4, 4]], "lora_unet_blocks_0_cross_attn_k_proj.diff": ["F16", [4, 4]]})");
     row("is a LoRA for Z-Image", "loras",
         R"({"diffusion_model.layers.0.attention.to_k.lora_A.weight": ["F16", [1, 3840]], "diffusion_model.layers.0.attention.to_k.lora_B.weight": ["F16", [3840, 1]]})");
   }

@@ -82,9 +82,9 @@ class PublishedLayoutsTest : public QObject {
     const Model model = loadModel(fileOf("checkpoints", "sd15-pruned"));
     const auto& clip = dynamic_cast<const sd::SdTextEncoder&>(*model.text->encoder).clip();
     const TextOptions options{
-        .embeddings = {{"word.safetensors", path}},
+        .findEmbedding = [&](const std::string&) { return std::optional(path); },
         .warn = [](const std::string& warning) { throw badInput("{}", warning); }};
-    PromptEmbeddings(clip, options).idsOf("word").at(0);
+    if (!PromptEmbeddings(clip, options).isUsable("word")) throw badInput("It is not usable.");
   }
 
  private slots:

@@ -310,8 +310,8 @@ const char* foreignFamilyOfLora(std::span<const LoraLayer> layers) {
     const std::string& place = layer.place;
     const auto has = [&](const char* part) { return place.find(part) != std::string::npos; };
     if (place.starts_with("blocks_") || place.starts_with("_blocks_")) {
-      if (has("_proj") || has("_mlp_layer")) return "Anima or Cosmos";
-      if (has("_cross_attn_") || has("_self_attn_") || has("_ffn_")) return "Wan";
+      if (has("_ffn_") || place.ends_with("_attn_k") || place.ends_with("_attn_q")) return "Wan";
+      if (has("_attn_k_proj") || has("_attn_q_proj") || has("_mlp_layer")) return "Anima or Cosmos";
     } else if (place.starts_with("transformer_blocks_")) {
       // FLUX.1 is as wide, and has 19 of these blocks.
       if (has("_img_mlp_") || has("_img_mod_") || has("_txt_mlp_") || has("_blocks_59_attn_"))
