@@ -22,8 +22,6 @@ class JobDisplay {
       line_.showActivity("Waiting for disk space");
     } else if (const auto* progress = std::get_if<Progress>(&event)) {
       showSteps(*progress);
-    } else if (const auto* shown = std::get_if<TextShown>(&event)) {
-      line_.note(describeNode(graph_, shown->node) + ": " + shown->text);
     } else if (const auto* forecast = std::get_if<Forecast>(&event); forecast && showsForecast_) {
       line_.note(forecastSummary(*forecast));
       for (const std::string& row : deviceTable(*forecast)) line_.note(row);
