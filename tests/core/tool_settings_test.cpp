@@ -88,7 +88,7 @@ class ToolSettingsTest : public QObject {
 
   void swarmRefinesAndReportsItsTags() {
     const OpenedGraph opened = open(R"({"sui_image_params": {"model": "m", "seed": 7, "steps": 20,
-        "prompt": "a fox<break>snow <refiner//cid=1>sharp <segment:face,0.6//cid=11> a smile",
+        "prompt": "a fox<break>snow <refiner\/\/cid=1>sharp <segment:face,0.6\/\/cid=11> a smile",
         "negativeprompt": "<random:<wc:x>,b><comment:mine><3", "width": 512, "height": 512,
         "refinercontrolpercentage": 0.4, "refinermethod": "PostApply", "refinerupscale": 1.5,
         "refinerupscalemethod": "model-4x.pth", "refinersteps": 10, "seamlesstileable": "true"}})");
@@ -244,9 +244,10 @@ class ToolSettingsTest : public QObject {
 
   void invokeFamilies() {
     const auto with = [&](const std::string& base) {
-      return open(R"j({"generation_mode": "x_txt2img", "positive_prompt": "a (fox)", "seed": 1,
-          "width": 64, "height": 64, "guidance": 4, "model": {"name": "m", "base": ")j" +
-                  base + "\"}}");
+      return open(
+          replaceAll(R"j({"generation_mode": "x_txt2img", "positive_prompt": "a (fox)", "seed": 1,
+          "width": 64, "height": 64, "guidance": 4, "model": {"name": "m", "base": "BASE"}})j",
+                     "BASE", base));
     };
     expect(with("flux"), "InvokeAI",
            {{"CLIPTextEncode.text", "a \\(fox\\) "},
@@ -302,8 +303,9 @@ class ToolSettingsTest : public QObject {
     QCOMPARE(whole.graph.parameters.at("model").targets.at(0).input, "ckpt_name");
 
     const ImportedGraph renamed = importGraph(
-        R"({"sui_image_params": {"model": "m"}, "sui_models": [{"name": "m.safetensors", "hash": "0x)" +
-            sha256Of(file.substr(file.size() - 4)) + "\"}]}",
+        replaceAll(
+            R"({"sui_image_params": {"model": "m"}, "sui_models": [{"name": "m.safetensors", "hash": "0xHASH"}]})",
+            "HASH", sha256Of(file.substr(file.size() - 4))),
         "a", rig.here);
     QCOMPARE(renamed.report.relinked.size(), 1U);
     QVERIFY(renamed.report.relinked.at(0).byHash);
