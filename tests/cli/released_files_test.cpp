@@ -17,8 +17,11 @@ void compareWithReleased(const QImage& picture, const QString& name) {
   QCOMPARE(picture.size(), released.size());
   for (int y = 0; y < picture.height(); ++y) {
     for (int x = 0; x < picture.width(); ++x) {
-      for (const auto channel : {qRed, qGreen, qBlue})
-        QCOMPARE_LE(std::abs(channel(picture.pixel(x, y)) - channel(released.pixel(x, y))), 1);
+      const QColor made = picture.pixelColor(x, y);
+      const QColor wanted = released.pixelColor(x, y);
+      QCOMPARE_LE(std::abs(made.red() - wanted.red()), 1);
+      QCOMPARE_LE(std::abs(made.green() - wanted.green()), 1);
+      QCOMPARE_LE(std::abs(made.blue() - wanted.blue()), 1);
     }
   }
 }
