@@ -31,7 +31,7 @@ std::optional<FilePart> loraTensorsOf(std::string_view start) {
 
 // Of `range`. A pass over a whole LoRA gives both of its hashes, whichever was asked for.
 HashNote::Hashes hashesOf(const OpenedFile& file, const HashProgress& progress, FilePart range) {
-  std::string buffer(std::min<std::uint64_t>({1 << 20, range.count, file.bytes()}), '\0');
+  std::string buffer(std::min<std::uint64_t>({4 << 20, range.count, file.bytes()}), '\0');
   std::optional<FilePart> tensors;
   if (range.count == UINT64_MAX) tensors = loraTensorsOf(file.read(0, buffer));
   if (range == tensors) range = {};

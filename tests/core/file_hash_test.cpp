@@ -16,8 +16,8 @@ class FileHashTest : public QObject {
   Q_OBJECT
   ScratchFolder folder_;
   std::atomic<int> passes_ = 0;
-  // Each pass over a file reports its first megabyte once.
-  const HashProgress counting_ = [this](std::uint64_t bytes) { passes_ += bytes == 1 << 20; };
+  // The files are so small that a pass over one reports once.
+  const HashProgress counting_ = [this](std::uint64_t bytes) { passes_ += bytes > 0; };
 
   static std::string noise(unsigned seed) {
     std::mt19937 random(seed);

@@ -221,7 +221,7 @@ class ChangingFilesTest : public QObject {
                                     [&] { std::ofstream(rig.picture) << greyPng(0.75); });
     const std::string read = greyPng(isReadAlready ? 0.25 : 0.75);
     QCOMPARE(ChangingRig::textOf(outcome, "gesso_inputs"),
-             R"({"start.png":")" + qtSha256Of(read) + R"("})");
+             "{\"start.png\":\"" + qtSha256Of(read) + "\"}");
     writeFileAtomically(rig.picture, read);
     QVERIFY(ChangingRig::fileOf(outcome) == rig.freshFile());
   }
@@ -245,7 +245,7 @@ class ChangingFilesTest : public QObject {
       writeFileAtomically(embeddings / "ink.safetensors", embeddingOf(fill));
       const Outcome outcome = rig.run();
       VERIFY_CONTAINS(ChangingRig::textOf(outcome, "gesso_models"),
-                      R"("embedding:ink":")" + qtSha256Of(embeddingOf(fill)));
+                      "\"embedding:ink\":\"" + qtSha256Of(embeddingOf(fill)));
       QVERIFY(ChangingRig::fileOf(outcome) == rig.freshFile());
     }
     writeFileAtomically(embeddings / "oil.safetensors", embeddingOf('\x20'));
