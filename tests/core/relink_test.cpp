@@ -176,9 +176,12 @@ class RelinkTest : public QObject {
     const ImportReport report = rig.open(graph).report;
     QCOMPARE(join(report.missingNodes, " ") + " " + join(report.missingImages, " "),
              "Sparkle sky.png");
-    QVERIFY(report.missingModels == (std::vector<MissingModel>{{"checkpoints", "real.safetensors",
-                                                                sha256Of("fox"), "", "fox"}}));
+    QVERIFY(report.missingModels ==
+            (std::vector<MissingModel>{{"checkpoints", "real.safetensors", sha256Of("fox")}}));
     QVERIFY(report.likeness() == Likeness::Different);
+    // The download is offered once it would let the graph run.
+    graph.nodes["1"].inputs.erase("text");
+    QCOMPARE(rig.open(graph).report.missingModels.at(0).download, "fox");
   }
 
   void aWorkflowsHashesAndSourcesSurviveANativeSave() {
