@@ -161,7 +161,11 @@ ImageTexts textsOfMp4(std::string_view bytes) {
 
 bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty(); }
 
-bool mayCarryTexts(std::string_view bytes) { return isImage(bytes) || isMp4(bytes); }
+bool mayCarryTexts(std::string_view bytes) {
+  const std::string format = imageFormatOfBytes(bytes);
+  return format == "png" || format == "jpeg" || format == "webp" || format == "tiff" ||
+         format == "exr" || isMp4(bytes);
+}
 
 namespace {
 
