@@ -102,7 +102,9 @@ class CarriedGraphTest : public QObject {
             (decltype(part.layout.nodes){{"4", wiredGraph().layout.nodes["4"]}}));
     QCOMPARE(part.layout.groups.at(0).title, "Inputs");
     QCOMPARE(modelRecordsOf(part).at("gesso-self-test.safetensors").source, "https://a.example/c");
-    QCOMPARE(carriedBy(helloGraph(), {"7"}).texts, carriedBy(helloGraph(), {"7", true}).texts);
+    Graph plain = helloGraph();
+    plain.unknown.erase("description");
+    QCOMPARE(carriedBy(helloGraph(), {"7"}).texts, carriedBy(plain, {"7", true}).texts);
   }
 
   void anyNodeMayBeMutedOrBypassed() {

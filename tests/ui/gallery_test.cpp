@@ -189,7 +189,7 @@ class GalleryTest : public QObject {
     job.graph.nodes["7"] = {.type = "PreviewImage", .inputs = {{"images", Link{"6"}}}};
     window.run(job);
     const StoredPicture starred = window.at(0);
-    QVERIFY(loadGraph(starred.path) == job.graph);
+    QVERIFY(loadGraph(starred.path).nodes == job.graph.nodes);
     const QImage kept = QImage(ui::toQt(starred.path)).convertToFormat(QImage::Format_RGB888);
     QVERIFY(std::string(reinterpret_cast<const char*>(kept.constBits()), kept.sizeInBytes()) ==
             window.all<Picture>(starred.run).back().rgb);

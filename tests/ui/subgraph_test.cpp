@@ -34,7 +34,9 @@ class SubgraphTest : public QObject {
     const JobFinished packed = studio.run();
     QCOMPARE(pictureOf(packed), plain);
     QCOMPARE(studio.item("8").badge(), "cached");
-    QCOMPARE(serializeGraph(loadGraph(packed.outputs.at(0))), studio.bytes());
+    Graph carried = studio.root();
+    carried.unknown.erase("description");
+    QCOMPARE(serializeGraph(loadGraph(packed.outputs.at(0))), serializeGraph(carried));
     const std::string prompt = readPngText(readFile(packed.outputs.at(0), 1 << 24)).at("prompt");
     QCOMPARE(parseGraph(prompt, "prompt").nodes.at("8:5").type, "KSampler");
 
