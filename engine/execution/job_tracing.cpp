@@ -45,7 +45,9 @@ class JobTracer {
     inheritReads(step, steps_);
     const std::uint64_t heldBytes = settings_.heldBytes + dryRun_.live().host +
                                     std::min(cachedBytes_, settings_.cacheLimitBytes);
-    const bool hasDryRun = !step.result && (!step.spec->isOutput || savesWeights(*step.spec));
+    // An output node whose result others read, such as PreviewAny's text, has to give it here too.
+    const bool hasDryRun =
+        !step.result && (!step.spec->isOutput || savesWeights(*step.spec) || step.readers > 0);
     std::optional<Lesson> eased;
     const TraceWith traceWith = [&](const Splits& splits) {
       NodeTrace trace = hasDryRun ? dryRun(step, splits) : NodeTrace();
