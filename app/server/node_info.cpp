@@ -22,8 +22,10 @@ class Describer {
     for (const InputSpec& input : spec.inputs) {
       if (isDormant(spec, input, [](const std::string&) { return false; })) continue;
       const char* group = input.optional ? "optional" : "required";
-      // What is left of a growing input is its first socket, such as `images.image0`.
-      const std::string name = input.name.substr(0, input.name.find('.'));
+      // What is left of a growing input is its first socket, such as `images.image0`. Values may
+      // have dots in their names too, as a merge's `input_blocks.0.` has.
+      const std::string name =
+          input.kind == InputKind::Socket ? input.name.substr(0, input.name.find('.')) : input.name;
       info["input"][group][name] = name == input.name ? describe(input) : describeGrowing(input);
       info["input_order"][group].push_back(name);
     }

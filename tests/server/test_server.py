@@ -140,7 +140,11 @@ class ApiTest(ServerTest):
         self.assertEqual(template["input"]["required"]["image"][0], "IMAGE")
 
     def test_it_describes_its_nodes_models_and_memory(self) -> None:
-        sampler = self.server.ask("/object_info")[1]["KSampler"]
+        nodes = self.server.ask("/object_info")[1]
+        self.assertEqual(nodes["ModelMergeSD1"]["input"]["required"]["input_blocks.0."][0], "FLOAT")
+        growing = nodes["BatchImagesNode"]["input"]["required"]["images"]
+        self.assertEqual(growing[1]["template"]["prefix"], "image")
+        sampler = nodes["KSampler"]
         self.assertEqual(list(sampler["input"]["required"])[:3], ["model", "seed", "steps"])
         self.assertIn("euler", sampler["input"]["required"]["sampler_name"][0])
         self.assertEqual(self.server.ask("/models/checkpoints")[1], ["gesso-self-test.safetensors"])
