@@ -19,6 +19,8 @@ class FamilyFitTest : public QObject {
   // Its KSampler is called `sampler`.
   Graph graphOf(const std::string& family) const {
     Graph graph = family.starts_with("tiny-") ? drawing(family) : recorded("large/" + family);
+    // With one cell in the UNet's middle, attention gives its values, perturbed or not.
+    if (family.starts_with("tiny-")) graph.nodes["start"].inputs["width"] = Value(96);
     Node sampler = std::ranges::find_if(graph.nodes, [](const auto& entry) {
                      return entry.second.type == "KSampler";
                    })->second;
