@@ -27,8 +27,10 @@ Graph graphWithEverySaver() {
   graph.nodes["13"] = {.type = "PreviewImage", .inputs = {{"images", Link{"12"}}}};
   graph.nodes["14"] = {.type = "CreateVideo", .inputs = {{"images", Link{"6"}}}};
   const auto add = [&](const Node& node) { graph.nodes[graph.unusedId()] = node; };
-  for (const char* format : {"jpeg", "webp", "tiff", "exr"})
-    add({.type = "SaveImage", .inputs = {{"images", Link{"6"}}, {"format", format}}});
+  for (const char* format : {"jpeg", "webp", "tiff", "exr"}) {
+    add({.type = "SaveImage",
+         .inputs = {{"images", Link{"6"}}, {"format", format}, {"filename_prefix", format}}});
+  }
   for (const char* type : {"SaveAnimatedPNG", "SaveAnimatedWEBP"})
     add({.type = type, .inputs = {{"images", Link{"6"}}}});
   add({.type = "SaveVideo", .inputs = {{"video", Link{"14"}}}});
@@ -110,7 +112,7 @@ class PrivacyTest : public QObject {
     VERIFY_EXIT(made, 0);
     Graph graph = loadGraph(helloGraph().toStdString());
     graph.nodes["5"] = {.type = "LoadLatent", .inputs = {{"latent", "latents/gesso_00001.latent"}}};
-    graph.nodes["8"] = {.type = "LoadImage", .inputs = {{"image", "gesso_00001.exr"}}};
+    graph.nodes["8"] = {.type = "LoadImage", .inputs = {{"image", "exr_00001.exr"}}};
     graph.nodes["9"] = {.type = "SaveImage", .inputs = {{"images", Link{"8"}}}};
     w.write("next.json", serializeGraph(graph));
     const Outcome packed = w.run({"bundle", "next.json", "a.gesso.zip", "--inputs", "out"});
