@@ -82,6 +82,7 @@ void seedImages(Graph& graph, int width, int height) {
         binding = Link{link->output == 0 ? "image" : "mask"};
     }
   }
+  std::erase_if(graph.nodes, [](const auto& entry) { return entry.second.type == "LoadImage"; });
 }
 
 void addRows(const Path& folder, const std::function<bool(const std::string&)>& isWanted) {
