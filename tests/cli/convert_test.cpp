@@ -62,7 +62,8 @@ class ConvertTest : public QObject {
       if (node.at("type") != id || id.find("GGUF") != std::string::npos || id == "PromptChoices" ||
           id == "PrimitiveSeed" || id == "Reroute" || id == "Note")
         continue;
-      if (id.starts_with("Batch")) continue;  // ComfyUI added those after the recorded version.
+      // ComfyUI has these too: since the recorded version, or in its custom_nodes folder.
+      if (id.starts_with("Batch") || id == "SaveImageWebsocket") continue;
       VERIFY_CONTAINS(outcome.err, formatted("({}): ComfyUI has no such node", id));
     }
   }
