@@ -16,7 +16,7 @@ class BatchSession : public QObject {
   struct Plan {
     std::shared_ptr<const Batch> batch;  // Null if there is a fault.
     Path outputFolder;
-    FilePlaces places;
+    FilePlaces places{ModelFolders()};
     std::size_t doneJobs = 0;
     bool mayHaveWork = false;  // Some job is not done, or only presumed to be.
     QStringList faults;
