@@ -90,16 +90,20 @@ class ChangingFiles:
         self.put(PICTURE, noise_png(self.chance))
 
     def change_wildcard(self) -> None:
-        colours = ("red", "tan", "ash")
-        self.put(WILDCARD, "".join(f"{each} {self.edits:04}\n" for each in colours).encode())
+        weight = self.chance.uniform(0.5, 1.5)
+        lines = [
+            f"({colour}:{weight:.2f}) {self.edits:04}\n" for colour in ("red", "green", "blue")
+        ]
+        self.put(WILDCARD, "".join(lines).encode())
 
     def change_list(self) -> None:
         self.edits += 1
         if len(self.rows) > 4:
             self.rows.remove(self.chance.choice(self.rows))
-        self.rows.insert(self.chance.randint(0, len(self.rows)), f"row {self.edits},")
-        (self.folder / "new.txt").write_text("".join(f"{row} __colour__\n" for row in self.rows))
-        (self.folder / "new.txt").replace(self.folder / "prompts.txt")
+        self.rows.insert(self.chance.randint(0, len(self.rows)), f"row {self.edits} of")
+        lines = ["20.text", *(f"{row} __colour__" for row in self.rows), ""]
+        (self.folder / "new").write_text("\n".join(lines))
+        (self.folder / "new").replace(self.folder / "prompts.csv")
 
     def put(self, name: str, content: bytes) -> None:
         """Over the old bytes, or by a rename."""
