@@ -87,7 +87,7 @@ class FilesTest(ServerTest):
     def test_other_programs_pictures_are_out_of_reach(self) -> None:
         graph = self.server.folder / "graph.json"
         graph.write_text(json.dumps(plain(filename_prefix="private")))
-        command = [self.server.environment["GESSO"], "render", graph, "--device", "cpu"]
+        command = [self.server.environment["GESSO"], "render", str(graph), "--device", "cpu"]
         subprocess.run(
             command,
             cwd=self.server.folder,
