@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+
 namespace gesso {
 namespace {
 
@@ -105,7 +107,10 @@ Error Database::damaged() const {
 }
 
 void Database::check(int status) const {
-  switch (status) {
+  // Only a write to the database itself is called full. Its log and index fail as any I/O does.
+  const bool isSystems = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
+  const int cause = isSystems ? sqlite3_system_errno(connection_.get()) : 0;
+  switch (cause == ENOSPC || cause == EDQUOT ? SQLITE_FULL : status) {
     case SQLITE_OK:
     case SQLITE_DONE:
       return;

@@ -58,7 +58,10 @@ void JobQueue::restore(RestoredQueue restored) {
   });
   if (options_.store != nullptr) {
     std::set<Path> inUse;
-    for (const QueuedJob& job : jobs_) inUse.insert(workFolderOf(job));
+    for (QueuedJob& job : jobs_) {
+      inUse.insert(workFolderOf(job));
+      job.isMidway |= job.isHeld() && holdsWork(workFolderOf(job));
+    }
     options_.store->post(
         [root = workRoot(), inUse](Store&) { removeStaleWorkFolders(root, inUse); });
   }

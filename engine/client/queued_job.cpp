@@ -1,7 +1,5 @@
 #include "engine/client/queued_job.h"
 
-#include "engine/client/work_folders.h"
-
 namespace gesso {
 
 QueuedJob QueuedJob::of(Job job, std::string name) {
@@ -15,7 +13,7 @@ RestoredQueue RestoredQueue::from(Store& store) {
   using State = QueuedJob::State;
   RestoredQueue restored{.paces = store.queue().paces()};
   for (StoredJob& stored : store.queue().adopt()) {
-    const bool isMidway = !stored.job.resumePoints.empty() || holdsWork(stored.job.workFolder);
+    const bool isMidway = !stored.job.resumePoints.empty();
     QueuedJob& job = restored.jobs.emplace_back(QueuedJob::of(std::move(stored.job), stored.name));
     job.id = stored.key;
     job.details = std::move(stored.details);

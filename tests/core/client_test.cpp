@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "engine/hashing/file_hash.h"
 #include "tests/core/listening.h"
 #include "tests/support/suite.h"
 
@@ -60,7 +61,7 @@ class ClientTest : public QObject {
     QVERIFY(std::filesystem::exists(client.next<JobFinished>().outputs.at(0)));
   }
 
-  void aModelDeletedDuringTheRunCostsOnlyItsHash() {
+  void aModelDeletedDuringTheRunIsStillRecorded() {
     const ScratchFolder models;
     const Path copy = models / "checkpoints/copy.safetensors";
     writeFileAtomically(
@@ -76,7 +77,10 @@ class ClientTest : public QObject {
     client->submit(job);
     const auto finished = client.next<JobFinished>();
     QVERIFY(finished.status == JobStatus::Done && finished.outputs.size() == 1);
-    VERIFY_CONTAINS(finished.problems.at(0).message, "without its model's hash");
+    QCOMPARE(finished.problems.size(), 0U);
+    VERIFY_CONTAINS(
+        readFile(finished.outputs[0], 1 << 24),
+        sha256OfFile(resourceFolder() / "models/checkpoints/gesso-self-test.safetensors"));
   }
 
   void theWorkerEndsWithItsClient() {

@@ -136,8 +136,8 @@ class KillTest(unittest.TestCase):
                     self.assertEqual(record_of(fresh / other), record_of(picture))
                     self.assertTrue(rows == png_rows((fresh / other).read_bytes()), picture.name)
                     looks.add(b"".join(rows))
-        # Otherwise a picture from the wrong version could pass. A few do look alike, since the small
-        # model cannot tell every number in a prompt from every other.
+        # Otherwise a picture from the wrong version could pass. A few do look alike, since the
+        # small model cannot tell every number in a prompt from every other.
         self.assertGreater(len(looks), 0.9 * sum(map(len, groups.values())))
 
     def test_a_batch(self) -> None:
