@@ -166,11 +166,9 @@ std::string bareGif(std::string_view gif) {
     const std::string_view block = fieldAt(gif, at, end + 1 - at);
     at = end + 1;
     // A frame's timing, the number of loops, and the colour profile.
-    const bool isNeeded = isFrame || block.starts_with("!\xf9") ||
-                          block.starts_with("!\xff\x0bNETSCAPE2.0") ||
-                          block.starts_with("!\xff\x0bICCRGBG1012");
-    // FFmpeg tells frames apart by the blocks between them, so an empty comment holds the place.
-    bare += isNeeded ? block : "!\xfe\0"sv;
+    if (isFrame || block.starts_with("!\xf9") || block.starts_with("!\xff\x0bNETSCAPE2.0") ||
+        block.starts_with("!\xff\x0bICCRGBG1012"))
+      bare += block;
   }
   return bare + ';';
 }

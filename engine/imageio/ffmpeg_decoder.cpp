@@ -60,7 +60,7 @@ class FfmpegDecoder : public ImageDecoder {
     if (!packet || !frame) throw std::bad_alloc();
     int status = 0;
     while ((status = avcodec_receive_frame(codec_.get(), frame.get())) == AVERROR(EAGAIN)) {
-      const bool hasEnded = av_read_frame(file_.get(), packet.get()) < 0;
+      const bool hasEnded = !readPacket(*packet);
       check(avcodec_send_packet(codec_.get(), hasEnded ? nullptr : packet.get()));
       av_packet_unref(packet.get());
     }
@@ -85,14 +85,30 @@ class FfmpegDecoder : public ImageDecoder {
   }
 
   ColourSpace colours_;
+  // Where each frame ends, if the file is not left to FFmpeg to split. Its GIF parser can run two
+  // frames together when no extension lies between them.
+  std::vector<std::int64_t> frameEnds_;
 
  private:
+  // False at the end of the file.
+  bool readPacket(AVPacket& packet) {
+    if (frameEnds_.empty()) return av_read_frame(file_.get(), &packet) >= 0;
+    if (packetsRead_ == frameEnds_.size()) return false;
+    const std::int64_t start = packetsRead_ == 0 ? 0 : frameEnds_[packetsRead_ - 1];
+    const std::int64_t bytes = frameEnds_[packetsRead_++] - start;
+    if (bytes > INT32_MAX || avio_seek(file_->pb, start, SEEK_SET) < 0)
+      throw damage("a frame cannot be found");
+    check(av_get_packet(file_->pb, &packet, static_cast<int>(bytes)));
+    return true;
+  }
+
   void open() {
     av_log_set_level(AV_LOG_QUIET);
     AVFormatContext* opened = nullptr;
     check(avformat_open_input(&opened, ("file:" + path_.string()).c_str(),
                               av_find_input_format(demuxer_), nullptr));
     file_.reset(opened);
+    packetsRead_ = 0;
     if (opened->nb_streams == 0) throw damage("it has no pixels");
     const AVCodecParameters* stream = opened->streams[0]->codecpar;
     const AVCodec* decoder = avcodec_find_decoder(stream->codec_id);
@@ -110,6 +126,7 @@ class FfmpegDecoder : public ImageDecoder {
   }
 
   const char* demuxer_;
+  std::size_t packetsRead_ = 0;
   Orientation orientation_;
   ffmpeg::Held<AVFormatContext, avformat_close_input> file_;
   ffmpeg::Codec codec_;
@@ -141,6 +158,7 @@ class GifDecoder final : public FfmpegDecoder {
       }
       take(1);  // The first code size, or the kind of extension.
       while (const auto length = static_cast<std::uint8_t>(take(1).front())) file.ignore(length);
+      if (mark == imageMark) frameEnds_.push_back(file.tellg());
     }
     declare(size, frames, 4);
     layout_.hasAlpha = true;
