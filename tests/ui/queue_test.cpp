@@ -193,6 +193,20 @@ class QueueTest : public QObject {
     QCOMPARE(window.all<JobFinished>(second)[0].status, JobStatus::Cancelled);
   }
 
+  void aFullDiskIsNamedWhileTheJobWaits() {
+    const QueueHome home;
+    QueueWindow window;
+    const QueueId id = window.queue.add(smallJob(1, stepsWithoutEnd), "A");
+    WAIT_UNTIL(!window.all<JobStarted>(id).empty());
+    window.queue.follow(DiskFull{window.all<JobStarted>(id)[0].job, "/pictures is full."});
+    WAIT_UNTIL(window.summary() == "Disk full · 1 job");
+    QVERIFY(window.spoken(0).startsWith("A. Waiting for disk space"));
+    QVERIFY(std::ranges::any_of(window.panel.findChildren<QLabel*>(), [](const QLabel* label) {
+      return label->isVisible() && label->text() == "/pictures is full.";
+    }));
+    QVERIFY(named(window.panel, "Resume the jobs from last time") == nullptr);
+  }
+
   void aFailedJobSaysWhyAndCanBeRetried() {
     const QueueHome home;
     QueueWindow window;

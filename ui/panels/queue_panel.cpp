@@ -171,9 +171,12 @@ void QueuePanel::refresh() {
                               : tr("Let the running job end, and start no other"));
   }
   const int restored = queue_.restoredJobs();
-  banner_->setVisible(restored > 0);
-  bannerText_->setText(restored == 1 ? tr("1 job from last time is paused.")
-                                     : tr("%1 jobs from last time are paused.").arg(restored));
+  const QString fullDisk = toQt(queue_.fullDisk());
+  banner_->setVisible(restored > 0 || !fullDisk.isEmpty());
+  banner_->findChild<QPushButton*>()->setVisible(fullDisk.isEmpty());
+  const QString leftOver = restored == 1 ? tr("1 job from last time is paused.")
+                                         : tr("%1 jobs from last time are paused.").arg(restored);
+  bannerText_->setText(fullDisk.isEmpty() ? leftOver : fullDisk);
   cancelAll_->setEnabled(queue_.unfinishedJobs() > 0);
   retryFailed_->setVisible(std::ranges::any_of(queue_.jobs(), &QueuedJob::hasFailed));
   clear_->setEnabled(queue_.unfinishedJobs() < std::ssize(queue_.jobs()));

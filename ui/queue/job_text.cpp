@@ -97,7 +97,7 @@ QString summaryOf(const QueueLink& queue) {
   const bool allKnown = std::ranges::all_of(queue.jobs(), [&](const QueuedJob& job) {
     return job.isHeld() || queue.secondsLeft(job).has_value();
   });
-  const double seconds = queue.secondsLeft();
+  const double seconds = queue.fullDisk().empty() ? queue.secondsLeft() : 0;
   const QString left = allKnown ? QueueLink::tr("%1 left") : QueueLink::tr("over %1 left");
   return joined(pause, joined(count, seconds > 0 ? left.arg(roughDuration(seconds)) : QString()));
 }
