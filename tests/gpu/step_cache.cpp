@@ -47,12 +47,10 @@ void stepCache(const Rig& rig) {
 
   Graph graph = tinyGraph(rig, checkpoint("hello", "tiny-sd1"));
   Workbench bench(rig.backend, anyTokenizers(), rig.models);
-  const Tensor exact = bench.run(graph, {"5"}).tensors.at("5");
   changeModel(graph, {.type = "StepCache"});
-  const Outcome outcome = bench.run(graph, {"5"});
-  rig.report.check(relativeError(outcome.tensors.at("5"), exact) == 0 &&
-                       outcome.messages().starts_with("Only SD 3"),
-                   "a UNet has no step cache, and says so");
+  const Outcome outcome = bench.run(graph, {"5"}, JobStatus::BadInput);
+  rig.report.check(outcome.messages().find("StepCache works only on") != std::string::npos,
+                   "a UNet has no step cache, and refuses one");
 }
 
 void stepCacheCost(const Rig& rig) {
