@@ -147,6 +147,16 @@ def stills() -> None:
         add(f"turned-{orientation}.avif", photo(), FROM_YUV, exif=turned(orientation))
     add("alpha.heic", photo("RGBA", size=(21, 13)), FROM_YUV)
     add("mirrored.heic", photo(), FROM_YUV, exif=turned(5))
+    # The codec pads these to 64x64, so each is cropped before it is turned. libheif would turn the
+    # halved colour planes, so Pillow turns the same picture, saved upright.
+    for orientation in range(2, 9):
+        name, upright = f"turned-{orientation}.heic", io.BytesIO()
+        picture = photo(size=(21, 13) if orientation % 2 else (64, 6))
+        picture.save(FOLDER / name, exif=turned(orientation))
+        picture.save(upright, "HEIF")
+        shown = Image.fromarray(np.asarray(Image.open(upright).convert("RGBA")))
+        shown.getexif()[0x0112] = orientation
+        expect(name, np.asarray(ImageOps.exif_transpose(shown))[None] / 255, FROM_YUV)
     # As an iPhone writes it: in tiles, on its side, and in Display P3.
     phone = {"exif": turned(6), "icc_profile": DISPLAY_P3.profile(64), "tile_size": 64}
     photo(size=(72, 66)).save(FOLDER / "phone.heic", **phone)
