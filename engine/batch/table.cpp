@@ -142,8 +142,28 @@ bool endsWithSums(const Table& table) {
   return hasSum;
 }
 
+// AutoSum writes no label. Its row has only numbers, and a gap where every other row has words.
+bool endsWithBareSums(const Table& table) {
+  const auto isWords = [](const auto& cell) { return cell.has_value() && !numberIn(cell); };
+  if (table.rows.empty() || std::ranges::any_of(table.rows.back().cells, isWords)) return false;
+  const auto others = std::span(table.rows).first(table.rows.size() - 1);
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    if (!table.rows.back().cells[column] && std::ranges::all_of(others, [&](const TableRow& row) {
+          return isWords(row.cells[column]);
+        }))
+      return endsWithSums(table);
+  }
+  return false;
+}
+
 // Sums alone tell nothing, since seeds may be 1, 2 and 3. A label with more words needs them.
 void refuseTotals(const Table& table) {
+  if (endsWithBareSums(table)) {
+    throw badInput(
+        "{}, row {} looks like a row of totals, not a job. Remove the row, or fill in its empty "
+        "cells to render it.",
+        table.source, table.rows.back().number);
+  }
   for (const TableRow& row : table.rows) {
     const auto label = std::ranges::find_if(
         row.cells, [](const auto& cell) { return cell.has_value() && !numberIn(cell); });

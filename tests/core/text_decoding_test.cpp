@@ -109,12 +109,14 @@ class TextDecodingTest : public QObject {
 
   void aRowOfTotalsIsRefused() {
     for (const char* last :
-         {"Total,30", "TOTAL:,", "\"Summe\",30", "合计,30", "Total (2 jobs),30"}) {
+         {"Total,30", "TOTAL:,", "\"Summe\",30", "合计,30", "Total (2 jobs),30", ",30"}) {
       VERIFY_CONTAINS(errorOf([&] { jobsIn(std::string("prompt,steps\na,10\nb,20\n") + last); }),
                       "looks like a row of totals");
     }
     QCOMPARE(promptsIn(jobsIn("prompt,steps\na,10\nb,20\nc,30")), "a|b|c");
     QCOMPARE(promptsIn(jobsIn("prompt,steps\na,10\nb,20\ntotal eclipse,25")), "a|b|total eclipse");
+    QCOMPARE(jobsIn("prompt,steps\na,10\nb,20\n,25").rows.size(), 3U);
+    QCOMPARE(jobsIn("prompt,steps\na,10\n,20\n,30").rows.size(), 3U);
   }
 };
 
