@@ -74,6 +74,30 @@ Remedy nearestValue(const NodeId& id, const Node& node, const InputSpec& input) 
   return {"Use " + nearest.toString(), {{{id, input.name}, nearest.toString()}}};
 }
 
+// A bar between braces, as in {red|blue}.
+bool hasChoice(std::string_view text) {
+  bool isOpen = false;
+  bool hasBar = false;
+  for (const char c : text) {
+    if (c == '}' && hasBar) return true;
+    if (c == '{' || c == '}') isOpen = c == '{';
+    hasBar = isOpen && (hasBar || c == '|');
+  }
+  return false;
+}
+
+// A name between double underscores, as in __animals/pets__.
+bool hasWildcard(std::string_view text) {
+  for (std::size_t start = text.find("__"); start != std::string_view::npos;) {
+    const std::size_t end = text.find("__", start + 2);
+    if (end == std::string_view::npos) break;
+    const std::string_view name = text.substr(start + 2, end - start - 2);
+    if (!name.empty() && name.find_first_of(" ,\n") == std::string_view::npos) return true;
+    start = end;
+  }
+  return false;
+}
+
 // Other tools' syntax in a prompt, which would reach the model as words.
 std::optional<std::string> promptWarning(const Node& node, const InputSpec& input) {
   if (input.kind != InputKind::Text || input.modelFolder.empty() ||
@@ -86,10 +110,13 @@ std::optional<std::string> promptWarning(const Node& node, const InputSpec& inpu
   if (has("<random:") || has("<wildcard:") || has("<wc:"))
     return "SwarmUI's <…> tags are read as words here. Write {a|b} or __name__ in a PromptChoices "
            "node.";
-  if (node.type != promptChoicesType && (has("${") || (has("{") && has("$$"))))
+  if (has("{% ") && has("%}"))
+    return "Gesso does not run Dynamic Prompts' Jinja templates. Write {a|b} or __name__ in a "
+           "PromptChoices node.";
+  if (node.type != promptChoicesType &&
+      (has("${") || (has("{") && has("$$")) || hasChoice(text) || hasWildcard(text)))
     return "Dynamic Prompts' syntax is read as words here. Put the text in a PromptChoices node, "
-           "and "
-           "link that to this input.";
+           "and link that to this input.";
   return std::nullopt;
 }
 

@@ -346,11 +346,15 @@ class ToolSettingsTest : public QObject {
   }
 
   void promptSyntaxInAnEncoderIsPointedOut() {
-    for (const char* text : {"{2$$a|b}", "${a=b}", "<random:a,b>"}) {
+    for (const char* text : {"{2$$a|b}", "${a=b}", "<random:a,b>", "a {red|blue} fox",
+                             "a __animals/pets__", "{% for a in b %}"}) {
       Graph graph = helloGraph();
       graph.nodes["2"].inputs["text"] = text;
       VERIFY_CONTAINS(validate(graph, nodes_).at(0).message, "PromptChoices");
     }
+    Graph graph = helloGraph();
+    graph.nodes["2"].inputs["text"] = "{masterpiece}, [owl|oak], {sign}, >__<, ^__^, ______";
+    QVERIFY(validate(graph, nodes_).empty());
   }
 };
 
