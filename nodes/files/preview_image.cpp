@@ -1,3 +1,4 @@
+#include "engine/core/disk_room.h"
 #include "engine/ops/arithmetic.h"
 #include "nodes/files/file_nodes.h"
 
@@ -25,6 +26,21 @@ std::uint64_t showingBytes(NodeCall& call) {
   return NodeCall::shownBytes(pixels.size(2), pixels.size(1), pixels.size(3));
 }
 
+// The studio and the server keep each preview as a file, on the disk of the job's work folder. They
+// cannot hold a job back once it has shown the picture, so it waits for room here.
+void requireRoomToKeep(NodeCall& call) {
+  const Job& job = call.context().job;
+  if (!job.wantsPixels || job.workFolder.empty()) return;
+  try {
+    requireRoom(Path(job.workFolder).parent_path(),
+                call.get(images).pixels.bytes() / sizeof(float));
+  } catch (const FullDiskError&) {
+    throw;
+  } catch (const Error&) {
+    // With a folder that cannot be written at all, the studio keeps its previews elsewhere.
+  }
+}
+
 }  // namespace
 
 NodeType previewImage() {
@@ -34,7 +50,10 @@ NodeType previewImage() {
            .inputs = {images},
            .outputs = {sameImages},
            .isOutput = true},
-          [](RunContext& /*run*/, NodeCall& call) { show(call, false); },
+          [](RunContext& /*run*/, NodeCall& call) {
+            requireRoomToKeep(call);
+            show(call, false);
+          },
           showingBytes};
 }
 

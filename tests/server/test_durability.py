@@ -69,19 +69,34 @@ class DurabilityTest(unittest.TestCase):
         self.assertEqual(list(server.ask("/history")[1].values()), [entry])
         self.assertEqual(list((server.folder / "home/data").glob("*.sqlite")), [])
 
-    def test_a_full_disk_pauses_the_queue(self) -> None:
+    def server_with_full(self, folder: str) -> tuple[Server, Path]:
+        """Also gives the file that fills it."""
         # A small disk that only this server sees.
-        mounting = 'mkdir -p out && mount -t tmpfs -o size=80m none out && exec "$@"'
+        mounting = f'mkdir -p {folder} && mount -t tmpfs -o size=80m none {folder} && exec "$@"'
         launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounting, "sh"]
         with tempfile.TemporaryDirectory() as scratch:
             if subprocess.run([*launcher, "true"], cwd=scratch, check=False).returncode != 0:
                 self.skipTest("this system lets no user mount a small disk")
         server = Server(launcher=launcher)
         self.addCleanup(server.close)
-        filler = Path(f"/proc/{server.process.pid}/cwd/out/filler")
+        filler = Path(f"/proc/{server.process.pid}/cwd/{folder}/filler")
         with contextlib.suppress(OSError), filler.open("wb", buffering=0) as stream:
             while stream.write(bytes(1 << 20)):
                 pass
+        return server, filler
+
+    def test_a_preview_waits_for_room(self) -> None:
+        server, filler = self.server_with_full("home")
+        prompt_id = server.submit(plain(0x102030, "PreviewImage"))
+        wait_for(lambda: server.ask("/queue")[1].get("paused") or server.ask("/history")[1])
+        self.assertEqual(server.ask("/history")[1], {})
+        filler.unlink()
+        entry = server.entry(prompt_id)
+        self.assertEqual(entry["status"]["status_str"], "success")
+        self.assertEqual(png_rows(server.picture(entry)), [bytes.fromhex("102030") * 2])
+
+    def test_a_full_disk_pauses_the_queue(self) -> None:
+        server, filler = self.server_with_full("out")
         listener = Listener(server, "a")
         self.addCleanup(listener.close)
         ids = [server.submit(prompt(seed), "a") for seed in range(3)]
