@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 #include <algorithm>
+#include <cstdlib>
+#include <iostream>
 
 #include "engine/core/error.h"
 
@@ -40,7 +42,13 @@ void Crew::listen(Member& member) {
   // A faulty card's driver can hold its process back for long.
   const bool hasEnded = member.process.endsWithin(std::chrono::seconds(1));
   const std::scoped_lock lock(mutex_);
-  if (!isOver_) lose({hasEnded ? member.process.reap() : "stopped answering", member.rank});
+  if (isOver_) return;
+  const std::string how = hasEnded ? member.process.reap() : "stopped answering";
+  if (!isStarting_) return lose({how, member.rank});
+  // A rank that cannot start says why, so this one was killed or has crashed. The client starts a
+  // worker again if it ends with no reason given, and the other ranks end with this process.
+  std::cerr << formatted("gesso-worker: rank {} {} while starting.\n", member.rank, how);
+  std::_Exit(1);
 }
 
 void Crew::hear(Member& member, const Event& event) {

@@ -65,6 +65,8 @@ int serve(const WorkerOptions& options, const NodeRegistry& registry,
     }
     if (crew) crew->awaitReady();
   } catch (const std::exception& failure) {
+    // A link that broke may only be the sign of a rank's end, which the crew deals with first.
+    if (crew) std::this_thread::sleep_for(std::chrono::milliseconds(250));
     send(EngineStopped{ops::messageOf(failure)});
     return 2;
   }

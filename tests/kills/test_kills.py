@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from changing_files import MODEL, PICTURE, ChangingFiles, Record, Versions, record_of
-from served import PATIENCE_SECONDS, Server, needs_gesso, node, png_rows, wait_for
+from served import PATIENCE_SECONDS, Server, needs_gesso, node, plain, png_rows, wait_for
 
 FOLDERS = ("--models", "models", "--inputs", "inputs", "--out", "out")
 ENGINE = ("--device", "cpu", "--threads", "1")
@@ -48,12 +48,12 @@ def graph(seed: int) -> dict[str, Any]:
     }
 
 
-def workers_of(process: subprocess.Popen[Any]) -> list[int]:
+def children_of(pid: int) -> list[int]:
     found = []
     for status in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
             _, state, parent = status.read_text().rpartition(")")[2].split(" ")[:3]
-            if int(parent) == process.pid and state != "Z":
+            if int(parent) == pid and state != "Z":
                 found.append(int(status.parent.name))
     return found
 
@@ -92,7 +92,7 @@ class KillTest(unittest.TestCase):
             time.sleep(self.chance.uniform(0, seconds / 2))
             if process.poll() is not None:
                 return
-            workers = workers_of(process)
+            workers = children_of(process.pid)
             victims = self.chance.choice(([process.pid], workers, [*workers, process.pid]))
             for victim in victims:
                 with contextlib.suppress(ProcessLookupError):
@@ -206,3 +206,26 @@ class KillTest(unittest.TestCase):
             (reference,) = entry["outputs"]["7"]["images"]
             self.assertEqual(records[self.folder / "out" / reference["filename"]].seed, seed)
         self.check_against_fresh_renders()
+
+
+@needs_gesso
+class StartingRankTest(unittest.TestCase):
+    def test_one_that_is_killed_is_replaced(self) -> None:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "graph.json").write_text(json.dumps(plain(0x102030)))
+        engine = ("--devices", "cpu,cpu", "--threads", "1")
+        with subprocess.Popen(
+            [os.environ["GESSO"], "render", "graph.json", "--out", "out", *engine],
+            cwd=folder,
+            env=os.environ | {"GESSO_HOME": str(folder / "home")},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            (first,) = wait_for(lambda: children_of(process.pid))
+            (second,) = wait_for(lambda: children_of(first))
+            os.kill(second, signal.SIGKILL)
+            _, err = process.communicate(timeout=PATIENCE_SECONDS)
+        self.assertEqual(process.returncode, 0, err)
+        (picture,) = (folder / "out").glob("*.png")
+        self.assertEqual(png_rows(picture.read_bytes()), [bytes.fromhex("102030") * 2])
