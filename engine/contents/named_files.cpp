@@ -9,6 +9,7 @@
 #include "engine/hashing/hash_note.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/input_folder.h"
+#include "engine/library/llama_vocabulary.h"
 #include "engine/library/tiny_autoencoders.h"
 #include "engine/library/wildcards.h"
 #include "engine/models/recognition.h"
@@ -34,6 +35,20 @@ class RecentHashes {
   std::mutex mutex_;
   std::map<std::string, std::string> hashes_;
 };
+
+// The file of the vocabulary that goes with a Llama, unless the model holds its own.
+std::optional<Path> vocabularyFileOf(const Path& model, const ModelFolders& folders) {
+  try {
+    for (const HeaderPtr& header : readModelFiles(model).headers()) {
+      if (!isLlama(*header)) continue;
+      std::optional<Path> vocabulary = findLlamaVocabulary(*header, folders);
+      if (vocabulary != header->path) return vocabulary;
+    }
+  } catch (const Error&) {
+    // The loader meets the same fault, and reports it in its own terms.
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -78,6 +93,10 @@ void NamedFiles::findModel(const FileName& name, const ModelFolders& folders) {
                       opened->stamp(), std::ranges::count(weights, file) > 0, opened});
   }
   if (files.size() > weights.size() && isFile(path_)) prediction_ = predictionFromSideFiles(path_);
+  if (name.kind != "text_encoders" && isFile(path_)) return;
+  // Under a fixed name, since it may be in any of the models folders.
+  if (const std::optional<Path> vocabulary = vocabularyFileOf(path_, folders))
+    add("vocabulary", *vocabulary);
 }
 
 void NamedFiles::add(std::string inside, const Path& path) {
@@ -87,7 +106,9 @@ void NamedFiles::add(std::string inside, const Path& path) {
 std::string NamedFiles::sample() const {
   if (!isModel_) return "";
   std::string samples;
-  for (const Part& part : parts_) samples += part.inside + '\0' + sampleOf(*part.opened);
+  for (const Part& part : parts_) {
+    if (part.opened) samples += part.inside + '\0' + sampleOf(*part.opened);
+  }
   return quickDigestOf(samples);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/formats/header_cache.h"
 #include "engine/formats/shards.h"
 #include "engine/library/side_files.h"
+#include "engine/models/model_config.h"
 #include "engine/models/recognition.h"
 
 namespace gesso {
@@ -109,6 +110,8 @@ std::vector<Path> filesOfModel(const Path& path, bool withConfigs) {
     for (const Path& file : {beside.config.path, beside.tags.path}) {
       if (!file.empty()) files.push_back(file);
     }
+    if (ModelConfig::hasOwnFolder({.path = path}))
+      files.push_back(path.parent_path() / "config.json");
     return files;
   }
   for (const Path& component : entriesOf(path)) {

@@ -3,12 +3,15 @@
 #include <thread>
 
 #include "engine/contents/embedding_index.h"
+#include "engine/contents/named_files.h"
 #include "engine/core/locations.h"
 #include "engine/hashing/file_hash.h"
+#include "engine/library/llama_vocabulary.h"
 #include "engine/sharing/model_hashes.h"
 #include "tests/core/sharing_rig.h"
 #include "tests/support/other_versions.h"
 #include "tests/support/safetensors_bytes.h"
+#include "tests/support/sparse_model.h"
 
 namespace gesso::test {
 
@@ -28,6 +31,28 @@ class FileHashTest : public QObject {
 
  private slots:
   void init() { passes_ = 0; }
+
+  void aModelIsAlsoKnownByItsConfigAndVocabulary() {
+    const Path root = folder_ / "models";
+    const Path config = root / "text_encoders/llama/config.json";
+    const Path vocabulary = root / tokenizersKind / llamaVocabularyName;
+    writeSparseModel(root / "text_encoders/llama/model.safetensors",
+                     Json::parse(R"({"model.layers.0.self_attn.q_proj.weight": ["F32", [2, 2]]})"));
+    const auto now = [&] {
+      return NamedFiles({"text_encoders", "llama/model.safetensors"},
+                        {ModelFolders(std::vector{root})});
+    };
+    for (const Path& file : {config, vocabulary}) {
+      writeFileAtomically(file, "[1]");
+      const std::string stamp = now().stamp();
+      const std::string contents = now().contents();
+      writeFileAtomically(file, "[2]");
+      QVERIFY(now().stamp() != stamp);
+      QVERIFY(now().contents() != contents);
+      writeFileAtomically(file, "[1]");
+      QCOMPARE(now().contents(), contents);
+    }
+  }
 
   void aRenameALinkOrAChmodCostsNoSecondPass() {
     const std::string bytes = noise(1);
