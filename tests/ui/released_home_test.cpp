@@ -1,5 +1,7 @@
 #include "engine/core/json.h"
 #include "engine/core/locations.h"
+#include "engine/formats/graph_file.h"
+#include "engine/formats/png_text.h"
 #include "engine/library/settings.h"
 #include "tests/ui/studio.h"
 #include "ui/shell/settings.h"
@@ -27,6 +29,34 @@ class ReleasedHomeTest : public QObject {
     QCOMPARE(drafts.size(), 1U);
     QCOMPARE(drafts[0].source.graph.title, "Unsaved fox");
     QCOMPARE(drafts[0].source.graph.nodes.size(), 9U);
+  }
+
+  void anOldPreviewCarriesOnlyWhatMadeIt() {
+    const Home home;
+    Json json = Json::parse(readFile(released_ / "graph.gesso.json", 1 << 20));
+    json["nodes"]["99"] = {{"type", "CLIPTextEncode"}, {"inputs", {{"text", "my diary"}}}};
+    const Path file = dataFolder() / "unsaved/preview_1.png";
+    std::string png = readFile(released_ / "start.png", 1 << 20);
+    for (const char* key : {"gesso", "prompt", "workflow"})
+      png.insert(33, pngTextChunks({{key, json.dump(-1, ' ', true)}}));
+    writeFileAtomically(file, png);
+    const QImage pixels(file.c_str());
+    QVERIFY(!pixels.isNull());
+    Store(dataFolder())
+        .history()
+        .add({.run = 1, .node = "7", .path = file, .keptBytes = std::ssize(png)}, "Fox",
+             parseGraph(json.dump(), "the graph"));
+
+    Studio studio;
+    Graph whole;
+    studio.services().queue.history().graphOf({.run = 1}, &studio.services().queue,
+                                              [&](Graph graph) { whole = std::move(graph); });
+    AWAIT(whole.nodes.contains("99"));
+    png = readFile(file, 1 << 20);
+    QCOMPARE(png.find("my diary"), std::string::npos);
+    QVERIFY(parseGraph(readPngText(png).at("gesso"), "the preview").nodes.contains("7"));
+    QCOMPARE(QImage(file.c_str()).convertToFormat(QImage::Format_RGB32),
+             pixels.convertToFormat(QImage::Format_RGB32));
   }
 
   void aHalfDoneJobGoesOnAndTheGalleryKeepsItsPictures() {

@@ -2,8 +2,10 @@
 
 #include <QDateTime>
 #include <QTemporaryDir>
+#include <fstream>
 
 #include "engine/core/locations.h"
+#include "engine/formats/png_text.h"
 #include "ui/services/picture_files.h"
 
 namespace gesso::ui {
@@ -20,6 +22,47 @@ void erase(Store& store, const std::vector<StoredPicture>& pictures, const Path&
     std::filesystem::remove(thumbnailFile(thumbnails, picture), alreadyGone);
     if (picture.keptBytes > 0 && !picture.replaced)
       std::filesystem::remove(picture.path, alreadyGone);
+  }
+}
+
+// Gesso 0.1 put the whole graph in each preview. Only its files have `workflow` as their first
+// text.
+bool holdsWholeGraph(const Path& preview) {
+  constexpr std::streamoff secondChunkType = 37;
+  constexpr std::string_view mark = "tEXtworkflow";
+  std::string found(mark.size(), '\0');
+  std::ifstream(preview, std::ios::binary)
+      .seekg(secondChunkType)
+      .read(found.data(), std::ssize(found));
+  return found == mark;
+}
+
+// The chunks that a preview would get today. None if its graph cannot be read.
+std::string textChunksFor(const StoredPicture& picture, Store& store) {
+  QImage dot(1, 1, QImage::Format_RGB888);
+  dot.fill(0);
+  try {
+    return pngTextChunks(
+        readPngText(pngWithGraph(dot, store.history().graphOf(picture.run), picture.node)));
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+// A preview can be dragged out of the gallery, whose store keeps the whole graph anyway.
+void trimOldPreviews(Store& store, const Path& folder) {
+  std::error_code absent;
+  const std::filesystem::directory_iterator files(folder, absent);
+  if (std::none_of(begin(files), end(files), holdsWholeGraph)) return;
+  for (const StoredPicture& picture : store.history().find()) {
+    if (picture.keptBytes == 0 || picture.replaced || !holdsWholeGraph(picture.path)) continue;
+    std::string png(pngSignature);
+    forEachPngChunk(readFile(picture.path, std::uint64_t{1} << 32),
+                    [&](std::string_view type, std::string_view data) {
+                      if (type != "tEXt") png += pngChunk(type, data);
+                      if (type == "IHDR") png += textChunksFor(picture, store);
+                    });
+    writeFileAtomically(picture.path, png);
   }
 }
 
@@ -41,7 +84,11 @@ class History::UnsavedFolder {
 History::History(StoreLink& store)
     : store_(store),
       unsaved_(std::make_shared<UnsavedFolder>()),
-      thumbnailFolder_(cacheFolder() / "thumbnails") {}
+      thumbnailFolder_(cacheFolder() / "thumbnails") {
+  store_.storeThread().post([folder = unsaved_->path(/*isTemporary=*/false)](Store& opened) {
+    trimOldPreviews(opened, folder);
+  });
+}
 
 void History::record(std::int64_t run, const QString& name, std::shared_ptr<const Job> job,
                      const Picture& picture) {
