@@ -46,7 +46,7 @@ void addHashes(const Json& hashes, const Json& predictions, ModelRecords& record
     const ModelRecord record = recordWithHash(textOf(hash));
     if (record.sha256.empty()) continue;
     if (records[name].sha256 != record.sha256) records[name] = record;
-    records[name].prediction = textOf(memberOf(predictions, name.c_str()));
+    records[name].prediction = textOf(memberOf(predictions, name));
   }
 }
 
