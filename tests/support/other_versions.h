@@ -18,7 +18,7 @@ inline std::string withOtherWeights(std::string bytes) {
 // In place, so that whoever has the file open sees it.
 inline void overwrite(const Path& path, std::string_view bytes) {
   std::fstream(path, std::ios::in | std::ios::out | std::ios::binary)
-      .write(bytes.data(), std::ssize(bytes));
+      .write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
 }
 
 }  // namespace gesso::test
