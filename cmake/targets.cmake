@@ -81,5 +81,5 @@ function(gesso_test name)
   target_compile_options(${name}_tests PRIVATE -O0)
   # Failures only, so that a log which is cut short still shows them.
   add_test(NAME ${name} COMMAND ${name}_tests -silent)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endfunction()

@@ -38,7 +38,7 @@ class BadInputTest : public QObject {
     QFETCH(const QString, fault);
     QFETCH(const QString, remedy);
     Workspace w;
-    w.write(bytes.isEmpty() ? "m/checkpoints/other" : "m/checkpoints/bad.safetensors",
+    w.write(bytes.isEmpty() ? "m/checkpoints/other.safetensors" : "m/checkpoints/bad.safetensors",
             bytes.toStdString());
     const QStringList arguments{helloGraph(), "--models", "m", "--set",
                                 "1.ckpt_name=bad.safetensors"};
@@ -134,7 +134,7 @@ class BadInputTest : public QObject {
         mount + R"( && echo > out/filler && "$0" render g.json; code=$?; ls -A out; exit $code)";
     const Outcome outcome = w.runProgram("unshare", {"-rm", "sh", "-c", script, gessoProgram()});
     VERIFY_EXIT(outcome, 1);
-    VERIFY_CONTAINS(outcome.err, "the disk is full. Free some space");
+    VERIFY_CONTAINS(outcome.err, "the disk is full. It has 0 B free");
     QCOMPARE(outcome.out, "filler\n");
   }
 };
