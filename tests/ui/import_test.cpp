@@ -91,6 +91,8 @@ class ImportTest : public QObject {
     Studio studio(parametersWithModelInOtherFolder(home));
     VERIFY_CONTAINS(awaitReport(studio), "cannot run");
     auto* bar = studio.window().findChild<ui::ImportBar*>();
+    // The library's first scan may end at any time, and would ask for a search of its own folders.
+    const QSignalBlocker noScans(studio.services().models);
     Surroundings surroundings = ui::surroundingsOf(studio.services());
     bar->searchAgain(surroundings);
     QVERIFY(!bar->isDone());
