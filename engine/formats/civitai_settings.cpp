@@ -99,7 +99,7 @@ class CivitaiReader {
         details_(jsonOrNull(settings_.text("Civitai metadata"))),
         kSampler_(kSampler) {}
 
-  Recipe take() {
+  ToolRecipe take() {
     recipe_.readSeed(settings_.text("Seed"));
     recipe_.readSize(settings_);
     // Add-ons for ComfyUI write the same list, beside the names of the files.
@@ -111,8 +111,8 @@ class CivitaiReader {
     const A1111Prompt prompt = readLoraTags(text_.prompt);
     recipe_.addNotes(prompt.notes);
     readModels(prompt.loras);
-    const bool isUnet = recipe_.family == Recipe::Family::Unet;
-    Recipe::Pass& pass = recipe_.passes.front();
+    const bool isUnet = recipe_.family == ToolRecipe::Family::Unet;
+    ToolRecipe::Pass& pass = recipe_.passes.front();
     pass.positive = {{prompt.parts.front().text}, isUnet && !isComfy};
     pass.negative = {{text_.negative}, isUnet && !isComfy};
     pass.steps = static_cast<std::int64_t>(settings_.number("Steps", 20));
@@ -121,7 +121,7 @@ class CivitaiReader {
     pass.choice =
         nearestSampler(lowerAscii(sampler) == "undefined" ? "euler" : sampler,
                        settings_.text("Schedule type", isUnet ? "normal" : "simple"), kSampler_);
-    if (recipe_.family == Recipe::Family::Flux) {
+    if (recipe_.family == ToolRecipe::Family::Flux) {
       recipe_.isDenoiserOnly = true;
       if (pass.cfg != 1) recipe_.fluxGuidance = std::exchange(pass.cfg, 1);
     }
@@ -143,7 +143,7 @@ class CivitaiReader {
     A1111Models named(settings_);
     recipe_.model = named.checkpoint();
     recipe_.vae = named.vae();
-    std::vector<Recipe::Lora>& loras = recipe_.passes.front().loras;
+    std::vector<ToolRecipe::Lora>& loras = recipe_.passes.front().loras;
     // The site's own generator takes LoRAs from its list alone.
     for (const LoraTag& tag : recipe_.model.empty() ? std::vector<LoraTag>() : tags)
       loras.push_back({named.lora(tag.name), tag.modelStrength, tag.textStrength});
@@ -182,7 +182,7 @@ class CivitaiReader {
   A1111SettingsReader settings_;
   const Json details_;
   const NodeSpec* kSampler_;
-  Recipe recipe_{.tool = "Civitai"};
+  ToolRecipe recipe_{.tool = "Civitai"};
 };
 
 // The add-on's encoder, as Civitai sets it, reads a prompt by A1111's rules.
@@ -201,7 +201,8 @@ bool translateSmzEncoder(Node& node) {
 
 }  // namespace
 
-std::optional<Recipe> readCivitaiParameters(const A1111Parameters& text, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readCivitaiParameters(const A1111Parameters& text,
+                                                const NodeSpec* kSampler) {
   A1111SettingsReader settings(text.settings);
   // With another version or a second pass, it is A1111's own text, to which an add-on has added.
   if (!settings.has("Civitai resources") || settings.text("Version", "ComfyUI") != "ComfyUI" ||

@@ -23,7 +23,7 @@ std::string withWeight(const std::string& text, double weight) {
 
 class CompelReader {
  public:
-  CompelReader(std::string_view text, Recipe& recipe) : rest_(text), recipe_(recipe) {}
+  CompelReader(std::string_view text, ToolRecipe& recipe) : rest_(text), recipe_(recipe) {}
 
   // Up to the bracket that closes the group, or the end.
   std::string group(int depth) {
@@ -104,12 +104,12 @@ class CompelReader {
   }
 
   std::string_view rest_;
-  Recipe& recipe_;
+  ToolRecipe& recipe_;
 };
 
 }  // namespace
 
-Recipe::Prompt readCompelPrompt(std::string_view text, Recipe& recipe) {
+ToolRecipe::Prompt readCompelPrompt(std::string_view text, ToolRecipe& recipe) {
   if (text.size() > longestTextBytes)
     throw badInput("its prompt is longer than {} bytes", longestTextBytes);
   return {{CompelReader(text, recipe).group(0)}, /*hasA1111Syntax=*/true};

@@ -67,16 +67,17 @@ std::vector<double> numbersOfTuple(A1111SettingsReader& settings, const char* ke
 }
 
 // Fooocus encodes the text of each style apart, and records them all.
-Recipe::Prompt fooocusPrompt(const Json& json, const std::string& key, const std::string& typed) {
-  Recipe::Prompt prompt{.pieces = {}};
+ToolRecipe::Prompt fooocusPrompt(const Json& json, const std::string& key,
+                                 const std::string& typed) {
+  ToolRecipe::Prompt prompt{.pieces = {}};
   for (const Json& piece : listOf(json, "full_" + key)) prompt.pieces.push_back(textOf(piece));
   if (prompt.pieces.empty()) prompt.pieces = {typed};
   for (std::string& piece : prompt.pieces) piece = readLoraTags(piece).parts.front().text;
   return prompt;
 }
 
-std::vector<Recipe::Lora> fooocusLoras(const Json& json, Recipe& recipe) {
-  std::vector<Recipe::Lora> loras;
+std::vector<ToolRecipe::Lora> fooocusLoras(const Json& json, ToolRecipe& recipe) {
+  std::vector<ToolRecipe::Lora> loras;
   for (const Json& lora : listOf(json, "loras")) {
     const double weight = numberOr(itemOf(lora, 1), 1);
     loras.push_back(
@@ -94,7 +95,8 @@ std::vector<Recipe::Lora> fooocusLoras(const Json& json, Recipe& recipe) {
   return loras;
 }
 
-void readFooocusSampler(A1111SettingsReader& settings, const NodeSpec* kSampler, Recipe& recipe) {
+void readFooocusSampler(A1111SettingsReader& settings, const NodeSpec* kSampler,
+                        ToolRecipe& recipe) {
   std::string scheduler = settings.text("scheduler", "karras");
   if (scheduler == "lcm")
     recipe.patches.push_back({"ModelSamplingDiscrete", {{"sampling", "lcm"}}});
@@ -110,10 +112,10 @@ void readFooocusSampler(A1111SettingsReader& settings, const NodeSpec* kSampler,
     choice.sampler += "_gpu";
 }
 
-void readFooocusRefiner(A1111SettingsReader& settings, Recipe& recipe) {
+void readFooocusRefiner(A1111SettingsReader& settings, ToolRecipe& recipe) {
   const std::string name = settings.text("refiner_model", "None");
   const std::string hash = settings.text("refiner_model_hash");
-  const Recipe::Pass& base = recipe.passes.front();
+  const ToolRecipe::Pass& base = recipe.passes.front();
   const auto step = static_cast<std::int64_t>(settings.number(
       "overwrite_switch",
       static_cast<double>(base.stepBefore(1 - settings.number("refiner_switch", 0.8)))));
@@ -125,9 +127,9 @@ void readFooocusRefiner(A1111SettingsReader& settings, Recipe& recipe) {
   recipe.handOverTo(recipe.modelFile(name, hash), step);
 }
 
-Recipe fooocusRecipe(const Json& json, const NodeSpec* kSampler) {
+ToolRecipe fooocusRecipe(const Json& json, const NodeSpec* kSampler) {
   A1111SettingsReader settings(settingsOfJson(json));
-  Recipe recipe{.tool = "Fooocus"};
+  ToolRecipe recipe{.tool = "Fooocus"};
   recipe.note(Close,
               "Fooocus weighs and pools prompts in its own way, and does not record the pictures "
               "that it was given.");
@@ -148,7 +150,7 @@ Recipe fooocusRecipe(const Json& json, const NodeSpec* kSampler) {
     recipe.patches.push_back(
         {"FreeU_V2", {{"b1", gains[0]}, {"b2", gains[1]}, {"s1", gains[2]}, {"s2", gains[3]}}});
   }
-  Recipe::Pass& pass = recipe.passes.front();
+  ToolRecipe::Pass& pass = recipe.passes.front();
   pass.positive = fooocusPrompt(json, "prompt", settings.text("prompt"));
   pass.negative = fooocusPrompt(json, "negative_prompt", settings.text("negative_prompt"));
   const std::string expansion = settings.text("prompt_expansion");
@@ -183,12 +185,13 @@ Json fooocusLorasOfText(const std::string& hashes, const std::string& weights) {
 
 }  // namespace
 
-std::optional<Recipe> readFooocusSettings(const Json& json, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readFooocusSettings(const Json& json, const NodeSpec* kSampler) {
   if (!json.contains("base_model") || !json.contains("adm_guidance")) return std::nullopt;
   return fooocusRecipe(json, kSampler);
 }
 
-std::optional<Recipe> readFooocusParameters(const A1111Parameters& text, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readFooocusParameters(const A1111Parameters& text,
+                                                const NodeSpec* kSampler) {
   A1111SettingsReader settings(text.settings);
   if (!settings.has("ADM Guidance") && !settings.text("Version").starts_with("Fooocus"))
     return std::nullopt;

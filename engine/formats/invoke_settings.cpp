@@ -84,7 +84,7 @@ class InvokeReader {
   InvokeReader(const Json& json, const NodeSpec* kSampler)
       : json_(json), settings_(settingsOfJson(json)), kSampler_(kSampler) {}
 
-  Recipe take() {
+  ToolRecipe take() {
     recipe_.note(Different,
                  "InvokeAI draws its noise in the model's own precision, and samples with "
                  "diffusers, so the seed gives another picture here.");
@@ -123,7 +123,7 @@ class InvokeReader {
       recipe_.clipLayer = -1 - static_cast<std::int64_t>(skipped);
     if (const double amount = settings_.number("cfg_rescale_multiplier", 0); amount > 0)
       recipe_.patches.push_back({"RescaleCFG", {{"multiplier", amount}}});
-    if (recipe_.family != Recipe::Family::Flux) return;
+    if (recipe_.family != ToolRecipe::Family::Flux) return;
     recipe_.isDenoiserOnly = true;
     recipe_.fluxGuidance = settings_.number("guidance", 4);
     if (lowerAscii(recipe_.model).find("schnell") == std::string::npos) recipe_.shiftBySize();
@@ -132,7 +132,7 @@ class InvokeReader {
     if (recipe_.vae.starts_with("FLUX.1-schnell_ae")) recipe_.vae.clear();
   }
 
-  Recipe::Prompt prompt(const std::string& side) {
+  ToolRecipe::Prompt prompt(const std::string& side) {
     const std::string text = settings_.text(side + "_prompt");
     if (settings_.text(side + "_style_prompt", text) != text)
       recipe_.note(Close, formatted("Left out: the {} style prompt.", side));
@@ -141,7 +141,7 @@ class InvokeReader {
   }
 
   void readFirstPass() {
-    Recipe::Pass& pass = recipe_.passes.front();
+    ToolRecipe::Pass& pass = recipe_.passes.front();
     pass.positive = prompt("positive");
     pass.negative = prompt("negative");
     settings_.text("loras");
@@ -151,7 +151,7 @@ class InvokeReader {
           {file(memberOf(lora, lora.contains("model") ? "model" : "lora")), weight, weight});
     }
     pass.steps = static_cast<std::int64_t>(settings_.number("steps", 30));
-    pass.cfg = settings_.number("cfg_scale", recipe_.family == Recipe::Family::Flux ? 1 : 7.5);
+    pass.cfg = settings_.number("cfg_scale", recipe_.family == ToolRecipe::Family::Flux ? 1 : 7.5);
     pass.choice = invokeSampler(settings_.text("scheduler", "euler"), !isUnet_, kSampler_);
     const std::string mode = settings_.text("generation_mode", "txt2img");
     const double strength = settings_.number("strength", 0.75);
@@ -169,9 +169,9 @@ class InvokeReader {
       return static_cast<std::int64_t>(static_cast<double>(pixels) * factor) / 8 * 8;
     };
     recipe_.size = {side(last.width), side(last.height)};
-    Recipe::Pass pass = recipe_.passes.front();
+    ToolRecipe::Pass pass = recipe_.passes.front();
     pass.title = "Hires";
-    pass.upscale = Recipe::Upscale{
+    pass.upscale = ToolRecipe::Upscale{
         .size = last,
         .method = "bilinear",
         .model = settings_.text("hrf_method") == "ESRGAN" ? "RealESRGAN_x2plus.pth" : ""};
@@ -185,7 +185,7 @@ class InvokeReader {
     const std::int64_t step =
         recipe_.passes.back().stepBefore(1 - settings_.number("refiner_start", 0.8));
     if (step >= steps) return;
-    Recipe::Pass& pass = recipe_.handOverTo(checkpoint, step);
+    ToolRecipe::Pass& pass = recipe_.handOverTo(checkpoint, step);
     pass.cfg = settings_.number("refiner_cfg_scale", pass.cfg);
     pass.choice = invokeSampler(settings_.text("refiner_scheduler", "euler"), false, kSampler_);
     if (static_cast<std::int64_t>(settings_.number("refiner_steps", 0)) != steps)
@@ -207,7 +207,7 @@ class InvokeReader {
   const Json& json_;
   A1111SettingsReader settings_;
   const NodeSpec* kSampler_;
-  Recipe recipe_{.tool = "InvokeAI"};
+  ToolRecipe recipe_{.tool = "InvokeAI"};
   bool isUnet_ = true;
 };
 
@@ -239,7 +239,7 @@ Json fromInvoke2(const Json& old) {
 
 }  // namespace
 
-std::optional<Recipe> readInvokeSettings(const Json& json, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readInvokeSettings(const Json& json, const NodeSpec* kSampler) {
   if (json.contains("app_id") && memberOf(json, "image").is_object())
     return InvokeReader(fromInvoke2(json), kSampler).take();
   if (!json.contains("generation_mode") &&

@@ -11,20 +11,20 @@
 namespace gesso {
 
 // Halves go to the even number, as in Python and C#.
-std::int64_t Recipe::Pass::stepBefore(double share) const {
+std::int64_t ToolRecipe::Pass::stepBefore(double share) const {
   return static_cast<std::int64_t>(
       std::nearbyint(static_cast<double>(steps) * (1 - std::clamp(share, 0.0, 1.0))));
 }
 
-void Recipe::note(Likeness likeness, std::string message) {
+void ToolRecipe::note(Likeness likeness, std::string message) {
   notes.push_back({likeness, "", std::move(message)});
 }
 
-void Recipe::addNotes(const std::vector<ImportNote>& added) {
+void ToolRecipe::addNotes(const std::vector<ImportNote>& added) {
   notes.insert(notes.end(), added.begin(), added.end());
 }
 
-std::string Recipe::modelFile(std::string name, std::string_view hash) {
+std::string ToolRecipe::modelFile(std::string name, std::string_view hash) {
   if (name.empty()) return name;
   if (withoutModelExtension(name) == name && !lowerAscii(name).ends_with(".gguf"))
     name += ".safetensors";
@@ -32,13 +32,13 @@ std::string Recipe::modelFile(std::string name, std::string_view hash) {
   return name;
 }
 
-void Recipe::readSeed(std::string_view text) {
+void ToolRecipe::readSeed(std::string_view text) {
   if (std::from_chars(text.data(), text.data() + text.size(), passes.front().seed).ec !=
       std::errc())
     note(Likeness::Different, "No seed is recorded, so it is 0.");
 }
 
-void Recipe::readSize(A1111SettingsReader& settings) {
+void ToolRecipe::readSize(A1111SettingsReader& settings) {
   if (!settings.has("Size") && !settings.has("width"))
     note(Likeness::Different, "No size is recorded, so it is 512×512.");
   const PixelSize sides{static_cast<std::int64_t>(settings.number("width", 512)),
@@ -46,7 +46,7 @@ void Recipe::readSize(A1111SettingsReader& settings) {
   size = settings.size("Size").value_or(sides);
 }
 
-bool Recipe::readFamily(std::string_view name) {
+bool ToolRecipe::readFamily(std::string_view name) {
   std::string letters = lowerAscii(name);
   std::erase_if(letters, [](char c) { return c == '-' || c == '_' || c == '.' || c == ' '; });
   const auto mentions = [&](std::initializer_list<std::string_view> words) {
@@ -68,13 +68,13 @@ bool Recipe::readFamily(std::string_view name) {
   return true;
 }
 
-void Recipe::noteOtherFamily(std::string_view name) {
+void ToolRecipe::noteOtherFamily(std::string_view name) {
   note(Likeness::Different,
        formatted("It was made with {}, of a family of models that Gesso does not run.",
                  inQuotes(name)));
 }
 
-void Recipe::shiftBySize(double largestShift) {
+void ToolRecipe::shiftBySize(double largestShift) {
   patches.push_back({"ModelSamplingFlux",
                      {{"max_shift", largestShift},
                       {"base_shift", 0.5},
@@ -82,7 +82,7 @@ void Recipe::shiftBySize(double largestShift) {
                       {"height", size.height}}});
 }
 
-Recipe::Pass& Recipe::handOverTo(std::string checkpoint, std::int64_t step) {
+ToolRecipe::Pass& ToolRecipe::handOverTo(std::string checkpoint, std::int64_t step) {
   Pass refiner = passes.back();
   passes.back().lastStep = step;
   passes.back().leavesNoise = true;

@@ -13,7 +13,7 @@
 // turns it into a graph.
 namespace gesso {
 
-struct Recipe {
+struct ToolRecipe {
   // Only as far as the graphs differ: SD 1, SD 2 and SDXL are all UNets.
   enum class Family : std::uint8_t { Unet, Sd3, Flux, HiDream };
 
@@ -99,6 +99,6 @@ struct Recipe {
 };
 
 // With no layout. Its models' names are guesses for relinking to correct.
-OpenedGraph graphFromRecipe(const Recipe& recipe);
+OpenedGraph graphFromRecipe(const ToolRecipe& recipe);
 
 }  // namespace gesso

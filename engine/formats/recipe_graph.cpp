@@ -9,23 +9,23 @@ namespace gesso {
 namespace {
 
 // The starters' files, which the catalogue can fetch.
-std::vector<std::string> usualEncodersOf(Recipe::Family family) {
+std::vector<std::string> usualEncodersOf(ToolRecipe::Family family) {
   const std::string t5 = "t5xxl_fp8_e4m3fn_scaled.safetensors";
-  if (family == Recipe::Family::Flux) return {"clip_l.safetensors", t5};
-  if (family == Recipe::Family::Sd3) return {"clip_l.safetensors", "clip_g.safetensors", t5};
-  if (family == Recipe::Family::Unet) return {"clip_l.safetensors", "clip_g.safetensors"};
+  if (family == ToolRecipe::Family::Flux) return {"clip_l.safetensors", t5};
+  if (family == ToolRecipe::Family::Sd3) return {"clip_l.safetensors", "clip_g.safetensors", t5};
+  if (family == ToolRecipe::Family::Unet) return {"clip_l.safetensors", "clip_g.safetensors"};
   return {"clip_l_hidream.safetensors", "clip_g_hidream.safetensors", t5,
           "llama_3.1_8b_instruct_fp8_scaled.safetensors"};
 }
 
-const char* usualVaeOf(Recipe::Family family) {
-  if (family == Recipe::Family::Unet) return "sdxl_vae.safetensors";
-  return family == Recipe::Family::Sd3 ? "sd35_vae.safetensors" : "ae.safetensors";
+const char* usualVaeOf(ToolRecipe::Family family) {
+  if (family == ToolRecipe::Family::Unet) return "sdxl_vae.safetensors";
+  return family == ToolRecipe::Family::Sd3 ? "sd35_vae.safetensors" : "ae.safetensors";
 }
 
 class RecipeBuilder : GraphBuilder {
  public:
-  explicit RecipeBuilder(const Recipe& recipe) : recipe_(recipe) {}
+  explicit RecipeBuilder(const ToolRecipe& recipe) : recipe_(recipe) {}
 
   OpenedGraph take() {
     note(Likeness::Exact, "", formatted("This graph is made from {}'s settings.", recipe_.tool));
@@ -33,7 +33,7 @@ class RecipeBuilder : GraphBuilder {
     loadModel();
     Link latent = firstLatent();
     std::optional<Link> image;
-    for (const Recipe::Pass& pass : recipe_.passes) {
+    for (const ToolRecipe::Pass& pass : recipe_.passes) {
       if (pass.upscale && pass.upscale->isLatent) {
         latent = upscaledLatent(latent, *pass.upscale);
       } else if (pass.upscale) {
@@ -84,7 +84,7 @@ class RecipeBuilder : GraphBuilder {
   Link loadEncoders(const std::vector<std::string>& files) {
     constexpr std::array loaders{"CLIPLoader", "DualCLIPLoader", "TripleCLIPLoader",
                                  "QuadrupleCLIPLoader"};
-    // In the order of Recipe::Family.
+    // In the order of ToolRecipe::Family.
     constexpr std::array types{"sdxl", "sd3", "flux", "hidream"};
     if (files.size() > loaders.size())
       throw badInput("it names more than {} text encoders", loaders.size());
@@ -93,7 +93,8 @@ class RecipeBuilder : GraphBuilder {
       inputs[files.size() == 1 ? "clip_name" : formatted("clip_name{}", i + 1)] = Value(files[i]);
     if (files.size() == 2)
       inputs["type"] = Value(types.at(static_cast<std::size_t>(recipe_.family)));
-    if (files.size() == 1 && recipe_.family == Recipe::Family::Sd3) inputs["type"] = Value("sd3");
+    if (files.size() == 1 && recipe_.family == ToolRecipe::Family::Sd3)
+      inputs["type"] = Value("sd3");
     return {add(loaders.at(files.size() - 1), std::move(inputs))};
   }
 
@@ -106,9 +107,9 @@ class RecipeBuilder : GraphBuilder {
 
   Link firstLatent() {
     if (!recipe_.startsFromImage) {
-      return {
-          add(recipe_.family == Recipe::Family::Unet ? "EmptyLatentImage" : "EmptySD3LatentImage",
-              {{"width", recipe_.size.width}, {"height", recipe_.size.height}, {"batch_size", 1}})};
+      return {add(
+          recipe_.family == ToolRecipe::Family::Unet ? "EmptyLatentImage" : "EmptySD3LatentImage",
+          {{"width", recipe_.size.width}, {"height", recipe_.size.height}, {"batch_size", 1}})};
     }
     const NodeId source = addSourceImage(recipe_.isMasked);
     Link latent = encode(resized({source}, recipe_.size, "lanczos", "disabled"));
@@ -116,7 +117,7 @@ class RecipeBuilder : GraphBuilder {
     return {add("SetLatentNoiseMask", {{"samples", latent}, {"mask", Link{source, 1}}})};
   }
 
-  Link upscaledLatent(const Link& latent, const Recipe::Upscale& upscale) {
+  Link upscaledLatent(const Link& latent, const ToolRecipe::Upscale& upscale) {
     return {add("LatentUpscale", {{"samples", latent},
                                   {"upscale_method", upscale.method},
                                   {"width", upscale.size.width / 8 * 8},
@@ -124,7 +125,7 @@ class RecipeBuilder : GraphBuilder {
                                   {"crop", "disabled"}})};
   }
 
-  Link upscaledImage(Link image, const Recipe::Upscale& upscale) {
+  Link upscaledImage(Link image, const ToolRecipe::Upscale& upscale) {
     if (!upscale.model.empty()) {
       const NodeId loader = add("UpscaleModelLoader", {{"model_name", upscale.model}});
       image = {add("ImageUpscaleWithModel", {{"upscale_model", Link{loader}}, {"image", image}})};
@@ -133,8 +134,8 @@ class RecipeBuilder : GraphBuilder {
   }
 
   // `parameter` stands for the first piece of the first pass's prompt, wherever that is encoded.
-  Link encodePrompt(const Recipe::Prompt& prompt, const Recipe::Prompt& first, const Link& clip,
-                    const std::string& title, const char* parameter) {
+  Link encodePrompt(const ToolRecipe::Prompt& prompt, const ToolRecipe::Prompt& first,
+                    const Link& clip, const std::string& title, const char* parameter) {
     std::optional<Link> whole;
     for (int number = 0; const std::string& text : prompt.pieces) {
       ++number;
@@ -151,7 +152,7 @@ class RecipeBuilder : GraphBuilder {
     return whole.value();
   }
 
-  Steering steer(const Recipe::Pass& pass) {
+  Steering steer(const ToolRecipe::Pass& pass) {
     constexpr std::size_t mostParts = 100;
     if (std::max({pass.loras.size(), pass.positive.pieces.size(), pass.negative.pieces.size()}) >
         mostParts)
@@ -164,7 +165,7 @@ class RecipeBuilder : GraphBuilder {
       model = {id, 0};
       clip = {id, 1};
     }
-    for (const Recipe::Lora& lora : pass.loras) {
+    for (const ToolRecipe::Lora& lora : pass.loras) {
       const NodeId id = add("LoraLoader", {{"model", model},
                                            {"clip", clip},
                                            {"lora_name", lora.file},
@@ -173,11 +174,11 @@ class RecipeBuilder : GraphBuilder {
       model = {id, 0};
       clip = {id, 1};
     }
-    for (Recipe::Patch patch : recipe_.patches) {
+    for (ToolRecipe::Patch patch : recipe_.patches) {
       patch.inputs["model"] = model;
       model = {add(patch.type, std::move(patch.inputs))};
     }
-    const Recipe::Pass& first = recipe_.passes.front();
+    const ToolRecipe::Pass& first = recipe_.passes.front();
     const bool isFirst = pass.title.empty();
     Link positive = encodePrompt(pass.positive, first.positive, clip,
                                  isFirst ? "Prompt" : pass.title + " prompt", "prompt");
@@ -191,8 +192,8 @@ class RecipeBuilder : GraphBuilder {
                      isFirst ? "Negative prompt" : pass.title + " negative prompt", "negative")};
   }
 
-  Link sample(const Link& latent, const Recipe::Pass& pass) {
-    const Recipe::Pass& first = recipe_.passes.front();
+  Link sample(const Link& latent, const ToolRecipe::Pass& pass) {
+    const ToolRecipe::Pass& first = recipe_.passes.front();
     if (!firstSteering_) firstSteering_ = steer(first);
     const bool isSteeredAlike = pass.checkpoint.empty() && pass.loras == first.loras &&
                                 pass.positive == first.positive && pass.negative == first.negative;
@@ -221,13 +222,13 @@ class RecipeBuilder : GraphBuilder {
     return {id};
   }
 
-  const Recipe& recipe_;
+  const ToolRecipe& recipe_;
   Checkpoint base_;
   std::optional<Steering> firstSteering_;
 };
 
 }  // namespace
 
-OpenedGraph graphFromRecipe(const Recipe& recipe) { return RecipeBuilder(recipe).take(); }
+OpenedGraph graphFromRecipe(const ToolRecipe& recipe) { return RecipeBuilder(recipe).take(); }
 
 }  // namespace gesso

@@ -56,7 +56,7 @@ class SdCppReader {
         details_(jsonOrNull(settings_.text("SDCPP"))),
         kSampler_(kSampler) {}
 
-  Recipe take() {
+  ToolRecipe take() {
     recipe_.note(Close,
                  "stable-diffusion.cpp rounds differently, and records neither the type that it "
                  "converted the weights to nor a picture that it started from.");
@@ -92,21 +92,21 @@ class SdCppReader {
       if (objectOf(details_, "models").contains("llm") || (count == 1 && hasT5)) {
         recipe_.noteOtherFamily(recipe_.model);
       } else if (hasT5) {
-        recipe_.family = count == 2 ? Recipe::Family::Flux : Recipe::Family::Sd3;
+        recipe_.family = count == 2 ? ToolRecipe::Family::Flux : ToolRecipe::Family::Sd3;
       }
     }
     if (const double guidance = settings_.number("Guidance", 3.5);
-        recipe_.family == Recipe::Family::Flux)
+        recipe_.family == ToolRecipe::Family::Flux)
       recipe_.fluxGuidance = guidance;
     if (const double skip = settings_.number("Clip skip", 0); skip > 0)
       recipe_.clipLayer = -static_cast<std::int64_t>(skip);
   }
 
   void readPrompts() {
-    const bool isUnet = recipe_.family == Recipe::Family::Unet;
+    const bool isUnet = recipe_.family == ToolRecipe::Family::Unet;
     const A1111Prompt prompt = readLoraTags(text_.prompt);
     recipe_.addNotes(prompt.notes);
-    Recipe::Pass& pass = recipe_.passes.front();
+    ToolRecipe::Pass& pass = recipe_.passes.front();
     pass.positive = {{prompt.parts.front().text}, isUnet};
     pass.negative = {{text_.negative}, isUnet};
     for (const Json& lora : listOf(details_, "loras")) {
@@ -122,10 +122,10 @@ class SdCppReader {
     const std::string label = settings_.text("Sampler");
     const std::size_t space = label.find(' ');
     std::string sampler = label.substr(0, space);
-    const bool isFlux = recipe_.family == Recipe::Family::Flux;
+    const bool isFlux = recipe_.family == ToolRecipe::Family::Flux;
     // The name of no sampler, where the model's default ran.
     if (sampler == "NONE" || sampler == "default")
-      sampler = recipe_.family == Recipe::Family::Unet ? "euler_a" : "euler";
+      sampler = recipe_.family == ToolRecipe::Family::Unet ? "euler_a" : "euler";
     std::string scheduler = space == std::string::npos ? "default" : label.substr(space + 1);
     if (scheduler == "default") {
       scheduler = sampler == "ddim_trailing"      ? "simple"
@@ -135,9 +135,9 @@ class SdCppReader {
     }
     if (scheduler == "flux") recipe_.shiftBySize();
     if (const double shift = numberOr(memberOf(memberOf(details_, "sampling"), "flow_shift"), 0);
-        shift > 0 && recipe_.family == Recipe::Family::Sd3)
+        shift > 0 && recipe_.family == ToolRecipe::Family::Sd3)
       recipe_.patches.push_back({"ModelSamplingSD3", {{"shift", shift}}});
-    Recipe::Pass& pass = recipe_.passes.front();
+    ToolRecipe::Pass& pass = recipe_.passes.front();
     pass.choice = nearestSampler(fromSdCppName(sampler), fromSdCppName(scheduler), kSampler_);
     if (sampler == "dpm++2mv2") recipe_.note(Close, "dpmpp_2m stands in for dpm++2mv2.");
     pass.steps = static_cast<std::int64_t>(settings_.number("Steps", 20));
@@ -151,8 +151,8 @@ class SdCppReader {
   void readSecondPass() {
     const std::string label = settings_.text("Hires upscale");
     const double factor = settings_.number("Hires scale", 2);
-    Recipe::Upscale upscale{.size = settings_.size("Hires resize").value_or(PixelSize()),
-                            .isLatent = label.starts_with("Latent")};
+    ToolRecipe::Upscale upscale{.size = settings_.size("Hires resize").value_or(PixelSize()),
+                                .isLatent = label.starts_with("Latent")};
     if (upscale.size.width == 0 || upscale.size.height == 0) {
       upscale.size = {static_cast<std::int64_t>(static_cast<double>(recipe_.size.width) * factor),
                       static_cast<std::int64_t>(static_cast<double>(recipe_.size.height) * factor)};
@@ -165,7 +165,7 @@ class SdCppReader {
       const std::string file = textOf(memberOf(memberOf(details_, "hires"), "model"));
       upscale.model = file.empty() ? A1111Models::upscaler(label) : file;
     }
-    Recipe::Pass pass = recipe_.passes.front();
+    ToolRecipe::Pass pass = recipe_.passes.front();
     pass.title = "Hires";
     pass.upscale = std::move(upscale);
     const double strength = std::clamp(settings_.number("Denoising strength", 0.7), 0.001, 1.0);
@@ -194,12 +194,13 @@ class SdCppReader {
   A1111SettingsReader settings_;
   const Json details_;
   const NodeSpec* kSampler_;
-  Recipe recipe_{.tool = "stable-diffusion.cpp"};
+  ToolRecipe recipe_{.tool = "stable-diffusion.cpp"};
 };
 
 }  // namespace
 
-std::optional<Recipe> readSdCppParameters(const A1111Parameters& text, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readSdCppParameters(const A1111Parameters& text,
+                                              const NodeSpec* kSampler) {
   if (!A1111SettingsReader(text.settings).text("Version").starts_with("stable-diffusion.cpp"))
     return std::nullopt;
   return SdCppReader(text, kSampler).take();

@@ -93,7 +93,7 @@ SwarmPrompt readSwarmPrompt(std::string_view text) {
     }
   }
   const auto with = [&](const char* name) {
-    return Recipe::Prompt{{std::string(trimmed(sections[""] + " " + sections[name]))}, isA1111};
+    return ToolRecipe::Prompt{{std::string(trimmed(sections[""] + " " + sections[name]))}, isA1111};
   };
   prompt.base = with("base");
   prompt.refiner = with("refiner");

@@ -8,8 +8,8 @@
 namespace gesso {
 
 struct SwarmPrompt {
-  Recipe::Prompt base;
-  Recipe::Prompt refiner;
+  ToolRecipe::Prompt base;
+  ToolRecipe::Prompt refiner;
   std::vector<LoraTag> loras;
   std::vector<ImportNote> notes;  // On no node.
 };

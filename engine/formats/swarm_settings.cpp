@@ -79,7 +79,7 @@ class SwarmReader {
     }
   }
 
-  Recipe take() {
+  ToolRecipe take() {
     recipe_.readSeed(settings_.text("seed"));
     recipe_.readSize(settings_);
     readModel();
@@ -125,12 +125,12 @@ class SwarmReader {
     const bool isNamed = recipe_.readFamily(name);
     const double cfg = settings_.number("cfgscale", 7);
     if (settings_.has("fluxguidancescale")) {
-      if (!isNamed && cfg == 1) recipe_.family = Recipe::Family::Flux;
-    } else if (recipe_.family == Recipe::Family::Flux && cfg >= 4) {
-      recipe_.family = Recipe::Family::Unet;
+      if (!isNamed && cfg == 1) recipe_.family = ToolRecipe::Family::Flux;
+    } else if (recipe_.family == ToolRecipe::Family::Flux && cfg >= 4) {
+      recipe_.family = ToolRecipe::Family::Unet;
     }
-    const bool isFlux = recipe_.family == Recipe::Family::Flux;
-    recipe_.isDenoiserOnly = isFlux || recipe_.family == Recipe::Family::HiDream;
+    const bool isFlux = recipe_.family == ToolRecipe::Family::Flux;
+    recipe_.isDenoiserOnly = isFlux || recipe_.family == ToolRecipe::Family::HiDream;
     if (const double guidance = settings_.number("fluxguidancescale", 3.5); isFlux)
       recipe_.fluxGuidance = guidance;
     if (isFlux && settings_.has("txxlmodel")) {
@@ -152,9 +152,9 @@ class SwarmReader {
       if (settings_.has(key))
         recipe_.patches.push_back({type, {{input, settings_.number(key, 0)}}});
     };
-    if (settings_.has("sigmashift") && recipe_.family == Recipe::Family::Flux) {
+    if (settings_.has("sigmashift") && recipe_.family == ToolRecipe::Family::Flux) {
       recipe_.shiftBySize(settings_.number("sigmashift", 1.15));
-    } else if (recipe_.family != Recipe::Family::Unet) {
+    } else if (recipe_.family != ToolRecipe::Family::Unet) {
       patch("sigmashift", "ModelSamplingSD3", "shift");
     }
     if (!settings_.text("freeuapplyto").empty()) {
@@ -171,12 +171,12 @@ class SwarmReader {
   }
 
   // `section` is SwarmUI's number for a pass, to which a LoRA may be confined.
-  std::vector<Recipe::Lora> lorasOf(double section) {
+  std::vector<ToolRecipe::Lora> lorasOf(double section) {
     const std::vector<std::string> names = list("loras");
     const std::vector<std::string> weights = list("loraweights");
     const std::vector<std::string> textWeights = list("loratencweights");
     const std::vector<std::string> sections = list("lorasectionconfinement");
-    std::vector<Recipe::Lora> loras;
+    std::vector<ToolRecipe::Lora> loras;
     for (std::size_t i = 0; i < names.size(); ++i) {
       const auto at = [i](const std::vector<std::string>& items, double absent) {
         return i < items.size() ? a1111Number(items[i]).value_or(absent) : absent;
@@ -196,15 +196,15 @@ class SwarmReader {
     negative_ = readSwarmPrompt(settings_.text("negativeprompt"));
     recipe_.addNotes(positive_.notes);
     recipe_.addNotes(negative_.notes);
-    Recipe::Pass& pass = recipe_.passes.front();
+    ToolRecipe::Pass& pass = recipe_.passes.front();
     pass.positive = positive_.base;
     pass.negative = negative_.base;
     pass.loras = lorasOf(baseSection);
     pass.steps = static_cast<std::int64_t>(settings_.number("steps", 20));
     pass.cfg = settings_.number("cfgscale", 7);
     sampler_ = settings_.text("sampler", "euler");
-    scheduler_ =
-        settings_.text("scheduler", recipe_.family == Recipe::Family::Flux ? "simple" : "normal");
+    scheduler_ = settings_.text("scheduler",
+                                recipe_.family == ToolRecipe::Family::Flux ? "simple" : "normal");
     pass.choice = nearestSampler(sampler_, scheduler_, kSampler_);
     recipe_.startsFromImage = settings_.has("initimagecreativity");
     recipe_.isMasked = !settings_.text("maskimage").empty() || settings_.has("maskblur");
@@ -217,11 +217,11 @@ class SwarmReader {
     constexpr double refinerSection = 1;
     const double share = settings_.number("refinercontrolpercentage", 0);
     const std::string method = settings_.text("refinermethod", "PostApply");
-    Recipe::Pass& base = recipe_.passes.front();
+    ToolRecipe::Pass& base = recipe_.passes.front();
     if (method == "StepSwap") base.lastStep = base.stepBefore(share);
     base.leavesNoise = method == "StepSwapNoisy";
     const std::string model = settings_.text("refinermodel", "(Use Base)");
-    Recipe::Pass pass{
+    ToolRecipe::Pass pass{
         .title = "Refiner",
         .checkpoint = model == "(Use Base)" || file(model) == recipe_.model ? "" : file(model),
         .upscale = upscale(),
@@ -239,11 +239,11 @@ class SwarmReader {
     recipe_.passes.push_back(std::move(pass));
   }
 
-  std::optional<Recipe::Upscale> upscale() {
+  std::optional<ToolRecipe::Upscale> upscale() {
     const double factor = settings_.number("refinerupscale", 1);
     const std::string method = settings_.text("refinerupscalemethod", "pixel-lanczos");
     if (factor == 1) return std::nullopt;
-    Recipe::Upscale upscale{
+    ToolRecipe::Upscale upscale{
         .size = {std::llround(static_cast<double>(recipe_.size.width) * factor),
                  std::llround(static_cast<double>(recipe_.size.height) * factor)},
         .isLatent = method.starts_with("latent-")};
@@ -263,7 +263,7 @@ class SwarmReader {
   const NodeSpec* kSampler_;
   // A file's whole name and its hash, by its name without the extension.
   std::map<std::string, std::pair<std::string, std::string>> models_;
-  Recipe recipe_{.tool = "SwarmUI"};
+  ToolRecipe recipe_{.tool = "SwarmUI"};
   SwarmPrompt positive_;
   SwarmPrompt negative_;
   std::string sampler_;
@@ -272,7 +272,7 @@ class SwarmReader {
 
 }  // namespace
 
-std::optional<Recipe> readSwarmSettings(const Json& json, const NodeSpec* kSampler) {
+std::optional<ToolRecipe> readSwarmSettings(const Json& json, const NodeSpec* kSampler) {
   if (!memberOf(json, "sui_image_params").is_object()) return std::nullopt;
   return SwarmReader(json, kSampler).take();
 }

@@ -14,12 +14,15 @@ std::optional<OpenedGraph> openToolSettings(const Json& json, const NodeCatalogu
 OpenedGraph openToolSettings(const A1111Parameters& parameters, const NodeCatalogue& catalogue);
 
 // Each gives nothing for another tool's settings. `kSampler` says which samplers there are.
-std::optional<Recipe> readSwarmSettings(const Json& json, const NodeSpec* kSampler);
-std::optional<Recipe> readInvokeSettings(const Json& json, const NodeSpec* kSampler);
-std::optional<Recipe> readFooocusSettings(const Json& json, const NodeSpec* kSampler);
-std::optional<Recipe> readFooocusParameters(const A1111Parameters& text, const NodeSpec* kSampler);
-std::optional<Recipe> readSdCppParameters(const A1111Parameters& text, const NodeSpec* kSampler);
-std::optional<Recipe> readCivitaiParameters(const A1111Parameters& text, const NodeSpec* kSampler);
+std::optional<ToolRecipe> readSwarmSettings(const Json& json, const NodeSpec* kSampler);
+std::optional<ToolRecipe> readInvokeSettings(const Json& json, const NodeSpec* kSampler);
+std::optional<ToolRecipe> readFooocusSettings(const Json& json, const NodeSpec* kSampler);
+std::optional<ToolRecipe> readFooocusParameters(const A1111Parameters& text,
+                                                const NodeSpec* kSampler);
+std::optional<ToolRecipe> readSdCppParameters(const A1111Parameters& text,
+                                              const NodeSpec* kSampler);
+std::optional<ToolRecipe> readCivitaiParameters(const A1111Parameters& text,
+                                                const NodeSpec* kSampler);
 
 // For a ComfyUI prompt that Civitai ran: its text encoders become ours, and its models get their
 // addresses.

@@ -13,7 +13,7 @@ namespace {
 // One region of one picture, as it looks at another size.
 class Resampled {
  public:
-  Resampled(ops::Values batch, const Shape& shape, std::int64_t index, const Region& region,
+  Resampled(ops::Values batch, const Shape& shape, std::int64_t index, const CropRegion& region,
             std::int64_t height, std::int64_t width)
       : rows_(shape[1]),
         columns_(shape[2]),
@@ -47,7 +47,7 @@ class Resampled {
   std::int64_t columns_;
   std::int64_t channels_;
   const float* values_;
-  Region region_;
+  CropRegion region_;
   std::vector<ops::Taps> down_;
   std::vector<ops::Taps> across_;
 };
@@ -83,7 +83,7 @@ float depthAt(ops::Values row, std::int64_t x) {
 
 }  // namespace
 
-Tensor cutRegions(const RunContext& run, const Tensor& x, const std::vector<Region>& regions,
+Tensor cutRegions(const RunContext& run, const Tensor& x, const std::vector<CropRegion>& regions,
                   std::int64_t height, std::int64_t width) {
   Shape shape = x.shape();
   shape[1] = height;
@@ -113,7 +113,7 @@ Tensor stitched(const RunContext& run, const Stitch& whole, const Tensor& patche
   const auto reach = static_cast<float>(feather + 1);
   const auto fill = [&](ops::Results out, const std::vector<ops::Values>& in) {
     for (std::int64_t i = 0; i < shape[0]; ++i) {
-      const Region& region = whole.regions[i % originals];
+      const CropRegion& region = whole.regions[i % originals];
       const Resampled patch(in[3], patches.shape(), i, {0, 0, patches.size(1), patches.size(2)},
                             region.height, region.width);
       ops::inParallel(height, 16 * width, [&](std::int64_t y) {

@@ -8,7 +8,7 @@
 namespace gesso {
 
 // It may reach beyond its picture, whose edges are then repeated.
-struct Region {
+struct CropRegion {
   std::int64_t top = 0;
   std::int64_t left = 0;
   std::int64_t height = 0;
@@ -20,14 +20,14 @@ struct Stitch {
 
   Tensor pixels;
   Tensor masks;  // At the pictures' size, one for each.
-  std::vector<Region> regions;
+  std::vector<CropRegion> regions;
 };
 
 template <>
 inline constexpr const char* socketType<Stitch> = "STITCH";
 
 // Each item's region of images or masks, at `height` by `width`.
-Tensor cutRegions(const RunContext& run, const Tensor& x, const std::vector<Region>& regions,
+Tensor cutRegions(const RunContext& run, const Tensor& x, const std::vector<CropRegion>& regions,
                   std::int64_t height, std::int64_t width);
 
 // The whole pictures, one for each of `patches`, which fade in over `feather` pixels inside the

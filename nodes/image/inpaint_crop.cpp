@@ -36,8 +36,8 @@ constexpr Output<Stitch> stitch{
 constexpr int mostElongation = 8;
 
 // Empty if nothing is masked.
-Region maskedPart(ops::Values mask, std::int64_t columns) {
-  Region box{.top = std::ssize(mask), .left = columns};
+CropRegion maskedPart(ops::Values mask, std::int64_t columns) {
+  CropRegion box{.top = std::ssize(mask), .left = columns};
   std::int64_t bottom = 0;
   std::int64_t right = 0;
   for (std::int64_t i = 0; i < std::ssize(mask); ++i) {
@@ -47,11 +47,13 @@ Region maskedPart(ops::Values mask, std::int64_t columns) {
     bottom = i / columns + 1;
     right = std::max(right, i % columns + 1);
   }
-  return bottom == 0 ? Region() : Region{box.top, box.left, bottom - box.top, right - box.left};
+  return bottom == 0 ? CropRegion()
+                     : CropRegion{box.top, box.left, bottom - box.top, right - box.left};
 }
 
 // `box` with its padding, then made as wide or as high as the working size's proportions need.
-Region contextOf(Region box, const NodeCall& call, std::int64_t rows, std::int64_t columns) {
+CropRegion contextOf(CropRegion box, const NodeCall& call, std::int64_t rows,
+                     std::int64_t columns) {
   const auto pad = [&](std::int64_t& start, std::int64_t& length, std::int64_t whole) {
     const std::int64_t end = std::min(start + length + call.get(padding), whole);
     start = std::max<std::int64_t>(start - call.get(padding), 0);
@@ -75,17 +77,18 @@ Region contextOf(Region box, const NodeCall& call, std::int64_t rows, std::int64
 }
 
 // A dry run finds none, and needs none.
-std::vector<Region> regionsOf(NodeCall& call, const Tensor& masks) {
+std::vector<CropRegion> regionsOf(NodeCall& call, const Tensor& masks) {
   const std::int64_t rows = masks.size(1);
   const std::int64_t columns = masks.size(2);
-  std::vector<Region> regions;
+  std::vector<CropRegion> regions;
   bool anyEmpty = false;
   ops::readValues(masks, [&](ops::Values values) {
     for (std::int64_t i = 0; i < masks.size(0); ++i) {
-      const Region box = maskedPart(values.subspan(i * rows * columns, rows * columns), columns);
+      const CropRegion box =
+          maskedPart(values.subspan(i * rows * columns, rows * columns), columns);
       anyEmpty = anyEmpty || box.width == 0;
       regions.push_back(
-          contextOf(box.width == 0 ? Region{0, 0, rows, columns} : box, call, rows, columns));
+          contextOf(box.width == 0 ? CropRegion{0, 0, rows, columns} : box, call, rows, columns));
     }
   });
   if (anyEmpty)

@@ -1,4 +1,5 @@
 #include <QProcess>
+#include <QRegularExpression>
 #include <algorithm>
 #include <fstream>
 #include <map>
@@ -96,6 +97,26 @@ class LayeringTest : public QObject {
   Q_OBJECT
 
  private slots:
+  // The linker would silently mix the inline functions of two such types.
+  void noTwoHeadersDefineOneType() {
+    const QRegularExpression space(R"(\nnamespace (\S+) )");
+    const QRegularExpression type(R"(\n(?:struct|class) (\w+) [:{f])");
+    std::map<QString, Path> places;
+    for (const char* folder : {"engine", "nodes", "ui", "app"}) {
+      for (const auto& entry :
+           std::filesystem::recursive_directory_iterator(sourceFolder() / folder)) {
+        if (entry.path().extension() != ".h") continue;
+        const QString text = QString::fromStdString(readFile(entry.path(), 1 << 20));
+        for (const QRegularExpressionMatch& match : type.globalMatch(text)) {
+          const QString name = space.match(text).captured(1) + "::" + match.captured(1);
+          const auto [first, isNew] = places.emplace(name, entry.path());
+          QVERIFY2(isNew || first->second == entry.path(), qPrintable(name));
+        }
+      }
+    }
+    QVERIFY(places.contains("gesso::Job"));
+  }
+
   void theRulesCatchABreach() {
     QVERIFY(mayInclude("engine/graph/graph.h", "engine/core/error.h"));
     QVERIFY(!mayInclude("engine/core/error.h", "engine/graph/graph.h"));
