@@ -6,6 +6,7 @@ option(GESSO_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 option(GESSO_FUZZ "Build only the libFuzzer programs of tests/fuzz, with Clang" OFF)
 option(GESSO_UNITY_BUILD "Compile several files at a time, which is quicker from cold" ON)
 option(BUILD_TESTING "Build the tests" ON)
+set(GESSO_TEST_FILES "" CACHE STRING "Compile only these suites: lora|planner, say")
 set(GESSO_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, for tests/sanitize")
 set(GESSO_ORDINARY_BUILD "" CACHE PATH "The build whose worker a sanitized build uses")
 
