@@ -13,6 +13,8 @@ const char* wordsFor(Site::Kind kind) {
       return "joint attention over the prompt and the picture";
     case Site::Kind::SkipConnection:
       return "a UNet's skip connections";
+    case Site::Kind::LayerInput:
+      return "the inputs of a transformer's attention and feed-forward layers";
     case Site::Kind::BlockOutput:
       return "the outputs of a transformer's blocks";
     case Site::Kind::BlockStack:

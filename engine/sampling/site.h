@@ -14,6 +14,7 @@ struct Site {
     CrossAttention,  // From a picture's tokens to the prompt's.
     JointAttention,  // Among the prompt's and the picture's together.
     SkipConnection,  // Where a UNet's way up takes one in.
+    LayerInput,      // Before the linear layers that read a transformer block's tokens.
     BlockOutput,     // After one of a transformer's blocks.
     BlockStack,      // Around all of a transformer's blocks.
   };

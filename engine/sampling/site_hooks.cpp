@@ -37,6 +37,12 @@ void Sites::joinSkip(RunContext& run, const SkipJoin& join) const {
   for (const SiteHooks* hooks : hooksAt(join.site)) hooks->skipConnection(run, *input_, join);
 }
 
+Tensor Sites::beforeLayer(const Lease& block, LayerInput layer) const {
+  for (const SiteHooks* hooks : hooksAt(layer.site))
+    layer.tokens = hooks->layerInput(block, *input_, layer);
+  return std::move(layer.tokens);
+}
+
 void Sites::afterBlock(RunContext& run, const BlockOutput& output) const {
   for (const SiteHooks* hooks : hooksAt(output.site)) hooks->blockOutput(run, *input_, output);
 }

@@ -32,6 +32,17 @@ struct SkipJoin {
   std::int64_t baseWidth;  // Of the UNet's first level.
 };
 
+// The picture's tokens as one of a block's linear layers is about to read them. A block has one
+// site.
+struct LayerInput {
+  enum class Layer : std::uint8_t { Query, Key, Value, CrossQuery, FeedForward };
+
+  Site site;
+  Layer layer = Layer::Query;
+  Tensor tokens;
+  std::int64_t firstToken = 0;  // Above 0 where the plan gives only some of them at a time.
+};
+
 // The tokens that a block gave. A pipeline's stage may have only some of the picture's, and then
 // has the text only with the first of them.
 struct BlockOutput {
@@ -52,6 +63,8 @@ struct SiteHooks {
                        const Attend& next)>
       attention;
   std::function<void(RunContext& run, const PassInput& input, const SkipJoin& join)> skipConnection;
+  std::function<Tensor(const Lease& block, const PassInput& input, const LayerInput& layer)>
+      layerInput;
   std::function<void(RunContext& run, const PassInput& input, const BlockOutput& output)>
       blockOutput;
   std::function<Tensor(RunContext& run, const PassInput& input, Tensor image,
@@ -76,6 +89,7 @@ class Sites {
 
   Tensor attend(const Lease& block, const AttentionCall& call) const;
   void joinSkip(RunContext& run, const SkipJoin& join) const;
+  Tensor beforeLayer(const Lease& block, LayerInput layer) const;
   void afterBlock(RunContext& run, const BlockOutput& output) const;
   Tensor throughStack(RunContext& run, const Site& site, Tensor image, RunBlocks blocks) const;
 
