@@ -70,7 +70,4 @@ struct MotionConditioning {
   double noiseAugmentation = 0;
 };
 
-// Where a prompt's reference latents lie in a model's view.
-enum class ReferenceMethod : std::uint8_t { SideBySide, Stacked, Diagonal };
-
 }  // namespace gesso

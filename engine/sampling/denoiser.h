@@ -56,6 +56,7 @@ struct PassSetup {
   std::uint64_t seed = 0;
   std::int64_t frames = 1;  // Of each video, if the batch is taken as videos one after another.
   Stage stage;
+  std::vector<float> sigmas;  // The levels that the sampler steps through, from first to last.
 };
 
 struct PassInput {

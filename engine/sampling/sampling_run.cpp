@@ -76,7 +76,9 @@ SamplingRun::SamplingRun(RunContext& run, const Guider& guider, const Tensor& la
                               start,
                               mask,
                               settings.noise.seed,
-                              settings.frames > 0 ? settings.frames : latent.size(0)},
+                              settings.frames > 0 ? settings.frames : latent.size(0),
+                              {},
+                              sigmas_},
                     sampler_.is(Sampler::CfgPlusPlus), settings.processGroup);
   rehearse();
 }

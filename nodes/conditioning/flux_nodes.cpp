@@ -3,6 +3,7 @@
 #include "engine/models/encoders/style_model.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/sampling/conditioning.h"
+#include "engine/sampling/reference_method.h"
 #include "nodes/common_inputs/choice_index.h"
 #include "nodes/control/control_nodes.h"
 #include "nodes/image/resizing.h"
@@ -15,8 +16,12 @@ constexpr Input<Latent> reference{
     .name = "latent", .tooltip = "The encoded picture, of any size.", .optional = true};
 constexpr Input<Choice> method{
     .name = "reference_latents_method",
-    .tooltip = "Where the model sees the references: side by side, in layers, or off its corner.",
-    .among = "offset|index|uxo/uno"};
+    .tooltip =
+        "Where the model sees the references: side by side, in layers, off its corner, or in "
+        "layers that are marked as free of noise. A model refuses a method that it lacks.",
+    .among =
+        "offset|index|uxo/"
+        "uno|index_timestep_zero|index_timestep_zero_isolated|index_timestep_zero_text_start"};
 constexpr Input<Image> image{.name = "image", .tooltip = "The picture to edit."};
 constexpr Input<ModelName> styleFile{
     .name = "style_model_name",
@@ -122,12 +127,12 @@ void addFluxNodes(NodeRegistry& registry) {
         disableGuidance},
        {{.id = "ReferenceLatent",
          .title = "Reference Latent",
-         .summary = "Shows FLUX.1 Kontext a picture to edit or draw on. Chain several for more.",
+         .summary = "Shows an editing model a picture to edit or draw on. Chain several for more.",
          .inputs = {prompts, reference},
          .outputs = {changed}},
         addReference},
        {{.id = "FluxKontextMultiReferenceLatentMethod",
-         .title = "FLUX Kontext Reference Method",
+         .title = "Reference Method",
          .summary = "Chooses how several references are laid out for the model.",
          .inputs = {prompts, method},
          .outputs = {changed}},

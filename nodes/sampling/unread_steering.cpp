@@ -4,6 +4,7 @@
 
 #include "engine/models/patches/differential_diffusion.h"
 #include "engine/models/patches/guidance_corrections.h"
+#include "engine/sampling/reference_method.h"
 
 namespace gesso::nodes::sampling {
 
@@ -17,6 +18,12 @@ void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMa
         throw badInput(
             "This model reads no reference latent. Remove ReferenceLatent, or use an editing "
             "model.");
+      }
+      if (prompt.attachments.find<ReferenceMethod>() != nullptr &&
+          lacks(Steering::ReferenceLatents)) {
+        throw badInput(
+            "This model reads no reference latent. Remove FluxKontextMultiReferenceLatentMethod, "
+            "or use an editing model.");
       }
       if (!prompt.images.empty() && lacks(Steering::ImagePrompts)) {
         throw badInput(

@@ -1,6 +1,7 @@
 #include "engine/families/flux/flux_denoiser.h"
 
 #include "engine/families/flux/flux_control.h"
+#include "engine/models/mmdit/references.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/convolutional.h"
 
@@ -36,44 +37,16 @@ Tensor sourceOf(const PassSetup& setup, const Prompt& prompt, std::int64_t chann
 
 // The picture's own, and then those of Kontext's references.
 std::vector<PatchGrid> gridsOf(const PassSetup& setup) {
+  using enum ReferenceMethod;
   const Prompt& prompt = setup.entries.front().prompt;
-  const auto method = prompt.attachments.orDefault<ReferenceMethod>();
   const PatchGrid own{patchesAlong(setup.window.height), patchesAlong(setup.window.width)};
-  std::vector grids{own};
-  std::int64_t bottom = 0;  // Of the references so far, in cells.
-  std::int64_t right = 0;
-  for (const Tensor& reference : prompt.references) {
-    const std::int64_t height = reference.size(2);
-    const std::int64_t width = reference.size(3);
-    PatchGrid grid{patchesAlong(height), patchesAlong(width), std::ssize(grids)};
-    if (method == ReferenceMethod::Diagonal) {
-      grid = {grid.rows, grid.columns, 0, own.rows + patchesAlong(bottom),
-              own.columns + patchesAlong(right)};
-      bottom += height;
-      right += width;
-    } else if (method == ReferenceMethod::SideBySide) {
-      const bool goesRight = height + bottom > width + right;
-      const std::int64_t top = goesRight ? 0 : bottom;
-      const std::int64_t left = goesRight ? right : 0;
-      grid = {grid.rows, grid.columns, 1, patchesAlong(top), patchesAlong(left)};
-      bottom = std::max(bottom, top + height);
-      right = std::max(right, left + width);
-    }
-    grids.push_back(grid);
-  }
+  std::vector grids = mmdit::referenceGrids(
+      prompt.references, mmdit::referenceMethodOf(prompt, "FLUX.1", {Offset, Index, Uxo}), own);
+  grids.insert(grids.begin(), own);
   return grids;
 }
 
-// [batch, tokens, 64]
-Tensor referencePatches(const PassSetup& setup, const Prompt& prompt) {
-  std::vector<Tensor> parts;
-  for (const Tensor& reference : prompt.references) {
-    requireOwnLatent(reference, setup);
-    parts.push_back(ops::cycle(mmdit::toPatches(setup.model.format.scaled(reference), order), 0,
-                               setup.start.size(0)));
-  }
-  return ops::concat(parts, 1);
-}
+Tensor patchesOf(const Tensor& latent) { return mmdit::toPatches(latent, order); }
 
 }  // namespace
 
@@ -93,7 +66,8 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
       throw badInput(
           "FLUX.1 Fill, Canny and Depth take no reference latent. Use Kontext, or remove "
           "ReferenceLatent.");
-    references.push_back(run.place(referencePatches(setup, entry.prompt), network_.precision()));
+    references.push_back(
+        run.place(mmdit::referenceTokens(setup, entry.prompt, patchesOf), network_.precision()));
   }
   const mmdit::ControlPass controls =
       mmdit::prepareControls(run, setup, "FLUX", [&](RunContext& own, const Control& control) {

@@ -1,17 +1,66 @@
 #include "engine/models/mmdit/stream.h"
 
+#include <algorithm>
+
 #include "engine/models/layers/pass_inputs.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/in_place.h"
 
 namespace gesso::mmdit {
+namespace {
 
-Tensor Modulation::before(const Tensor& x) const {
-  return ops::modulatedNorm(x, scale, shift, 1e-6);
+// Joins what `work` makes of each run of tokens that has one modulation.
+Tensor inSpans(
+    const Modulation& first, std::int64_t firstToken, std::int64_t tokens,
+    const std::function<Tensor(const Modulation&, std::int64_t start, std::int64_t length)>& work) {
+  std::vector<Tensor> parts;
+  std::int64_t start = 0;
+  for (const Modulation* each = &first; start < tokens; each = each->later.get()) {
+    const std::int64_t end =
+        each->later ? std::clamp(each->laterFrom - firstToken, start, tokens) : tokens;
+    if (end > start) parts.push_back(work(*each, start, end - start));
+    start = end;
+  }
+  return parts.size() == 1 ? parts.front() : ops::concat(parts, 1);
 }
 
-Tensor Modulation::after(const Tensor& x, const Tensor& change) const {
-  return ops::addProduct(x, change, gate);
+}  // namespace
+
+Tensor Modulation::before(const Tensor& x, std::int64_t firstToken) const {
+  constexpr double epsilon = 1e-6;
+  if (!later) return ops::modulatedNorm(x, scale, shift, epsilon);
+  return inSpans(*this, firstToken, x.size(1),
+                 [&](const Modulation& own, std::int64_t start, std::int64_t length) {
+                   return ops::modulatedNorm(ops::slice(x, 1, start, length), own.scale, own.shift,
+                                             epsilon);
+                 });
+}
+
+Tensor Modulation::after(const Tensor& x, const Tensor& change, std::int64_t firstToken) const {
+  if (!later) return ops::addProduct(x, change, gate);
+  return inSpans(*this, firstToken, x.size(1),
+                 [&](const Modulation& own, std::int64_t start, std::int64_t length) {
+                   return ops::addProduct(ops::slice(x, 1, start, length),
+                                          ops::slice(change, 1, start, length), own.gate);
+                 });
+}
+
+Modulation Modulation::followedBy(std::int64_t token, Modulation next) const {
+  Modulation result = *this;
+  if (later) {
+    next = later->followedBy(token, std::move(next));
+  } else {
+    result.laterFrom = token;
+  }
+  result.later = std::make_shared<const Modulation>(std::move(next));
+  return result;
+}
+
+std::vector<Modulation> followedBy(std::vector<Modulation> modulations, std::int64_t token,
+                                   const std::vector<Modulation>& next) {
+  for (std::size_t i = 0; i < modulations.size(); ++i)
+    modulations[i] = modulations[i].followedBy(token, next.at(i));
+  return modulations;
 }
 
 std::vector<Modulation> Modulator::forward(const Lease& lease, const Tensor& condition) const {
@@ -108,12 +157,12 @@ void attendTogether(const Lease& lease, std::initializer_list<StreamStep> stream
   lease.run().throwIfCancelled();
 }
 
-FinalLayer::FinalLayer(const WeightSource& source, std::int64_t width)
+FinalLayer::FinalLayer(const WeightSource& source, std::int64_t width, Bias bias)
     : modulator_(source.has("adaLN_modulation.1.part0")
                      ? Linear::joined(source / "adaLN_modulation.1", {"part0", "part1"}, width,
-                                      width, Bias::Present)
-                     : Linear(source / "adaLN_modulation.1", width, 2 * width)),
-      output_(source / "linear", width, source.size("linear.weight", 0)) {}
+                                      width, bias)
+                     : Linear(source / "adaLN_modulation.1", width, 2 * width, bias)),
+      output_(source / "linear", width, source.size("linear.weight", 0), bias) {}
 
 Tensor FinalLayer::forward(const Lease& lease, const Tensor& x, const Tensor& condition) const {
   return output_.forward(lease, modulator_.forward(lease, condition).front().before(x));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "engine/models/layers/feed_forward.h"
@@ -13,15 +14,25 @@ namespace gesso::mmdit {
 
 // What the timestep and the pooled prompt make of one sublayer.
 struct Modulation {
-  // The sublayer's input: x, normalised, scaled and shifted.
-  Tensor before(const Tensor& x) const;
+  // The sublayer's input: x, normalised, scaled and shifted. Where `x` is a chunk of a stream,
+  // `firstToken` says where it starts.
+  Tensor before(const Tensor& x, std::int64_t firstToken = 0) const;
   // x, with the sublayer's output.
-  Tensor after(const Tensor& x, const Tensor& change) const;
+  Tensor after(const Tensor& x, const Tensor& change, std::int64_t firstToken = 0) const;
+  // The same up to `token`, and `next` from there on, as for references that are free of noise. The
+  // token may lie outside the stream.
+  Modulation followedBy(std::int64_t token, Modulation next) const;
 
-  Tensor shift;  // Each is [batch, 1, width].
+  Tensor shift;  // Each is [1 or batch, 1, width].
   Tensor scale;
   Tensor gate;
+  std::shared_ptr<const Modulation> later;  // Null if these hold for every token.
+  std::int64_t laterFrom = 0;
 };
+
+// Each sublayer's modulation, followed by its own in `next`.
+std::vector<Modulation> followedBy(std::vector<Modulation> modulations, std::int64_t token,
+                                   const std::vector<Modulation>& next);
 
 // One layer that gives every sublayer's modulation. The last may lack its gate.
 class Modulator {
@@ -102,8 +113,9 @@ struct BlockInputs {
   KeyStore* keys = nullptr;
   Sites sites;
   Site attentionSite;
-  std::int64_t imageTokens = 0;  // Of the whole picture.
-  std::int64_t firstQuery = 0;   // Where the streams start among all of the tokens.
+  std::int64_t imageTokens = 0;      // Of the whole picture.
+  std::int64_t firstQuery = 0;       // Where the streams start among all of the tokens.
+  std::int64_t firstImageToken = 0;  // Where the picture's stream starts among its own.
 
   std::optional<ops::Rotation> rotationOf(std::int64_t firstToken, std::int64_t tokens) const;
 };
@@ -125,16 +137,17 @@ void attendTogether(const Lease& lease, std::initializer_list<StreamStep> stream
 template <typename Layer>
 Tensor feedForward(const Lease& lease, const Layer& layer, const Tensor& x,
                    const Modulation& modulation) {
-  return inTokenChunks(lease.run(), x, 1, [&](const Tensor& chunk, std::int64_t /*start*/) {
-    return modulation.after(chunk, layer.forward(lease, modulation.before(chunk)));
+  return inTokenChunks(lease.run(), x, 1, [&](const Tensor& chunk, std::int64_t start) {
+    return modulation.after(chunk, layer.forward(lease, modulation.before(chunk, start)), start);
   });
 }
 
 // The last layer, back to patches.
 class FinalLayer {
  public:
-  FinalLayer(const WeightSource& source, std::int64_t width);
+  FinalLayer(const WeightSource& source, std::int64_t width, Bias bias = Bias::Present);
 
+  std::int64_t outputs() const { return output_.outputs(); }
   std::int64_t latentChannels() const { return output_.outputs() / 4; }
   Tensor forward(const Lease& lease, const Tensor& x, const Tensor& condition) const;
 

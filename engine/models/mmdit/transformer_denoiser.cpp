@@ -2,6 +2,7 @@
 
 #include "engine/models/autoencoders/pictures.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/sampling/reference_method.h"
 
 namespace gesso::mmdit {
 namespace {
@@ -19,7 +20,10 @@ bool TransformerDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& ent
     std::vector<Shape> shapes;
     shapes.reserve(parts.size());
     for (const Tensor& part : parts) shapes.push_back(part.defined() ? part.shape() : Shape());
-    return std::pair(shapes, prompt.attachments.orDefault<ReferenceMethod>());
+    const auto* method = prompt.attachments.find<ReferenceMethod>();
+    return std::pair(shapes, method != nullptr && !prompt.references.empty()
+                                 ? std::optional(*method)
+                                 : std::nullopt);
   };
   return std::ranges::all_of(entries, [&](const PassSetup::Entry& entry) {
     return shapesOf(entry.prompt) == shapesOf(entries.front().prompt);

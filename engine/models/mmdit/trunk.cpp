@@ -45,10 +45,11 @@ Tensor Trunk::compute(RunContext& run, bool inPatches, Streams streams, BlockInp
         std::max<std::int64_t>((before + imageTokens - start) / (patches - done) - before, 1);
     BlockInputs own = inputs;
     own.firstQuery = textTokens + start - before;
+    own.firstImageToken = start;
     own.rotation = inputs.rotationOf(own.firstQuery, before + tokens);
     const Streams patch{done == 0 ? streams.text : Tensor(),
                         ops::slice(streams.image, 1, start, tokens)};
-    results.push_back(throughStage(run, patch, own, range, start).image);
+    results.push_back(throughStage(run, patch, own, range).image);
     start += tokens;
   }
   return stage_.isLast() ? ops::concat(results, 1) : Tensor();
@@ -56,7 +57,7 @@ Tensor Trunk::compute(RunContext& run, bool inPatches, Streams streams, BlockInp
 
 // Every stage has embedded the input, which tells a later one the shapes that it is sent.
 Streams Trunk::throughStage(RunContext& run, Streams streams, const BlockInputs& inputs,
-                            const BlockRange& range, std::int64_t firstImageToken) {
+                            const BlockRange& range) {
   ProcessGroup* processGroup = stage_.processGroup;
   for (Tensor* tokens : {&streams.text, &streams.image}) {
     if (stage_.index > 0 && tokens->defined())
@@ -77,7 +78,7 @@ Streams Trunk::throughStage(RunContext& run, Streams streams, const BlockInputs&
       inputs.sites.afterBlock(run, {{Site::Kind::BlockOutput, Site::Section::Trunk, i, width},
                                     streams.text,
                                     streams.image,
-                                    firstImageToken});
+                                    inputs.firstImageToken});
     }
   } else {
     streams = range(run, std::move(streams), inputs, first, end);

@@ -34,7 +34,7 @@ class Trunk {
   Tensor compute(RunContext& run, bool inPatches, Streams streams, BlockInputs inputs,
                  const BlockRange& range);
   Streams throughStage(RunContext& run, Streams streams, const BlockInputs& inputs,
-                       const BlockRange& range, std::int64_t firstImageToken = 0);
+                       const BlockRange& range);
 
   std::size_t blocks_;
   Stage stage_;
