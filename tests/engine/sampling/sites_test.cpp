@@ -33,6 +33,7 @@ AttachedPatch observerOf(std::vector<Site>& visited) {
            {CrossAttention},
            {JointAttention},
            {SkipConnection},
+           {LayerInput},
            {BlockOutput},
            {BlockStack}},
           {[note](const Lease&, const PassInput&, const AttentionCall& call, const Attend& next) {
@@ -41,6 +42,10 @@ AttachedPatch observerOf(std::vector<Site>& visited) {
            },
            [note](RunContext&, const PassInput&, const SkipJoin& join) {
              note(join.site, join.backbone);
+           },
+           [note](const Lease&, const PassInput&, const gesso::LayerInput& layer) {
+             if (layer.layer == gesso::LayerInput::Layer::Query) note(layer.site, layer.tokens);
+             return layer.tokens;
            },
            [note](RunContext&, const PassInput&, const gesso::BlockOutput& output) {
              note(output.site, output.image);
