@@ -34,7 +34,9 @@ float uniformAt(std::uint64_t seed, std::uint64_t index) {
   return static_cast<float>((z ^ (z >> 31)) >> 40) * 0x1p-23F - 1;
 }
 
-// A manifest's tensor is [dtype, shape, scale, offset].
+// A manifest's tensor is [dtype, shape, scale, offset], or [dtype, shape, contents].
+bool isLiteral(const Json& tensor) { return tensor.size() == 3; }
+
 std::uint64_t elementsOf(const Json& tensor) {
   const auto shape = tensor[1].get<std::vector<std::uint64_t>>();
   return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
@@ -54,13 +56,30 @@ void writeValues(std::ofstream& file, const std::string& name, const Json& tenso
   std::vector<Element> values;
   for (std::uint64_t done = 0; done < count; done += values.size()) {
     values.resize(std::min<std::uint64_t>(count - done, 1 << 20));
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = offset + scale * uniformAt(seed, done + i);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float value = offset + scale * uniformAt(seed, done + i);
+      if constexpr (std::is_integral_v<Element>) {
+        values[i] = static_cast<Element>(static_cast<int>(value));
+      } else {
+        values[i] = value;
+      }
+    }
     file.write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * sizeof(Element));
   }
 }
 
+void writeLiteral(std::ofstream& file, const Json& contents) {
+  if (contents.is_string()) {
+    file << contents.get<std::string>();
+    return;
+  }
+  const auto numbers = contents.get<std::vector<float>>();
+  file.write(reinterpret_cast<const char*>(numbers.data()), std::ssize(numbers) * sizeof(float));
+}
+
 void writeTensor(std::ofstream& file, const std::string& name, const Json& tensor) {
+  if (isLiteral(tensor)) return writeLiteral(file, tensor[2]);
+  if (tensor[0] == "I8" || tensor[0] == "U8") return writeValues<std::uint8_t>(file, name, tensor);
   if (tensor[0] == "F32") return writeValues<float>(file, name, tensor);
   if (tensor[0] == "F16") return writeValues<c10::Half>(file, name, tensor);
   if (tensor[0] == "BF16") return writeValues<c10::BFloat16>(file, name, tensor);
@@ -128,11 +147,20 @@ void writeSeededSafetensors(const Path& path, const Json& description, Contents 
   if (description.contains("metadata")) header["__metadata__"] = description["metadata"];
   std::vector<std::pair<std::string, std::uint64_t>> starts;
   std::uint64_t end = 0;
-  for (const auto& [name, tensor] : tensors.items()) {
-    header[name] = {
-        {"dtype", tensor[0]}, {"shape", tensor[1]}, {"data_offsets", {end, end + bytesOf(tensor)}}};
-    starts.emplace_back(name, end);
-    end += bytesOf(tensor);
+  // Tensors of bytes come last, so that the others are aligned. Of those, the texts come first: in
+  // a sparse file they then share a few pages.
+  const auto rankOf = [](const Json& tensor) {
+    return bytesOf(tensor) != elementsOf(tensor) ? 0 : isLiteral(tensor) ? 1 : 2;
+  };
+  for (const int rank : {0, 1, 2}) {
+    for (const auto& [name, tensor] : tensors.items()) {
+      if (rankOf(tensor) != rank) continue;
+      header[name] = {{"dtype", tensor[0]},
+                      {"shape", tensor[1]},
+                      {"data_offsets", {end, end + bytesOf(tensor)}}};
+      if (contents == Contents::Seeded || isLiteral(tensor)) starts.emplace_back(name, end);
+      end += bytesOf(tensor);
+    }
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
@@ -144,7 +172,6 @@ void writeSeededSafetensors(const Path& path, const Json& description, Contents 
   };
   open(std::ios::trunc) << text << std::flush;
   std::filesystem::resize_file(path, text.size() + end);
-  if (contents == Contents::HeadersOnly) return;
 
   // A full-size file has billions of values, so every core takes tensors in turn.
   std::atomic<std::size_t> next = 0;
@@ -158,7 +185,8 @@ void writeSeededSafetensors(const Path& path, const Json& description, Contents 
     file.flush();
   };
   std::vector<std::future<void>> others;
-  for (std::uint64_t i = 1; i < std::thread::hardware_concurrency() && i <= end >> 26; ++i)
+  const std::uint64_t written = contents == Contents::Seeded ? end : 0;
+  for (std::uint64_t i = 1; i < std::thread::hardware_concurrency() && i <= written >> 26; ++i)
     others.push_back(std::async(std::launch::async, writeSome));
   writeSome();
   for (std::future<void>& other : others) other.get();

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 
+import dequantised
 import large_architectures as sizes
 import llama_vocabulary
 import stored_types
@@ -26,13 +26,7 @@ def read(path: Path) -> State:
     """In fp32, with any scales applied."""
     if path.suffix == ".gguf":
         return stored_types.read_gguf(path)
-    state = {name: tensor.float() for name, tensor in load_file(path).items()}
-    state.pop("scaled_fp8", None)
-    for name in list(state):
-        layer, _, role = name.rpartition(".")
-        if role in ("scale_weight", "weight_scale"):
-            state[f"{layer}.weight"] *= state.pop(name)
-    return state
+    return dequantised.read(path)
 
 
 def from_llama_cpp(state: State) -> State:

@@ -41,9 +41,19 @@ def block_facts(dtype: str) -> dict[str, Any]:
 
 
 def stored_bytes(
-    name: str, dtype: str, shape: list[int], scale: float, offset: float
+    name: str, dtype: str, shape: list[int], scale: Any, offset: float = 0
 ) -> NDArray[np.uint8]:
-    """A quantised tensor is seeded bytes, with `scale` and `offset` as each block's halves."""
+    """A GGUF tensor is seeded bytes, with `scale` and `offset` as each block's halves.
+
+    A text, or a list of fp32 numbers, in place of `scale` is the tensor itself.
+    """
+    if isinstance(scale, str):
+        return np.frombuffer(scale.encode(), np.uint8)
+    if isinstance(scale, list):
+        return np.array(scale, np.float32).view(np.uint8)
+    if dtype in ("I8", "U8"):
+        numbers = seeded.tensor(name, "F32", [math.prod(shape)], scale, offset)
+        return numbers.astype(np.int32).astype(np.uint8)
     if dtype in HALVES:
         facts = block_facts(dtype)
         count = math.prod(shape) // facts["elements"]
@@ -74,14 +84,17 @@ def write_safetensors(path: Path, file: dict[str, Any]) -> None:
     """A tensor at a time, since a model may be larger than memory."""
     header: dict[str, Any] = {"__metadata__": file["metadata"] | {"format": "pt"}}
     end = 0
-    for name, (dtype, shape, *_) in file["tensors"].items():
-        start, end = end, end + math.prod(shape) * stored_bytes(name, dtype, [1], 0, 0).size
+    sizes = {row[0]: stored_bytes("", row[0], [1], 0).size for row in file["tensors"].values()}
+    # The widest types come first, so that every tensor is aligned.
+    rows = sorted(file["tensors"].items(), key=lambda item: -sizes[item[1][0]])
+    for name, (dtype, shape, *_) in rows:
+        start, end = end, end + math.prod(shape) * sizes[dtype]
         header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as out:
         out.write(len(text).to_bytes(8, "little") + text)
-        for name, row in file["tensors"].items():
+        for name, row in rows:
             out.write(stored_bytes(name, *row).data)
 
 
