@@ -27,6 +27,9 @@ Measure named(Split split, const NodeTrace& trace) {
       return {"split_batch", formatted("Splits the batch into {} parts", parts)};
     case Split::Guidance:
       return {"split_guidance", "Runs the prompts one after the other"};
+    case Split::Keys:
+      if (parts == 2) return {"offload_keys", "Keeps the prompt's keys and values in host memory"};
+      return {"recompute_keys", "Computes the prompt's keys and values again at each step"};
     case Split::Bands:
       return {"bands", formatted("Works a layer at a time, in up to {} bands of rows", parts)};
     case Split::Disk:

@@ -14,12 +14,14 @@ enum class Split : std::uint8_t {
   Tokens,  // Cross-attention and feed-forward layers take some tokens at a time.
   Batch,   // The model takes some of the pictures at a time,
   Guidance,  // and one prompt at a time.
+  Keys,   // Keys and values that no step changes are on the host, or with 3 computed at each step.
   Bands,  // A VAE or an upscaler takes each layer some rows at a time, with its maps on the host,
   Disk,   // or with 2 in scratch files.
 };
 
-inline constexpr std::array allSplits{Split::Layers, Split::Recompute, Split::State, Split::Tokens,
-                                      Split::Batch,  Split::Guidance,  Split::Bands, Split::Disk};
+inline constexpr std::array allSplits{Split::Layers, Split::Recompute, Split::State,
+                                      Split::Tokens, Split::Batch,     Split::Guidance,
+                                      Split::Keys,   Split::Bands,     Split::Disk};
 
 // How many parts each kind of work is cut into.
 class Splits {

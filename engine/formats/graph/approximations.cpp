@@ -59,6 +59,11 @@ ImportNote importNoteOn(const Approximation& approximation) {
                                  "Without tiles it would differ.",
                                  setting("tile_size"))};
   }
+  if (kind == Approximation::roundedKeys) {
+    return {.message = formatted("Its prompt's keys and values were rounded to {} bits, as its "
+                                 "graph asks. Without that it would differ.",
+                                 setting("bits"))};
+  }
   return {Likeness::Close, "", "It was approximated in a way that this Gesso does not know."};
 }
 

@@ -17,6 +17,7 @@ struct Approximation {
   // A node asks for these.
   static constexpr const char* stepCache = "step_cache";
   static constexpr const char* vaeTiles = "vae_tiles";
+  static constexpr const char* roundedKeys = "rounded_keys";
 
   std::string kind;
   std::map<std::string, double> settings;

@@ -15,7 +15,7 @@ using JobId = std::uint64_t;
 // One step down the out-of-memory ladder.
 struct Measure {
   // evict, evict_pinned, stream, by_layer, recompute, offload, chunk, split_batch, split_guidance,
-  // bands or disk
+  // offload_keys, recompute_keys, bands or disk
   std::string kind;
   std::string action;
   std::string reason;
