@@ -7,6 +7,7 @@
 #include "engine/formats/tensors/shards.h"
 #include "engine/library/side_files.h"
 #include "engine/recognition/model_config.h"
+#include "engine/recognition/causal_vae_files.h"
 
 namespace gesso {
 namespace {
@@ -77,7 +78,7 @@ std::string denoiserPrefix(const TensorFileHeader& header) {
 
 std::optional<std::string> vaePrefix(const TensorFileHeader& header) {
   for (std::string prefix : {"first_stage_model.", "vae.", ""}) {
-    if (header.find(prefix + "decoder.conv_in.weight") != nullptr) return prefix;
+    if (header.find(prefix + "decoder.conv_in.weight") != nullptr || holdsCausalVae(header, prefix)) return prefix;
   }
   return std::nullopt;
 }

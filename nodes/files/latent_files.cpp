@@ -31,29 +31,40 @@ constexpr const char* tensorName = "latent_tensor";
 // A file without this tensor holds values times the oldest format's scale.
 constexpr const char* versionName = "latent_format_version_0";
 
-Tensor readLatent(const Path& path) {
+// ComfyUI gives a still in a latent space with a time axis five dimensions, with one frame.
+constexpr std::size_t timeAxis = 2;
+
+Latent readLatent(const Path& path) {
   const TensorFileHeader header = readTensorFileHeader(path);
   const TensorEntry* entry = header.find(tensorName);
   const std::map<std::string, DType> types{
       {"F32", DType::Float32}, {"F16", DType::Float16}, {"BF16", DType::BFloat16}};
-  if (entry == nullptr || entry->shape.size() != 4 || entry->bytes == 0 ||
+  if (entry == nullptr || entry->shape.size() < 4 || entry->shape.size() > 5 || entry->bytes == 0 ||
       !types.contains(entry->dtype))
     throw badInput("{} holds no latent of a picture. Choose a file that SaveLatent wrote.",
                    path.string());
+  Shape shape = entry->shape;
+  const bool hasTimeAxis = shape.size() == 5;
+  if (hasTimeAxis) {
+    if (shape[timeAxis] > 1) {
+      throw badInput("{} holds a video of {} latent frames, which Gesso cannot decode yet. Choose a picture's latent.", path.string(), shape[timeAxis]);
+    }
+    shape.erase(shape.begin() + timeAxis);
+  }
   const Tensor stored =
-      filledTensor<char>(entry->shape, types.at(entry->dtype), [&](std::span<char> bytes) {
+      filledTensor<char>(shape, types.at(entry->dtype), [&](std::span<char> bytes) {
         std::ifstream stream(path, std::ios::binary);
         if (!stream.seekg(static_cast<std::streamoff>(entry->offset))
                  .read(bytes.data(), std::ssize(bytes)))
           throw runFailed("{} changed while it was being read. Run the graph again.",
                           path.string());
       });
-  return ops::convert(stored, DType::Float32) *
-         (header.find(versionName) != nullptr ? 1 : 1 / LatentFormat::named("kl-f8").scale);
+  const double scale = header.find(versionName) != nullptr ? 1 : 1 / LatentFormat::named("kl-f8").scale;
+  return {.samples = ops::convert(stored, DType::Float32) * scale, .frames = hasTimeAxis ? 1 : 0};
 }
 
 void load(RunContext& /*run*/, NodeCall& call) {
-  call.set(loaded, {blaming(file, [&] { return readLatent(call.get(file)); })});
+  call.set(loaded, blaming(file, [&] { return readLatent(call.get(file)); }));
 }
 
 Path latentStem(const NodeCall& call) {
@@ -79,8 +90,10 @@ void save(RunContext& run, NodeCall& call) {
   const auto entry = [](const Shape& shape, std::size_t first, std::size_t end) {
     return Json{{"dtype", "F32"}, {"shape", shape}, {"data_offsets", {first, end}}};
   };
+  Shape stored = latent.shape();
+  if (call.get(samples).frames == 1) stored.insert(stored.begin() + timeAxis, 1);
   std::string header = compactJson({{"__metadata__", Provenance(run, call).graphTexts()},
-                                    {tensorName, entry(latent.shape(), 0, dataBytes)},
+                                    {tensorName, entry(stored, 0, dataBytes)},
                                     {versionName, entry({0}, dataBytes, dataBytes)}});
   header.resize((header.size() + 7) / 8 * 8, ' ');
   std::string bytes = numberBytes(header.size(), 8, Endian::Little) + header;

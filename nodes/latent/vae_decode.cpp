@@ -27,8 +27,7 @@ void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const Tensor pixels =
       blaming(vae, [&] { return decodePictures(run, decoder, latents, tiles, frames); });
   const LatentScales scales = decoder.scales();
-  const bool isVideo = decoder.blendsFrames() || (scales.hasTimeAxis() && frames > 1);
-  if (tiles) noteTiles(call, call.get(tileSize), pixels, isVideo);
+  if (tiles) noteTiles(call, call.get(tileSize), pixels, decoder.blendsFrames() || scales.hasTimeAxis());
   // Stills stay a plain batch.
   const std::int64_t decoded = frames > 1 ? scales.pictureFrames(frames) : 0;
   call.set(image, {pixels, scales.hasTimeAxis() ? decoded : marked});

@@ -27,11 +27,12 @@ void encode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const Tensor& pictures = call.get(pixels).pixels;
   blaming(vae, [&] { encoder.requireEncoder(); });
   const LatentScales scales = encoder.scales();
-  // As in ComfyUI, a VAE with a time axis takes a plain batch as one video.
-  const std::int64_t frames =
-      scales.hasTimeAxis() ? framesOfEach(call.get(pixels).frames, pictures) : 1;
+  // As in ComfyUI, a VAE that takes videos takes a plain batch as one. To any other it is stills.
+  const std::int64_t marked = call.get(pixels).frames;
+  const bool isVideo = encoder.takesVideos() || (scales.hasTimeAxis() && marked > 0);
+  const std::int64_t frames = isVideo ? framesOfEach(marked, pictures) : 1;
   const std::int64_t latentFrames = scales.latentFrames(frames);
-  if (const std::int64_t read = scales.pictureFrames(latentFrames); read < frames) {
+  if (const std::int64_t read = scales.pictureFrames(latentFrames); encoder.takesVideos() && read < frames) {
     call.warn(
         pixels.name,
         formatted("This VAE takes the pictures as a video, and reads only the first {} of {}. "
@@ -41,7 +42,7 @@ void encode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const auto encoded = [&] { return encodePictures(run, encoder, pictures, tiles, frames); };
   call.set(latent, {.samples = blaming(pixels, encoded),
                     .frames = scales.hasTimeAxis() ? latentFrames : 0});
-  if (tiles) noteTiles(call, call.get(tileSize), pictures, frames > 1);
+  if (tiles) noteTiles(call, call.get(tileSize), pictures, scales.hasTimeAxis());
 }
 
 void whole(RunContext& run, NodeCall& call) { encode(run, call, {}); }

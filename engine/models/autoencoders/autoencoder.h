@@ -20,7 +20,11 @@ class Autoencoder {
   // Those that can be merged and saved.
   virtual const WeightGroup& weights() const = 0;
   virtual std::int64_t latentChannels() const = 0;
+  // 4 if its pictures have alpha.
+  virtual std::int64_t pixelChannels() const { return 3; }
   virtual LatentScales scales() const = 0;
+  // Whether it compresses a video along time. One that has a time axis may still run only stills.
+  virtual bool takesVideos() const { return scales().hasTimeAxis(); }
   // Whether decode() blends neighbouring frames although its latents have no time axis.
   virtual bool blendsFrames() const { return false; }
   virtual bool hasEncoder() const { return true; }
@@ -28,9 +32,7 @@ class Autoencoder {
     if (!hasEncoder()) throw badInput("This VAE has only a decoder. Use a complete one.");
   }
 
-  // Latents are [frames, channels, height, width] and pixels [frames, height, width, 3], from about
-  // −1 to 1. Both are on the host, and the plan may have the work between them done in bands. With
-  // a time axis, each call is one whole video, whose two counts of frames scales() relates.
+  // Latents are [frames, channels, height, width] and pixels [frames, height, width, channels], from about −1 to 1. Both are on the host, and the plan may have the work between them done in bands. If it takes videos, each call is a whole one, whose two counts of frames scales() relates.
   virtual Tensor decode(RunContext& run, const Tensor& latent) const = 0;
   // The mean of the latent's distribution.
   virtual Tensor encode(RunContext& run, const Tensor& pixels) const = 0;

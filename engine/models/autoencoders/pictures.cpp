@@ -101,6 +101,25 @@ Tensor inThreePasses(RunContext& run, const Tensor& x, const TileGrid& square, c
   return total / 3;
 }
 
+Tensor inTiles(RunContext& run, const Autoencoder& vae, const Tensor& x, const TileGrid& square,
+               const Work& work) {
+  return vae.scales().hasTimeAxis() ? square.map(run, x, work)
+                                    : inThreePasses(run, x, square, work);
+}
+
+void requireVideos(const Autoencoder& vae, std::int64_t frames) {
+  if (vae.takesVideos()) return;
+  throw badInput(
+      "Gesso cannot run video through a causal VAE yet, and this is a video of {} frames. Give it "
+      "single pictures.",
+      frames);
+}
+
+Tensor withChannels(const Tensor& pixels, std::int64_t channels) {
+  if (pixels.size(3) >= channels) return ops::slice(pixels, 3, 0, channels);
+  return ops::concat(pixels, ops::zeros({pixels.size(0), pixels.size(1), pixels.size(2), 1}) + 1.0, 3);
+}
+
 // Each video whole, or in runs of frames if it is very large. The runs decide the result, so they
 // depend on sizes alone.
 Tensor throughVideoDecoder(RunContext& run, const Tensor& x, std::int64_t frames,
@@ -149,7 +168,7 @@ Tensor encodePictures(RunContext& run, const Autoencoder& vae, const Tensor& pix
         "The picture is {}×{}, and the VAE needs {} pixels on each side. Use a larger one.",
         pixels.size(2), pixels.size(1), scale);
   }
-  Tensor cropped = ops::slice(pixels, 3, 0, 3);
+  Tensor cropped = withChannels(pixels, vae.pixelChannels());
   for (const int side : {1, 2}) {
     const std::int64_t spare = pixels.size(side) % scale;
     cropped = ops::slice(cropped, side, spare / 2, pixels.size(side) - spare);
@@ -161,11 +180,12 @@ Tensor encodePictures(RunContext& run, const Autoencoder& vae, const Tensor& pix
     return ops::toChannelsLast(finite(run, vae.encode(run, tile * 2 + -1.0), "values"));
   };
   if (scales.hasTimeAxis() && frames > 1) {
+    requireVideos(vae, frames);
     const std::int64_t made = scales.latentFrames(frames);
     return ops::toChannelsFirst(
         videoByVideo(run, cropped, {frames, scales.pictureFrames(made), made}, grid, encode));
   }
-  return ops::toChannelsFirst(tiles ? inThreePasses(run, cropped, grid, encode)
+  return ops::toChannelsFirst(tiles ? inTiles(run, vae, cropped, grid, encode)
                                     : oneByOne(run, cropped, encode));
 }
 
@@ -178,17 +198,20 @@ Tensor decodePictures(RunContext& run, const Autoencoder& vae, const Tensor& lat
   }
   TileGrid grid = gridOf(tiles, vae.scales().pixelsPerCell);
   grid.outPerCell = vae.scales().pixelsPerCell;
+  grid.outChannels = vae.pixelChannels();
   const auto decode = [&](const Tensor& tile) {
     return finite(run, vae.decode(run, ops::toChannelsFirst(tile)), "pixels");
   };
   const auto picture = [&](const Tensor& latent) { return fromZeroToOne(decode(latent)); };
   const Tensor x = ops::toChannelsLast(latents);
-  if (vae.scales().hasTimeAxis() && frames > 1)
+  if (vae.scales().hasTimeAxis() && frames > 1) {
+    requireVideos(vae, frames);
     return videoByVideo(run, x, {frames, frames, vae.scales().pictureFrames(frames)}, grid,
-                        picture);
+picture);
+}
   if (vae.blendsFrames())
     return throughVideoDecoder(run, x, frames > 0 ? frames : x.size(0), grid, picture);
-  return tiles ? fromZeroToOne(inThreePasses(run, x, grid, decode)) : oneByOne(run, x, picture);
+  return tiles ? fromZeroToOne(inTiles(run, vae, x, grid, decode)) : oneByOne(run, x, picture);
 }
 
 }  // namespace gesso

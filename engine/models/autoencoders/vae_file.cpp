@@ -5,6 +5,8 @@
 #include "engine/models/autoencoders/kl_autoencoder.h"
 #include "engine/models/autoencoders/taesd_autoencoder.h"
 #include "engine/recognition/model_config.h"
+#include "engine/recognition/causal_vae_files.h"
+#include "engine/models/autoencoders/causal_autoencoder.h"
 
 namespace gesso {
 namespace {
@@ -28,6 +30,8 @@ std::shared_ptr<const Autoencoder> loadTiny(const Path& decoder, const TinyAutoe
 std::shared_ptr<const Autoencoder> findAndLoadVae(const HeaderPtr& header) {
   const std::optional<std::string> prefix = header ? vaePrefix(*header) : std::nullopt;
   if (!prefix) return nullptr;
+  if (holdsCausalVae(*header, *prefix))
+    return std::make_shared<const CausalAutoencoder>(*header, *prefix);
   return std::make_shared<const KlAutoencoder>(
       WeightSource(std::make_shared<const WeightFile>(header), *prefix, Autoencoder::precision),
       ModelConfig::ofNetwork(*header).count("norm_num_groups", normGroups));
