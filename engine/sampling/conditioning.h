@@ -24,6 +24,8 @@ struct Control {
   NoiseRange range;
   std::shared_ptr<const Autoencoder>
       vae;  // For a control that reads its hint as a latent. May be null.
+  // For a control that inpaints: [batch, 1, height, width] at any size, where 1 keeps the hint.
+  Tensor keptMask;
 };
 
 // In latent cells, or in fractions of the latent's size.

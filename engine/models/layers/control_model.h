@@ -19,6 +19,8 @@ class ControlNetwork {
   virtual const WeightGroup& weights() const = 0;
   // How many kinds of hint a union ControlNet knows. 0 for any other.
   virtual std::int64_t unionTypes() const { return 0; }
+  // Whether it reads Control::keptMask beside its hint.
+  virtual bool inpaints() const { return false; }
 };
 
 // What a CONTROL_NET wire carries. It is only handles and settings, so a node changes a copy.
