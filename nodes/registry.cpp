@@ -13,6 +13,7 @@
 #include "nodes/logic/logic_nodes.h"
 #include "nodes/mask/mask_nodes.h"
 #include "nodes/merging/merging_nodes.h"
+#include "nodes/model_patches/model_patch_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
@@ -41,6 +42,7 @@ NodeRegistry builtinRegistry() {
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());
   addControlNodes(registry);
+  addModelPatchNodes(registry);
   addFluxNodes(registry);
   addVideoNodes(registry);
   registry.add("image", fileNodes());

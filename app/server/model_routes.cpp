@@ -10,21 +10,13 @@ namespace {
 
 // Clients also ask for ComfyUI's kinds that no node here reads.
 std::set<std::string> modelKinds(const NodeCatalogue& catalogue) {
-  std::set<std::string> kinds{"audio_encoders",
-                              "background_removal",
-                              "classifiers",
-                              "configs",
-                              "detection",
-                              "frame_interpolation",
-                              "geometry_estimation",
-                              "gligen",
-                              "hypernetworks",
-                              "model_patches",
-                              "latent_upscale_models",
-                              "optical_flow",
-                              "photomaker",
-                              "style_models",
-                              "vae_approx"};
+  std::set<std::string> kinds{"audio_encoders",      "background_removal",
+                              "classifiers",         "configs",
+                              "detection",           "frame_interpolation",
+                              "geometry_estimation", "gligen",
+                              "hypernetworks",       "latent_upscale_models",
+                              "optical_flow",        "photomaker",
+                              "style_models",        "vae_approx"};
   for (const NodeSpec& spec : catalogue.specs()) {
     for (const InputSpec& input : spec.inputs) kinds.insert(input.modelFolder);
   }

@@ -5,6 +5,7 @@
 
 #include "engine/family_registry/inspection.h"
 #include "engine/family_registry/lora_families.h"
+#include "engine/family_registry/model_patches.h"
 #include "engine/recognition/language_models.h"
 
 namespace gesso {
@@ -23,6 +24,8 @@ bool hasEnding(const Header& header, Names endings) {
                                [&](const char* end) { return tensor.first.ends_with(end); });
   });
 }
+
+bool isModelPatch(const Header& header) { return findModelPatch(header).has_value(); }
 
 bool isControlNet(const Header& header) {
   return hasEnding(header, {"input_hint_block.0.weight", "controlnet_cond_embedding.conv_in.weight",
@@ -46,7 +49,7 @@ bool isTextEncoder(const Header& header) {
 
 bool isStyleModel(const Header& header) { return hasStart(header, {"redux_down."}); }
 
-bool isVae(const Header& header) { return hasStart(header, {"decoder.conv_in.weight"}); }
+bool isVae(const Header& header) { return vaePrefix(header) == ""; }
 
 bool isTinyVae(const Header& header) {
   return hasStart(header, {"taesd_decoder.", "decoder.layers.0.weight", "3.conv.0.weight"});
@@ -71,6 +74,7 @@ struct Kind {
 
 // A file may fit several. The first that fits names it.
 constexpr auto kinds = std::to_array<Kind>({
+    {isModelPatch, "a", "model patch", "load it with ModelPatchLoader", {"model_patches"}},
     {isControlNet, "a", "ControlNet", "load it with ControlNetLoader", {"controlnet"}},
     {isDiffusionModel,
      "a",
@@ -98,6 +102,7 @@ const Kind* kindOf(const Header& header) {
 
 std::string describeKind(const Header& header) {
   if (const char* foreign = foreignPartOf(header)) return foreign;
+  if (const auto patch = findModelPatch(header)) return patch->kind.name;
   if (const auto model = findLanguageModel(header); model && model->isAlone())
     return titleOf(*model, header) + " text encoder";
   if (isClipVision(header) && isTextEncoder(header)) return "CLIP text and vision model";

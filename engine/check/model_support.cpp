@@ -4,6 +4,7 @@
 
 #include "engine/check/file_kinds.h"
 #include "engine/core/text.h"
+#include "engine/family_registry/model_patches.h"
 #include "engine/graph/coerce.h"
 #include "engine/recognition/upscalers.h"
 
@@ -47,6 +48,7 @@ std::optional<ModelSummary> requireSupported(const ModelFiles& files, std::strin
     // The VAE of a checkpoint is read without the rest of it.
     if (folder != "vae" || vaePrefix(*header) == "") refuseUnreadableType(*header);
     if (folder == "upscale_models") recogniseUpscaler(*header);
+    if (folder == "model_patches") recogniseModelPatch(*header);
     if (const char* family = folder == "controlnet" ? foreignFamilyOf(*header) : nullptr) {
       throw UnsupportedModel(
           formatted("{} is a control for {}, which Gesso cannot run yet. Choose one for {}.",

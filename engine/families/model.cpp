@@ -4,6 +4,7 @@
 
 #include "engine/core/text.h"
 #include "engine/family_registry/family_list.h"
+#include "engine/family_registry/model_patches.h"
 #include "engine/models/autoencoders/autoencoder.h"
 #include "engine/models/autoencoders/vae_file.h"
 #include "engine/models/editing/saved_model.h"
@@ -78,6 +79,11 @@ ControlModel loadControlModel(const Path& path, const DiffusionModel* base) {
                  kind != nullptr ? formatted("is {}, which Gesso cannot run", kind)
                                  : "holds no control that Gesso can run",
                  familiesWith(Feature::Controls, "or"));
+}
+
+std::shared_ptr<const ModelPatch> loadModelPatch(const Path& path) {
+  const HeaderPtr header = sharedHeaderOf(path);
+  return loadersOf(recogniseModelPatch(*header).family.id).loadModelPatch(header);
 }
 
 std::shared_ptr<const Autoencoder> loadAutoencoder(const Path& path, const ModelFolders& folders) {

@@ -17,6 +17,9 @@ TextModel loadTextModel(const std::vector<Path>& paths, std::string_view type);
 // says what the file is, if Gesso cannot run it.
 ControlModel loadControlModel(const Path& path, const DiffusionModel* base = nullptr);
 
+// Throws an Error that lists the kinds that Gesso runs, if the file is of none.
+std::shared_ptr<const ModelPatch> loadModelPatch(const Path& path);
+
 // A family's own kind of autoencoder, or else whatever loadVae() finds.
 std::shared_ptr<const Autoencoder> loadAutoencoder(const Path& path, const ModelFolders& folders);
 

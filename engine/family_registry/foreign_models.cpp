@@ -4,6 +4,7 @@
 
 #include "engine/core/text.h"
 #include "engine/family_registry/families.h"
+#include "engine/family_registry/model_patches.h"
 #include "engine/library/tables.h"
 #include "engine/recognition/language_models.h"
 
@@ -80,6 +81,7 @@ std::string unreadLanguageModelIn(const TensorFileHeader& header) {
 }  // namespace
 
 const Family* familyOf(const TensorFileHeader& header) {
+  if (findModelPatch(header)) return nullptr;
   const Json* foreign = header.relabelled ? nullptr : rowForDenoiser(header);
   for (const Family& family : allFamilies()) {
     if (header.relabelled ? header.relabelled->family == family.name
@@ -90,7 +92,8 @@ const Family* familyOf(const TensorFileHeader& header) {
 }
 
 const char* foreignFamilyOf(const TensorFileHeader& denoiser) {
-  return familyOf(denoiser) != nullptr ? nullptr : nameInRow(rowForDenoiser(denoiser));
+  if (findModelPatch(denoiser) || familyOf(denoiser) != nullptr) return nullptr;
+  return nameInRow(rowForDenoiser(denoiser));
 }
 
 const char* foreignFamilyOfLora(std::span<const LoraLayer> layers) {
@@ -104,7 +107,7 @@ const char* foreignFamilyOfLora(std::span<const LoraLayer> layers) {
 }
 
 const char* foreignPartOf(const TensorFileHeader& header) {
-  return nameInRow(rowForFile("parts", header));
+  return findModelPatch(header) ? nullptr : nameInRow(rowForFile("parts", header));
 }
 
 const char* foreignControlOf(const TensorFileHeader& header) {

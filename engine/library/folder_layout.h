@@ -13,11 +13,11 @@ namespace gesso {
 
 // ComfyUI's names for the folders that hold weights. Gesso runs nothing from the last, and lists
 // it so that its files are refused by name.
-inline constexpr std::array modelKinds{"checkpoints", "diffusers",      "diffusion_models",
-                                       "loras",       "embeddings",     "vae",
-                                       "vae_approx",  "text_encoders",  "controlnet",
-                                       "clip_vision", "upscale_models", "style_models",
-                                       "ipadapter"};
+inline constexpr std::array modelKinds{"checkpoints",   "diffusers",      "diffusion_models",
+                                       "loras",         "embeddings",     "vae",
+                                       "vae_approx",    "text_encoders",  "controlnet",
+                                       "clip_vision",   "upscale_models", "style_models",
+                                       "model_patches", "ipadapter"};
 
 // For messages.
 inline constexpr const char* knownLaunchers =

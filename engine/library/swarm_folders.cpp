@@ -31,6 +31,7 @@ std::vector<SwarmFolder> swarmFolders() {
       {"diffusion_models", "", "", "diffusion_models;unet"},
       {"upscale_models", "", "", "ESRGAN;RealESRGAN;SwinIR;upscale-models;upscale_models"},
       {"style_models", "", "", "style_models"},
+      {"model_patches", "", "", "model_patches"},
       {"vae_approx", "", "", "vae_approx"},
   };
 }

@@ -80,6 +80,13 @@ struct ImportDefaults {
   std::string unguidedWord;  // In the names of its versions that do neither.
 };
 
+// A kind of file in the model_patches folder.
+struct ModelPatchKind {
+  std::string name;    // For messages, with the family's name in it.
+  std::string tensor;  // How the name of a tensor starts that only such files have.
+  std::string node;    // The one that applies it.
+};
+
 // All that Gesso knows of a family of models without LibTorch. What it loads is in its Loaders.
 struct Family {
   std::string id;                     // Its folder's name. The registry sets it.
@@ -110,6 +117,7 @@ struct Family {
   FamilyLoras loras;
   std::optional<TrainingTargets> training;
   std::optional<ImportDefaults> importDefaults;
+  std::vector<ModelPatchKind> modelPatches;
 };
 
 }  // namespace gesso

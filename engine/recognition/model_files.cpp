@@ -6,8 +6,8 @@
 #include "engine/formats/tensors/header_cache.h"
 #include "engine/formats/tensors/shards.h"
 #include "engine/library/side_files.h"
-#include "engine/recognition/model_config.h"
 #include "engine/recognition/causal_vae_files.h"
+#include "engine/recognition/model_config.h"
 
 namespace gesso {
 namespace {
@@ -78,7 +78,8 @@ std::string denoiserPrefix(const TensorFileHeader& header) {
 
 std::optional<std::string> vaePrefix(const TensorFileHeader& header) {
   for (std::string prefix : {"first_stage_model.", "vae.", ""}) {
-    if (header.find(prefix + "decoder.conv_in.weight") != nullptr || holdsCausalVae(header, prefix)) return prefix;
+    if (header.find(prefix + "decoder.conv_in.weight") != nullptr || holdsCausalVae(header, prefix))
+      return prefix;
   }
   return std::nullopt;
 }

@@ -22,7 +22,8 @@ std::vector<Tensor> Conditioning::tensors() const {
     all.insert(all.end(), prompt.references.begin(), prompt.references.end());
     std::ranges::copy(prompt.attachments.tensors(), std::back_inserter(all));
     for (const ImagePrompt& image : prompt.images) all.push_back(image.embeddings);
-    for (const auto& control : prompt.controls) all.insert(all.end(), {control->hint, control->keptMask});
+    for (const auto& control : prompt.controls)
+      all.insert(all.end(), {control->hint, control->keptMask});
   }
   return all;
 }

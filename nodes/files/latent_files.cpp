@@ -47,7 +47,10 @@ Latent readLatent(const Path& path) {
   const bool hasTimeAxis = shape.size() == 5;
   if (hasTimeAxis) {
     if (shape[timeAxis] > 1) {
-      throw badInput("{} holds a video of {} latent frames, which Gesso cannot decode yet. Choose a picture's latent.", path.string(), shape[timeAxis]);
+      throw badInput(
+          "{} holds a video of {} latent frames, which Gesso cannot decode yet. Choose a picture's "
+          "latent.",
+          path.string(), shape[timeAxis]);
     }
     shape.erase(shape.begin() + timeAxis);
   }
@@ -59,7 +62,8 @@ Latent readLatent(const Path& path) {
           throw runFailed("{} changed while it was being read. Run the graph again.",
                           path.string());
       });
-  const double scale = header.find(versionName) != nullptr ? 1 : 1 / LatentFormat::named("kl-f8").scale;
+  const double scale =
+      header.find(versionName) != nullptr ? 1 : 1 / LatentFormat::named("kl-f8").scale;
   return {.samples = ops::convert(stored, DType::Float32) * scale, .frames = hasTimeAxis ? 1 : 0};
 }
 

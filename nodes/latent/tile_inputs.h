@@ -24,7 +24,8 @@ inline constexpr Input<int> temporalOverlap{
     .range = {4, 4096},
     .step = 4};
 
-// Records the tiles, unless the picture was taken whole. Wide and tall tiles have a side of half the size.
+// Records the tiles, unless the picture was taken whole. Wide and tall tiles have a side of half
+// the size.
 inline void noteTiles(NodeCall& call, int tileSize, const Tensor& pixels, bool areAllSquare) {
   if (std::max(pixels.size(1), pixels.size(2)) <= (areAllSquare ? tileSize : tileSize / 2)) return;
   call.noteApproximation(

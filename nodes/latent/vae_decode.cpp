@@ -27,7 +27,8 @@ void decode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const Tensor pixels =
       blaming(vae, [&] { return decodePictures(run, decoder, latents, tiles, frames); });
   const LatentScales scales = decoder.scales();
-  if (tiles) noteTiles(call, call.get(tileSize), pixels, decoder.blendsFrames() || scales.hasTimeAxis());
+  if (tiles)
+    noteTiles(call, call.get(tileSize), pixels, decoder.blendsFrames() || scales.hasTimeAxis());
   // Stills stay a plain batch.
   const std::int64_t decoded = frames > 1 ? scales.pictureFrames(frames) : 0;
   call.set(image, {pixels, scales.hasTimeAxis() ? decoded : marked});

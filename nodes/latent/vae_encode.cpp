@@ -32,7 +32,8 @@ void encode(RunContext& run, NodeCall& call, const std::optional<VaeTiles>& tile
   const bool isVideo = encoder.takesVideos() || (scales.hasTimeAxis() && marked > 0);
   const std::int64_t frames = isVideo ? framesOfEach(marked, pictures) : 1;
   const std::int64_t latentFrames = scales.latentFrames(frames);
-  if (const std::int64_t read = scales.pictureFrames(latentFrames); encoder.takesVideos() && read < frames) {
+  if (const std::int64_t read = scales.pictureFrames(latentFrames);
+      encoder.takesVideos() && read < frames) {
     call.warn(
         pixels.name,
         formatted("This VAE takes the pictures as a video, and reads only the first {} of {}. "

@@ -32,7 +32,10 @@ class Autoencoder {
     if (!hasEncoder()) throw badInput("This VAE has only a decoder. Use a complete one.");
   }
 
-  // Latents are [frames, channels, height, width] and pixels [frames, height, width, channels], from about −1 to 1. Both are on the host, and the plan may have the work between them done in bands. If it takes videos, each call is a whole one, whose two counts of frames scales() relates.
+  // Latents are [frames, channels, height, width] and pixels [frames, height, width, channels],
+  // from about −1 to 1. Both are on the host, and the plan may have the work between them done in
+  // bands. If it takes videos, each call is a whole one, whose two counts of frames scales()
+  // relates.
   virtual Tensor decode(RunContext& run, const Tensor& latent) const = 0;
   // The mean of the latent's distribution.
   virtual Tensor encode(RunContext& run, const Tensor& pixels) const = 0;

@@ -52,10 +52,12 @@ bool reachesBackInTime(const TensorFileHeader& file, const std::string& prefix) 
 }  // namespace
 
 CausalAutoencoder::CausalAutoencoder(const TensorFileHeader& file, const std::string& prefix)
-    : CausalAutoencoder(WeightSource(asSeenByFirstFrame(file, prefix), prefix, precision), reachesBackInTime(file, prefix)) {}
+    : CausalAutoencoder(WeightSource(asSeenByFirstFrame(file, prefix), prefix, precision),
+                        reachesBackInTime(file, prefix)) {}
 
 CausalAutoencoder::CausalAutoencoder(const WeightSource& source, bool hasTimeAxis)
-    : hasTimeAxis_(hasTimeAxis), decoder_(source / "decoder", CausalCoder::Direction::Decode),
+    : hasTimeAxis_(hasTimeAxis),
+      decoder_(source / "decoder", CausalCoder::Direction::Decode),
       beforeDecoder_(source / (source.has("conv2") ? "conv2" : "post_quant_conv"),
                      decoder_.inChannels(), decoder_.inChannels()) {
   if (decoder_.outChannels() != 3 && decoder_.outChannels() != 4)

@@ -193,9 +193,9 @@ FeatureMap CausalCoder::forwardLevel(RunContext& run, const Level& level, Featur
   // Each shortcut is held in its smaller form while the blocks run.
   FeatureMap shortcut;
   if (level.hasShortcut) {
-    shortcut = decodes_ ? x
-                        : averagedShortcut(x, level.resample ? 2 : 1, level.timeFactor,
-                                           level.outChannels);
+    shortcut =
+        decodes_ ? x
+                 : averagedShortcut(x, level.resample ? 2 : 1, level.timeFactor, level.outChannels);
   }
   for (const Block& block : level.blocks) x = block.forward(run, x);
   if (!level.resample) {

@@ -117,7 +117,8 @@ void requireVideos(const Autoencoder& vae, std::int64_t frames) {
 
 Tensor withChannels(const Tensor& pixels, std::int64_t channels) {
   if (pixels.size(3) >= channels) return ops::slice(pixels, 3, 0, channels);
-  return ops::concat(pixels, ops::zeros({pixels.size(0), pixels.size(1), pixels.size(2), 1}) + 1.0, 3);
+  return ops::concat(pixels, ops::zeros({pixels.size(0), pixels.size(1), pixels.size(2), 1}) + 1.0,
+                     3);
 }
 
 // Each video whole, or in runs of frames if it is very large. The runs decide the result, so they
@@ -207,8 +208,8 @@ Tensor decodePictures(RunContext& run, const Autoencoder& vae, const Tensor& lat
   if (vae.scales().hasTimeAxis() && frames > 1) {
     requireVideos(vae, frames);
     return videoByVideo(run, x, {frames, frames, vae.scales().pictureFrames(frames)}, grid,
-picture);
-}
+                        picture);
+  }
   if (vae.blendsFrames())
     return throughVideoDecoder(run, x, frames > 0 ? frames : x.size(0), grid, picture);
   return tiles ? fromZeroToOne(inTiles(run, vae, x, grid, decode)) : oneByOne(run, x, picture);

@@ -2,11 +2,11 @@
 
 #include "engine/core/text.h"
 #include "engine/library/tiny_autoencoders.h"
+#include "engine/models/autoencoders/causal_autoencoder.h"
 #include "engine/models/autoencoders/kl_autoencoder.h"
 #include "engine/models/autoencoders/taesd_autoencoder.h"
-#include "engine/recognition/model_config.h"
 #include "engine/recognition/causal_vae_files.h"
-#include "engine/models/autoencoders/causal_autoencoder.h"
+#include "engine/recognition/model_config.h"
 
 namespace gesso {
 namespace {

@@ -11,6 +11,7 @@ namespace gesso {
 
 class ClipVisionModel;
 class Autoencoder;
+class ModelPatch;
 struct SavedModel;
 
 // A loaded model is handles into mapped files: it costs next to no memory, and is on no device.
@@ -32,11 +33,13 @@ struct Loaders {
   // These two give nothing for another family's file.
   std::optional<ControlModel> (*loadControl)(const HeaderPtr& file,
                                              const DiffusionModel* base) = nullptr;
-  // Only for an autoencoder of its own kind: VAELoader reads a KlAutoencoder by itself.
+  // Only for an autoencoder of its own kind: VAELoader reads the KL and causal ones by itself.
   std::shared_ptr<const Autoencoder> (*loadAutoencoder)(const HeaderPtr& file) = nullptr;
   // Without it, a denoiser is saved alone, under the names that its family relabels it to.
   SavedModel (*saveCheckpoint)(const DiffusionModel& model, const TextModel* text,
                                const Autoencoder* vae) = nullptr;
+  // A file of one of the family's modelPatches, under the names that it is stored with.
+  std::shared_ptr<const ModelPatch> (*loadModelPatch)(const HeaderPtr& file) = nullptr;
 };
 
 }  // namespace gesso

@@ -1,5 +1,5 @@
-#include "engine/recognition/naming/renaming.h"
 #include "engine/recognition/causal_vae_files.h"
+#include "engine/recognition/naming/renaming.h"
 
 // The first naming is that of the original code, and the other diffusers'.
 namespace gesso {
@@ -49,7 +49,8 @@ std::optional<NamedNetwork> findVae(const TensorFileHeader& header) {
   for (const std::string prefix : {"first_stage_model.", "vae.", ""}) {
     if (header.find(prefix + "decoder.conv_in.weight") == nullptr) continue;
     // The names of those with layers along time are not listed.
-    if (header.hasPrefix(prefix + "decoder.time_conv_out.") || holdsCausalVae(header, prefix)) break;
+    if (header.hasPrefix(prefix + "decoder.time_conv_out.") || holdsCausalVae(header, prefix))
+      break;
     Renaming names(header, prefix, header.hasPrefix(prefix + "decoder.mid."));
     names.add("quant_conv", "quant_conv");
     names.add("post_quant_conv", "post_quant_conv");
