@@ -10,6 +10,7 @@
 #include "engine/formats/graph/node_catalogue_file.h"
 #include "engine/graph/dependent_inputs.h"
 #include "engine/graph/growing_inputs.h"
+#include "engine/graph/input_forms.h"
 #include "engine/graph/socket_types.h"
 
 namespace gesso::cli {
@@ -39,7 +40,7 @@ std::string allowedValues(const InputSpec& input) {
     case InputKind::Text:
       break;
   }
-  return "text";
+  return holdsJson(input) ? "JSON" : "text";
 }
 
 void printReference(const NodeSpec& spec, Report& report) {

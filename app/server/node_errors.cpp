@@ -4,6 +4,7 @@
 #include "app/server/node_info.h"
 #include "engine/core/text.h"
 #include "engine/formats/graph/graph_json.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/traversal.h"
 #include "engine/graph/wiring_nodes.h"
 
@@ -98,7 +99,7 @@ Json inputErrorOf(const Problem& problem, const Node& node, const InputSpec& inp
 Json nodeErrorOf(const Problem& problem, const Graph& graph, const NodeCatalogue& catalogue,
                  const ModelFolders& models) {
   const Node& node = graph.nodes.at(problem.node);
-  const InputSpec* input = catalogue.find(node.type)->input(problem.input);
+  const InputSpec* input = inputOf(*catalogue.find(node.type), problem.input, node);
   Json error =
       input != nullptr ? inputErrorOf(problem, node, *input, graph, catalogue, models) : Json();
   if (error.is_null())

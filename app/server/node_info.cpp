@@ -6,6 +6,7 @@
 #include "engine/formats/graph/graph_json.h"
 #include "engine/graph/dependent_inputs.h"
 #include "engine/graph/growing_inputs.h"
+#include "engine/graph/input_forms.h"
 #include "engine/graph/wiring_nodes.h"
 #include "engine/library/input_folder.h"
 
@@ -109,7 +110,9 @@ class Describer {
   OrderedJson typeOf(const InputSpec& input) {
     if (!input.matchGroup.empty()) return matchType;
     if (input.kind == InputKind::Choice) return input.choices;
-    if (input.kind != InputKind::ModelName && input.kind != InputKind::ImageName) return input.type;
+    if ((input.kind != InputKind::ModelName && input.kind != InputKind::ImageName) ||
+        mayNameNoFile(input))
+      return input.type;
     const bool isModel = input.kind == InputKind::ModelName;
     const auto [entry, isNew] = listings_.try_emplace(isModel ? input.modelFolder : "");
     if (isNew)
@@ -126,7 +129,7 @@ class Describer {
     OrderedJson options{{"tooltip", input.tooltip}};
     if (input.isLazy) options["lazy"] = true;
     if (!input.matchGroup.empty())
-      options["template"] = {{"template_id", input.matchGroup}, {"allowed_types", anyType}};
+      options["template"] = {{"template_id", input.matchGroup}, {"allowed_types", input.type}};
     if (!input.choicesFrom.empty()) options["options"] = OrderedJson::array();
     // Or a client would show a widget for it.
     if (input.kind == InputKind::Socket && (input.type == "INT" || input.type == "STRING"))
@@ -137,9 +140,9 @@ class Describer {
         input.kind == InputKind::ModelName)
       return options;
     options["default"] = valueToJson(input.initial);
-    if (input.kind == InputKind::Text) options["multiline"] = input.multiline;
-    if (input.kind == InputKind::Seed)
-      options.update({{"min", 0}, {"max", UINT64_MAX}, {"control_after_generate", true}});
+    if (input.kind == InputKind::Text && !holdsJson(input)) options["multiline"] = input.multiline;
+    if (input.kind == InputKind::Seed) options.update({{"min", 0}, {"max", UINT64_MAX}});
+    if (hasComfySeedControl(input)) options["control_after_generate"] = true;
     if (input.kind != InputKind::Integer && input.kind != InputKind::Real) return options;
     for (const auto& [name, number] :
          {std::pair{"min", input.minimum}, {"max", input.maximum}, {"step", input.step}}) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/core/text.h"
+#include "engine/graph/input_forms.h"
 #include "engine/interop/comfy/comfy_widgets.h"
 
 namespace gesso::server {
@@ -32,7 +33,7 @@ Json numberFrom(const Json& value, bool isWhole) {
 }
 
 Json convertedFor(const InputSpec& input, const Json& given) {
-  if (given.is_array()) return given;  // A link.
+  if (given.is_array() || holdsJson(input)) return given;  // A list is a link.
   const Json& value = given.contains("__value__") ? given["__value__"] : given;
   switch (input.kind) {
     case InputKind::Integer:

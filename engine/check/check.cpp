@@ -135,7 +135,9 @@ class ModelCheck {
 std::optional<std::string> fileNameOf(const Node& node, const InputSpec& input, InputKind kind) {
   if (input.kind != kind || node.link(input.name) != nullptr) return std::nullopt;
   try {
-    return coerce(input, node.value(input)).asText();
+    std::string name = coerce(input, node.value(input)).asText();
+    if (name.empty()) return std::nullopt;
+    return name;
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -72,7 +72,7 @@ void resolveInputs(JobStep& step, const Node& node, JobFiles& files,
     key.add(value.toString());
     if (input.kind == InputKind::ModelName) {
       step.inputs.models[input.name] = pathOf({input.modelFolder, value.asText()});
-    } else if (input.kind == InputKind::ImageName) {
+    } else if (input.kind == InputKind::ImageName && !value.asText().empty()) {
       step.inputs.images[input.name] = pathOf({FileName::input, value.asText()});
     }
   }

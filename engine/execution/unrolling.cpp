@@ -248,7 +248,7 @@ class Unroller {
     const Node& node = job_.graph.nodes.at(demand.node);
     std::vector<const InputSpec*> inputs;
     for (const auto& [name, binding] : node.inputs) {
-      const InputSpec* input = spec.input(name);
+      const InputSpec* input = inputOf(spec, name, node);
       if (input == nullptr || !isChosen(spec, *input, node) || !isRead(*input)) continue;
       if (!isReady(demand, name)) return std::nullopt;
       if (input->kind == InputKind::Socket || node.link(name) != nullptr) inputs.push_back(input);

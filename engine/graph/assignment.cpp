@@ -6,6 +6,7 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/graph/coerce.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/wiring_nodes.h"
 
@@ -156,7 +157,7 @@ void assign(Graph& graph, const NodeCatalogue& catalogue, std::string_view assig
     Node& node = graph.nodes.at(target.node);
     const NodeSpec* spec = withSubgraphs.find(node.type);
     node.inputs[target.input] =
-        spec != nullptr ? coercedIfValid(*spec->input(target.input), value) : value;
+        spec != nullptr ? coercedIfValid(*inputOf(*spec, target.input, node), value) : value;
   }
 }
 

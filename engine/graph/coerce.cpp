@@ -7,6 +7,8 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "engine/graph/input_forms.h"
+#include "engine/graph/json_fields.h"
 #include "engine/graph/socket_types.h"
 #include "engine/os/files.h"
 
@@ -111,7 +113,24 @@ Value coerceImageName(std::string name) {
   return name;
 }
 
+Value coerceJson(const InputSpec& input, const Value& value) {
+  const std::string text = value.toString();
+  if (text.size() > longestTextBytes) {
+    throw badInput("The JSON is {} bytes long, and the limit is {}. Shorten it.", text.size(),
+                   longestTextBytes);
+  }
+  if (trimmed(text).empty() || value == Value()) return input.initial;
+  const Json json = parseJson(text, "The value");
+  if (!json.is_structured()) {
+    throw badInput("{} is neither a list nor an object. Write JSON, such as {}.", shown(value),
+                   input.initial.toString());
+  }
+  return valueFromJson(json);
+}
+
 Value coerceText(const InputSpec& input, const Value& value) {
+  if (holdsJson(input)) return coerceJson(input, value);
+  if (mayNameNoFile(input) && trimmed(value.toString()).empty()) return "";
   if (value.getIf<RawJson>() != nullptr) {
     throw badInput("{} is not text. Give the value in quotes.", shown(value));
   }

@@ -25,7 +25,8 @@ std::unordered_set<NodeId> reachedFrom(std::span<const NodeId> targets, const Gr
     const NodeSpec* spec = followsLazyInputs ? nullptr : catalogue.find(node->type);
     for (const auto& [name, binding] : node->inputs) {
       const auto* link = std::get_if<Link>(&binding);
-      const InputSpec* input = link != nullptr && spec != nullptr ? spec->input(name) : nullptr;
+      const InputSpec* input =
+          link != nullptr && spec != nullptr ? inputOf(*spec, name, *node) : nullptr;
       if (link != nullptr &&
           (input == nullptr || (!input->isLazy && isChosen(*spec, *input, *node))))
         open.push_back(link->node);

@@ -49,7 +49,9 @@ NodeId Graph::unusedId() const {
 Node freshNode(const NodeSpec& spec) {
   Node node{.type = spec.id};
   for (const InputSpec& input : spec.inputs) {
-    if (input.kind != InputKind::Socket && input.growingGroup.empty())
+    // A name that several choices declare follows the default of the one that is chosen.
+    if (input.kind != InputKind::Socket && input.growingGroup.empty() &&
+        std::ranges::count(spec.inputs, input.name, &InputSpec::name) == 1)
       node.inputs.emplace(input.name, input.initial);
   }
   return node;

@@ -47,7 +47,7 @@ class LoopFinder {
     Upstream all;
     for (const auto& [name, binding] : node.inputs) {
       const auto* link = std::get_if<Link>(&binding);
-      const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
+      const InputSpec* input = spec != nullptr ? inputOf(*spec, name, node) : nullptr;
       if (link == nullptr ||
           (spec != nullptr && (input == nullptr || !isChosen(*spec, *input, node))))
         continue;

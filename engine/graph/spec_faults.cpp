@@ -5,6 +5,7 @@
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/subgraphs.h"
 
 namespace gesso {
@@ -33,8 +34,17 @@ bool kindSuitsRole(const InputSpec& input) {
   }
 }
 
-const char* faultOfDeclaredInput(const InputSpec& input) {
+const char* faultOfDeclaredInput(const NodeSpec& spec, const InputSpec& input) {
   if (input.name.empty() || input.type.empty()) return "needs a name and a type";
+  const InputSpec& first = *spec.input(input.name);
+  if (first.shownFor.empty() != input.shownFor.empty()) return "is declared twice";
+  if (first.kind != input.kind || first.type != input.type)
+    return "has another type under another choice";
+  const InputSpec* menu = menuOf(spec, input);
+  if (!input.shownFor.empty() &&
+      (menu == nullptr || menu >= &input ||
+       std::ranges::find(menu->choices, input.shownFor) == menu->choices.end()))
+    return "is shown for a choice that no menu before it has";
   if (!kindSuitsRole(input)) return "has a role that does not suit its kind";
   if (input.kind == InputKind::Choice && input.choices.empty()) return "has no choices";
   if (input.kind == InputKind::ModelName && input.modelFolder.empty()) return "has no folder";
@@ -68,10 +78,11 @@ const char* faultOfTraits(const NodeSpec& spec) {
 std::optional<std::string> faultOf(const NodeSpec& spec) {
   if (spec.id.empty() || spec.id.starts_with(subgraphType("")))
     return formatted("Its id must not be empty, or start with {}.", inQuotes(subgraphType("")));
-  std::set<std::string_view> names;
+  std::set<std::pair<std::string_view, std::string_view>> declared;
   for (const InputSpec& input : spec.inputs) {
-    const char* fault =
-        names.insert(input.name).second ? faultOfDeclaredInput(input) : "is declared twice";
+    const char* fault = declared.emplace(input.name, input.shownFor).second
+                            ? faultOfDeclaredInput(spec, input)
+                            : "is declared twice";
     if (fault != nullptr) return formatted("Its input {} {}.", inQuotes(input.name), fault);
   }
   if (const char* fault = faultOfTraits(spec)) return fault;

@@ -48,7 +48,7 @@ InputSpec exposedInput(const Graph& body, const NodeCatalogue& catalogue, const 
   for (const InputRef& target : parameter.targets) {
     const Node* node = body.find(target.node);
     const NodeSpec* spec = node != nullptr ? catalogue.find(node->type) : nullptr;
-    const InputSpec* inner = spec != nullptr ? spec->input(target.input) : nullptr;
+    const InputSpec* inner = spec != nullptr ? inputOf(*spec, target.input, *node) : nullptr;
     if (inner == nullptr) continue;
     InputSpec candidate = standingAlone(body, catalogue, target.node, *inner);
     if (!best || detail(candidate) > detail(*best)) best = std::move(candidate);

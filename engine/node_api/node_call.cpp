@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/coerce.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/loops.h"
 #include "engine/graph/socket_types.h"
 #include "engine/ops/arithmetic.h"
@@ -42,6 +43,11 @@ NodeCall::NodeCall(const NodeSpec& spec, NodeInputs inputs)
       hasApproximateValues_ |= item.literal && !item.approximations.empty();
     }
     if (input.kind == InputKind::Socket) continue;
+    // Another choice may declare the same name with another range.
+    if (const InputSpec* menu = menuOf(spec, input)) {
+      const auto chosen = inputs_.values.find(menu->name);
+      if (chosen == inputs_.values.end() || chosen->second != Value(input.shownFor)) continue;
+    }
     const Datum& linked = datum(input.name);
     if (!linked.literal) throw wrongDatumError(input.name, linked, input.type);
     try {

@@ -3,6 +3,7 @@
 #include "engine/graph/growing_inputs.h"
 #include "engine/graph/loops.h"
 #include "engine/node_api/gesso_only.h"
+#include "nodes/common_inputs/dependent_input.h"
 #include "nodes/logic/any_sockets.h"
 #include "nodes/logic/logic_nodes.h"
 
@@ -110,11 +111,6 @@ void startLoop(RunContext& /*run*/, NodeCall& call) {
   call.setList(listItem, std::move(items));
 }
 
-InputSpec inMode(const char* mode, InputSpec input) {
-  input.shownFor = mode;
-  return input;
-}
-
 NodeType loopStart() {
   const InputSpec outerIndex{
       .name = "parent_iteration",
@@ -124,9 +120,9 @@ NodeType loopStart() {
   return {{.id = "StartLoop",
            .title = "Start Loop",
            .summary = "Repeats the nodes between itself and an End Loop.",
-           .inputs = {loopMode, inMode("simple", iterationCount), inMode("For", firstIndex),
-                      inMode("For", endIndex), inMode("For", indexStep),
-                      inMode("List", matching<InputSpec>(loopList, "list_item")),
+           .inputs = {loopMode, shownFor("simple", iterationCount), shownFor("For", firstIndex),
+                      shownFor("For", endIndex), shownFor("For", indexStep),
+                      shownFor("List", matching<InputSpec>(loopList, "list_item")),
                       gessoOnly(cachesIterations), outerIndex,
                       matching<InputSpec>(firstCarried, "carried_value")},
            .outputs = {iterationIndex, isFirst, isLast, matching<OutputSpec>(listItem, "list_item"),

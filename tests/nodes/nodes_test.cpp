@@ -22,8 +22,7 @@ class NodesTest : public QObject {
     QVERIFY(!spec.title.empty() && !spec.category.empty() && spec.summary.ends_with('.'));
     QVERIFY(spec.isOutput || !spec.outputs.empty());
     for (const InputSpec& input : spec.inputs) {
-      QVERIFY2(input.tooltip.ends_with('.') && spec.input(input.name) == &input,
-               input.name.c_str());
+      QVERIFY2(input.tooltip.ends_with('.'), input.name.c_str());
       if (input.kind == InputKind::Socket || input.kind == InputKind::ModelName ||
           input.kind == InputKind::ImageName)
         continue;

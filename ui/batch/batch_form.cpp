@@ -7,6 +7,7 @@
 #include <QRegularExpressionValidator>
 
 #include "engine/graph/assignment.h"
+#include "engine/graph/dependent_inputs.h"
 #include "ui/document/home_paths.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
@@ -45,7 +46,7 @@ BatchForm::BatchForm(const Graph& graph, const NodeCatalogue& catalogue, const Q
     if (spec == nullptr || spec->category == "notes" || node.mode != NodeMode::Normal) continue;
     for (const InputSpec& input : spec->inputs) {
       if (input.kind == InputKind::Socket || input.outputName || node.link(input.name) != nullptr ||
-          inputs_.size() == mostInputs)
+          isShadowed(*spec, input, node) || inputs_.size() == mostInputs)
         continue;
       inputs_.emplace_back(
           toQt((node.title.empty() ? spec->title : node.title) + " · " + input.name),

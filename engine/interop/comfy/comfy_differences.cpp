@@ -39,7 +39,17 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
     {"SaveLatent", "metadata"},
 });
 
+constexpr auto editorWidgets = std::to_array<EditorWidget>({
+    {"CameraAngle", "view", false},
+    {"ImageCompare", "compare_view", true},
+});
+
 }  // namespace
+
+const EditorWidget* editorWidgetOf(std::string_view type) {
+  const auto* found = std::ranges::find(editorWidgets, type, &EditorWidget::type);
+  return found != editorWidgets.end() ? found : nullptr;
+}
 
 bool isGessoOnly(std::string_view type, std::string_view input) {
   if (input == legacyInputName) return hasLegacyInput(type);

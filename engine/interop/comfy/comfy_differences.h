@@ -10,6 +10,16 @@ namespace gesso {
 
 bool isGessoOnly(std::string_view type, std::string_view input);
 
+// A view that ComfyUI's editor draws on a node and saves after its values. It changes no result.
+struct EditorWidget {
+  std::string_view type;
+  const char* name;
+  bool isRequired;  // ComfyUI refuses a prompt that lacks it.
+};
+
+// Null if the type has none.
+const EditorWidget* editorWidgetOf(std::string_view type);
+
 // A note for each thing in `body` that ComfyUI would not run as Gesso does.
 void noteWhatComfyLacks(const Graph& body, const std::string& prefix,
                         const NodeCatalogue& catalogue, ImportNotes& notes);

@@ -137,13 +137,13 @@ void EditorNodeWriter::writeDeclared(const NodeSpec& spec) {
   };
   for (const InputSpec& input : spec.inputs) {
     if (input.kind != InputKind::Socket || isDormant(spec, input, isFed) ||
-        !(isChosen(spec, input, *node_) || isFed(input.name)))
+        isShadowed(spec, input, *node_) || !(isChosen(spec, input, *node_) || isFed(input.name)))
       continue;
     addInput(input.name, typeOf(input), false);
     if (input.optional) written_.json["inputs"].back()["shape"] = optionalSocketShape;
   }
   for (const InputSpec& input : spec.inputs) {
-    if (input.kind != InputKind::Socket && editor_.isFed({id_, input.name}))
+    if (input.kind != InputKind::Socket && isFed(input.name) && !isShadowed(spec, input, *node_))
       addInput(input.name, input.type, !isGessoOnly(spec.id, input.name));
   }
   for (const OutputSpec& output : spec.outputs) {

@@ -4,6 +4,7 @@
 
 #include "engine/core/format.h"
 #include "engine/core/text.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/flatten.h"
 #include "engine/graph/prompt_choices.h"
 #include "engine/graph/subgraphs.h"
@@ -57,7 +58,7 @@ class Comparison {
       if (std::holds_alternative<Link>(binding) && ran.link(name) == nullptr) isWiredAlike = false;
     }
     for (const auto& [name, binding] : ran.inputs) {
-      const InputSpec* input = spec != nullptr ? spec->input(name) : nullptr;
+      const InputSpec* input = spec != nullptr ? inputOf(*spec, name, ran) : nullptr;
       // A file name's %date% and such are better kept than filled in.
       if (spec != nullptr && (input == nullptr || input->outputName)) continue;
       if (const auto* link = std::get_if<Link>(&binding)) {

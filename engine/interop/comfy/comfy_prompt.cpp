@@ -27,11 +27,13 @@ Binding readBinding(const Json& json, const std::string& where) {
   return valueFromJson(json.contains(literalKey) ? json[literalKey] : json);
 }
 
-// The editor sends an image loader's upload button as if it were an input.
+// The editor sends its own widgets, such as an upload button, as if they were inputs.
 void setButtonsAside(Node& node) {
-  if (!node.type.starts_with("LoadImage")) return;
+  std::vector<std::string> names;
+  if (node.type.starts_with("LoadImage")) names = {"upload", "choose file to upload"};
+  if (const EditorWidget* widget = editorWidgetOf(node.type)) names.emplace_back(widget->name);
   Json buttons = Json::object();
-  for (const char* name : {"upload", "choose file to upload"}) {
+  for (const std::string& name : names) {
     if (!node.inputs.contains(name) || node.link(name) != nullptr) continue;
     buttons[name] = valueToJson(std::get<Value>(node.inputs.extract(name).mapped()));
   }
@@ -172,9 +174,15 @@ void giveComfyValues(Graph& flat, const NodeCatalogue& catalogue) {
     const NodeSpec* spec = catalogue.find(node.type);
     if (spec == nullptr) continue;
     addDerivedComboValues(node, *spec);
+    if (const EditorWidget* widget = editorWidgetOf(node.type);
+        widget != nullptr && widget->isRequired) {
+      Json kept = keptObject(node.unknown, comfyField);
+      if (!objectOf(kept, "buttons").contains(widget->name)) kept["buttons"] = {{widget->name, ""}};
+      keepObject(node.unknown, comfyField, kept);
+    }
     for (const InputSpec& input : spec->inputs) {
       if (!isChosen(*spec, input, node)) {
-        node.inputs.erase(input.name);
+        if (!isShadowed(*spec, input, node)) node.inputs.erase(input.name);
         continue;
       }
       if (input.kind == InputKind::Socket || node.link(input.name) != nullptr ||

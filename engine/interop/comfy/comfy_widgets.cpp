@@ -7,6 +7,7 @@
 #include "engine/core/format.h"
 #include "engine/graph/dependent_inputs.h"
 #include "engine/graph/imported.h"
+#include "engine/graph/input_forms.h"
 #include "engine/graph/json_fields.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/wiring_nodes.h"
@@ -125,6 +126,7 @@ class Resolver {
     }
     if (used == values.size()) return;
     kept["spare"] = Json(values.begin() + static_cast<std::ptrdiff_t>(used), values.end());
+    if (editorWidgetOf(node.type) != nullptr && kept["spare"].size() == 1) return;
     if (isPrimitive(node.type) || !std::ranges::any_of(kept["spare"], saysSomething)) return;
     notes_.push_back({Likeness::Close, prefix_ + id,
                       formatted("It has more values than Gesso's {} has inputs. They are kept, but "
@@ -187,7 +189,7 @@ std::vector<Widget> widgetsIn(const NodeSpec& spec, const Json& values) {
 }
 
 bool takesSeedControl(const NodeSpec& spec, const InputSpec& input) {
-  return input.kind == InputKind::Seed || spec.id == "PrimitiveInt" ||
+  return hasComfySeedControl(input) || spec.id == "PrimitiveInt" ||
          (input.kind == InputKind::Integer && (input.name == "seed" || input.name == "noise_seed"));
 }
 

@@ -55,7 +55,7 @@ class BatchCheck {
           "{} has lost digits, as spreadsheets do to long numbers. Format the column as text.",
           inQuotes(text));
     const Value value = coerce(spec, text);
-    if (spec.kind != InputKind::ImageName || images_.contains(text)) return;
+    if (spec.kind != InputKind::ImageName || value == Value("") || images_.contains(text)) return;
     const Path path = requireImage(here_.inputFolder, value.asText());
     if (spec.role != Role::LatentFile) imageFormatOf(path);
     images_.insert(text);

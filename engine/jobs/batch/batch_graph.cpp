@@ -4,6 +4,7 @@
 
 #include "engine/core/text.h"
 #include "engine/graph/assignment.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/wiring_nodes.h"
 #include "engine/interop/graph_files/graph_file.h"
@@ -67,7 +68,8 @@ std::vector<std::size_t> BatchGraph::slotsOf(const std::string& column) {
     if (spec == nullptr)
       throw badInput("Gesso cannot run {}. Name an input of another node.",
                      describeNode(graph_, input.node));
-    found.push_back(slotFor(graph_, holderOf(graph_, input), *spec->input(input.input)));
+    found.push_back(slotFor(graph_, holderOf(graph_, input),
+                            *inputOf(*spec, input.input, graph_.nodes.at(input.node))));
   }
   return found;
 }

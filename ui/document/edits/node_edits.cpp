@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/graph/coerce.h"
+#include "engine/graph/dependent_inputs.h"
 #include "engine/graph/validate.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/document/edits/subgraph_edits.h"
@@ -24,7 +25,8 @@ Value validOr(const InputSpec& input, const Value& value, const Value& otherwise
 // What an input is left with when it loses its link.
 std::optional<Binding> withoutLink(const Document& document, const InputRef& input) {
   const NodeSpec* spec = document.spec(input.node);
-  const InputSpec* declared = spec != nullptr ? spec->input(input.input) : nullptr;
+  const InputSpec* declared =
+      spec != nullptr ? inputOf(*spec, input.input, document.node(input.node)) : nullptr;
   if (declared == nullptr || declared->kind == InputKind::Socket) return std::nullopt;
   const auto holder = holderOfValue(document.root(), {document.flatId(input.node), input.input});
   const auto held = holder ? valueAt(document.root(), *holder) : std::nullopt;
@@ -151,7 +153,8 @@ NodeId addReroute(Document& document, const InputRef& input, QPointF position) {
 
 NodeId driveByPrimitive(Document& document, const InputRef& input, QPointF position) {
   NodeId id = document.graph().unusedId();
-  const InputSpec& spec = *document.spec(input.node)->input(input.input);
+  const InputSpec& spec =
+      *inputOf(*document.spec(input.node), input.input, document.node(input.node));
   edit(document, Document::tr("Add Node"), [&](Draft& draft) {
     Graph& graph = draft.open();
     Node& reader = graph.nodes.at(input.node);
@@ -199,7 +202,7 @@ void applyRemedy(Document& document, const Remedy& remedy) {
     if (!holder) continue;
     const Node& node = graphAt(root, holder->trail).nodes.at(holder->input.node);
     const NodeSpec* spec = document.catalogue().find(node.type);
-    const InputSpec* input = spec != nullptr ? spec->input(holder->input.input) : nullptr;
+    const InputSpec* input = spec != nullptr ? inputOf(*spec, holder->input.input, node) : nullptr;
     if (input == nullptr) continue;
     changes.push_back(
         {subgraphAt(root, *holder), holder->input, validOr(*input, setting.value, setting.value)});

@@ -6,6 +6,7 @@
 #include "engine/core/error.h"
 #include "engine/graph/coerce.h"
 #include "engine/graph/dependent_inputs.h"
+#include "engine/graph/input_forms.h"
 #include "engine/graph/wiring_nodes.h"
 #include "ui/document/edits/node_edits.h"
 #include "ui/document/edits/subgraph_edits.h"
@@ -64,7 +65,8 @@ void Editors::editText(const InputRef& input, const InputSpec& spec, const QStri
   const bool isPrompt = spec.multiline && document_.node(input.node).type != noteType &&
                         !document_.spec(input.node)->category.starts_with("logic");
   constexpr int countHeight = 24;
-  place = grownTo(place, spec.multiline ? QSize(220, 104) : QSize(180, 26));
+  const bool isLong = spec.multiline || holdsJson(spec);
+  place = grownTo(place, isLong ? QSize(220, 104) : QSize(180, 26));
   if (isPrompt) place.adjust(0, 0, 0, countHeight);
   const auto store = [this, input, &spec, place](const QString& typed) {
     const Value value = typed.toStdString();
@@ -78,7 +80,7 @@ void Editors::editText(const InputRef& input, const InputSpec& spec, const QStri
       return false;
     }
   };
-  auto* editor = new TextOverlay(&canvas_, toQt(spec.name), text, spec.multiline, store);
+  auto* editor = new TextOverlay(&canvas_, toQt(spec.name), text, isLong, store);
   if (isPrompt) editor->treatAsPrompt(sources_.tokens, syntaxOf(document_.node(input.node)));
   open(editor, place);
   if (!spec.multiline) return;

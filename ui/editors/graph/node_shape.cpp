@@ -63,7 +63,7 @@ void addDeclaredRows(std::vector<Row>& rows, const Node& node, const NodeSpec& s
     return isConnected(name) || isGiven(node, name);
   };
   for (const InputSpec& input : spec.inputs) {
-    if (isDormant(spec, input, isInUse)) continue;
+    if (isDormant(spec, input, isInUse) || isShadowed(spec, input, node)) continue;
     if (!isChosen(spec, input, node) && !isConnected(input.name)) continue;
     const bool isSocket = input.kind == InputKind::Socket;
     const bool linked = node.link(input.name) != nullptr;
