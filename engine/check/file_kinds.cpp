@@ -39,12 +39,15 @@ bool isDiffusionModel(const Header& header) {
                            "conv_norm_out.weight"});
 }
 
-bool isClipVision(const Header& header) { return hasStart(header, {"vision_model.", "visual."}); }
+bool isClipVision(const Header& header) {
+  return hasStart(header, {"vision_model.", "visual."}) && !visionTowerPrefix(header);
+}
 
 bool isTextEncoder(const Header& header) {
   return hasStart(
       header, {"text_model.embeddings.", "embeddings.token_embedding.", "token_embedding.weight",
-               "encoder.block.0.layer.0.SelfAttention.", "model.embed_tokens.", "embed_tokens."});
+               "encoder.block.0.layer.0.SelfAttention.", "model.embed_tokens.", "embed_tokens.",
+               "model.language_model.embed_tokens.", "language_model."});
 }
 
 bool isStyleModel(const Header& header) { return hasStart(header, {"redux_down."}); }

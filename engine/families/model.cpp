@@ -3,12 +3,15 @@
 #include <map>
 
 #include "engine/core/text.h"
+#include "engine/family_registry/encoder_choice.h"
 #include "engine/family_registry/family_list.h"
 #include "engine/family_registry/model_patches.h"
 #include "engine/models/autoencoders/autoencoder.h"
 #include "engine/models/autoencoders/vae_file.h"
 #include "engine/models/editing/saved_model.h"
 #include "engine/models/encoders/clip_vision_model.h"
+#include "engine/models/encoders/lone_language_model.h"
+#include "engine/recognition/language_models.h"
 
 namespace gesso {
 
@@ -55,17 +58,23 @@ TextModel loadTextModel(const std::vector<Path>& paths, std::string_view type) {
     headers.push_back(sharedHeaderOf(path));
     names += (names.empty() ? "" : " with ") + path.string();
   }
+  const bool isOneFile = headers.size() == 1;
+  const std::string inEffect = isOneFile ? typeInEffect(*headers.front(), type) : std::string(type);
   for (const Family& family : allFamilies()) {
-    if (!hasEncoderType(family, type)) continue;
-    if (auto model = loadersOf(family.id).loadText(headers, type)) return std::move(*model);
+    if (!hasEncoderType(family, inEffect)) continue;
+    if (auto model = loadersOf(family.id).loadText(headers, inEffect)) return std::move(*model);
   }
   std::vector<std::string> types;
   for (const EncoderType& known : encoderTypesFor())
     types.push_back(formatted("{} ({})", known.name, known.files));
-  throw badInput(
+  const Error refusal = badInput(
       "Gesso cannot run {} as the text encoder of {}. It runs the types {}. Choose other files, or "
       "another type.",
       names, inQuotes(type), listInWords(types, "and"));
+  const auto language = isOneFile ? findLanguageModel(*headers.front()) : std::nullopt;
+  if (!language) throw Error(refusal);
+  return {std::make_shared<const LoneLanguageModel>(
+      EncoderPlace{language->kind, headers.front(), language->prefix}, refusal)};
 }
 
 ControlModel loadControlModel(const Path& path, const DiffusionModel* base) {

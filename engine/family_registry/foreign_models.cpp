@@ -6,7 +6,6 @@
 #include "engine/family_registry/families.h"
 #include "engine/family_registry/model_patches.h"
 #include "engine/library/tables.h"
-#include "engine/recognition/language_models.h"
 
 namespace gesso {
 namespace {
@@ -68,16 +67,6 @@ const Json* rowForLora(std::span<const LoraLayer> layers) {
   return nullptr;
 }
 
-// Empty unless the file is a language model of a kind that no family reads.
-std::string unreadLanguageModelIn(const TensorFileHeader& header) {
-  const std::optional<StoredLanguageModel> model = findLanguageModel(header);
-  if (!model || !model->isAlone()) return "";
-  for (const Family& family : allFamilies()) {
-    if (std::ranges::count(family.encoders, model->kind, &EncoderSlot::kind) > 0) return "";
-  }
-  return titleOf(*model, header) + " text encoder";
-}
-
 }  // namespace
 
 const Family* familyOf(const TensorFileHeader& header) {
@@ -118,11 +107,6 @@ void refuseForeignPart(const TensorFileHeader& header) {
   if (const char* part = foreignPartOf(header)) {
     throw UnsupportedModel(formatted("{} is {}, which Gesso cannot run yet. Choose another file.",
                                      header.path.string(), withArticle(part)));
-  }
-  if (const std::string model = unreadLanguageModelIn(header); !model.empty()) {
-    throw UnsupportedModel(
-        formatted("{} is {}, and Gesso runs no model that reads one yet. Choose another file.",
-                  header.path.string(), withArticle(model)));
   }
 }
 

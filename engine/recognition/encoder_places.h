@@ -9,8 +9,18 @@
 
 namespace gesso {
 
-// The architectures of text encoder that Gesso runs. The last four are language models.
-enum class EncoderKind : std::uint8_t { ClipL, ClipG, T5, Llama, Qwen2, Qwen3, Mistral };
+// The architectures of text encoder that Gesso runs. From Llama on they are language models.
+enum class EncoderKind : std::uint8_t {
+  ClipL,
+  ClipG,
+  T5,
+  Llama,
+  Qwen2,  // Also Qwen2.5, and Qwen2.5-VL, which adds a vision tower.
+  Qwen3,
+  Qwen3Vl,
+  Qwen35,
+  Mistral,
+};
 
 // One of the text encoders that a family reads.
 struct EncoderSlot {

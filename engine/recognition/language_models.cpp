@@ -8,9 +8,32 @@ namespace {
 constexpr std::string_view tokenTableName = "embed_tokens.weight";
 
 // Mistral has Llama's layers. Its recent models are told by the size of their vocabulary, and as in
-// ComfyUI by their width.
-bool hasMistralSizes(const TensorEntry& table) {
-  return table.shape.size() == 2 && (table.shape[0] == 131072 || table.shape[1] == 5120);
+// ComfyUI by their width or by the vocabulary that its files embed.
+bool isMistral(const TensorFileHeader& header, const TensorEntry& table) {
+  return header.find("tekken_model") != nullptr ||
+         (table.shape.size() == 2 && (table.shape[0] == 131072 || table.shape[1] == 5120));
+}
+
+// Its text layers have Qwen3's shapes. llama.cpp keeps its vision tower in another file.
+bool isQwen3Vl(const TensorFileHeader& header) {
+  const auto architecture = header.metadata.find("general.architecture");
+  return visionTowerPrefix(header) ||
+         (architecture != header.metadata.end() && architecture->second == "qwen3vl");
+}
+
+const char* seriesOf(EncoderKind kind, const TensorFileHeader& header) {
+  switch (kind) {
+    case EncoderKind::Qwen2:
+      return visionTowerPrefix(header) ? "Qwen2.5-VL" : "Qwen2.5";
+    case EncoderKind::Qwen3:
+      return "Qwen3";
+    case EncoderKind::Qwen3Vl:
+      return "Qwen3-VL";
+    case EncoderKind::Qwen35:
+      return "Qwen3.5";
+    default:
+      return "Llama";
+  }
 }
 
 // As its makers round it.
@@ -29,14 +52,28 @@ std::optional<StoredLanguageModel> findLanguageModel(const TensorFileHeader& hea
     const auto has = [&](const char* part) {
       return header.hasPrefix(prefix + "layers.0." + part);
     };
+    if (has("linear_attn.")) return StoredLanguageModel{EncoderKind::Qwen35, prefix};
     if (!has("self_attn.") || has("pre_feedforward_layernorm.") ||
         has("post_feedforward_layernorm."))
       continue;
-    const EncoderKind kind = has("self_attn.q_norm.")       ? EncoderKind::Qwen3
-                             : has("self_attn.k_proj.bias") ? EncoderKind::Qwen2
-                             : hasMistralSizes(table)       ? EncoderKind::Mistral
-                                                            : EncoderKind::Llama;
+    if (has("self_attn.q_norm.")) {
+      return StoredLanguageModel{isQwen3Vl(header) ? EncoderKind::Qwen3Vl : EncoderKind::Qwen3,
+                                 prefix};
+    }
+    const EncoderKind kind = has("self_attn.k_proj.bias") ? EncoderKind::Qwen2
+                             : isMistral(header, table)   ? EncoderKind::Mistral
+                                                          : EncoderKind::Llama;
     return StoredLanguageModel{kind, prefix};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> visionTowerPrefix(const TensorFileHeader& header) {
+  constexpr std::string_view ending = "patch_embed.proj.weight";
+  for (const auto& [name, entry] : header.tensors) {
+    if (!name.ends_with(ending)) continue;
+    std::string prefix = name.substr(0, name.size() - ending.size());
+    if (prefix.ends_with("visual.") && header.hasPrefix(prefix + "merger.")) return prefix;
   }
   return std::nullopt;
 }
@@ -46,14 +83,15 @@ std::string titleOf(const StoredLanguageModel& model, const TensorFileHeader& he
   if (model.kind == EncoderKind::Mistral) return "Mistral";
   double parameters = 0;
   for (const auto& [name, entry] : header.tensors) {
-    if (name.starts_with(model.prefix + "layers.") ||
+    // Qwen names its later models by a count that includes the layer that predicts tokens.
+    const bool isCountedHead =
+        name.ends_with("lm_head.weight") &&
+        (model.kind == EncoderKind::Qwen35 || model.kind == EncoderKind::Qwen3Vl);
+    if (isCountedHead || name.starts_with(model.prefix + "layers.") ||
         name == model.prefix + std::string(tokenTableName))
       parameters += static_cast<double>(entry.elements());
   }
-  const char* family = model.kind == EncoderKind::Qwen3   ? "Qwen3"
-                       : model.kind == EncoderKind::Qwen2 ? "Qwen2.5"
-                                                          : "Llama";
-  return formatted("{} {}", family, parameterLabel(parameters));
+  return formatted("{} {}", seriesOf(model.kind, header), parameterLabel(parameters));
 }
 
 }  // namespace gesso

@@ -15,9 +15,11 @@ struct StoredLanguageModel {
   std::string prefix;  // Before transformers' `embed_tokens` and `layers`.
 };
 
-// Nothing for a relative whose layers differ from Llama's by more than biases and the norms of
-// queries and keys, such as Gemma.
+// Nothing for a relative whose layers Gesso lacks, such as Gemma.
 std::optional<StoredLanguageModel> findLanguageModel(const TensorFileHeader& header);
+
+// Before the `patch_embed` and `blocks` of Qwen's vision tower, if the file has one.
+std::optional<std::string> visionTowerPrefix(const TensorFileHeader& header);
 
 // "Qwen3 4B"
 std::string titleOf(const StoredLanguageModel& model, const TensorFileHeader& header);

@@ -21,6 +21,11 @@ constexpr VocabularyNeed qwenNeed{.title = "Qwen's vocabulary",
                                   .download = "qwen-vocabulary",
                                   .comfyFolder = "qwen25_tokenizer",
                                   .olderFile = "vocab.json"};
+constexpr VocabularyNeed qwen35Need{.title = "Qwen3.5's vocabulary",
+                                    .folder = "qwen3.5",
+                                    .download = "qwen3.5-vocabulary",
+                                    .comfyFolder = "qwen35_tokenizer",
+                                    .olderFile = "vocab.json"};
 constexpr VocabularyNeed mistralNeed{.title = "Mistral's vocabulary",
                                      .folder = "mistral",
                                      .download = "",
@@ -66,7 +71,10 @@ const VocabularyNeed* vocabularyNeedOf(EncoderKind kind) {
       return &llamaNeed;
     case EncoderKind::Qwen2:
     case EncoderKind::Qwen3:
+    case EncoderKind::Qwen3Vl:
       return &qwenNeed;
+    case EncoderKind::Qwen35:
+      return &qwen35Need;
     case EncoderKind::Mistral:
       return &mistralNeed;
     default:
@@ -75,7 +83,7 @@ const VocabularyNeed* vocabularyNeedOf(EncoderKind kind) {
 }
 
 const VocabularyNeed* vocabularyNeedServedBy(std::string_view download) {
-  for (const VocabularyNeed* need : {&llamaNeed, &qwenNeed}) {
+  for (const VocabularyNeed* need : {&llamaNeed, &qwenNeed, &qwen35Need}) {
     if (need->download == download) return need;
   }
   return nullptr;

@@ -96,6 +96,15 @@ class LanguagePrompts final : public Tokenizer {
     return words_.idOf(token);
   }
 
+  std::vector<std::int64_t> encode(std::string_view text) const override {
+    return words_.encode(text);
+  }
+
+  std::string decode(std::span<const std::int64_t> ids, bool keepsSpecials) const override {
+    using enum BytePairTokenizer::Specials;
+    return words_.decode(ids, keepsSpecials ? Kept : Skipped);
+  }
+
  private:
   BytePairTokenizer words_;
 };

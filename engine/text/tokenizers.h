@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,6 +73,14 @@ class Tokenizer {
   // Of a token that a vocabulary's file lists, such as <|endoftext|>.
   virtual std::optional<std::int64_t> idOf(std::string_view /*token*/) const {
     return std::nullopt;
+  }
+
+  // These two are for a language model's vocabulary, and others give nothing. No prompt syntax is
+  // read, and no marker is added.
+  virtual std::vector<std::int64_t> encode(std::string_view /*text*/) const { return {}; }
+  // Leaves out an id that has no token.
+  virtual std::string decode(std::span<const std::int64_t> /*ids*/, bool /*keepsSpecials*/) const {
+    return {};
   }
 };
 

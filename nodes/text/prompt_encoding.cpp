@@ -19,6 +19,11 @@ Prompt encode(RunContext& run, NodeCall& call, const Input<Text>& input, const s
   options.modelFolders = call.modelFolders().roots();
   options.warn = [&](const std::string& message) { call.warn(input.name, message); };
   const TextModel& model = call.get(clip);
+  if (!options.pictures.empty() && model.encoder->languageEncoder() == nullptr) {
+    blaming(clip, [] {
+      throw badInput("This text encoder cannot read pictures. Connect a vision-language model.");
+    });
+  }
   options.lastLayer = model.lastLayer;
   RunContext patched = run.with(model.patches);
   return blaming(input,

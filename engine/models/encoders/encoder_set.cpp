@@ -36,6 +36,12 @@ EncoderSet::EncoderSet(const EncoderPlaces& places, bool projectsClipL)
   for (const auto& [name, kind] : slots_) {
     const EncoderPlace* place = places.find(name);
     if (place == nullptr) continue;
+    if (!isClipKind(kind) && kind != EncoderKind::T5) {
+      LanguageEncoder language(*place, name);
+      std::ranges::copy(language.weights(), std::back_inserter(weights_));
+      encoders_.emplace(name, std::move(language));
+      continue;
+    }
     const WeightSource source = WeightSource(std::make_shared<const WeightFile>(place->header),
                                              place->prefix, Precision::Full)
                                     .compact();
@@ -44,10 +50,8 @@ EncoderSet::EncoderSet(const EncoderPlaces& places, bool projectsClipL)
       if (kind == EncoderKind::ClipL)
         config.projectsPool = projectsClipL && source.has("text_projection");
       encoders_.emplace(name, ClipTextModel(source, config));
-    } else if (kind == EncoderKind::T5) {
-      encoders_.emplace(name, T5Encoder(source));
     } else {
-      encoders_.emplace(name, LanguageEncoder(source, *place, name));
+      encoders_.emplace(name, T5Encoder(source));
     }
     std::ranges::copy(source.group(), std::back_inserter(weights_));
   }
@@ -61,6 +65,13 @@ Prompt EncoderSet::encode(RunContext& run, const Tokenizers& tokenizers, std::st
   if (!options.texts.empty() && std::ranges::none_of(slots_, hasOwnText))
     throw textsForAnotherFamily();
   return combine({run, tokenizers, prompt, options});
+}
+
+const LanguageEncoder* EncoderSet::languageEncoder() const {
+  for (const auto& [name, encoder] : encoders_) {
+    if (const auto* language = std::get_if<LanguageEncoder>(&encoder)) return language;
+  }
+  return nullptr;
 }
 
 std::int64_t EncoderSet::widthOf(const std::string& encoder) const {
@@ -125,14 +136,20 @@ std::vector<ClipTextModel::Output> EncoderSet::encodeClips(const Request& reques
   return outputs;
 }
 
+TokenChunk EncoderSet::t5Tokens(const Request& request, const std::string& encoder,
+                                std::size_t mostTokens) {
+  const PromptReading reading{.syntax = request.options.syntax, .mostTokens = mostTokens};
+  TokenChunk chunk = request.tokenizers.open({Vocabulary::Kind::T5})
+                         ->tokenize(request.textFor(encoder), reading)
+                         .front();
+  requireReadableLength(chunk, "T5");
+  return chunk;
+}
+
 Tensor EncoderSet::encodeT5(const Request& request, const std::string& encoder,
                             const T5Reading& reading) const {
   const PromptSyntax syntax = request.options.syntax;
-  TokenChunk chunk =
-      request.tokenizers.open({Vocabulary::Kind::T5})
-          ->tokenize(request.textFor(encoder), {.syntax = syntax, .mostTokens = reading.mostTokens})
-          .front();
-  requireReadableLength(chunk, "T5");
+  TokenChunk chunk = t5Tokens(request, encoder, reading.mostTokens);
   if (!request.skips(encoder)) padChunk(chunk, reading.leastTokens, t5PadToken);
 
   const std::int64_t length = std::ssize(chunk.ids);

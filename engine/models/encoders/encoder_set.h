@@ -23,6 +23,8 @@ class EncoderSet : public TextEncoder {
   Prompt encode(RunContext& run, const Tokenizers& tokenizers, std::string_view prompt,
                 const TextOptions& options) const final;
 
+  const LanguageEncoder* languageEncoder() const final;
+
  protected:
   // One prompt on its way through them. Every result is on the host.
   struct Request {
@@ -54,6 +56,9 @@ class EncoderSet : public TextEncoder {
   // The outputs of the family's CLIPs, in its order and of one length. An absent one has no hidden
   // state, and a pool of zeros.
   std::vector<ClipTextModel::Output> encodeClips(const Request& request, bool wantsHidden) const;
+  // With the end token and no padding. It needs no T5 model.
+  static TokenChunk t5Tokens(const Request& request, const std::string& encoder,
+                             std::size_t mostTokens = SIZE_MAX);
   // [1, tokens, width]
   Tensor encodeT5(const Request& request, const std::string& encoder,
                   const T5Reading& reading) const;

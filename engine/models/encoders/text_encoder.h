@@ -12,6 +12,17 @@
 
 namespace gesso {
 
+class LanguageEncoder;
+
+// Where a picture stands in the text that one of Qwen's vision-language models reads.
+inline constexpr const char* pictureMark = "<|vision_start|><|image_pad|><|vision_end|>";
+
+// The text around a prompt, such as the turns of a chat.
+struct PromptFrame {
+  std::string before;
+  std::string after;
+};
+
 struct TextOptions {
   std::string_view textFor(const std::string& encoder, std::string_view prompt) const {
     const auto own = texts.find(encoder);
@@ -23,6 +34,11 @@ struct TextOptions {
   // For encoders that have their own, by the names that their family gives them.
   std::map<std::string, std::string> texts;
   bool skipsEmptyTexts = false;  // Such a one is then not padded and encoded.
+  // For a vision-language model: each is [1, height, width, channels] on the host, from 0 to 1, and
+  // takes the place of the next `pictureMark`. Channels after the third are not read.
+  std::vector<Tensor> pictures;
+  std::optional<PromptFrame> frame;  // In place of the one that the family gives a language model.
+  Attachments forFamily;             // Whatever else a family's own node tells its encoder.
   std::vector<Path> modelFolders;
   std::function<std::optional<Path>(const std::string& name)> findEmbedding =
       [](const std::string&) { return std::optional<Path>(); };
@@ -47,6 +63,12 @@ class TextEncoder {
 
   virtual Prompt encode(RunContext& run, const Tokenizers& tokenizers, std::string_view prompt,
                         const TextOptions& options = {}) const = 0;
+
+  // The language model among its encoders, which can also write text. Null if there is none.
+  virtual const LanguageEncoder* languageEncoder() const { return nullptr; }
+  // What the system says in the family's template, which ComfyUI also puts before a text that the
+  // language model is asked to write. Empty if the template has no such turn.
+  virtual std::string systemPrompt() const { return {}; }
 };
 
 // What a CLIP wire carries. It is only handles and settings, so a node changes a copy.

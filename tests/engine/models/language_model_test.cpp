@@ -201,7 +201,7 @@ class LanguageModelTest : public QObject {
   }
 
   void aPromptThatCannotBeReadIsRefused() {
-    VERIFY_CONTAINS(errorOf([&] { encodeTurn(std::string(5000, '7')); }), "the limit is 4096");
+    VERIFY_CONTAINS(errorOf([&] { encodeTurn(std::string(17000, '7')); }), "the limit is 16384");
     VERIFY_CONTAINS(errorOf([&] { encodeTurn("", {.texts = {{"clip_l", "a"}}}); }),
                     "Use CLIPTextEncode");
     const ScratchFolder other;
