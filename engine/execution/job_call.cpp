@@ -89,6 +89,10 @@ void JobCall::showText(const std::string& text) const {
   if (!DryRun::isActive()) context_.send(TextShown{context_.job.id, id(), text});
 }
 
+void JobCall::showWriting(const std::string& text) const {
+  if (!DryRun::isActive()) context_.send(TextWritten{context_.job.id, id(), text});
+}
+
 void JobCall::showPreview(const Tensor& pixels) const {
   if (DryRun::isActive()) return;
   Picture picture = pictureOf(pixels);

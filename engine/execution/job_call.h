@@ -31,6 +31,7 @@ class JobCall final : public NodeCall {
   bool wantsPixels() const override { return context_.job.wantsPixels; }
   double secondsSinceStart() const override;
   void showText(const std::string& text) const override;
+  void showWriting(const std::string& text) const override;
   void showPreview(const Tensor& pixels) const override;
   bool wasDelivered(int index) override;
 

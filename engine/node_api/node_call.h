@@ -186,6 +186,8 @@ class NodeCall {
   virtual double secondsSinceStart() const = 0;
   void reportProgress(int step, int steps, std::vector<float> losses = {});
   virtual void showText(const std::string& text) const = 0;
+  // As a preview is to a picture: all that the call has written so far, which is no output.
+  virtual void showWriting(const std::string& text) const = 0;
   // pixels: [height, width, 3], from 0 to 1.
   virtual void showPreview(const Tensor& pixels) const = 0;
   void showResult(const Tensor& pixels, int index, const Path& savedAs = {},

@@ -76,6 +76,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilesSaved, job, outputs, problems)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputFile, job, node, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskFull, job, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextShown, job, node, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextWritten, job, node, text)
 // NOLINTEND
 
 struct Channel::Frame {
@@ -90,7 +91,7 @@ constexpr std::array requestTypes{"job", "cancel", "unload", "pass_order"};
 constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
                                 "node_started", "progress",       "picture",    "node_finished",
                                 "job_finished", "resume_point",   "heartbeat",  "forecast",
-                                "files_saved",  "output_file",    "disk_full",  "text_shown"};
+                                "files_saved",  "output_file",    "disk_full",  "text_shown", "text_written"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

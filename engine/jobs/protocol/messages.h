@@ -228,8 +228,15 @@ struct TextShown {
   std::string text;
 };
 
+// All that a node such as TextGenerate has written so far. Each takes the place of the last.
+struct TextWritten {
+  JobId job = 0;
+  NodeId node;
+  std::string text;
+};
+
 using Event = std::variant<EngineReady, EngineStopped, MemoryUse, JobStarted, NodeStarted, Progress,
                            Picture, NodeFinished, JobFinished, ResumePoint, Heartbeat, Forecast,
-                           FilesSaved, OutputFile, DiskFull, TextShown>;
+                           FilesSaved, OutputFile, DiskFull, TextShown, TextWritten>;
 
 }  // namespace gesso
