@@ -53,4 +53,10 @@ Tensor NoiseGenerator::normal(const Shape& shape) {
   return ops::transfer(drawn, state_->device, DType::Float32);
 }
 
+Tensor NoiseGenerator::exponential(const Shape& shape) {
+  at::Tensor drawn = at::empty(shape, at::dtype(at::kFloat).device(nativeDevice(state_->drawnOn)));
+  if (!DryRun::isActive()) drawn.exponential_(1, state_->generator);
+  return ops::transfer(wrap(std::move(drawn)), state_->device, DType::Float32);
+}
+
 }  // namespace gesso

@@ -18,6 +18,8 @@ class NoiseGenerator {
 
   // Standard normal, in fp32.
   Tensor normal(const Shape& shape);
+  // Exponential with a mean of 1, in fp32.
+  Tensor exponential(const Shape& shape);
 
   // Where it is in its sequence, for a generator on the same kind of device.
   std::string position() const;

@@ -32,6 +32,12 @@ WeightSource WeightSource::operator/(std::string_view name) const {
   return child;
 }
 
+WeightSource WeightSource::at(std::string prefix) const {
+  WeightSource child = scope();
+  child.prefix_ = std::move(prefix);
+  return child;
+}
+
 bool WeightSource::has(std::string_view name) const {
   const std::string full = prefix_ + std::string(name);
   return file_->header().find(full) != nullptr || file_->header().hasPrefix(full + ".");

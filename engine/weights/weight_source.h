@@ -16,6 +16,8 @@ class WeightSource {
 
   WeightSource operator/(std::string_view name) const;
   WeightSource operator/(std::int64_t index) const { return *this / std::to_string(index); }
+  // Another place in the same file, whose handles also join this one's group().
+  WeightSource at(std::string prefix) const;
   // The same place, with a group() of its own.
   WeightSource scope() const;
   // As scope(), for a large model, whose 16-bit weights are not worth keeping in a wider type even

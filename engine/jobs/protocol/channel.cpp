@@ -88,10 +88,10 @@ namespace {
 
 // In the order of the variants.
 constexpr std::array requestTypes{"job", "cancel", "unload", "pass_order"};
-constexpr std::array eventTypes{"engine_ready", "engine_stopped", "memory_use", "job_started",
-                                "node_started", "progress",       "picture",    "node_finished",
-                                "job_finished", "resume_point",   "heartbeat",  "forecast",
-                                "files_saved",  "output_file",    "disk_full",  "text_shown", "text_written"};
+constexpr std::array eventTypes{
+    "engine_ready", "engine_stopped", "memory_use",   "job_started",  "node_started", "progress",
+    "picture",      "node_finished",  "job_finished", "resume_point", "heartbeat",    "forecast",
+    "files_saved",  "output_file",    "disk_full",    "text_shown",   "text_written"};
 static_assert(requestTypes.size() == std::variant_size_v<Request>);
 static_assert(eventTypes.size() == std::variant_size_v<Event>);
 

@@ -307,8 +307,8 @@ void JobQueue::followRunning(const Event& event) {
   running_->time.follow(event);
   if (const auto pace = running_->time.pace(job.workload)) paces_[job.workload.key] = *pace;
 
-  bool isNews = !std::holds_alternative<ResumePoint>(event) &&
-                !std::holds_alternative<TextWritten>(event);
+  bool isNews =
+      !std::holds_alternative<ResumePoint>(event) && !std::holds_alternative<TextWritten>(event);
   if (const auto* report = std::get_if<JobFinished>(&event)) return endRunning(*report);
   if (const auto* progress = std::get_if<Progress>(&event)) {
     running_->progress = *progress;

@@ -321,7 +321,7 @@ LanguageOutput LanguageEncoder::encode(RunContext& run, const Tokenizers& tokeni
     // It leaves a chosen layer's state unnormalised, even the last one's.
     norm = !exists ? FinalNorm::Last : norm == FinalNorm::Last ? FinalNorm::None : norm;
   }
-  Tensor states = model_.encode(run, input.rows, wanted, norm, input.embeddings);
+  Tensor states = model_.encode(run, input, wanted, norm);
   if (isWeighted(chunk)) states = withTokenWeights(states, chunk.weights);
 
   LanguageOutput output{.states = ops::reshape(states, {std::ssize(wanted), length, width()}),

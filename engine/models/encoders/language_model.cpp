@@ -1,82 +1,66 @@
 #include "engine/models/encoders/language_model.h"
 
 #include <algorithm>
+#include <stdexcept>
 
+#include "engine/models/encoders/language_block.h"
 #include "engine/models/encoders/token_vectors.h"
-#include "engine/models/layers/rotation.h"
-#include "engine/ops/host_loops.h"
+#include "engine/ops/in_place.h"
 
 namespace gesso {
 namespace {
 
-constexpr const char* languageTable = "embed_tokens.weight";
+constexpr std::string_view languageTable = "embed_tokens.weight";
 
-Linear withAnyBias(const WeightSource& source, std::int64_t in, std::int64_t out) {
-  return {source, in, out, source.has("bias") ? Bias::Present : Bias::Absent};
+// Files have it beside the layers, or at any level above them.
+WeightGroup languageHeadOf(const WeightSource& source, const WeightDescription& table,
+                           bool isTied) {
+  const std::string& name = table.parts.front();
+  std::string prefix = name.substr(0, name.size() - languageTable.size());
+  for (;; prefix.resize(prefix.rfind('.', prefix.size() - 2) + 1)) {
+    if (const WeightSource place = source.at(prefix); place.has("lm_head.weight"))
+      return {place.require("lm_head.weight", table.shape, WeightForm::Linear)};
+    if (prefix.size() < 2) break;
+  }
+  if (!isTied) return {};
+  // From a source of its own, so that the model's weights do not list one tensor twice.
+  const WeightSource apart(table.file, "", table.precision);
+  return {(table.staysCompact ? apart.compact() : apart)
+              .requireMatrix(name, table.shape[1], WeightForm::Linear)};
 }
 
-std::optional<RmsNorm> anyHeadNorm(const WeightSource& attention, const char* name,
-                                   const LanguageConfig& config) {
-  if (!attention.has("q_norm")) return std::nullopt;
-  return RmsNorm(attention / name, config.headWidth, config.epsilon);
+// In place, where `x` is [rows, tokens, width] and `change` gets one row's tokens under a picture.
+template <typename Change>
+void changeUnder(const SplicedVectors& picture, const Tensor& x, const Change& change) {
+  for (std::int64_t row = 0; row < x.size(0); ++row) {
+    const Tensor place = ops::slice(ops::slice(x, 0, row, 1), 1, picture.start, picture.length());
+    ops::overwrite(place, ops::reshape(change(place), place.shape()));
+  }
+}
+
+void addDeepStack(const RunContext& run, const Tensor& x, const LanguageInput& input,
+                  std::int64_t layer) {
+  for (const SplicedVectors& picture : input.pictures) {
+    if (layer >= std::ssize(picture.deepStack)) continue;
+    const Tensor added = run.place(picture.deepStack[layer], LanguageModel::precision);
+    changeUnder(picture, x, [&](const Tensor& place) { return place + added; });
+  }
 }
 
 }  // namespace
-
-LanguageModel::Block::Block(const WeightSource& source, std::int64_t width,
-                            const LanguageConfig& config)
-    : headWidth_(config.headWidth),
-      scale_(config.attentionScale),
-      attentionNorm_(source / "input_layernorm", width, config.epsilon),
-      query_(Linear::sized(source / "self_attn.q_proj", width)),
-      key_(Linear::sized(source / "self_attn.k_proj", width)),
-      value_(withAnyBias(source / "self_attn.v_proj", width, key_.outputs())),
-      output_(withAnyBias(source / "self_attn.o_proj", query_.outputs(), width)),
-      queryNorm_(anyHeadNorm(source / "self_attn", "q_norm", config)),
-      keyNorm_(anyHeadNorm(source / "self_attn", "k_norm", config)),
-      feedForwardNorm_(source / "post_attention_layernorm", width, config.epsilon),
-      feedForward_(source / "mlp", {"gate_proj", "up_proj", "down_proj"}, width, Activation::Silu),
-      weights_(source.group()) {
-  if (headWidth_ % 2 != 0 || key_.outputs() % headWidth_ != 0 ||
-      query_.outputs() % key_.outputs() != 0)
-    throw source.error(formatted("its attention does not divide into heads {} wide", headWidth_));
-  if (source.has("mlp.down_proj.bias")) throw source.error("its feed-forward layers have biases");
-}
-
-Tensor LanguageModel::Block::attend(const Lease& lease, const Tensor& x,
-                                    const ops::Rotation& rotation,
-                                    const AttentionMask& mask) const {
-  const auto turned = [&](const Linear& projection, const std::optional<RmsNorm>& norm) {
-    const Tensor heads = projection.forward(lease, x);
-    return ops::rotate(norm ? norm->forward(lease, heads) : heads, rotation);
-  };
-  // Grouped-query attention: several neighbouring heads share each key and value.
-  const auto forEachHead = [&](const Tensor& shared) {
-    const Tensor heads = ops::reshape(shared, {x.size(0), x.size(1), -1, headWidth_});
-    return ops::reshape(ops::repeat(heads, 3, query_.outputs() / key_.outputs()),
-                        {x.size(0), x.size(1), -1});
-  };
-  const Tensor query = turned(query_, queryNorm_);
-  const Tensor key = forEachHead(turned(key_, keyNorm_));
-  const Tensor value = forEachHead(value_.forward(lease, x));
-  return ops::attention(query, key, value, query_.outputs() / headWidth_, mask, scale_);
-}
-
-Tensor LanguageModel::Block::forward(RunContext& run, Tensor x, const ops::Rotation& rotation,
-                                     const AttentionMask& mask) const {
-  const Lease lease = run.lease(weights_);
-  x = output_.forward(lease, attend(lease, attentionNorm_.forward(lease, x), rotation, mask), x);
-  return feedForward_.forward(lease, feedForwardNorm_.forward(lease, x), x);
-}
 
 LanguageModel::LanguageModel(const WeightSource& source)
     : file_(source.file().header().path),
       config_(LanguageConfig::of(source)),
       width_(source.size(languageTable, 1)),
       tokens_{source.requireMatrix(languageTable, width_, WeightForm::Table)} {
-  for (std::int64_t i = 0; i < source.count("layers"); ++i)
-    blocks_.emplace_back(source / "layers" / i, width_, config_);
-  if (source.has("norm")) finalNorm_.emplace(source / "norm", width_, config_.epsilon);
+  const std::int64_t layers = source.count("layers");
+  blocks_.reserve(layers);
+  for (std::int64_t i = 0; i < layers; ++i)
+    blocks_.push_back(std::make_shared<LanguageBlock>(source / "layers" / i, width_, config_));
+  if (source.has("norm"))
+    finalNorm_ = std::make_shared<Standalone<LanguageNorm>>(source / "norm", width_, config_);
+  head_ = languageHeadOf(source, *tokens_.front(), config_.tiesHead);
 }
 
 // How many layers come before each state.
@@ -91,16 +75,27 @@ std::vector<std::int64_t> LanguageModel::layerCounts(std::span<const std::int64_
   return counts;
 }
 
-AttentionMask LanguageModel::maskFor(RunContext& run, const TokenRows& rows) const {
-  AttentionMask mask{.isCausal = true, .bias = run.place(rows.paddingBias(), precision)};
-  const std::int64_t length = rows.length();
-  if (config_.window == 0 || config_.window >= length) return mask;
-  const auto fill = [&](ops::Results out, const std::vector<ops::Values>& /*in*/) {
-    for (std::int64_t i = 0; i < std::ssize(out); ++i)
-      out[i] = i / length - i % length < config_.window ? 1 : 0;
-  };
-  mask.allowed = run.place(ops::computed({1, 1, length, length}, {}, fill), precision);
-  return mask;
+Tensor LanguageModel::vectorsOf(RunContext& run, const LanguageInput& input) const {
+  Tensor x = tokenVectors(run, tokens_, input.rows.ids, input.rows.length(), input.embeddings);
+  for (const SplicedVectors& picture : input.pictures) {
+    const Tensor vectors = run.place(picture.vectors, precision);
+    changeUnder(picture, x, [&](const Tensor& /*place*/) -> const Tensor& { return vectors; });
+  }
+  return x;
+}
+
+ops::Rotation LanguageModel::rotationFor(RunContext& run, const LanguageInput& input,
+                                         std::int64_t firstPosition) const {
+  const std::vector<TokenPosition>& positions = input.positions;
+  ops::Rotation rotation =
+      rotationOf(run, input.rows.length(), std::ssize(config_.frequencies),
+                 [&](std::int64_t token, std::int64_t pair) {
+                   const std::int64_t position =
+                       positions.empty() ? token : positions.at(token).at(config_.axes[pair]);
+                   return static_cast<double>(firstPosition + position) * config_.frequencies[pair];
+                 });
+  rotation.pairsNeighbours = config_.pairsNeighbours;
+  return rotation;
 }
 
 Tensor LanguageModel::normed(RunContext& run, const Tensor& x) const {
@@ -109,22 +104,20 @@ Tensor LanguageModel::normed(RunContext& run, const Tensor& x) const {
                  file_.string());
 }
 
-Tensor LanguageModel::encode(RunContext& run, const TokenRows& rows,
-                             std::span<const std::int64_t> states, FinalNorm norm,
-                             const WeightGroup& embeddings) const {
+Tensor LanguageModel::encode(RunContext& run, const LanguageInput& input,
+                             std::span<const std::int64_t> states, FinalNorm norm) const {
+  const TokenRows& rows = input.rows;
   const std::vector<std::int64_t> counts = layerCounts(states);
-  ops::Rotation rotation =
-      rotationOf(run, rows.length(), std::ssize(config_.frequencies),
-                 [&](std::int64_t token, std::int64_t pair) {
-                   return static_cast<double>(token) * config_.frequencies[pair];
-                 });
-  rotation.pairsNeighbours = config_.pairsNeighbours;
-  const AttentionMask mask = maskFor(run, rows);
-  Tensor x = tokenVectors(run, tokens_, rows.ids, rows.length(), embeddings);
+  const ops::Rotation rotation = rotationFor(run, input, 0);
+  const Tensor paddingBias = run.place(rows.paddingBias(), precision);
+  Tensor x = vectorsOf(run, input);
   ops::Assembly results({rows.count(), std::ssize(counts), rows.length(), width_});
   const std::int64_t mostLayers = std::ranges::max(counts);
   for (std::int64_t done = 0; done <= mostLayers; ++done) {
-    if (done > 0) x = blocks_[done - 1].forward(run, std::move(x), rotation, mask);
+    if (done > 0) {
+      x = blocks_[done - 1]->forward(run, std::move(x), rotation, paddingBias);
+      addDeepStack(run, x, input, done - 1);
+    }
     const bool isNormed = norm == FinalNorm::All || (norm == FinalNorm::Last && done == depth());
     for (std::int64_t i = 0; i < std::ssize(counts); ++i) {
       if (counts[i] != done) continue;
@@ -133,6 +126,40 @@ Tensor LanguageModel::encode(RunContext& run, const TokenRows& rows,
     }
   }
   return results.whole();
+}
+
+LanguageCache LanguageModel::newCache(RunContext& run, std::int64_t capacity) const {
+  if (!finalNorm_ || head_.empty()) {
+    throw badInput("{} cannot write text, since it lacks `{}.weight`. Choose a whole model.",
+                   file_.string(), finalNorm_ ? "lm_head" : "norm");
+  }
+  LanguageCache cache{.capacity = capacity};
+  cache.layers.reserve(blocks_.size());
+  for (const auto& block : blocks_) cache.layers.push_back(block->newCache(run, capacity));
+  return cache;
+}
+
+// A layer reads all the tokens before the next begins, so weights that stream come only once.
+Tensor LanguageModel::nextLogits(RunContext& run, const LanguageInput& input,
+                                 LanguageCache& cache) const {
+  const std::int64_t length = input.rows.length();
+  if (input.rows.count() != 1 || cache.length + length > cache.capacity)
+    throw std::logic_error("The tokens do not fit the language model's cache.");
+  const ops::Rotation rotation = rotationFor(run, input, cache.nextPosition);
+  const Tensor x = vectorsOf(run, input);
+  for (std::int64_t layer = 0; layer < depth(); ++layer) {
+    blocks_[layer]->extend(run, x, rotation, cache.layers[layer], cache.length);
+    addDeepStack(run, x, input, layer);
+  }
+  std::int64_t span = input.positions.empty() ? length : 0;
+  for (const TokenPosition& position : input.positions)
+    span = std::max(span, std::ranges::max(position) + 1);
+  cache.length += length;
+  cache.nextPosition += span;
+
+  const Tensor last = normed(run, ops::slice(x, 1, length - 1, 1));
+  const Tensor logits = Linear(head_.front(), nullptr).forward(run.lease(head_), last);
+  return ops::reshape(ops::toHost(logits), {-1});
 }
 
 }  // namespace gesso

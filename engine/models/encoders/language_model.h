@@ -2,12 +2,15 @@
 
 #include <span>
 
+#include "engine/models/encoders/language_cache.h"
 #include "engine/models/encoders/language_config.h"
-#include "engine/models/encoders/token_rows.h"
+#include "engine/models/encoders/language_input.h"
 #include "engine/models/layers/feed_forward.h"
-#include "engine/ops/attention.h"
 
 namespace gesso {
+
+class LanguageBlock;
+class LanguageNorm;
 
 // Which hidden states go through the model's last norm.
 enum class FinalNorm : std::uint8_t {
@@ -16,59 +19,51 @@ enum class FinalNorm : std::uint8_t {
   All,
 };
 
-// A decoder of Llama's kind (Touvron et al., 2023): Llama, Mistral, Qwen2 or Qwen3.
+// A decoder of Llama's kind (Touvron et al., 2023): Llama, Mistral, Qwen2, Qwen3, the text layers
+// of Qwen's vision-language models, or Qwen3.5.
 class LanguageModel {
  public:
   static constexpr Precision precision = Precision::Full;
 
-  // `source` has `embed_tokens` and `layers`.
+  // `source` has `embed_tokens` and `layers`. Any `lm_head` is beside them, or further up.
   explicit LanguageModel(const WeightSource& source);
 
+  const LanguageConfig& config() const { return config_; }
   std::int64_t width() const { return width_; }
   std::int64_t depth() const { return std::ssize(blocks_); }
   std::int64_t vocabularySize() const { return tokens_.front()->shape.front(); }
 
   // [rows, states, length, width] on the host. States are numbered as in transformers: 0 is the
   // tokens' own vectors, n follows the nth layer, and −1 is the last. No later layer is run or
-  // read. Negative ids stand for the rows of `embeddings`.
+  // read.
+  Tensor encode(RunContext& run, const LanguageInput& input, std::span<const std::int64_t> states,
+                FinalNorm norm) const;
   Tensor encode(RunContext& run, const TokenRows& rows, std::span<const std::int64_t> states,
-                FinalNorm norm, const WeightGroup& embeddings = {}) const;
+                FinalNorm norm, const WeightGroup& embeddings = {}) const {
+    return encode(run, LanguageInput{rows, embeddings}, states, norm);
+  }
+
+  // With room for so many tokens. Throws an Error if the file lacks a part that writing needs.
+  LanguageCache newCache(RunContext& run, std::int64_t capacity) const;
+  // Reads one row of tokens into the cache, after those that it has. Gives each token's logit for
+  // coming next: [vocabulary] on the host.
+  Tensor nextLogits(RunContext& run, const LanguageInput& input, LanguageCache& cache) const;
 
  private:
-  class Block {
-   public:
-    Block(const WeightSource& source, std::int64_t width, const LanguageConfig& config);
-    Tensor forward(RunContext& run, Tensor x, const ops::Rotation& rotation,
-                   const AttentionMask& mask) const;
-
-   private:
-    Tensor attend(const Lease& lease, const Tensor& x, const ops::Rotation& rotation,
-                  const AttentionMask& mask) const;
-
-    std::int64_t headWidth_;
-    std::optional<double> scale_;
-    RmsNorm attentionNorm_;
-    Linear query_;
-    Linear key_;
-    Linear value_;
-    Linear output_;
-    std::optional<RmsNorm> queryNorm_;
-    std::optional<RmsNorm> keyNorm_;
-    RmsNorm feedForwardNorm_;
-    GatedPerceptron feedForward_;
-    WeightGroup weights_;
-  };
-
   std::vector<std::int64_t> layerCounts(std::span<const std::int64_t> states) const;
-  AttentionMask maskFor(RunContext& run, const TokenRows& rows) const;
+  Tensor vectorsOf(RunContext& run, const LanguageInput& input) const;
+  ops::Rotation rotationFor(RunContext& run, const LanguageInput& input,
+                            std::int64_t firstPosition) const;
   Tensor normed(RunContext& run, const Tensor& x) const;
 
   Path file_;
   LanguageConfig config_;
   std::int64_t width_;
   WeightGroup tokens_;
-  std::vector<Block> blocks_;
-  std::optional<Standalone<RmsNorm>> finalNorm_;  // A file that is cut short lacks it.
+  std::vector<std::shared_ptr<const LanguageBlock>> blocks_;
+  // A file that is cut short lacks these two.
+  std::shared_ptr<const Standalone<LanguageNorm>> finalNorm_;
+  WeightGroup head_;
 };
 
 }  // namespace gesso
