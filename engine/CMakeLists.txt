@@ -51,6 +51,7 @@ if(NOT GESSO_ENGINE_ONLY)
   gesso_library(importing PRECOMPILE TOGETHER
     SOURCES interop/relinking/*.cpp interop/bundles/*.cpp interop/importing/*.cpp
     LINK gesso_check gesso_hashing gesso_interop gesso_tokenizers)
+  gesso_library(preview SOURCES jobs/preview/*.cpp LINK gesso_check gesso_downloads)
   gesso_library(queue TOGETHER SOURCES jobs/queue/*.cpp LINK gesso_client gesso_interop)
   target_link_libraries(gesso_queue PRIVATE PkgConfig::SQLITE PkgConfig::UTF8PROC)
   gesso_library(batch PRECOMPILE TOGETHER SOURCES jobs/batch/*.cpp

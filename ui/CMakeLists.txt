@@ -1,5 +1,5 @@
 gesso_library(ui TOGETHER SOURCES */*.cpp */*/*.cpp
-  LINK gesso_batch gesso_downloads gesso_tokenizers Qt6::Widgets)
+  LINK gesso_batch gesso_planning gesso_preview gesso_tokenizers Qt6::Widgets)
 gesso_moc(gesso_ui)
 
 # Most of the time to compile a file of the studio is in these.

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gesso ${sources})
-target_link_libraries(gesso PRIVATE gesso_batch gesso_downloads gesso_planning CLI11::CLI11)
+target_link_libraries(gesso PRIVATE gesso_batch gesso_preview gesso_planning CLI11::CLI11)
 gesso_compile_together(gesso)
 target_precompile_headers(gesso PRIVATE ${GESSO_COMMON_HEADERS})
 add_dependencies(gesso gesso_resources)

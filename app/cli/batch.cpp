@@ -15,6 +15,7 @@
 #include "engine/jobs/batch/batch_run.h"
 #include "engine/jobs/batch/manifest.h"
 #include "engine/jobs/protocol/job_status.h"
+#include "engine/library/linked_models.h"
 
 namespace gesso::cli {
 namespace {
@@ -61,10 +62,18 @@ void check(const CheckedBatch& work, const Surroundings& surroundings, Report& r
   const Batch& batch = work.batch;
   const Options& options = work.options;
   std::vector<BatchProblem> found = checkBatch(batch, surroundings);
-  std::vector<Problem> problems;
-  std::ranges::transform(found, std::back_inserter(problems), &BatchProblem::problem);
-  if (hasErrors(problems)) requireConfirmed(work.common, surroundings);
-  if (downloadMissing(problems, surroundings.models.value(), options, surroundings.stop))
+  const auto problems = [&found] {
+    std::vector<Problem> all;
+    std::ranges::transform(found, std::back_inserter(all), &BatchProblem::problem);
+    return all;
+  };
+  if (hasErrors(problems())) requireConfirmed(work.common, surroundings);
+  ModelCatalogue downloads = surroundings.downloads;
+  for (const BatchGraph& graph : batch.graphs())
+    downloads = withLinkedModels(downloads, graph.graph());
+  std::set<std::string> fetched;
+  while (downloadMissing(problems(), downloads, surroundings.models.value(), options, fetched,
+                         surroundings.stop))
     found = checkBatch(batch, surroundings);
   for (const auto& [problem, graph] : found) {
     if (graph != nullptr) {

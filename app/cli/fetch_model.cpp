@@ -3,6 +3,7 @@
 #include "app/cli/progress_line.h"
 #include "app/cli/terminal.h"
 #include "engine/library/downloads/download.h"
+#include "engine/library/downloads/look_up.h"
 #include "engine/os/locations.h"
 
 namespace gesso::cli {
@@ -75,9 +76,9 @@ void requireAllAvailable(std::span<const CatalogueModel* const> models, const Pa
 
 void fetchModel(const CatalogueModel& model, const Path& modelsFolder,
                 const std::stop_token& stop) {
-  say(formatted("Getting {} ({}) from {} into {}. Licence: {}.", model.title,
-                formatBytes(model.bytes()), model.repository, modelsFolder.string(),
-                model.licence));
+  const CatalogueModel known = lookUp(model, stop);
+  say(formatted("Getting {} ({}) from {} into {}. Licence: {}.", model.title, known.sizeText(),
+                model.repository, modelsFolder.string(), known.licenceText()));
   try {
     DownloadDisplay display(model);
     downloadModel(

@@ -49,6 +49,7 @@ std::vector<GraphInput> openedGraphs(const Options& options, const Surroundings&
     }
     relinkInto(input, std::move(imported), surroundings);
     input.wasRead = true;
+    input.wasOpenedWhole = input.problems.empty();
   }
   return inputs;
 }
@@ -59,10 +60,10 @@ std::vector<GraphInput> checkedGraphs(const Options& options, const NodeCatalogu
   std::vector<GraphInput> inputs = openedGraphs(options, surroundings);
   for (GraphInput& input : inputs) {
     if (!input.wasRead) continue;
-    const bool wasOpenedWhole = input.problems.empty();
     std::ranges::move(problemsOf(input.graph, surroundings), std::back_inserter(input.problems));
     // The fault may lie with a model that has only the right name.
-    if (wasOpenedWhole && hasErrors(input.problems)) relinkIfPresumedWrongly(input, surroundings);
+    if (input.wasOpenedWhole && hasErrors(input.problems))
+      relinkIfPresumedWrongly(input, surroundings);
   }
   return inputs;
 }

@@ -19,6 +19,7 @@ struct GraphInput {
   Graph graph;
   std::vector<Problem> problems;
   bool wasRead = false;
+  bool wasOpenedWhole = false;           // And every --set applied.
   std::optional<ImportReport> findings;  // If its import is worth reporting.
   // All of the above holds only if these are confirmed. Otherwise it is made again from `unlinked`.
   std::vector<PresumedModel> presumedModels;

@@ -67,9 +67,8 @@ InstalledModel requireModel(const ModelFolders& folders, const std::string& name
   const ModelCatalogue catalogue = ModelCatalogue::builtin();
   if (const CatalogueModel* offer = catalogue.find(name)) {
     if (auto model = lookUp(folders, offer->kind, offer->modelName)) return *model;
-    throw badInput(
-        "The model {} is not downloaded yet ({}, {}). Get it with `gesso models get {}`.",
-        inQuotes(name), formatBytes(offer->bytes()), offer->licence, offer->name);
+    throw badInput("The model {} is not downloaded yet ({}). Get it with `gesso models get {}`.",
+                   inQuotes(name), offer->terms(), offer->name);
   }
   std::vector<std::string> names;
   for (const char* kind : modelKinds) {

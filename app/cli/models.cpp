@@ -69,8 +69,7 @@ void listCatalogue(const ModelFolders& folders, Report& report) {
   for (const CatalogueModel& model : catalogue.models()) {
     const bool installed = folders.find(model.kind, model.modelName).has_value();
     rows.push_back({model.name, model.summary});
-    rows.push_back({"", formatted("{}, {}{}", formatBytes(model.bytes()), model.licence,
-                                  installed ? ", installed" : "")});
+    rows.push_back({"", model.terms() + (installed ? ", installed" : "")});
     json.push_back({{"name", model.name},
                     {"title", model.title},
                     {"summary", model.summary},

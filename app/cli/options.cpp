@@ -116,6 +116,9 @@ class Grammar {
     addTuning(render);
     addBatch(render);
     render.add_flag("--download", options_.download, "Fetch missing catalogue models first");
+    render.add_flag_callback(
+        "--download-linked", [this] { options_.download = options_.downloadsLinked = true; },
+        "The same, and the files on Hugging Face that the graph itself links to");
     render.add_option("--trace", options_.traceFile, "Write a timeline that Perfetto opens")
         ->type_name("FILE")
         ->take_last()
@@ -133,6 +136,9 @@ class Grammar {
         ->take_last()
         ->check(notEmpty())
         ->excludes(plan.get_option("--device"));
+
+    plan.add_flag("--remote", options_.plansFromHub,
+                  "Plan missing models from their headers on Hugging Face, with no download");
 
     CLI::App& check = command(app_, "check", Command::Check, "Report every problem in graphs");
     operands(check, "GRAPH", graphHelp)->required();

@@ -88,6 +88,8 @@ struct Options {
   Tuning tuning;
   std::optional<std::string> traceFile;
   bool download = false;
+  bool downloadsLinked = false;  // Then `download` is set too.
+  bool plansFromHub = false;
   bool skipModels = false;
   BatchOptions batch;
   ServeOptions serve;

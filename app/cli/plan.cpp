@@ -5,8 +5,11 @@
 #include "app/cli/folders.h"
 #include "app/cli/forecast_report.h"
 #include "app/cli/graph_inputs.h"
+#include "app/cli/progress_line.h"
 #include "app/cli/report.h"
+#include "app/cli/terminal.h"
 #include "engine/formats/graph/merged_catalogue.h"
+#include "engine/jobs/preview/download_preview.h"
 #include "engine/planning/cards.h"
 
 namespace gesso::cli {
@@ -46,6 +49,48 @@ void reportForecast(const RunRecord& run, Report& report) {
   report.set("nodes", nodesJson(run));
 }
 
+void reportDownloads(const DownloadPreview& preview, Report& report) {
+  std::vector<std::vector<std::string>> rows;
+  OrderedJson json = OrderedJson::array();
+  for (const CatalogueModel& model : preview.models()) {
+    const bool isLinked = isLinkedDownload(model.name);
+    rows.push_back({printable(model.kind + "/" + model.modelName), model.repository,
+                    formatted("{:>10}", model.sizeText()), printable(model.licenceText())});
+    json.push_back({{"kind", model.kind},
+                    {"model", model.modelName},
+                    {"repository", model.repository},
+                    {"bytes", model.bytes()},
+                    {"licence", textOrNull(model.licence)},
+                    {"download", textOrNull(isLinked ? "" : model.name)}});
+  }
+  report.set("downloads", json);
+  report.set("download_bytes", preview.bytes());
+  if (rows.empty()) return;
+  report.print(formatted("To download: {}", formatBytes(preview.bytes())));
+  report.print(tabulate(rows));
+  report.print("");
+}
+
+void planFromHub(GraphInput input, const ModelFolders& folders, const Options& options,
+                 EngineSession& engine, Report& report, const std::stop_token& stop) {
+  ProgressLine line;
+  const DownloadPreview preview(
+      input.graph, installedNodeCatalogue(), folders, ModelCatalogue::builtin(),
+      options.inputPath(), stop,
+      [&](const CatalogueModel& model) { line.showActivity("Reading " + model.modelName); });
+  line.clear();
+  reportDownloads(preview, report);
+  input.problems = preview.problems();
+  if (input.findings) {
+    std::erase_if(input.findings->missingModels, [&](const MissingModel& model) {
+      return preview.folders().find(model.folder, model.name).has_value();
+    });
+    if (*input.findings == ImportReport()) input.findings.reset();
+  }
+  reportProblems(input, report);
+  if (!report.failed()) planGraph(input, preview.folders(), options, engine, report);
+}
+
 }  // namespace
 
 void plan(const Options& given, Report& report, const std::stop_token& stop) {
@@ -60,7 +105,11 @@ void plan(const Options& given, Report& report, const std::stop_token& stop) {
   EngineSession engine(options, stop);
   const ModelFolders folders = modelFoldersOf(options, report);
   const GraphInput input = checkedGraphs(options, installedNodeCatalogue(), &folders, stop).at(0);
+  if (options.plansFromHub && input.wasOpenedWhole)
+    return planFromHub(input, folders, options, engine, report, stop);
   reportProblems(input, report);
+  if (!downloadsWantedBy(input.problems).empty() && !options.plansFromHub)
+    say("Add --remote to plan from the missing models' headers, without downloading them.");
   if (!report.failed()) planGraph(input, folders, options, engine, report);
 }
 

@@ -1,10 +1,9 @@
 #include "app/cli/readiness.h"
 
-#include <set>
-
 #include "app/cli/fetch_model.h"
 #include "app/cli/folders.h"
 #include "app/cli/report.h"
+#include "engine/jobs/preview/download_preview.h"
 
 namespace gesso::cli {
 
@@ -12,24 +11,24 @@ bool awaitsDownload(const Problem& problem) {
   return problem.severity == Severity::Error && !problem.download.empty();
 }
 
-bool downloadMissing(std::span<const Problem> problems, const ModelFolders& folders,
-                     const Options& options, const std::stop_token& stop) {
-  if (!options.download) return false;
-  std::set<std::string> names;
+bool willBeDownloaded(const Problem& problem, const Options& options) {
+  return awaitsDownload(problem) &&
+         (isLinkedDownload(problem.download) ? options.downloadsLinked : options.download);
+}
+
+bool downloadMissing(std::span<const Problem> problems, const ModelCatalogue& downloads,
+                     const ModelFolders& folders, const Options& options,
+                     std::set<std::string>& fetched, const std::stop_token& stop) {
   for (const Problem& problem : problems) {
-    if (awaitsDownload(problem)) {
-      names.insert(problem.download);
-    } else if (problem.severity == Severity::Error) {
-      return false;
-    }
+    if (problem.severity == Severity::Error && !willBeDownloaded(problem, options)) return false;
   }
-  const ModelCatalogue catalogue = ModelCatalogue::builtin();
   std::vector<const CatalogueModel*> wanted;
-  wanted.reserve(names.size());
-  for (const std::string& name : names) wanted.push_back(catalogue.find(name));
+  for (const std::string& name : downloadsWantedBy(problems)) {
+    if (fetched.insert(name).second) wanted.push_back(downloads.find(name));
+  }
   requireAllAvailable(wanted, folders.downloadFolder(), stop);
   for (const CatalogueModel* model : wanted) fetchModel(*model, folders.downloadFolder(), stop);
-  return !names.empty();
+  return !wanted.empty();
 }
 
 void checkOutputFolder(const Options& options, Report& report) {

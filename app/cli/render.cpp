@@ -13,6 +13,7 @@
 #include "app/cli/trace_file.h"
 #include "engine/formats/graph/merged_catalogue.h"
 #include "engine/graph/flatten.h"
+#include "engine/library/linked_models.h"
 
 namespace gesso::cli {
 namespace {
@@ -28,14 +29,22 @@ void reportFaults(const std::vector<GraphInput>& inputs, const NodeCatalogue& no
                   const Options& options, Report& report) {
   bool saves = false;
   bool downloadable = false;
+  bool hasLinks = false;
   for (const GraphInput& input : inputs) {
     reportProblems(input, report);
     saves = saves || savesFiles(input.graph, nodes);
-    downloadable = downloadable || std::ranges::any_of(input.problems, awaitsDownload);
+    for (const Problem& problem : input.problems) {
+      if (!awaitsDownload(problem) || willBeDownloaded(problem, options)) continue;
+      downloadable = true;
+      hasLinks = hasLinks || isLinkedDownload(problem.download);
+    }
   }
   if (saves) checkOutputFolder(options, report);
-  if (downloadable && !options.download)
-    say("Add --download to fetch the missing models and go on.");
+  if (!downloadable) return;
+  say(
+      formatted("Add {} to fetch the missing models and go on. `gesso plan --remote` tells their "
+                "size and speed first.",
+                hasLinks ? "--download-linked" : "--download"));
 }
 
 // Over all the graphs so far; of memory, the largest.
@@ -136,13 +145,20 @@ void render(const Options& options, Report& report, const std::stop_token& stop)
   const NodeCatalogue& nodes = installedNodeCatalogue();
   const ModelFolders folders = modelFoldersOf(options, report);
   std::vector<GraphInput> inputs = checkedGraphs(options, nodes, &folders, stop);
-  std::vector<Problem> problems;
-  for (GraphInput& input : inputs) {
-    std::ranges::copy(input.problems, std::back_inserter(problems));
-    if (options.download) std::erase_if(input.problems, awaitsDownload);
-  }
-  if (downloadMissing(problems, folders, options, stop))
+  for (std::set<std::string> fetched; options.download;) {
+    std::vector<Problem> problems;
+    ModelCatalogue downloads = ModelCatalogue::builtin();
+    for (GraphInput& input : inputs) {
+      std::ranges::copy(input.problems, std::back_inserter(problems));
+      downloads = withLinkedModels(downloads, input.graph);
+      // If another fault stops the download, that is the one to report.
+      std::erase_if(input.problems, [&](const Problem& problem) {
+        return willBeDownloaded(problem, options) && !fetched.contains(problem.download);
+      });
+    }
+    if (!downloadMissing(problems, downloads, folders, options, fetched, stop)) break;
     inputs = checkedGraphs(options, nodes, &folders, stop);
+  }
   reportFaults(inputs, nodes, options, report);
   if (!report.failed()) runGraphs(inputs, folders, options, engine, report, stop);
 }

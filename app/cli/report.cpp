@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "app/cli/terminal.h"
+#include "engine/library/catalogue.h"
 #include "engine/os/files.h"
 
 namespace gesso::cli {
@@ -68,12 +69,13 @@ void Report::add(const Problem& problem, const Graph& graph, const std::string& 
   say(severity + ": " + (needsSource ? source + ": " : "") + describeProblem(graph, problem));
   const std::scoped_lock lock(mutex_);
   OrderedJson& list = problem.severity == Severity::Note ? fields_["notes"] : problems_;
-  list.push_back({{"severity", severity},
-                  {"graph", textOrNull(source)},
-                  {"node", textOrNull(problem.node)},
-                  {"input", textOrNull(problem.input)},
-                  {"message", problem.message},
-                  {"download", textOrNull(problem.download)}});
+  list.push_back(
+      {{"severity", severity},
+       {"graph", textOrNull(source)},
+       {"node", textOrNull(problem.node)},
+       {"input", textOrNull(problem.input)},
+       {"message", problem.message},
+       {"download", textOrNull(isLinkedDownload(problem.download) ? "" : problem.download)}});
 }
 
 void Report::warn(const std::string& message) {

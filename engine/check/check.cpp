@@ -15,6 +15,7 @@
 #include "engine/graph/traversal.h"
 #include "engine/graph/validate.h"
 #include "engine/library/input_folder.h"
+#include "engine/library/linked_models.h"
 #include "engine/library/wildcards.h"
 #include "engine/recognition/language_models.h"
 #include "engine/recognition/vocabularies.h"
@@ -24,8 +25,8 @@ namespace {
 
 class ModelCheck {
  public:
-  ModelCheck(const ModelFolders& folders, const ModelCatalogue& downloads)
-      : folders_(folders), downloads_(downloads) {}
+  ModelCheck(const Graph& graph, const ModelFolders& folders, const ModelCatalogue& downloads)
+      : graph_(graph), folders_(folders), downloads_(downloads) {}
 
   void checkLoader(const NodeId& id, const InputSpec& input, const std::string& name) {
     const auto [known, isNew] = findings_.try_emplace({input.modelFolder, name});
@@ -45,9 +46,8 @@ class ModelCheck {
           problems_.begin(),
           {.node = id,
            .input = input.name,
-           .message = formatted("{} also needs {} ({}, {}). Get it with `gesso models get {}`.",
-                                inQuotes(name), need->title, formatBytes(need->bytes()),
-                                need->licence, need->name),
+           .message = formatted("{} also needs {} ({}). Get it with `gesso models get {}`.",
+                                inQuotes(name), need->title, need->terms(), need->name),
            .download = need->name});
     }
     if (!finding.summary) return;
@@ -103,15 +103,40 @@ class ModelCheck {
     }
   }
 
-  Finding inspect(const std::string& kind, const std::string& name) const {
-    const CatalogueModel* offer = downloads_.providerOf(kind, name);
-    if (offer != nullptr && !folders_.find(kind, name)) {
-      return {.fault = formatted("The model {} is not downloaded yet ({}, {}). Get it with `gesso "
-                                 "models get {}`, or choose another.",
-                                 inQuotes(name), formatBytes(offer->bytes()), offer->licence,
-                                 offer->name),
-              .download = offer->name,
-              .needs = missingNeedsOf(*offer)};
+  // Nothing if neither the catalogue nor the graph says where the model is published.
+  std::optional<Finding> sourceOf(const std::string& kind, const std::string& name) {
+    if (const CatalogueModel* offer = downloads_.providerOf(kind, name)) {
+      return Finding{
+          .fault = formatted("The model {} is not downloaded yet ({}). Get it with `gesso "
+                             "models get {}`, or choose another.",
+                             inQuotes(name), offer->terms(), offer->name),
+          .download = offer->name,
+          .needs = missingNeedsOf(*offer)};
+    }
+    if (!linked_) linked_ = linkedModelsOf(graph_);
+    const auto linked = std::ranges::find_if(*linked_, [&](const LinkedModel& model) {
+      return model.kind == kind &&
+             lowerAscii(model.name) == replaceAll(lowerAscii(name), "\\", "/");
+    });
+    if (linked == linked_->end()) return std::nullopt;
+    if (!linked->download) {
+      return Finding{
+          .fault = formatted("The model {} is missing. The graph links it to {}, but Gesso fetches "
+                             "only safetensors and GGUF files from huggingface.co. Put it in {} "
+                             "yourself, or choose another.",
+                             inQuotes(name), inQuotes(linked->address),
+                             (folders_.downloadFolder() / kind).string())};
+    }
+    return Finding{
+        .fault = formatted("The model {} is not downloaded yet. The graph links it to {} on "
+                           "Hugging Face. Get it with --download-linked, or choose another.",
+                           inQuotes(name), linked->download->repository),
+        .download = linked->download->name};
+  }
+
+  Finding inspect(const std::string& kind, const std::string& name) {
+    if (!folders_.find(kind, name)) {
+      if (std::optional<Finding> source = sourceOf(kind, name)) return std::move(*source);
     }
     try {
       const ModelFiles files = readModelFiles(folders_.require(kind, name));
@@ -123,8 +148,10 @@ class ModelCheck {
     }
   }
 
+  const Graph& graph_;
   const ModelFolders& folders_;
   const ModelCatalogue& downloads_;
+  std::optional<std::vector<LinkedModel>> linked_;  // Read once a model is found missing.
   std::map<std::pair<std::string, std::string>, Finding> findings_;
   std::map<NodeId, Loaded> loaded_;
   NodeHeaders headers_;
@@ -214,7 +241,7 @@ std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
                                 const ModelFolders& folders, const ModelCatalogue& downloads,
                                 std::span<const NodeId> targets, const Path& inputFolder) {
   const FlatGraph flat = flatten(graph, nodes, targets);
-  ModelCheck models(folders, downloads);
+  ModelCheck models(graph, folders, downloads);
   forEachInput(flat.graph, nodes, [&](const NodeId& id, const Node& node, const InputSpec& input) {
     if (const auto name = fileNameOf(node, input, InputKind::ModelName))
       models.checkLoader(id, input, *name);

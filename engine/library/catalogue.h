@@ -8,18 +8,22 @@
 namespace gesso {
 
 struct CatalogueFile {
-  std::string source;  // Path in the repository.
-  std::string target;  // Path under a models folder.
-  std::uint64_t bytes = 0;
-  std::string sha256;  // Empty where only the hub's own checksum is known.
+  std::string source;       // Path in the repository.
+  std::string target;       // Path under a models folder.
+  std::uint64_t bytes = 0;  // 0 where only the hub knows it.
+  std::string sha256;       // Empty where only the hub's own checksum is known.
+  bool operator==(const CatalogueFile&) const = default;
 };
+
+// Whether a download's name is that of a file which a graph links to, and not of a catalogue entry.
+inline bool isLinkedDownload(std::string_view name) { return name.find('/') != name.npos; }
 
 // A model that Gesso can fetch from Hugging Face.
 struct CatalogueModel {
-  std::string name;  // For `gesso models get`.
+  std::string name;  // For `gesso models get`. A linked file's is its target.
   std::string title;
   std::string summary;
-  std::string licence;
+  std::string licence;  // Empty where only the hub knows it.
   std::string repository;
   std::string revision;
   std::string kind;       // Its folder in a models folder: `checkpoints`.
@@ -27,7 +31,16 @@ struct CatalogueModel {
   std::vector<CatalogueFile> files;
   std::vector<std::string> needs;  // Entries that it cannot run without, and that no graph names.
 
+  // What messages call it: its name, or a linked file's repository.
+  const std::string& label() const { return isLinkedDownload(name) ? repository : name; }
+  // 0 unless every file's size is known.
   std::uint64_t bytes() const;
+  // These two say so if it is not known.
+  std::string sizeText() const;
+  std::string licenceText() const;
+  // Its size and licence, as far as they are known, or else its repository.
+  std::string terms() const;
+  bool operator==(const CatalogueModel&) const = default;
 };
 
 class ModelCatalogue {

@@ -87,7 +87,7 @@ Tensors esrgan() {
 }
 
 void writeModels(const Path& models) {
-  for (const char* manifest : {"control-sd15", "encoders", "taesd", "taesdxl", "tiny-language"})
+  for (const char* manifest : {"encoders", "taesd", "taesdxl", "tiny-language"})
     writeSeededModel(manifest, models, Contents::HeadersOnly);
   std::filesystem::rename(writeSeededModel("sd-turbo-diffusers", models, Contents::HeadersOnly),
                           models / "diffusers/sd-turbo");
@@ -113,7 +113,8 @@ void writeModels(const Path& models) {
   write("text_encoders/llama_3.1_8b_instruct_fp8_scaled", inFp8(tensorsOf("encoders", "llama.")));
   write("diffusion_models/z_image_turbo_bf16", tensorsOf("z-image"));
   write("text_encoders/qwen_3_4b", tensorsOf("qwen3"));
-  write("upscale_models/esrgan-4x", esrgan());
+  write("controlnet/control_v11p_sd15_canny_fp16", tensorsOf("control-sd15"));
+  write("upscale_models/RealESRGAN_x4plus", esrgan());
 
   Tensors inpainting = tensorsOf("sd21");
   inpainting.at("model.diffusion_model.input_blocks.0.0.weight").shape[1] = 9;

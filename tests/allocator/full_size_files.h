@@ -9,10 +9,10 @@ namespace gesso::test {
 //
 // There are also these, for starters that leave the choice open and for mixed jobs:
 //   checkpoints       other-sd15
-//   controlnet        control-sd15
+//   controlnet        control_v11p_sd15_canny_fp16
 //   diffusion_models  flux1-dev-fp8
 //   loras             sd15-N, sdxl-N and flux-N, where N is the rank, 8 or 64; sd15-loha, sdxl-loha
-//   upscale_models    esrgan-4x
+//   upscale_models    RealESRGAN_x4plus
 //   input             photo.png, of 1024×1024 with a hole; my-subject, a folder of such
 void writeFullSizeFiles(const Path& folder);
 

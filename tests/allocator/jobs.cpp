@@ -34,12 +34,9 @@ std::vector<std::string> starterNames() {
 }
 
 Graph starter(const std::string& name) {
-  static const std::map<std::string, std::string> choices{
-      {"ckpt_name", "other-sd15.safetensors"},
-      {"control_net_name", "control-sd15.safetensors"},
-      {"image", "photo.png"},
-      {"lora_name", "sd15-64.safetensors"},
-      {"model_name", "esrgan-4x.safetensors"}};
+  static const std::map<std::string, std::string> choices{{"ckpt_name", "other-sd15.safetensors"},
+                                                          {"image", "photo.png"},
+                                                          {"lora_name", "sd15-64.safetensors"}};
   Graph graph = loadGraph(startersFolder() / (name + ".gesso.json"));
   for (auto& [id, node] : graph.nodes) {
     for (auto& [input, binding] : node.inputs) {

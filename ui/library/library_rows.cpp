@@ -186,15 +186,16 @@ LibraryEntry LibraryRows::modelEntry(const LibraryModel& model) {
 
 LibraryEntry LibraryRows::downloadEntry(const CatalogueModel& offer) const {
   const DownloadState& state = library_.downloadState(offer);
-  const QString size = toQt(formatBytes(offer.bytes()));
+  const QString size = offer.bytes() > 0 ? toQt(offer.sizeText()) : tr("A download");
   const QString terms = tr("%1 from %2 on Hugging Face. Licence: %3.")
-                            .arg(size, toQt(offer.repository), toQt(offer.licence));
-  LibraryEntry shown{.type = Type::Download,
-                     .title = toQt(offer.title),
-                     .detail = size + " · " + toQt(offer.licence),
-                     .explanation = QString(toQt(offer.summary) + '\n' + terms).trimmed(),
-                     .isBusy = state.isActive(),
-                     .offer = &offer};
+                            .arg(size, toQt(offer.repository), toQt(offer.licenceText()));
+  LibraryEntry shown{
+      .type = Type::Download,
+      .title = toQt(offer.title),
+      .detail = size + " · " + toQt(offer.licence.empty() ? offer.repository : offer.licence),
+      .explanation = QString(toQt(offer.summary) + '\n' + terms).trimmed(),
+      .isBusy = state.isActive(),
+      .offer = &offer};
   if (state.isActive() || state.progress.doneBytes > 0) {
     const bool isPaused = state.phase == DownloadState::Phase::Offered;
     shown.progress = state.share();

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/library/folder_layout.h"
+#include "engine/library/linked_models.h"
 #include "engine/library/settings.h"
 #include "engine/os/locations.h"
 #include "ui/document/qt_text.h"
@@ -13,9 +14,9 @@ namespace gesso::ui {
 using Phase = DownloadState::Phase;
 
 double DownloadState::share() const {
-  return std::min(static_cast<double>(progress.doneBytes) /
-                      static_cast<double>(std::max<std::uint64_t>(progress.totalBytes, 1)),
-                  1.0);
+  if (progress.totalBytes == 0) return 0;
+  return std::min(
+      static_cast<double>(progress.doneBytes) / static_cast<double>(progress.totalBytes), 1.0);
 }
 
 QString DownloadState::progressText() const {
@@ -24,6 +25,7 @@ QString DownloadState::progressText() const {
   if (progress.retrySeconds > 0)
     return ModelLibrary::tr("The hub is busy. Trying again in %1 s").arg(progress.retrySeconds);
   if (progress.verifying) return ModelLibrary::tr("Checking %1").arg(toQt(progress.file));
+  if (progress.totalBytes == 0) return toQt(formatBytes(progress.doneBytes));
   return ModelLibrary::tr("%1 of %2")
       .arg(toQt(formatBytes(progress.doneBytes)), toQt(formatBytes(progress.totalBytes)));
 }
@@ -76,25 +78,29 @@ void ModelLibrary::rescan() {
   std::vector<std::string> kinds;
   kinds.reserve(names_.size());
   for (const auto& [kind, known] : names_) kinds.push_back(kind);
-  background_.run([this, folders = folders_,
-                   kinds] { return scanLibrary(folders, kinds, downloads_, index()); },
-                  [this](const LibraryScan& scan) {
+  std::vector<CatalogueModel> offers = downloads_.models();
+  for (const auto& [name, model] : linked_) offers.push_back(model);
+  const ModelCatalogue sought(std::move(offers));
+  background_.run([this, folders = folders_, kinds,
+                   sought] { return scanLibrary(folders, kinds, sought, index()); },
+                  [this, sought](const LibraryScan& scan) {
                     isScanning_ = false;
                     if (scanIsStale_) {
                       rescan();
                     } else {
-                      takeScan(scan);
+                      takeScan(scan, sought);
                     }
                   });
 }
 
-void ModelLibrary::takeScan(const LibraryScan& scan) {
+void ModelLibrary::takeScan(const LibraryScan& scan, const ModelCatalogue& sought) {
   contents_ = scan;
   for (auto& [kind, known] : names_) known.clear();
   for (const LibraryModel& model : scan.models) names_[model.kind].push_back(model.name);
-  for (auto& [name, state] : downloadStates_) {
+  for (const CatalogueModel& model : sought.models()) {
+    DownloadState& state = downloadStates_.at(model.name);
     if (state.isActive()) continue;
-    const auto kept = scan.keptBytes.find(name);
+    const auto kept = scan.keptBytes.find(model.name);
     if (kept == scan.keptBytes.end()) {
       state = {.phase = Phase::Installed, .progress = state.progress};
     } else {
@@ -172,6 +178,25 @@ void ModelLibrary::useSavedFolders(std::vector<Path> saved) {
   rescan();
 }
 
+void ModelLibrary::offerLinkedModels(const Graph& graph) {
+  bool hasChanged = false;
+  for (const LinkedModel& linked : linkedModelsOf(graph)) {
+    if (!linked.download) continue;
+    CatalogueModel& model = linked_[linked.download->name];
+    DownloadState& state = downloadStates_[linked.download->name];
+    if (model == *linked.download || state.isActive()) continue;
+    model = *linked.download;
+    state = {};
+    hasChanged = true;
+  }
+  if (hasChanged) rescan();
+}
+
+const CatalogueModel* ModelLibrary::findDownload(const std::string& name) const {
+  const auto linked = linked_.find(name);
+  return linked != linked_.end() ? &linked->second : downloads_.find(name);
+}
+
 const DownloadState& ModelLibrary::downloadState(const CatalogueModel& model) const {
   return downloadStates_.at(model.name);
 }
@@ -208,8 +233,9 @@ void ModelLibrary::endDownload(DownloadEnd end, const QString& message) {
   const CatalogueModel* model = queue_.front();
   queue_.pop_front();
   DownloadState& state = downloadStates_.at(model->name);
-  state = {.phase = end == DownloadEnd::Done ? Phase::Installed : Phase::Offered,
-           .progress = {.doneBytes = state.progress.doneBytes, .totalBytes = model->bytes()}};
+  state = {
+      .phase = end == DownloadEnd::Done ? Phase::Installed : Phase::Offered,
+      .progress = {.doneBytes = state.progress.doneBytes, .totalBytes = state.progress.totalBytes}};
   if (end == DownloadEnd::Failed || end == DownloadEnd::HubUnavailable) {
     state.failure = end;
     state.failureMessage = message;

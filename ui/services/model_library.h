@@ -5,7 +5,7 @@
 #include <deque>
 #include <map>
 
-#include "engine/graph/node_spec.h"
+#include "engine/graph/graph.h"
 #include "ui/services/background.h"
 #include "ui/services/downloader.h"
 #include "ui/services/library_scan.h"
@@ -55,7 +55,13 @@ class ModelLibrary : public QObject {
   // Only forgets it. Throws an Error.
   void removeFolder(const Path& root);
 
-  // Each `model` is one of downloads(). They are fetched one at a time, in the order asked.
+  // Lets download() fetch the files that this graph links to, in place of an earlier graph's of the
+  // same names.
+  void offerLinkedModels(const Graph& graph);
+  // One of those or of downloads(), or null. It stays where it is.
+  const CatalogueModel* findDownload(const std::string& name) const;
+
+  // Each `model` comes from findDownload(). They are fetched one at a time, in the order asked.
   const DownloadState& downloadState(const CatalogueModel& model) const;
   void download(const CatalogueModel& model);
   // What has arrived is kept, and the next download goes on from there.
@@ -72,7 +78,7 @@ class ModelLibrary : public QObject {
 
  private:
   void useSavedFolders(std::vector<Path> saved);
-  void takeScan(const LibraryScan& scan);
+  void takeScan(const LibraryScan& scan, const ModelCatalogue& sought);
   void indexMore();
   // On the background thread only.
   ModelIndex& index();
@@ -83,6 +89,7 @@ class ModelLibrary : public QObject {
   std::vector<Path> savedFolders_;
   ModelFolders folders_;
   ModelCatalogue downloads_;
+  std::map<std::string, CatalogueModel> linked_;
   std::map<std::string, std::vector<std::string>> names_;
   QStringList faults_;
   LibraryScan contents_;

@@ -17,13 +17,6 @@ struct PreparedRun {
   std::set<NodeId> needed;
 };
 
-std::string wantedDownload(const std::vector<Problem>& problems) {
-  for (const Problem& problem : problems) {
-    if (problem.severity == Severity::Error && !problem.download.empty()) return problem.download;
-  }
-  return {};
-}
-
 }  // namespace
 
 RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeBar& notice,
@@ -31,7 +24,12 @@ RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeB
     : services_(services), tabs_(tabs), bar_(bar), notice_(notice), offer_(offer) {
   connect(&bar, &RunBar::runClicked, this, [this] { run(); });
   connect(&bar, &RunBar::cancelClicked, this, &RunControl::cancel);
-  connect(&offer, &ModelOffer::downloaded, this, [this] { run(); });
+  connect(&offer, &ModelOffer::downloaded, this, [this] { start({}, true); });
+  connect(&offer, &ModelOffer::forecastWanted, this,
+          [this] { downloadForecaster_.ask(tabs_.current().document().root()); });
+  connect(&offer, &ModelOffer::downloadBegun, &downloadForecaster_, &DownloadForecaster::describe);
+  connect(&downloadForecaster_, &DownloadForecaster::described, &offer, &ModelOffer::learn);
+  connect(&downloadForecaster_, &DownloadForecaster::answered, &offer, &ModelOffer::showForecast);
   connect(&offer, &ModelOffer::neededChanged, &bar,
           [&bar](bool needed) { bar.setPrimary(!needed); });
   connect(&services.runner, &Runner::activityChanged, &bar, &RunBar::showActivity);
@@ -41,6 +39,7 @@ RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeB
   connect(&tabs, &GraphTabs::switched, this, [this] {
     bar_.withdrawRefusal();
     services_.forecaster.setJob(std::nullopt);
+    forgetDownloadForecast();
     followProblems();
     forecast();
   });
@@ -54,6 +53,8 @@ void RunControl::adopt(GraphTab* tab) {
   };
   connect(&tab->checker(), &ProblemChecker::changed, this, ifInFront(&RunControl::followProblems));
   connect(&tab->checker(), &ProblemChecker::checked, this, ifInFront(&RunControl::forecast));
+  connect(&tab->document(), &Document::meaningChanged, this,
+          ifInFront(&RunControl::forgetDownloadForecast));
   connect(&tab->runs(), &NodeRuns::finished, this, [this, tab](const JobFinished& result) {
     if (result.status == JobStatus::Cancelled) return;
     tab->checker().setRunProblems(result.problems);
@@ -61,9 +62,20 @@ void RunControl::adopt(GraphTab* tab) {
   });
 }
 
+void RunControl::offerDownloads(const std::vector<std::string>& names) {
+  if (std::ranges::any_of(names, isLinkedDownload))
+    services_.models.offerLinkedModels(tabs_.current().document().root());
+  offer_.setNeeded(names);
+}
+
+void RunControl::forgetDownloadForecast() {
+  downloadForecaster_.cancel();
+  offer_.forgetForecast();
+}
+
 void RunControl::followProblems() {
   const std::vector<Problem>& problems = tabs_.current().checker().problems();
-  offer_.setNeeded(wantedDownload(problems));
+  offerDownloads(downloadsWantedBy(problems));
   if (!hasErrors(problems)) bar_.withdrawRefusal();
 }
 
@@ -82,7 +94,7 @@ void RunControl::forecast() {
       });
 }
 
-void RunControl::run(const std::vector<NodeId>& targets) {
+void RunControl::start(const std::vector<NodeId>& targets, bool followsDownload) {
   GraphTab& tab = tabs_.current();
   if (!tab.view().editors().apply()) return;
   notice_.hide();
@@ -103,10 +115,10 @@ void RunControl::run(const std::vector<NodeId>& targets) {
         prepared.job = QueueLink::entryFor(std::move(job), name);
         return prepared;
       },
-      [this, &tab, before, epoch = epoch_](PreparedRun prepared) {
+      [this, &tab, before, followsDownload, epoch = epoch_](PreparedRun prepared) {
         if (epoch != epoch_ || hasErrors(prepared.problems)) {
           tab.seeds() = before;
-          if (epoch == epoch_) refuse(tab, prepared.problems);
+          if (epoch == epoch_) refuse(tab, prepared.problems, followsDownload);
           return;
         }
         tab.runs().follow(services_.runner.submit(std::move(prepared.job)),
@@ -130,18 +142,25 @@ void RunControl::runSelection() {
   run(targets);
 }
 
-void RunControl::refuse(GraphTab& tab, const std::vector<Problem>& problems) {
-  const std::string download = wantedDownload(problems);
-  if (download.empty()) {
+void RunControl::refuse(GraphTab& tab, const std::vector<Problem>& problems, bool followsDownload) {
+  const std::vector<std::string> downloads = downloadsWantedBy(problems);
+  if (downloads.empty() || &tab != &tabs_.current()) {
     pointAtErrors(tab, problems);
   } else {
-    offer_.setNeeded(download);
+    offerDownloads(downloads);
+    // A text encoder that has just arrived may need a vocabulary, which the same click covers.
+    const auto isVocabulary = [this](const std::string& name) {
+      const CatalogueModel* model = services_.models.downloads().find(name);
+      return model != nullptr && model->kind == tokenizersKind;
+    };
+    if (followsDownload && std::ranges::all_of(downloads, isVocabulary))
+      return offer_.startDownload();
     // If the focus left a prompt, the next space that is typed would start the download.
     offer_.insist(!tab.view().editors().isOpen());
   }
   if (services_.queue.activeJobs() > 0) return;
-  bar_.showRefusal(download.empty() ? tr("Not run: fix the marked problems")
-                                    : tr("Not run: the model is missing"));
+  bar_.showRefusal(downloads.empty() ? tr("Not run: fix the marked problems")
+                                     : tr("Not run: the model is missing"));
 }
 
 void RunControl::pointAtErrors(GraphTab& tab, const std::vector<Problem>& problems) {

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include "ui/services/download_forecaster.h"
 #include "ui/shell/graph_tabs.h"
 
 namespace gesso::ui {
@@ -19,7 +20,7 @@ class RunControl : public QObject {
              ModelOffer& offer);
 
   // With no targets, up to every output.
-  void run(const std::vector<NodeId>& targets = {});
+  void run(const std::vector<NodeId>& targets = {}) { start(targets, false); }
   void runSelection();
   void cancel();
   void cancelAll();
@@ -28,10 +29,13 @@ class RunControl : public QObject {
   void submitted();
 
  private:
+  void start(const std::vector<NodeId>& targets, bool followsDownload);
+  void offerDownloads(const std::vector<std::string>& names);
+  void forgetDownloadForecast();
   void adopt(GraphTab* tab);
   void followProblems();
   void forecast();
-  void refuse(GraphTab& tab, const std::vector<Problem>& problems);
+  void refuse(GraphTab& tab, const std::vector<Problem>& problems, bool followsDownload);
   void pointAtErrors(GraphTab& tab, const std::vector<Problem>& problems);
 
   Services& services_;
@@ -39,6 +43,7 @@ class RunControl : public QObject {
   RunBar& bar_;
   NoticeBar& notice_;
   ModelOffer& offer_;
+  DownloadForecaster downloadForecaster_{services_};
   std::uint64_t epoch_ = 0;  // Changes to call off runs that are still being checked.
   std::uint64_t forecasts_ = 0;
 };

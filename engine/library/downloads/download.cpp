@@ -10,6 +10,7 @@
 #include "engine/library/downloads/hub_cache.h"
 #include "engine/library/downloads/pause.h"
 #include "engine/library/downloads/repository.h"
+#include "engine/os/file_range.h"
 #include "engine/os/file_system.h"
 
 namespace gesso {
@@ -100,7 +101,8 @@ class Download {
     std::vector<WantedFile> missing;
     for (const CatalogueFile& file : model_.files) {
       WantedFile wanted = identify(file, modelsFolder / confinedPath(file.target).value());
-      totalBytes_ = totalBytes_ - file.bytes + wanted.bytes();
+      if (model_.bytes() > 0) totalBytes_ -= file.bytes;
+      totalBytes_ += wanted.bytes();
       if (isThere(wanted.target)) {
         requireIntact(wanted);
         doneBytes_ += wanted.bytes();
@@ -115,7 +117,7 @@ class Download {
       return file.target.filename() != "model_index.json";
     });
     for (const WantedFile& file : missing) {
-      if (!linkFromCache(file)) transfer(file);
+      if ((file.cached && !isAllowed(*file.cached)) || !linkFromCache(file)) transfer(file);
       doneBytes_ += file.bytes();
     }
     if (listener_) listener_({.doneBytes = totalBytes_, .totalBytes = totalBytes_});
@@ -135,17 +137,17 @@ class Download {
  private:
   WantedFile identify(const CatalogueFile& file, const Path& target) {
     WantedFile wanted{.source = file.source, .target = target, .estimatedBytes = file.bytes};
-    if (!file.sha256.empty()) {
-      wanted.checksum = lowerAscii(file.sha256);
+    wanted.checksum = lowerAscii(file.sha256);
+    if (!wanted.checksum.empty() && file.bytes > 0) {
       wanted.exactBytes = file.bytes;
       return wanted;
     }
     try {
       const RemoteFile remote = describe(file.source);
-      wanted.checksum = remote.checksum;
+      if (wanted.checksum.empty()) wanted.checksum = remote.checksum;
       wanted.exactBytes = remote.bytes;
     } catch (const HubUnavailable&) {
-      wanted.checksum = cache_.recordedChecksum(file.source);
+      if (wanted.checksum.empty()) wanted.checksum = cache_.recordedChecksum(file.source);
       if (wanted.checksum.empty() && !isThere(target)) throw;
     }
     return wanted;
@@ -176,7 +178,7 @@ class Download {
       throw HubUnavailable(formatted(
           "Cannot download {} of {}: the server gives no checksum for it. Check that HF_ENDPOINT "
           "is a Hugging Face hub or a mirror of one.",
-          file.source, model_.name));
+          file.source, model_.label()));
     }
     file.cached = cache_.find(file.source, file.checksum);
     if (file.cached && verify(file, *file.cached)) return;
@@ -185,9 +187,10 @@ class Download {
     const std::string offered = describe(file.source).checksum;
     if (isSha256(offered) && offered != file.checksum) {
       throw runFailed(
-          "Cannot download {} of {}: the hub's file is not the one whose checksum the catalogue "
-          "has. Check HF_ENDPOINT, or update Gesso.",
-          file.source, model_.name);
+          "Cannot download {} of {}: the hub's file is not the one whose checksum the {}.",
+          file.source, model_.label(),
+          isLinkedDownload(model_.name) ? "graph gives. Get it by hand if you trust it"
+                                        : "catalogue has. Check HF_ENDPOINT, or update Gesso");
     }
   }
 
@@ -221,14 +224,30 @@ class Download {
         throw HubUnavailable(formatted(
             "Cannot download {} of {}: the server sent an HTML page instead of the file. Check "
             "HF_ENDPOINT and any proxy.",
-            file.source, model_.name));
+            file.source, model_.label()));
       }
       throw runFailed(
           "{} of {} arrived with the wrong checksum, and was discarded. Try again; if it recurs, "
           "check HF_ENDPOINT and any proxy.",
-          file.source, model_.name);
+          file.source, model_.label());
+    }
+    if (!isAllowed(part.path())) {
+      part.clear();
+      throw runFailed(
+          "{} of {} is neither a safetensors file nor a GGUF file, whatever its name, and was "
+          "discarded. Choose another model.",
+          file.source, model_.label());
     }
     part.publish();
+  }
+
+  // Other programs share the models folder, and would run a pickle that a stranger had renamed.
+  bool isAllowed(const Path& file) const {
+    if (!isLinkedDownload(model_.name)) return true;
+    constexpr std::size_t lengthBytes = 8;
+    const std::string start = bytesAt(openForReading(file), 0, lengthBytes + 1);
+    return start.starts_with("GGUF") ||
+           (start.size() > lengthBytes && start.ends_with(std::string("\0\0\0\0{", 5)));
   }
 
   static void copy(const Path& source, PartialFile& part, const std::function<void()>& onData) {
@@ -290,7 +309,7 @@ std::uint64_t keptBytes(const CatalogueModel& model, const Path& modelsFolder) {
     const Path target = modelsFolder / confinedPath(file.target).value();
     bytes += std::max(sizeOrZero(target), sizeOrZero(PartialFile::pathFor(target)));
   }
-  return std::min(bytes, model.bytes());
+  return model.bytes() > 0 ? std::min(bytes, model.bytes()) : bytes;
 }
 
 }  // namespace gesso

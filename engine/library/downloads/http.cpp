@@ -63,7 +63,10 @@ class Transfer {
     set(CURLOPT_WRITEDATA, this);
     if (const auto bundle = certificateBundle()) set(CURLOPT_CAINFO, bundle->c_str());
     if (const auto folder = environmentValue("SSL_CERT_DIR")) set(CURLOPT_CAPATH, folder->c_str());
-    if (request.fromByte > 0) set(CURLOPT_RANGE, formatted("{}-", request.fromByte).c_str());
+    const std::string lastByte =
+        request.byteCount > 0 ? std::to_string(request.fromByte + request.byteCount - 1) : "";
+    if (request.fromByte > 0 || request.byteCount > 0)
+      set(CURLOPT_RANGE, formatted("{}-{}", request.fromByte, lastByte).c_str());
     addHeader("Accept-Encoding: identity");  // Sizes and ranges are those of the file itself.
     if (!request.bearerToken.empty()) addHeader("Authorization: Bearer " + request.bearerToken);
     set(CURLOPT_HTTPHEADER, headers_.get());

@@ -30,7 +30,8 @@ struct HttpRequest {
   std::string url;
   std::string bearerToken;
   std::uint64_t fromByte = 0;
-  BodySink sink;  // Without one, the request is a HEAD.
+  std::uint64_t byteCount = 0;  // 0: to the end.
+  BodySink sink;                // Without one, the request is a HEAD.
 };
 
 // Makes one request at a time, keeping connections open. It follows no redirect, so the caller

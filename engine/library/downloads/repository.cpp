@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "engine/core/text.h"
+#include "engine/graph/json_fields.h"
 #include "engine/library/downloads/checksum.h"
 #include "engine/library/downloads/pause.h"
 
@@ -91,6 +92,70 @@ RemoteFile Repository::describe(const std::string& source) {
   }
 }
 
+std::string Repository::licence() {
+  constexpr std::size_t longestAnswer = 8 << 20;
+  constexpr std::size_t longestName = 100;
+  std::string answer;
+  const auto receive = [&](const HttpResponse& /*response*/, std::string_view data) {
+    if ((answer += data).size() > longestAnswer) throw LongerThanExpected();
+  };
+  try {
+    request("the model card",
+            {.url = settings_.endpoint + "/api/models/" + encodeUrlPath(model_.repository),
+             .sink = receive});
+  } catch (const LongerThanExpected&) {
+    return "";
+  } catch (const HubUnavailable&) {
+    return "";
+  }
+  const Json json = Json::parse(answer, nullptr, /*allow_exceptions=*/false);
+  const Json& card = objectOf(json, "cardData");
+  // A licence that is not on the hub's list is "other", and has a name of its own.
+  std::string name = textOf(memberOf(card, "license_name"));
+  if (name.empty()) name = textOf(memberOf(card, "license"));
+  if (name.empty()) name = textOf(itemOf(memberOf(card, "license"), 0));
+  return name == "other" || name.size() > longestName ? "" : name;
+}
+
+std::string Repository::read(const std::string& source, std::uint64_t offset, std::uint64_t count) {
+  std::string bytes;
+  const auto receive = [&](const HttpResponse& response, std::string_view data) {
+    requireFile(source, response);
+    if (response.status != partialContent && offset > 0) {
+      throw failure(source,
+                    "it sends only whole files, and this takes parts of one. Use another "
+                    "HF_ENDPOINT, or download the model.");
+    }
+    if ((bytes += data).size() > count) throw LongerThanExpected();
+  };
+  std::string& address = storageAddresses_[source];
+  const auto noteHop = [&](const HttpResponse& hop, bool /*fromHub*/) {
+    if (!hop.redirect.empty()) address = hop.redirect;
+    return true;
+  };
+  for (int tries = 1;; ++tries) {
+    bytes.clear();
+    const bool isDirect = !address.empty();
+    HttpResponse response;
+    try {
+      response =
+          request(source, {.url = address, .fromByte = offset, .byteCount = count, .sink = receive},
+                  noteHop);
+    } catch (const LongerThanExpected&) {
+      bytes.resize(count);
+    }
+    if (bytes.size() == count) return bytes;
+    address.clear();
+    if (isDirect) continue;  // That address may have expired.
+    const bool mayPass = serverIsBusy(response) || response.fault == HttpFault::Interrupted;
+    if (!mayPass || isLastTry(tries, response)) {
+      requireFile(source, response);
+      throw failure(source, "it sent less of the file than it said there is. Try again.");
+    }
+    waitToRetry(source, tries, response);
+  }
+}
+
 void Repository::fetch(const std::string& source, std::optional<std::uint64_t> bytes,
                        PartialFile& part, const std::function<void()>& onData) {
   bool begun = false;
@@ -149,9 +214,11 @@ HttpResponse Repository::request(const std::string& source, HttpRequest request,
     throw failure(source,
                   "HF_HUB_OFFLINE is set, and the file is not in the hub's cache. Unset it.");
   }
-  request.url =
-      formatted("{}/{}/resolve/{}/{}", settings_.endpoint, encodeUrlPath(model_.repository),
-                replaceAll(encodeUrlPath(model_.revision), "/", "%2F"), encodeUrlPath(source));
+  if (request.url.empty()) {
+    request.url =
+        formatted("{}/{}/resolve/{}/{}", settings_.endpoint, encodeUrlPath(model_.repository),
+                  replaceAll(encodeUrlPath(model_.revision), "/", "%2F"), encodeUrlPath(source));
+  }
   for (int hop = 0; hop <= mostRedirects; ++hop) {
     const bool toHub = originOf(request.url) == origin_;
     request.bearerToken = toHub ? settings_.token : "";
@@ -215,7 +282,7 @@ std::string Repository::explain(const HttpResponse& response) const {
 
 HubUnavailable Repository::failure(const std::string& source, const std::string& reason) const {
   return HubUnavailable(
-      formatted("Cannot download {} of {} from {}: {}", source, model_.name, origin_, reason));
+      formatted("Cannot download {} of {} from {}: {}", source, model_.label(), origin_, reason));
 }
 
 }  // namespace gesso

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,12 @@ class Repository {
 
   RemoteFile describe(const std::string& source);
 
+  // As its model card names it. Empty if the card names none, or the hub does not give the card.
+  std::string licence();
+
+  // Exactly these bytes of `source`.
+  std::string read(const std::string& source, std::uint64_t offset, std::uint64_t count);
+
   // Adds the rest of `source` to `part`, resuming when the connection drops. It stops early if
   // there is more than `bytes`.
   void fetch(const std::string& source, std::optional<std::uint64_t> bytes, PartialFile& part,
@@ -35,7 +42,8 @@ class Repository {
  private:
   using HopVisitor = std::function<bool(const HttpResponse&, bool fromHub)>;
 
-  // Follows redirects for as long as `goOn` agrees.
+  // Starts at the hub's address for `source`, unless the request has its own. Follows redirects for
+  // as long as `goOn` agrees.
   HttpResponse request(const std::string& source, HttpRequest request, const HopVisitor& goOn = {});
   void waitToRetry(const std::string& source, int tries, const HttpResponse& response) const;
   void requireFile(const std::string& source, const HttpResponse& response) const;
@@ -48,6 +56,8 @@ class Repository {
   WaitListener onWait_;
   std::string origin_;
   HttpSession session_;
+  // Where the hub last sent read(), so that it is not asked again for each range.
+  std::map<std::string, std::string> storageAddresses_;
 };
 
 }  // namespace gesso

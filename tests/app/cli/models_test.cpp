@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "tests/app/cli/workspace.h"
 #include "tests/engine/library/downloads/fake_hub.h"
+#include "tests/support/linked_graph.h"
 
 namespace gesso::test {
 namespace {
@@ -23,6 +24,21 @@ struct HubWorkspace : Workspace {
 
   FakeHub hub{{{"w.safetensors", selfTestModelBytes()}}};
 };
+
+// A ComfyUI workflow whose loader gives its checkpoint's address.
+std::string linkingWorkflow(Workspace& w, const std::string& address) {
+  w.write("prompt.json", replaceAll(comfyPrompt(), "gesso-self-test", "linked"));
+  w.run({"convert", "prompt.json", "plain.json", "--to", "comfy", "--force"});
+  Json workflow = Json::parse(readFile(w / "plain.json", 1 << 20));
+  for (Json& node : workflow.at("nodes")) {
+    if (node.at("type") == "CheckpointLoaderSimple")
+      node["properties"]["models"] = Json::array({checkpointLink("linked.safetensors", address)});
+  }
+  return workflow.dump();
+}
+
+constexpr const char* linkedAddress =
+    "https://huggingface.co/maker/model/resolve/main/w.safetensors";
 
 }  // namespace
 
@@ -71,6 +87,53 @@ class ModelsTest : public QObject {
     VERIFY_EXIT(allowed, 0);
     QCOMPARE(w.filesIn("home/data/models"),
              (QStringList{"checkpoints/toy.safetensors", "tokenizers/words.json"}));
+  }
+
+  void aGraphsOwnAddressesNeedTheirOwnFlag() {
+    HubWorkspace w;
+    w.write("elsewhere.json", linkingWorkflow(w, "https://example.invalid/w.safetensors"));
+    const Outcome elsewhere = w.run({"render", "elsewhere.json", "--download-linked"});
+    VERIFY_EXIT(elsewhere, 2);
+    VERIFY_CONTAINS(elsewhere.err, "example.invalid/w.safetensors");
+    w.write("linked.json", linkingWorkflow(w, linkedAddress));
+    const Outcome unasked = w.run({"render", "linked.json", "--download", "--json"});
+    VERIFY_EXIT(unasked, 2);
+    VERIFY_CONTAINS(unasked.err, "Add --download-linked");
+    QVERIFY(unasked.json()["problems"][0]["download"].isNull());
+    QVERIFY(w.hub.requests().empty());
+
+    const Outcome asked = w.run({"render", "linked.json", "--download-linked"});
+    VERIFY_EXIT(asked, 0);
+    VERIFY_CONTAINS(asked.err,
+                    "(" + formatBytes(selfTestModelBytes().size()) + ") from maker/model");
+    VERIFY_CONTAINS(asked.err, "Licence: toy-terms");
+    QCOMPARE(w.filesIn("home/data/models"), QStringList{"checkpoints/linked.safetensors"});
+    QCOMPARE(w.filesIn("out").size(), 1);
+  }
+
+  void aPlanFromHeadersIsThePlanAfterTheDownload() {
+    HubWorkspace w;
+    w.write("linked.json", linkingWorkflow(w, linkedAddress));
+    QStringList plan{"plan", "linked.json", "--card", "4090", "--ram", "4G", "--json"};
+    const Outcome unasked = w.run(plan);
+    VERIFY_EXIT(unasked, 2);
+    VERIFY_CONTAINS(unasked.err, "Add --remote");
+    QVERIFY(w.hub.requests().empty());
+
+    const Outcome before = w.run(plan << "--remote");
+    VERIFY_EXIT(before, 0);
+    QCOMPARE(before.json()["download_bytes"].toInteger(), std::ssize(selfTestModelBytes()));
+    QCOMPARE(before.json()["downloads"][0]["repository"].toString(), "maker/model");
+    QCOMPARE(before.json()["downloads"][0]["licence"].toString(), "toy-terms");
+    QCOMPARE_LT(w.hub.weightBytesSent(), selfTestModelBytes().size() / 4);
+    QCOMPARE(w.filesIn("home/data/models"), QStringList());
+
+    w.write("home/data/models/checkpoints/linked.safetensors", selfTestModelBytes());
+    const Outcome after = w.run(plan);
+    VERIFY_EXIT(after, 0);
+    QCOMPARE(after.json()["download_bytes"].toInteger(), 0);
+    QCOMPARE(before.json()["nodes"], after.json()["nodes"]);
+    QCOMPARE_GT(before.json()["forecast_seconds"].toDouble(), 0);
   }
 
   void aFolderWithNoModelsSaysSo() {

@@ -297,7 +297,7 @@ class LibraryTest : public QObject {
     const QSignalSpy runs(&window.offer, &ui::ModelOffer::downloaded);
     const auto& start = window.find<QPushButton>("download");
     const auto& cancel = window.find<QPushButton>("cancelDownload");
-    window.offer.setNeeded("Fox");
+    window.offer.setNeeded({"Fox"});
     window.click(start);
     EVENTUALLY(window.has("Hugging Face is not available"));
     QCOMPARE(start.text(), "Try again");
@@ -315,7 +315,7 @@ class LibraryTest : public QObject {
     window.click(window.action());
     EVENTUALLY(window.offer.isHidden());
     QCOMPARE(runs.size(), 0);
-    window.offer.setNeeded("Owl");
+    window.offer.setNeeded({"Owl"});
     window.click(start);
     EVENTUALLY(window.has("Owl-v1, SD 1.x"));
     QCOMPARE(runs.size(), 1);

@@ -3,11 +3,14 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QTreeWidget>
 
 #include "engine/core/text.h"
+#include "engine/interop/graph_files/graph_file.h"
 #include "engine/library/downloads/download_lock.h"
 #include "engine/os/locations.h"
 #include "tests/engine/library/downloads/fake_hub.h"
+#include "tests/support/linked_graph.h"
 #include "tests/ui/studio.h"
 
 namespace gesso::test {
@@ -81,6 +84,41 @@ class ModelOfferTest : public QObject {
     QCOMPARE(offerText(studio), "");
     QCOMPARE(studio.problems("1"), "");
     QCOMPARE(primaryButtons(studio), QStringList{"run"});
+  }
+
+  void linkedFilesAreWeighedWhenAskedAndFetchedTogether() {
+    const ToyHub toy;
+    Graph graph = loadGraph(toy.graph);
+    graph.nodes["8"] = {.type = "CheckpointLoaderSimple",
+                        .inputs = {{"ckpt_name", Value("linked.safetensors")}}};
+    graph.nodes.at("6").inputs["vae"] = Link{"8", 2};
+    graph.nodes.at("5").inputs["steps"] = Value(1);
+    linkModel(graph, "8",
+              checkpointLink("linked.safetensors",
+                             "https://huggingface.co/maker/model/resolve/main/toy.safetensors"));
+    saveGraph(graph, toy.graph);
+    Studio studio(toy.graph);
+    AWAIT(offerText(studio).starts_with("This graph needs 2 files"));
+    const auto linkedCell = [&](int column) {
+      return studio.find<QTreeWidget>("downloadList").topLevelItem(1)->text(column).toStdString();
+    };
+    QCOMPARE(linkedCell(1), "maker/model");
+    QCOMPARE(linkedCell(2), "");
+    QVERIFY(toy.hub.requests().empty());
+
+    studio.clickButton("checkDownload");
+    AWAIT(offerText(studio).find("On this machine a run takes") != std::string::npos);
+    VERIFY_CONTAINS(offerText(studio), formatBytes(2 * toy.weights.size()) + " to download");
+    QCOMPARE(linkedCell(2), formatBytes(toy.weights.size()));
+    QCOMPARE(linkedCell(3), "toy-terms");
+    QCOMPARE_LT(toy.hub.weightBytesSent(), toy.weights.size() / 2);
+    studio.enter("5", "steps", "2");
+    QVERIFY(offerText(studio).find("On this machine") == std::string::npos);
+
+    studio.clickButton("download");
+    AWAIT(std::filesystem::exists(toy.model.parent_path() / "linked.safetensors"));
+    AWAIT(!studio.item("7").run().picture.isNull());
+    QCOMPARE(offerText(studio), "");
   }
 
   void typingOnAfterControlEnterDownloadsNothing() {

@@ -50,9 +50,10 @@ std::vector<SearchEntry> Editors::modelEntries(const InputRef& input, const Inpu
     if (model.kind != spec.modelFolder) continue;
     if (std::ranges::find(present, model.modelName) != present.end()) continue;
     SearchEntry& entry = entries.emplace_back(entryFor(input, spec, model.modelName));
-    entry.detail = tr("%1 download").arg(toQt(formatBytes(model.bytes())));
+    entry.detail =
+        model.bytes() > 0 ? tr("%1 download").arg(toQt(model.sizeText())) : tr("download");
     entry.alias = toQt(model.title);
-    entry.toolTip = toQt(model.title + "\n" + model.summary + "\n" + model.licence);
+    entry.toolTip = toQt(model.title + "\n" + model.summary + "\n" + model.terms());
   }
   entries.push_back({.label = tr("Add models folder…"), .alwaysListed = true, .choose = [this] {
                        emit modelsFolderWanted();

@@ -3,6 +3,7 @@
 #include <httplib.h>
 
 #include <QCryptographicHash>
+#include <atomic>
 
 namespace gesso::test {
 namespace {
@@ -67,9 +68,11 @@ struct FakeHub::Servers {
       response.status = allowed ? behaviour.refusal : 401;
       response.set_header("X-Error-Code", behaviour.errorCode);
       response.set_content("<html>No.</html>", "text/html");
+    } else if (request.path == std::string("/api/models/") + repository) {
+      response.set_content(R"({"cardData": )" + behaviour.card + "}", "application/json");
     } else if (!files.contains(name)) {
       response.status = 404;
-    } else if (name.ends_with(".safetensors")) {
+    } else if (name.ends_with(".safetensors") || name.ends_with(".gguf")) {
       response.set_header("X-Linked-Etag", '"' + sha256Of(files[name]) + '"');
       response.set_header("X-Linked-Size", std::to_string(files[name].size()));
       response.set_redirect(storage.address() + "/" + name, 302);
@@ -97,6 +100,7 @@ struct FakeHub::Servers {
         body.size(), behaviour.contentType,
         [=, this](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
           const std::size_t count = limit == 0 ? length : std::min(length, limit);
+          weightBytesSent += count;
           sink.write(body.data() + offset, count);
           std::unique_lock waiting(mutex);
           if (stallAfter > 0) closed.wait(waiting, [this] { return closing; });
@@ -107,6 +111,7 @@ struct FakeHub::Servers {
   std::mutex mutex;
   std::condition_variable closed;
   bool closing = false;
+  std::atomic<std::size_t> weightBytesSent = 0;
   std::map<std::string, std::string> files;
   Behaviour behaviour;
   std::vector<Request> requests;
@@ -142,6 +147,8 @@ std::vector<std::string> FakeHub::weightRanges() const {
   }
   return ranges;
 }
+
+std::size_t FakeHub::weightBytesSent() const { return servers_->weightBytesSent; }
 
 std::string sha256Of(const std::string& bytes) {
   return digestOf(bytes, QCryptographicHash::Sha256);

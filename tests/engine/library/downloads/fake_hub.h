@@ -23,6 +23,7 @@ class FakeHub {
     std::string rateLimit;  // Their RateLimit header. Without one, they say to retry at once.
     std::string gatedFile;  // Refused as a gated repository's is.
     bool givesChecksums = true;
+    std::string card = R"({"license": "other", "license_name": "toy-terms"})";
     // The rest concern weights.
     bool ignoresRange = false;
     std::size_t dropsAfterBytes = 0;   // In every response.
@@ -46,6 +47,8 @@ class FakeHub {
   std::vector<Request> requests() const;
   // The Range header of each GET for weights.
   std::vector<std::string> weightRanges() const;
+  // How much of them has been sent.
+  std::size_t weightBytesSent() const;
 
  private:
   struct Servers;
