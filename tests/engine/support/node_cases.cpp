@@ -64,8 +64,9 @@ NodeCase readCase(const std::string& file, const Json& json, const GoldenTensors
                   .manifests = json.at("models"),
                   .graph = readComfyPrompt(json.at("prompt")),
                   .tolerance = json.at("tolerance")};
-  // The others have ComfyUI 0.3.64's results, which graphs of format version 1 must keep.
-  if (file != "later" && file != "logic") turnOnLegacyInputs(result.graph);
+  // These have ComfyUI 0.3.64's results, which graphs of format version 1 must keep.
+  constexpr auto earlier = std::to_array<std::string_view>({"files", "image", "latent"});
+  if (std::ranges::count(earlier, file) > 0) turnOnLegacyInputs(result.graph);
   for (const Json& recorded : json.at("wires")) {
     NodeCase::Wire& wire = result.wires.emplace_back();
     wire.source = {recorded.at("node"), recorded.at("output")};
