@@ -6,6 +6,7 @@
 #include "engine/check/model_support.h"
 #include "engine/core/text.h"
 #include "engine/family_registry/lora_match.h"
+#include "engine/formats/tensors/coded_type.h"
 
 namespace gesso {
 namespace {
@@ -33,8 +34,10 @@ std::string precisionOf(const std::vector<HeaderPtr>& headers) {
     }
   }
   if (countByType.empty()) return "";
-  const std::string type = lowerAscii(
-      std::ranges::max_element(countByType, {}, [](const auto& t) { return t.second; })->first);
+  const std::string commonest =
+      std::ranges::max_element(countByType, {}, [](const auto& t) { return t.second; })->first;
+  if (findCodedType(commonest) != nullptr) return commonest.substr(0, commonest.rfind(" ("));
+  const std::string type = lowerAscii(commonest);
   if (type.find(' ') != std::string::npos && !type.starts_with("f8"))
     return type.substr(0, type.rfind(" ("));
   if (type.starts_with('q')) return replaceAll("Q" + type.substr(1), "k", "K");

@@ -5,6 +5,7 @@
 
 #include "engine/memory/weight_reader.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/stored_products.h"
 #include "engine/ops/tape.h"
 #include "engine/weights/patch_table.h"
 
@@ -14,6 +15,12 @@ namespace {
 Weight patched(const RunContext& run, const Weight& weight) {
   const Patch* patch = findPatch(run.patches(), *weight);
   return patch != nullptr ? patch->weight : weight;
+}
+
+// Laying a weight out for one use pays only on a larger input.
+bool hasFewRows(const Tensor& x) {
+  constexpr std::uint64_t fewestRowsToPack = 32;
+  return x.bytes() < fewestRowsToPack * elementBytes(x.dtype()) * x.size(-1);
 }
 
 }  // namespace
@@ -27,9 +34,7 @@ Tensor Lease::operator[](const Weight& weight) const {
 Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
                         ops::ConvolutionGeometry geometry) const {
   WeightLayout layout = plainLayout(weight);
-  // Packing for one use pays only on a large input.
-  constexpr std::uint64_t fewestRowsToPack = 32;
-  const bool isFewRows = x.bytes() < fewestRowsToPack * sizeof(float) * x.size(-1);
+  const bool isFewRows = hasFewRows(x);
   if (run_.trainables_ != nullptr) {
     constexpr std::int64_t narrowestToPack = 64;  // Wider than a LoRA's usual rank.
     if (!isFewRows && std::min(layout.shape[0], layout.shape[1]) >= narrowestToPack)
@@ -44,25 +49,36 @@ Tensor Lease::packedFor(const Weight& weight, const Tensor& x,
   return take(weight, layout);
 }
 
+Tensor Lease::linear(const Weight& weight, const Tensor& x, const Weight& bias,
+                     const Tensor& residual) const {
+  const WeightLayout layout = plainLayout(weight);
+  const Tensor offset = (*this)[bias];
+  const bool isTable = weight->form == WeightForm::Table;
+  const bool isLarge = layout.shape[0] * layout.shape[1] > ops::stretchElements(layout.device);
+  if (run_.trainables_ == nullptr && (isTable || (isLarge && hasFewRows(x))) &&
+      staysCompact(weight, layout) && patched(run_, weight) == weight) {
+    const Tensor bytes = hold(weight, storedLayoutOf(*weight, layout.device));
+    return ops::linearFromStored(x, storedPartsIn(*weight, bytes), offset, residual);
+  }
+  const Tensor matrix = isTable ? (*this)[weight] : packedFor(weight, x);
+  if (isTable && matrix.dtype() != x.dtype())
+    return ops::linearFromStored(x, std::array{StoredTensor{matrix}}, offset, residual);
+  return ops::linear(x, matrix, offset, residual);
+}
+
 Tensor Lease::lookUp(const Weight& table, const Tensor& ids) const {
   const Tensor placed = ops::transfer(ids, run_.device(), DType::Int64);
   const DType dtype = run_.dtype(table->precision);
   const WeightLayout layout = plainLayout(table);
   const WeightFile& file = *table->file;
   const std::string& name = table->parts.front();
-  const Quantisation* blocks = file.asStored(name, {}).quantisation;
   if (!staysCompact(table, layout) || patched(run_, table) != table ||
-      (blocks != nullptr && table->shape[1] % blocks->blockElements != 0))
+      table->shape[1] % file.granule(name) != 0)
     return ops::lookUp(take(table, layout), placed, dtype);
 
   // Only the rows that are asked for are expanded.
-  const Tensor stored = hold(table, storedLayoutOf(*table, layout.device));
-  const Tensor bytes = ops::bytesIn(stored, 0, file.entry(name).bytes);
-  const Tensor rows = ops::lookUp(ops::reshape(bytes, {table->shape[0], -1}), placed, DType::UInt8);
-  Shape shape = ids.shape();
-  shape.push_back(table->shape[1]);
-  return ops::reshape(ops::decode(file.asStored(name, ops::viewAs(rows, file.dtype(name))), dtype),
-                      shape);
+  const Tensor bytes = hold(table, storedLayoutOf(*table, layout.device));
+  return ops::decodeRows(file.storedIn(name, bytes), table->shape[1], placed, dtype);
 }
 
 WeightLayout Lease::plainLayout(const Weight& weight) const {

@@ -48,6 +48,11 @@ class Lease {
   Tensor packedFor(const Weight& weight, const Tensor& x,
                    ops::ConvolutionGeometry geometry = {}) const;
 
+  // x · weightᵀ + bias + residual, of which the last two may be absent. On few rows a compact
+  // weight is never expanded whole. Nor is a table, which a language model's head may be.
+  Tensor linear(const Weight& weight, const Tensor& x, const Weight& bias = nullptr,
+                const Tensor& residual = {}) const;
+
   // A table's rows at `ids`, which are on the host: [...ids, width].
   Tensor lookUp(const Weight& table, const Tensor& ids) const;
   RunContext& run() const { return run_; }

@@ -14,7 +14,7 @@ struct StoredPart {
   const std::string& name;
 
   std::uint64_t slotBytes() const {
-    return allocatedBytes(file.entry(name).bytes, Device::Kind::Cuda);
+    return allocatedBytes(file.compactBytes(name), Device::Kind::Cuda);
   }
 };
 
@@ -34,7 +34,7 @@ template <typename Visit>
 void forEachPart(const WeightDescription& weight, const Tensor& stored, const Visit& visit) {
   std::uint64_t offset = 0;
   for (const StoredPart& part : storedPartsOf(weight)) {
-    visit(part, ops::bytesIn(stored, offset, part.file.entry(part.name).bytes));
+    visit(part, ops::bytesIn(stored, offset, part.file.compactBytes(part.name)));
     offset += part.slotBytes();
   }
 }
@@ -81,8 +81,7 @@ Tensor prepareFromFiles(const WeightDescription& weight, const WeightLayout& lay
                         const Tensor& place = {}) {
   const MappedPages pages(weight);
   std::vector<StoredTensor> parts;
-  for (const StoredPart& part : storedPartsOf(weight))
-    parts.push_back(part.file.asStored(part.name, part.file.view(part.name)));
+  for (const StoredPart& part : storedPartsOf(weight)) parts.push_back(part.file.stored(part.name));
   return prepare(weight, parts, layout, place);
 }
 
@@ -101,6 +100,14 @@ std::uint64_t mappedBytesOf(const WeightDescription& weight) {
   return bytes;
 }
 
+std::vector<StoredTensor> storedPartsIn(const WeightDescription& weight, const Tensor& stored) {
+  std::vector<StoredTensor> parts;
+  forEachPart(weight, stored, [&](const StoredPart& part, const Tensor& bytes) {
+    parts.push_back(part.file.storedIn(part.name, bytes));
+  });
+  return parts;
+}
+
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
                          const WeightLayout& layout, const Tensor& place) {
   if (layout.form == WeightForm::Stored) {
@@ -108,11 +115,7 @@ Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,
     ops::copyBytes(bytes, stored);
     return bytes;
   }
-  std::vector<StoredTensor> parts;
-  forEachPart(weight, stored, [&](const StoredPart& part, const Tensor& bytes) {
-    parts.push_back(part.file.asStored(part.name, ops::viewAs(bytes, part.file.dtype(part.name))));
-  });
-  return prepare(weight, parts, layout, place);
+  return prepare(weight, storedPartsIn(weight, stored), layout, place);
 }
 
 Tensor prepareFromNothing(const WeightDescription& weight, const WeightLayout& layout,
@@ -153,8 +156,7 @@ Tensor WeightReader::prepareOnHost(const WeightDescription& weight, const Weight
 void WeightReader::read(const WeightDescription& weight, const Tensor& into) {
   const MappedPages pages(weight);
   forEachPart(weight, into, [](const StoredPart& part, const Tensor& bytes) {
-    const Tensor source = part.file.rawBytes(part.name);
-    ops::copyBytes(ops::reshape(bytes, source.shape()), source);
+    part.file.copyCompact(part.name, bytes);
   });
   diskBytes_ += storedBytesOf(weight);
 }

@@ -16,6 +16,8 @@ std::uint64_t storedBytesOf(const WeightDescription& weight);
 WeightLayout storedLayoutOf(const WeightDescription& weight, Device device);
 // Whether preparing it is more than a copy.
 bool takesArithmetic(const WeightDescription& weight);
+// Its parts, or if it is computed its ingredients, over a buffer of those bytes.
+std::vector<StoredTensor> storedPartsIn(const WeightDescription& weight, const Tensor& stored);
 // Makes the weight from a buffer of its stored parts, on that buffer's device. Here and below it is
 // made in the bytes `place`, or in a new tensor if that is undefined.
 Tensor prepareFromStored(const WeightDescription& weight, const Tensor& stored,

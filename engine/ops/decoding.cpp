@@ -4,8 +4,12 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/stack.h>
 
+#include "engine/formats/tensors/coding.h"
+#include "engine/ops/coded_matrices.h"
+#include "engine/ops/copy_stream.h"
 #include "engine/ops/fused_operators.h"
 #include "engine/ops/native.h"
+#include "engine/ops/weighted.h"
 
 namespace gesso {
 namespace {
@@ -101,21 +105,38 @@ at::Tensor dequantise(const Blocks& b, Kind kind) {
                      b.signedBytes(192, 16).mul_(b.half(208)));
 }
 
+// Of `data`'s own elements.
+std::int64_t storedInGranule(const StoredTensor& stored) {
+  if (stored.coding) return stored.coding->rowBytes();
+  return stored.quantisation != nullptr ? stored.quantisation->blockBytes : 1;
+}
+
+Tensor emptyOn(Device device, const Shape& shape, DType dtype) {
+  return wrap(at::empty(shape, at::dtype(nativeType(dtype)).device(nativeDevice(device))));
+}
+
 }  // namespace
+
+std::int64_t StoredTensor::granule() const {
+  if (coding) return coding->columns;
+  return quantisation != nullptr ? quantisation->blockElements : 1;
+}
 
 std::int64_t StoredTensor::elements() const {
   const auto stored = static_cast<std::int64_t>(data.bytes() / elementBytes(data.dtype()));
-  return quantisation == nullptr ? stored
-                                 : stored / quantisation->blockBytes * quantisation->blockElements;
+  return stored / storedInGranule(*this) * granule();
 }
 
 StoredTensor StoredTensor::slice(std::int64_t start, std::int64_t count) const {
-  const auto stored = [&](std::int64_t values) {
-    return quantisation == nullptr
-               ? values
-               : values / quantisation->blockElements * quantisation->blockBytes;
-  };
-  return {ops::slice(data, 0, stored(start), stored(count)), quantisation, scale};
+  const std::int64_t each = storedInGranule(*this);
+  StoredTensor part = *this;
+  part.data = ops::slice(data, 0, start / granule() * each, count / granule() * each);
+  if (coding && start > 0) {
+    Coding later = *coding;
+    later.firstRow += start / granule();
+    part.coding = std::make_shared<const Coding>(std::move(later));
+  }
+  return part;
 }
 
 namespace ops {
@@ -126,8 +147,8 @@ void decodeInto(const Tensor& place, const StoredTensor& stored) {
     return;
   }
   if (fused::decodeInto(place, stored)) return;
-  // Small enough for a processor's cache, or on a GPU large enough to be worth a launch.
-  const std::int64_t stretch = place.device().isHost() ? 1 << 19 : 1 << 24;
+  if (stored.coding) return expandCodes(place, stored);
+  const std::int64_t stretch = stretchElements(place.device());
   const at::Tensor from = unwrap(stored.data).view({-1});
   const at::Tensor to = unwrap(place).view({-1});
   const Quantisation* blocks = stored.quantisation;
@@ -149,11 +170,23 @@ void decodeInto(const Tensor& place, const StoredTensor& stored) {
 }
 
 Tensor decode(const StoredTensor& stored, DType dtype) {
-  Tensor values =
-      wrap(at::empty({stored.elements()},
-                     at::dtype(nativeType(dtype)).device(nativeDevice(stored.data.device()))));
+  Tensor values = emptyOn(stored.data.device(), {stored.elements()}, dtype);
   decodeInto(values, stored);
   return values;
+}
+
+Tensor decodeRows(const StoredTensor& table, std::int64_t width, const Tensor& ids, DType dtype) {
+  Shape shape = ids.shape();
+  shape.push_back(width);
+  if (table.coding) {
+    Tensor values = emptyOn(table.data.device(), shape, dtype);
+    expandCodes(values, table, ids);
+    return values;
+  }
+  const Tensor bytes = reshape(viewAs(table.data, DType::UInt8), {table.elements() / width, -1});
+  StoredTensor rows = table;
+  rows.data = viewAs(lookUp(bytes, ids, DType::UInt8), table.data.dtype());
+  return reshape(decode(rows, dtype), shape);
 }
 
 }  // namespace ops

@@ -8,7 +8,14 @@
 // Which fused operators a device may use.
 namespace gesso::fused {
 
-enum class Operator : std::uint8_t { GroupNorm, Geglu, ModulatedNorm, RotatedNorm, Dequantise };
+enum class Operator : std::uint8_t {
+  GroupNorm,
+  Geglu,
+  ModulatedNorm,
+  RotatedNorm,
+  Dequantise,
+  ExpandCodes
+};
 
 // The first time that it is asked, even in a dry run, it compares the operator with its plain form
 // on that device. One that disagrees, or cannot be launched, is not used there again.

@@ -5,6 +5,8 @@
 
 #include <bit>
 
+#include "engine/formats/tensors/coding.h"
+#include "engine/ops/coded_matrices.h"
 #include "engine/ops/fused/launch.h"
 #include "engine/ops/fused_checks.h"
 #include "engine/ops/native.h"
@@ -93,6 +95,53 @@ bool isByBatch(const Tensor& vectors, const Tensor& x) {
          (vectors.size(0) == 1 || vectors.size(0) == x.size(0));
 }
 
+bool suitsExpandCodes(const StoredTensor& stored) {
+  const Coding& coding = *stored.coding;
+  const auto isPowerOfTwo = [](Index size) { return std::has_single_bit<std::uint64_t>(size); };
+  constexpr Index run = ExpandCodes::runLength;
+  return coding.columns % run == 0 &&
+         (coding.rotation == 1 ||
+          (coding.rotation >= run && coding.rotation <= ExpandCodes::spanLength)) &&
+         (!coding.has(Coding::BlockScales) ||
+          (coding.block >= run && isPowerOfTwo(coding.block))) &&
+         (!coding.has(Coding::NestedScales) || isPowerOfTwo(coding.nestedBlock)) &&
+         (!coding.has(Coding::Levels) || stored.sides[Coding::Levels].dtype() == DType::Float32);
+}
+
+bool expandCodesInto(const Tensor& place, const StoredTensor& stored) {
+  if (!suitsExpandCodes(stored) || !canFuse(Operator::ExpandCodes, place)) return false;
+  const Coding& coding = *stored.coding;
+  noteWork({.bytes = static_cast<double>(stored.data.bytes() + place.bytes()), .operations = 1});
+  Call call(place);
+  const auto side = [&](Coding::Role role) -> SideNumbers {
+    if (!coding.has(role)) return {};
+    const Tensor& numbers = stored.sides[role];
+    return {call.packed(numbers), numbers.dtype(), coding.sides.at(role).first};
+  };
+  const Index spans = (coding.columns + ExpandCodes::spanLength - 1) / ExpandCodes::spanLength;
+  call.launch(ExpandCodes{.items = stored.elements() / coding.columns * spans,
+                          .x = call.packed<std::uint8_t>(stored.data),
+                          .y = call.packed(place),
+                          .code = coding.type->code,
+                          .bits = coding.type->bits,
+                          .isHighNibbleFirst = coding.type->isHighNibbleFirst,
+                          .columns = coding.columns,
+                          .firstRow = coding.firstRow,
+                          .blockBits = std::countr_zero<std::uint64_t>(coding.block),
+                          .nestedBits = std::countr_zero<std::uint64_t>(coding.nestedBlock),
+                          .tilesAcross = coding.type->hasTiledScales ? coding.tilesAcross() : 0,
+                          .rotation = static_cast<int>(coding.rotation),
+                          .scale = ops::commonScaleOf(stored),
+                          .nestedOffset = coding.nestedOffset,
+                          .rowScales = side(Coding::RowScales),
+                          .blockScales = side(Coding::BlockScales),
+                          .columnScales = side(Coding::ColumnScales),
+                          .nestedLevels = side(Coding::NestedLevels),
+                          .nestedScales = side(Coding::NestedScales),
+                          .levels = static_cast<const float*>(side(Coding::Levels).data)});
+  return true;
+}
+
 }  // namespace
 
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias,
@@ -169,11 +218,14 @@ Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
 }
 
 bool decodeInto(const Tensor& place, const StoredTensor& stored) {
+  if (place.device() != stored.data.device() || !unwrap(place).is_contiguous() ||
+      unwrap(place).numel() != stored.elements())
+    return false;
+  if (stored.coding) return expandCodesInto(place, stored);
   const Quantisation* blocks = stored.quantisation;
   const DType type = stored.data.dtype();
   if ((blocks == nullptr && type != DType::Float8E4M3 && type != DType::Float8E5M2) ||
-      place.device() != stored.data.device() || !unwrap(place).is_contiguous() ||
-      unwrap(place).numel() != stored.elements() || !canFuse(Operator::Dequantise, place))
+      !canFuse(Operator::Dequantise, place))
     return false;
   const Index count = stored.elements();
   noteWork({.bytes = static_cast<double>(stored.data.bytes() + place.bytes()), .operations = 1});

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <random>
 
+#include "engine/formats/tensors/coding.h"
+#include "engine/ops/arithmetic.h"
 #include "engine/ops/copy_stream.h"
 #include "engine/ops/decoding.h"
 #include "engine/ops/fused_checks.h"
@@ -17,6 +19,7 @@ class Probes {
 
   std::vector<Tensor> of(Operator which) {
     if (which == Operator::Dequantise) return dequantised();
+    if (which == Operator::ExpandCodes) return expanded();
     std::vector<Tensor> results;
     // Whole packs that are aligned, and then a slice that starts and ends inside one.
     for (const auto& [start, width] : {std::pair{0, 320}, {1, 44}}) {
@@ -69,6 +72,59 @@ class Probes {
     }
     for (const Quantisation& blocks : quantisations)
       results.push_back(ops::decode({randomBytes(3 * blocks.blockBytes, 2), &blocks}, dtype_));
+    return results;
+  }
+
+  // Three rows that lie on both sides of a tile's edge, with every tensor that the type may have.
+  StoredTensor codedRows(const CodedType& type, std::int64_t columns, std::int64_t rotation) {
+    constexpr std::int64_t rows = 3;
+    Coding coding{.type = &type, .columns = columns, .firstRow = Coding::tileRows - 1, .block = 16};
+    StoredTensor stored{.scale = 0.01F, .sides = std::vector<Tensor>(Coding::Roles)};
+    const auto add = [&](Coding::Role role, const Tensor& numbers, std::int64_t first = 0) {
+      coding.sides.at(role) = {.bytes = numbers.bytes(), .first = first};
+      stored.sides[role] = numbers;
+    };
+    const bool isFloat8 = type.bits == 8 && !type.givesIntegers();
+    stored.data = randomBytes(rows * coding.rowBytes(), isFloat8 ? 1 : 1 << 30);
+    const std::int64_t firstBlock = coding.firstRow * columns / coding.block;
+    const std::int64_t blocks = rows * columns / coding.block;
+    if (type.hasTiledScales) {
+      const Tensor bytes = randomBytes(2 * coding.tilesAcross() * 512, 1);
+      // Powers of two near 1, which fp16 can hold.
+      const Tensor powers =
+          ops::transfer(random({bytes.size(0)}, DType::Float32) + 127.0, device_, DType::UInt8);
+      add(Coding::BlockScales, isFloat8 ? powers : ops::viewAs(bytes, DType::Float8E4M3));
+    } else if (type.code == CodedType::Code::Level) {
+      coding.nestedBlock = 4;
+      coding.nestedOffset = 0.5F;
+      add(Coding::BlockScales, randomBytes(blocks, 1 << 30), firstBlock);
+      add(Coding::NestedLevels, random({256}, DType::Float32));
+      add(Coding::NestedScales, random({blocks}, DType::Float32), firstBlock / coding.nestedBlock);
+    } else if (type.code != CodedType::Code::Signed) {
+      add(Coding::BlockScales, ops::convert(random({blocks}, DType::Float32) * 9.0, DType::Float16),
+          firstBlock);
+    }
+    if (type.bits <= 4 && type.code != CodedType::Code::Signed &&
+        type.code != CodedType::Code::Float4)
+      add(Coding::Levels, random({1 << type.bits}, DType::Float32));
+    if (type.givesIntegers()) coding.rotation = rotation;
+    add(Coding::RowScales, random({rows}, DType::Float32), coding.firstRow);
+    if (rotation == 1) add(Coding::ColumnScales, random({columns}, DType::Float16));
+    stored.coding = std::make_shared<const Coding>(std::move(coding));
+    return stored;
+  }
+
+  // Whole spans, and rows that end inside one.
+  std::vector<Tensor> expanded() {
+    constexpr std::array<std::pair<std::int64_t, std::int64_t>, 4> sizes{
+        {{512, 256}, {320, 64}, {48, 16}, {272, 1}}};
+    std::vector<Tensor> results;
+    for (const CodedType& type : codedTypes) {
+      for (const auto& [columns, rotation] : sizes) {
+        if (rotation == 1 || type.givesIntegers())
+          results.push_back(ops::decode(codedRows(type, columns, rotation), dtype_));
+      }
+    }
     return results;
   }
 

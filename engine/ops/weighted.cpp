@@ -33,8 +33,7 @@ Tensor asWeight(at::Tensor tensor, const WeightLayout& layout) {
 std::vector<StoredTensor> cuttable(std::span<const StoredTensor> parts, std::int64_t columns) {
   std::vector<StoredTensor> flat(parts.begin(), parts.end());
   for (StoredTensor& part : flat) {
-    if (part.quantisation != nullptr && columns % part.quantisation->blockElements != 0)
-      part = {ops::decode(part, DType::Float32)};
+    if (columns % part.granule() != 0) part = {ops::decode(part, DType::Float32)};
     part.data = ops::reshape(part.data, {-1});
   }
   return flat;

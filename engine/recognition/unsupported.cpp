@@ -7,7 +7,7 @@ namespace gesso {
 void refuseUnreadableType(const TensorFileHeader& header) {
   if (const std::string type = unreadableTypeOf(header); !type.empty()) {
     throw UnsupportedModel(formatted(
-        "{} is stored as {}, which Gesso cannot read yet. Use the model's fp16, bf16, fp8 or GGUF "
+        "{} is stored as {}, which Gesso cannot read yet. Use the model's bf16, fp8, int8 or GGUF "
         "file.",
         header.path.string(), type));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/formats/tensors/coding.h"
 #include "engine/ops/copy_stream.h"
 #include "engine/ops/dry_run.h"
 #include "engine/ops/matrices.h"
@@ -15,6 +16,33 @@ namespace {
 std::uint64_t mappedLength(const TensorFileHeader& header) {
   return header.shards.empty() ? header.fileBytes
                                : header.shards.back().start + header.shards.back().bytes;
+}
+
+const std::map<std::string, DType>& floatTypes() {
+  static const std::map<std::string, DType> types{
+      {"F32", DType::Float32}, {"F16", DType::Float16},        {"BF16", DType::BFloat16},
+      {"F64", DType::Float64}, {"F8_E4M3", DType::Float8E4M3}, {"F8_E5M2", DType::Float8E5M2}};
+  return types;
+}
+
+DType typeOf(const Coding::Side& side) {
+  return side.dtype == "U8" ? DType::UInt8 : floatTypes().at(side.dtype);
+}
+
+std::span<const Coding::Side> sidesOf(const TensorEntry& entry) {
+  return entry.coding ? entry.coding->sides : std::span<const Coding::Side>();
+}
+
+// Calls `visit` with each role's tensor and its start in a compact copy. Gives that copy's size.
+template <typename Visit>
+std::uint64_t forEachCompactSide(const TensorEntry& entry, const Visit& visit) {
+  std::uint64_t end = entry.bytes;
+  for (const Coding::Side& side : sidesOf(entry)) {
+    const std::uint64_t start = (end + sizeof(float) - 1) / sizeof(float) * sizeof(float);
+    visit(side, start);
+    if (side.bytes > 0) end = start + side.bytes;
+  }
+  return end;
 }
 
 }  // namespace
@@ -46,26 +74,66 @@ const TensorEntry& WeightFile::entry(const std::string& name) const {
 }
 
 DType WeightFile::dtype(const std::string& name) const {
-  static const std::map<std::string, DType> types{
-      {"F32", DType::Float32}, {"F16", DType::Float16},        {"BF16", DType::BFloat16},
-      {"F64", DType::Float64}, {"F8_E4M3", DType::Float8E4M3}, {"F8_E5M2", DType::Float8E5M2}};
-  if (findQuantisation(entry(name).dtype) != nullptr) return DType::UInt8;
-  const auto found = types.find(entry(name).dtype);
-  if (found == types.end()) {
+  const TensorEntry& stored = entry(name);
+  if (stored.coding || findQuantisation(stored.dtype) != nullptr) return DType::UInt8;
+  const auto found = floatTypes().find(stored.dtype);
+  if (found == floatTypes().end()) {
     throw badInput(
-        "Cannot load {}: `{}` is stored as {}. Use the model's fp16, bf16, fp8 or GGUF file.",
-        header_->path.string(), name, entry(name).dtype);
+        "Cannot load {}: `{}` is stored as {}. Use the model's bf16, fp8, int8 or GGUF file.",
+        header_->path.string(), name, stored.dtype);
   }
   return found->second;
 }
 
-StoredTensor WeightFile::asStored(const std::string& name, Tensor data) const {
+bool WeightFile::isPlain(const std::string& name) const {
+  return withoutScales(name, {}).isPlain();
+}
+
+StoredTensor WeightFile::withoutScales(const std::string& name, Tensor data) const {
   const TensorEntry& stored = entry(name);
-  return {std::move(data), findQuantisation(stored.dtype), stored.scale};
+  return {std::move(data), findQuantisation(stored.dtype), stored.scale, stored.coding};
+}
+
+StoredTensor WeightFile::stored(const std::string& name) const {
+  StoredTensor whole = withoutScales(name, view(name));
+  for (const Coding::Side& side : sidesOf(entry(name))) {
+    const auto count = static_cast<std::int64_t>(side.bytes / side.numberBytes());
+    whole.sides.push_back(
+        count > 0 ? ops::overMemory(mapping_.get() + side.offset, {count}, typeOf(side), mapping_)
+                  : Tensor());
+  }
+  return whole;
+}
+
+std::uint64_t WeightFile::compactBytes(const std::string& name) const {
+  return forEachCompactSide(entry(name), [](const Coding::Side&, std::uint64_t) {});
+}
+
+void WeightFile::copyCompact(const std::string& name, const Tensor& bytes) const {
+  const Tensor source = rawBytes(name);
+  ops::copyBytes(ops::reshape(ops::bytesIn(bytes, 0, entry(name).bytes), source.shape()), source);
+  forEachCompactSide(entry(name), [&](const Coding::Side& side, std::uint64_t start) {
+    if (side.bytes == 0) return;
+    ops::copyBytes(
+        ops::bytesIn(bytes, start, side.bytes),
+        ops::overMemory(mapping_.get() + side.offset, {static_cast<std::int64_t>(side.bytes)},
+                        DType::UInt8, mapping_));
+  });
+}
+
+StoredTensor WeightFile::storedIn(const std::string& name, const Tensor& bytes) const {
+  StoredTensor whole =
+      withoutScales(name, ops::viewAs(ops::bytesIn(bytes, 0, entry(name).bytes), dtype(name)));
+  forEachCompactSide(entry(name), [&](const Coding::Side& side, std::uint64_t start) {
+    whole.sides.push_back(side.bytes > 0
+                              ? ops::viewAs(ops::bytesIn(bytes, start, side.bytes), typeOf(side))
+                              : Tensor());
+  });
+  return whole;
 }
 
 Tensor WeightFile::values(const std::string& name) const {
-  return ops::reshape(ops::decode(asStored(name, view(name)), DType::Float32), entry(name).shape);
+  return ops::reshape(ops::decode(stored(name), DType::Float32), entry(name).shape);
 }
 
 Tensor WeightFile::view(const std::string& name) const {
@@ -91,7 +159,11 @@ Tensor WeightFile::rawBytes(const std::string& name) const {
 }
 
 bool WeightFile::isAligned(const std::string& name) const {
-  return entry(name).strides.empty() && entry(name).offset % elementBytes(dtype(name)) == 0;
+  const TensorEntry& stored = entry(name);
+  return stored.strides.empty() && stored.offset % elementBytes(dtype(name)) == 0 &&
+         std::ranges::all_of(sidesOf(stored), [](const Coding::Side& side) {
+           return side.offset % side.numberBytes() == 0;
+         });
 }
 
 double WeightFile::scalar(const std::string& name) const {
@@ -115,12 +187,16 @@ double WeightFile::scalar(const std::string& name) const {
 void WeightFile::releasePages(const std::string& name) const {
   // A fault also maps the pages around it, up to a huge page's worth.
   constexpr std::uint64_t hugePage = 2 << 20;
+  const auto release = [&](std::uint64_t offset, std::uint64_t bytes) {
+    const std::uint64_t start = (offset - std::min(offset, hugePage)) / hugePage * hugePage;
+    const std::uint64_t end = std::min(offset + bytes + hugePage, mappedLength(*header_));
+    releaseMappedPages(mapping_.get() + start, end - start);
+  };
   const TensorEntry& stored = entry(name);
-  const std::uint64_t start =
-      (stored.offset - std::min(stored.offset, hugePage)) / hugePage * hugePage;
-  const std::uint64_t end =
-      std::min(stored.offset + stored.spanBytes() + hugePage, mappedLength(*header_));
-  releaseMappedPages(mapping_.get() + start, end - start);
+  release(stored.offset, stored.spanBytes());
+  for (const Coding::Side& side : sidesOf(stored)) {
+    if (side.bytes > 0) release(side.offset, side.bytes);
+  }
 }
 
 }  // namespace gesso

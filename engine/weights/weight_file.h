@@ -23,17 +23,27 @@ class WeightFile {
   const TensorEntry& entry(const std::string& name) const;
   DType dtype(const std::string& name) const;  // Bytes, if it is quantised.
   // Whether its elements are its values, with no blocks to expand and no scale to apply.
-  bool isPlain(const std::string& name) const { return asStored(name, {}).isPlain(); }
-  // `data` holds the tensor, or some of its rows, on any device.
-  StoredTensor asStored(const std::string& name, Tensor data) const;
+  bool isPlain(const std::string& name) const;
+  // As StoredTensor::granule().
+  std::int64_t granule(const std::string& name) const { return withoutScales(name, {}).granule(); }
+  // Over the mapping, with any scales. No data is read until it is used.
+  StoredTensor stored(const std::string& name) const;
+
+  // The tensor and its scales end to end, as they are kept in memory and cross the bus.
+  std::uint64_t compactBytes(const std::string& name) const;
+  // Into that many bytes on the host.
+  void copyCompact(const std::string& name, const Tensor& bytes) const;
+  // Over such a copy, on any device.
+  StoredTensor storedIn(const std::string& name, const Tensor& bytes) const;
+
   // Its values on the host, in fp32.
   Tensor values(const std::string& name) const;
 
-  // The tensor as stored, over the mapping. No data is read until it is used.
+  // The tensor as stored, without its scales, over the mapping.
   Tensor view(const std::string& name) const;
   // Never a copy. If the elements are not packed, each one's bytes are its last dimension.
   Tensor rawBytes(const std::string& name) const;
-  // If the tensor is not aligned, view() gives a copy.
+  // If the tensor or its scales are not aligned, view() and stored() give copies.
   bool isAligned(const std::string& name) const;
 
   // The value of a tensor that has one element, of any type. It can be read in a dry run too.
@@ -43,6 +53,8 @@ class WeightFile {
   void releasePages(const std::string& name) const;
 
  private:
+  StoredTensor withoutScales(const std::string& name, Tensor data) const;
+
   std::shared_ptr<const TensorFileHeader> header_;
   std::string stamp_;
   std::shared_ptr<char> mapping_;

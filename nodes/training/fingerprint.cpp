@@ -49,6 +49,11 @@ class FormulaDigests {
       text += quickDigestOf(bytes.substr(at, pieceBytes));
       file.releasePages(name);
     }
+    if (!entry.coding) return text;
+    for (const Tensor& scales : file.stored(name).sides) {
+      if (scales.defined()) text += quickDigestOf(ops::memoryOf(scales));
+    }
+    file.releasePages(name);
     return text;
   }
 

@@ -26,10 +26,20 @@ struct WarpThreads {
   __device__ float sum(Index count, const Term& term) const {
     float total = 0;
     for (Index i = threadIdx.x % lanes; i < count; i += lanes) total += term(i);
-    // Another thread group in the warp may have no item, and have left.
-    const unsigned threads = (~0U >> (32 - lanes)) << (threadIdx.x % 32 / lanes * lanes);
-    for (int half = lanes / 2; half > 0; half /= 2) total += __shfl_xor_sync(threads, total, half);
+    for (int half = lanes / 2; half > 0; half /= 2) total += __shfl_xor_sync(mask(), total, half);
     return total;
+  }
+
+  template <typename T, int count>
+  __device__ T* shared() const {
+    __shared__ T numbers[blockThreads / lanes * count];
+    return numbers + threadIdx.x / lanes * count;
+  }
+  __device__ void wait() const { __syncwarp(mask()); }
+
+  // Another thread group in the warp may have no item, and have left.
+  __device__ static unsigned mask() {
+    return (~0U >> (32 - lanes)) << (threadIdx.x % 32 / lanes * lanes);
   }
 };
 

@@ -5,11 +5,14 @@
 
 namespace gesso {
 
-// Scaled fp8 files keep a number beside each weight. This moves it into the weight's entry, and
-// drops the tensors that only describe the scheme. A weight in a scheme that Gesso cannot read
-// gets that scheme's name for its type, such as NF4.
-void foldScales(ModelBytes& file, TensorFileHeader& header);
+// A quantised safetensors file keeps scales and descriptions beside each weight. This moves them
+// into the weight's entry, which takes its logical shape, and drops them from the list. A weight in
+// a scheme that Gesso cannot read gets that scheme's name for its type. `file` is null for a model
+// in shards. Throws an Error that names the layer if its tensors do not agree.
+void foldScales(TensorFileHeader& header, ModelBytes* file);
 
+// Whether its values can be read.
+bool isReadable(const TensorEntry& entry);
 // The type of the first weight that Gesso cannot read. Empty if it can read them all.
 std::string unreadableTypeOf(const TensorFileHeader& header);
 

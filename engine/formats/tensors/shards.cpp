@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/formats/tensors/scaled_tensors.h"
 
 namespace gesso {
 
@@ -48,7 +49,7 @@ TensorFileHeader readShardedHeader(const Path& index) {
       throw badInput("{} is missing, and {} lists it. Download the rest of the model.",
                      path.string(), index.filename().string());
     }
-    TensorFileHeader shard = readTensorFileHeader(path);
+    TensorFileHeader shard = readShardHeader(path);
     for (auto& [name, entry] : shard.tensors) entry.offset += start;
     whole.tensors.merge(shard.tensors);
     whole.metadata.merge(shard.metadata);
@@ -56,6 +57,7 @@ TensorFileHeader readShardedHeader(const Path& index) {
     whole.fileBytes += shard.fileBytes;
     start += (shard.fileBytes + alignment - 1) / alignment * alignment;
   }
+  foldScales(whole, nullptr);
   return whole;
 }
 

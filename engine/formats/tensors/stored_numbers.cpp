@@ -37,6 +37,21 @@ constexpr auto floatLayouts = std::to_array<FloatLayout>({{"F64", 11, 52},
                                                           {"F8_E5M2", 5, 2},
                                                           {"F8_E4M3", 4, 3, false}});
 
+template <typename Result>
+Result inItsShard(const TensorFileHeader& header, const TensorEntry& entry,
+                  Result (*read)(ModelBytes&, const TensorEntry&)) {
+  Path path = header.path;
+  TensorEntry inFile = entry;
+  for (const TensorFileHeader::Shard& shard : header.shards) {
+    if (shard.start > entry.offset) break;
+    path = shard.path;
+    inFile.offset = entry.offset - shard.start;
+  }
+  std::ifstream stream(path, std::ios::binary);
+  ModelBytes file(stream, path);
+  return read(file, inFile);
+}
+
 }  // namespace
 
 std::vector<double> readStoredNumbers(ModelBytes& file, const TensorEntry& entry) {
@@ -52,16 +67,16 @@ std::vector<double> readStoredNumbers(ModelBytes& file, const TensorEntry& entry
 }
 
 std::vector<double> readStoredNumbers(const TensorFileHeader& header, const TensorEntry& entry) {
-  Path path = header.path;
-  TensorEntry inFile = entry;
-  for (const TensorFileHeader::Shard& shard : header.shards) {
-    if (shard.start > entry.offset) break;
-    path = shard.path;
-    inFile.offset = entry.offset - shard.start;
-  }
-  std::ifstream stream(path, std::ios::binary);
-  ModelBytes file(stream, path);
-  return readStoredNumbers(file, inFile);
+  return inItsShard<std::vector<double>>(header, entry, readStoredNumbers);
+}
+
+std::string readStoredBytes(ModelBytes& file, const TensorEntry& entry) {
+  file.seek(entry.offset);
+  return file.read(entry.bytes);
+}
+
+std::string readStoredBytes(const TensorFileHeader& header, const TensorEntry& entry) {
+  return inItsShard<std::string>(header, entry, readStoredBytes);
 }
 
 }  // namespace gesso

@@ -12,4 +12,8 @@ namespace gesso {
 std::vector<double> readStoredNumbers(ModelBytes& file, const TensorEntry& entry);
 std::vector<double> readStoredNumbers(const TensorFileHeader& header, const TensorEntry& entry);
 
+// All of its bytes, which the caller knows to be few.
+std::string readStoredBytes(ModelBytes& file, const TensorEntry& entry);
+std::string readStoredBytes(const TensorFileHeader& header, const TensorEntry& entry);
+
 }  // namespace gesso

@@ -19,9 +19,9 @@ constexpr std::uint64_t lengthBytes = 8;
 // Nothing for a type that is newer than this list; such a tensor is refused only if it is used.
 std::optional<std::uint64_t> elementBytes(const std::string& dtype) {
   static const std::map<std::string, std::uint64_t> sizes{
-      {"F64", 8}, {"I64", 8}, {"U64", 8},  {"F32", 4},     {"I32", 4},
-      {"U32", 4}, {"F16", 2}, {"BF16", 2}, {"I16", 2},     {"U16", 2},
-      {"I8", 1},  {"U8", 1},  {"BOOL", 1}, {"F8_E4M3", 1}, {"F8_E5M2", 1}};
+      {"F64", 8},  {"I64", 8},     {"U64", 8},     {"F32", 4},    {"I32", 4}, {"U32", 4},
+      {"F16", 2},  {"BF16", 2},    {"I16", 2},     {"U16", 2},    {"I8", 1},  {"U8", 1},
+      {"BOOL", 1}, {"F8_E4M3", 1}, {"F8_E5M2", 1}, {"F8_E8M0", 1}};
   const auto found = sizes.find(dtype);
   return found == sizes.end() ? std::nullopt : std::optional(found->second);
 }
@@ -83,6 +83,39 @@ TensorEntry readEntry(const ModelBytes& file, const std::string& name, const Jso
   return entry;
 }
 
+TensorFileHeader readHeader(ModelBytes& file, bool foldsScales) {
+  const Path& path = file.path();
+  const std::string start = file.read(std::min<std::uint64_t>(file.size(), 256));
+  if (start.starts_with("GGUF")) return readGgufHeader(file);
+  std::uint64_t headerBytes = 0;
+  std::memcpy(&headerBytes, start.data(), std::min<std::uint64_t>(start.size(), lengthBytes));
+  // A header's length may by chance begin as a pickle does, so this is tested first.
+  if (start.size() <= lengthBytes || start[lengthBytes] != '{' ||
+      headerBytes > largestHeaderBytes) {
+    if (looksLikeTorchFile(start)) return readTorchHeader(file);
+    throw notSafetensors(path, start);
+  }
+  const std::uint64_t dataStart = lengthBytes + headerBytes;
+  file.seek(lengthBytes);
+  const Json json = Json::parse(file.read(headerBytes), nullptr, false);
+  if (!json.is_object()) throw file.damaged("its header is not valid JSON");
+  TensorFileHeader header{.path = path, .fileBytes = file.size()};
+  std::uint64_t end = dataStart;
+  for (const auto& [name, value] : json.items()) {
+    if (name == "__metadata__") {
+      for (const auto& [key, text] : value.items()) {
+        if (text.is_string()) header.metadata[key] = text;
+      }
+      continue;
+    }
+    const TensorEntry& entry = header.tensors[name] = readEntry(file, name, value, dataStart);
+    end = std::max(end, entry.offset + entry.bytes);
+  }
+  file.require(0, end);
+  if (foldsScales) foldScales(header, &file);
+  return header;
+}
+
 }  // namespace
 
 std::int64_t TensorEntry::elements() const {
@@ -121,35 +154,14 @@ TensorFileHeader readTensorFileHeader(const Path& path) {
 
 TensorFileHeader readTensorFileHeader(std::istream& stream, const Path& path) {
   ModelBytes file(stream, path);
-  const std::string start = file.read(std::min<std::uint64_t>(file.size(), 256));
-  if (start.starts_with("GGUF")) return readGgufHeader(file);
-  std::uint64_t headerBytes = 0;
-  std::memcpy(&headerBytes, start.data(), std::min<std::uint64_t>(start.size(), lengthBytes));
-  // A header's length may by chance begin as a pickle does, so this is tested first.
-  if (start.size() <= lengthBytes || start[lengthBytes] != '{' ||
-      headerBytes > largestHeaderBytes) {
-    if (looksLikeTorchFile(start)) return readTorchHeader(file);
-    throw notSafetensors(path, start);
-  }
-  const std::uint64_t dataStart = lengthBytes + headerBytes;
-  file.seek(lengthBytes);
-  const Json json = Json::parse(file.read(headerBytes), nullptr, false);
-  if (!json.is_object()) throw file.damaged("its header is not valid JSON");
-  TensorFileHeader header{.path = path, .fileBytes = file.size()};
-  std::uint64_t end = dataStart;
-  for (const auto& [name, value] : json.items()) {
-    if (name == "__metadata__") {
-      for (const auto& [key, text] : value.items()) {
-        if (text.is_string()) header.metadata[key] = text;
-      }
-      continue;
-    }
-    const TensorEntry& entry = header.tensors[name] = readEntry(file, name, value, dataStart);
-    end = std::max(end, entry.offset + entry.bytes);
-  }
-  file.require(0, end);
-  foldScales(file, header);
-  return header;
+  return readHeader(file, true);
+}
+
+TensorFileHeader readShardHeader(const Path& path) {
+  openForReading(path);
+  std::ifstream stream(path, std::ios::binary);
+  ModelBytes file(stream, path);
+  return readHeader(file, false);
 }
 
 }  // namespace gesso

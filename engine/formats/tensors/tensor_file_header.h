@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,16 +12,20 @@
 
 namespace gesso {
 
+struct Coding;
+
 struct TensorEntry {
-  std::string dtype;  // As the format spells it: F16, BF16, Q4_K…
-  std::vector<std::int64_t> shape;
-  std::uint64_t offset = 0;  // From the start of the file; not always aligned.
+  std::string dtype;  // As the format spells it: F16, BF16, Q4_K…; or a CodedType's name.
+  std::vector<std::int64_t> shape;  // Of its values, however they are packed.
+  std::uint64_t offset = 0;         // From the start of the file; not always aligned.
   std::uint64_t bytes = 0;
   std::vector<std::int64_t>
       strides;  // In bytes. Only a pickled tensor that is not packed has them.
 
   float scale = 1;        // Each stored value is to be multiplied by it.
   std::string otherName;  // In a relabelled network: diffusers' name for it.
+  // If its bytes are codes, whose scales lie elsewhere in the file.
+  std::shared_ptr<const Coding> coding;
 
   std::int64_t elements() const;
   // From its first byte in the file to just after its last.
@@ -61,5 +66,7 @@ struct TensorFileHeader {
 // a model in shards.
 TensorFileHeader readTensorFileHeader(const Path& path);
 TensorFileHeader readTensorFileHeader(std::istream& stream, const Path& path);
+// A shard's tensors as they are listed, since a weight's scales may be in the next shard.
+TensorFileHeader readShardHeader(const Path& path);
 
 }  // namespace gesso

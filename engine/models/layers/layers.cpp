@@ -54,7 +54,7 @@ Linear Linear::sized(const WeightSource& source, std::int64_t in) {
 }
 
 Tensor Linear::forward(const Lease& lease, const Tensor& x, const Tensor& residual) const {
-  Tensor y = ops::linear(x, lease.packedFor(weight_, x), lease[bias_], residual);
+  Tensor y = lease.linear(weight_, x, bias_, residual);
   return withSidePaths(lease, *weight_, x, std::move(y));
 }
 

@@ -23,6 +23,13 @@ struct LoopThreads {
     }
     return sums[0];
   }
+
+  template <typename T, int count>
+  T* shared() const {
+    alignas(64) static thread_local std::array<T, count> numbers;
+    return numbers.data();
+  }
+  void wait() const {}
 };
 
 struct CpuRunner {

@@ -7,7 +7,8 @@
 // A kernel is its arguments, and `run`, which does one of its `items` with numbers of type T. An
 // item is done by a thread group of `lanes`: threads on a GPU, and a loop on the CPU. The
 // thread group's each(n, f) calls f(0) to f(n − 1), and its sum(n, f) gives every lane the sum of
-// those.
+// those. Its shared<T, n>() is room for n numbers, and after wait() each lane sees what the others
+// wrote there.
 namespace gesso::fused {
 
 // y = the first half of x times the GELU of the second.

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/ops/fused/coded_rows.h"
 #include "engine/ops/fused/dequantisers.h"
 #include "engine/ops/fused/kernels.h"
 #include "engine/ops/types/tensor_types.h"
@@ -19,7 +20,7 @@ struct Launch {
   };
 
   std::variant<Geglu, ModulatedNorm, RotatedNorm, SumStretches, MeasureChannels, FoldGroups,
-               ScaleChannels, ScaleFloat8, Dequantise>
+               ScaleChannels, ScaleFloat8, Dequantise, ExpandCodes>
       kernel;
   DType dtype;
   std::vector<Memory> memory;  // All that it may touch.

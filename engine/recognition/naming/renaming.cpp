@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "engine/core/error.h"
-#include "engine/formats/tensors/quantisation.h"
+#include "engine/formats/tensors/coding.h"
+#include "engine/formats/tensors/scaled_tensors.h"
 
 namespace gesso {
 
@@ -18,12 +19,7 @@ const NamedTensor* NamedNetwork::find(std::string_view name) const {
   return found == tensors.end() ? nullptr : &*found;
 }
 
-bool holdsWeights(const TensorEntry& entry) {
-  const std::string& type = entry.dtype;
-  return entry.bytes > 0 &&
-         (type == "F16" || type == "F32" || type == "BF16" || type == "F64" || type == "F8_E4M3" ||
-          type == "F8_E5M2" || findQuantisation(type) != nullptr);
-}
+bool holdsWeights(const TensorEntry& entry) { return entry.bytes > 0 && isReadable(entry); }
 
 bool Renaming::has(const std::string& first, const std::string& other) const {
   return header_.hasPrefix(prefix_ + (isFirstNaming_ ? first : other) + ".");
@@ -85,25 +81,15 @@ void Renaming::addParts(const std::vector<Part>& parts, const std::string& name,
 
   const std::int64_t rows = whole.shape.empty() ? 0 : whole.shape.front();
   const std::int64_t each = parts.front().rows > 0 ? parts.front().rows : rows / std::ssize(parts);
-  const Quantisation* blocks = findQuantisation(whole.dtype);
-  if (whole.bytes == 0 || each == 0 || each > rows || each * (std::ssize(parts) - 1) >= rows ||
-      (blocks != nullptr && whole.elements() / rows * each % blocks->blockElements != 0)) {
+  if (each == 0 || each > rows || each * (std::ssize(parts) - 1) >= rows ||
+      !dividesAt(whole, each)) {
     throw badInput(
         "Cannot load {}: `{}` is {}, which does not divide into {} layers. Gesso does not run this "
         "variant. Choose another model.",
         header_.path.string(), name, formatShape(whole.shape), parts.size());
   }
-  const auto bytesOf = [&](std::int64_t count) -> std::uint64_t {
-    if (blocks == nullptr) return whole.bytes / rows * count;
-    return whole.elements() / rows * count / blocks->blockElements * blocks->blockBytes;
-  };
-  for (std::int64_t i = 0; i < std::ssize(parts); ++i) {
-    TensorEntry entry = whole;
-    entry.shape.front() = i + 1 < std::ssize(parts) ? each : rows - i * each;
-    entry.bytes = bytesOf(entry.shape.front());
-    entry.offset += whole.strides.empty() ? bytesOf(i * each) : i * each * whole.strides.front();
-    add(parts[i], std::move(entry));
-  }
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i)
+    add(parts[i], rowsOf(whole, i * each, i + 1 < std::ssize(parts) ? each : rows - i * each));
 }
 
 NamedNetwork Renaming::network() const {

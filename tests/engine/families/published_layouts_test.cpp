@@ -136,10 +136,7 @@ class PublishedLayoutsTest : public QObject {
         {"lora-lycoris-oft", "uses OFT"},
         {"ipadapter-flux-xlabs", "is an IP-Adapter"},
         {"ipadapter-sd15-plus-face", "is an IP-Adapter"},
-        {"SwinIR-L_x4_GAN", "is a SwinIR model"},
-        {"flux-dev-bnb-nf4", "is stored as NF4"},
-        {"flux-dev-nvfp4", "is stored as NVFP4"},
-        {"flux-dev-int8-tensorwise", "is stored as INT8"}};
+        {"SwinIR-L_x4_GAN", "is a SwinIR model"}};
     QFETCH(const QStringList, row);
     const std::string name = row.at(0).toStdString();
     const std::string folder = row.at(1).toStdString();

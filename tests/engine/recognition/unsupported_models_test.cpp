@@ -34,13 +34,13 @@ class UnsupportedModelsTest : public QObject {
     };
     row("stored as NF4", "checkpoints",
         R"({"img_in.weight": ["U8", [96, 1]], "img_in.weight.quant_state.bitsandbytes__nf4": ["U8", [82]]})");
-    row("stored as NVFP4", "text_encoders",
+    row("stored as nvfp4 in another order", "text_encoders",
         R"({"a.weight": ["U8", [4, 8]], "a.weight_scale": ["F8_E4M3", [4, 1]], "a.weight_scale_2": ["F32", []]})");
-    row("stored as INT8", "diffusion_models",
-        R"({"a.weight": ["I8", [4, 8]], "a.weight_scale": ["F32", []]})");
-    row("stored as MXFP8", "diffusion_models",
+    row("stored as int8 with zero points", "diffusion_models",
+        R"({"a.weight": ["I8", [4, 8]], "a.weight_scale": ["F32", []], "a.weight_zero_point": ["I8", []]})");
+    row("stored as mxfp8 in another order", "diffusion_models",
         R"({"a.weight": ["F8_E4M3", [4, 32]], "a.weight_scale": ["F8_E8M0", [4, 1]]})");
-    row("a scale for each row or block", "controlnet",
+    row("a scale for each block", "controlnet",
         R"({"a.weight": ["F8_E4M3", [4, 8]], "a.weight_scale_inv": ["F32", [2, 1]]})");
     row("stored as SVDQuant", "diffusion_models",
         R"({"a.qweight": ["I8", [4, 8]], "a.wscales": ["BF16", [4]]})");

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "engine/ops/decoding.h"
+
+// Products with a weight that is as its file has it. Kernels that multiply in a stored type belong
+// here, chosen by each part's CodedType or Quantisation.
+namespace gesso::ops {
+
+// As linear(), with a weight of `parts` joined along the first dimension. Each stretch of its rows
+// is used while it is still in the cache, and the whole is never expanded, which suits few inputs.
+Tensor linearFromStored(const Tensor& x, std::span<const StoredTensor> parts, const Tensor& bias,
+                        const Tensor& residual = {});
+
+}  // namespace gesso::ops
