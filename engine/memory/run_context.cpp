@@ -5,6 +5,7 @@
 
 #include "engine/memory/weight_reader.h"
 #include "engine/ops/dry_run.h"
+#include "engine/ops/host_loops.h"
 #include "engine/ops/stored_products.h"
 #include "engine/ops/tape.h"
 #include "engine/weights/patch_table.h"
@@ -79,6 +80,29 @@ Tensor Lease::lookUp(const Weight& table, const Tensor& ids) const {
   // Only the rows that are asked for are expanded.
   const Tensor bytes = hold(table, storedLayoutOf(*table, layout.device));
   return ops::decodeRows(file.storedIn(name, bytes), table->shape[1], placed, dtype);
+}
+
+Tensor Lease::readRows(const Weight& table, const Tensor& ids) const {
+  const WeightFile& file = *table->file;
+  const std::string& name = table->parts.front();
+  const std::int64_t width = plainLayout(table).shape[1];
+  if (table->recipe || patched(run_, table) != table || width % file.granule(name) != 0 ||
+      !file.isAligned(name) || !file.entry(name).strides.empty())
+    return lookUp(table, ids);
+
+  // Reading a row may map a huge page around it, so the pages are let go after every few.
+  constexpr std::int64_t rowsAtOnce = 32;
+  constexpr std::uint64_t hugePageBytes = 2 << 20;
+  const Tensor pages = ops::scratchCharge(
+      static_cast<std::int64_t>(std::min(file.compactBytes(name), rowsAtOnce * hugePageBytes)));
+  const StoredTensor stored = file.stored(name);
+  ops::Assembly rows({ids.size(0), width});
+  for (std::int64_t start = 0; start < ids.size(0); start += rowsAtOnce) {
+    const Tensor some = ops::slice(ids, 0, start, std::min(rowsAtOnce, ids.size(0) - start));
+    rows.add(ops::decodeRows(stored, width, some, DType::Float32), {start});
+    if (!DryRun::isActive()) file.releasePages(name);
+  }
+  return run_.place(rows.whole(), table->precision);
 }
 
 WeightLayout Lease::plainLayout(const Weight& weight) const {

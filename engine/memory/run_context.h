@@ -55,6 +55,9 @@ class Lease {
 
   // A table's rows at `ids`, which are on the host: [...ids, width].
   Tensor lookUp(const Weight& table, const Tensor& ids) const;
+  // The same for a large table, of which few rows are ever read: they come straight from its file,
+  // and the table takes no memory. `ids` has one dimension.
+  Tensor readRows(const Weight& table, const Tensor& ids) const;
   RunContext& run() const { return run_; }
 
  private:

@@ -13,20 +13,15 @@ namespace {
 constexpr std::string_view languageTable = "embed_tokens.weight";
 
 // Files have it beside the layers, or at any level above them.
-WeightGroup languageHeadOf(const WeightSource& source, const WeightDescription& table,
-                           bool isTied) {
-  const std::string& name = table.parts.front();
+WeightGroup languageHeadOf(const WeightSource& source, const Weight& table, bool isTied) {
+  const std::string& name = table->parts.front();
   std::string prefix = name.substr(0, name.size() - languageTable.size());
   for (;; prefix.resize(prefix.rfind('.', prefix.size() - 2) + 1)) {
     if (const WeightSource place = source.at(prefix); place.has("lm_head.weight"))
-      return {place.require("lm_head.weight", table.shape, WeightForm::Linear)};
+      return {place.require("lm_head.weight", table->shape, WeightForm::Linear)};
     if (prefix.size() < 2) break;
   }
-  if (!isTied) return {};
-  // From a source of its own, so that the model's weights do not list one tensor twice.
-  const WeightSource apart(table.file, "", table.precision);
-  return {(table.staysCompact ? apart.compact() : apart)
-              .requireMatrix(name, table.shape[1], WeightForm::Linear)};
+  return isTied ? WeightGroup{table} : WeightGroup();
 }
 
 // In place, where `x` is [rows, tokens, width] and `change` gets one row's tokens under a picture.
@@ -60,7 +55,7 @@ LanguageModel::LanguageModel(const WeightSource& source)
     blocks_.push_back(std::make_shared<LanguageBlock>(source / "layers" / i, width_, config_));
   if (source.has("norm"))
     finalNorm_ = std::make_shared<Standalone<LanguageNorm>>(source / "norm", width_, config_);
-  head_ = languageHeadOf(source, *tokens_.front(), config_.tiesHead);
+  head_ = languageHeadOf(source, tokens_.front(), config_.tiesHead);
 }
 
 // How many layers come before each state.
@@ -76,7 +71,7 @@ std::vector<std::int64_t> LanguageModel::layerCounts(std::span<const std::int64_
 }
 
 Tensor LanguageModel::vectorsOf(RunContext& run, const LanguageInput& input) const {
-  Tensor x = tokenVectors(run, tokens_, input.rows.ids, input.rows.length(), input.embeddings);
+  Tensor x = tokenVectors(run, tokens_, input.rows.ids, input.rows.length(), input.embeddings, TableAccess::ByRowFromFile);
   for (const SplicedVectors& picture : input.pictures) {
     const Tensor vectors = run.place(picture.vectors, precision);
     changeUnder(picture, x, [&](const Tensor& /*place*/) -> const Tensor& { return vectors; });

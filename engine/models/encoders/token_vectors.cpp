@@ -5,9 +5,12 @@
 namespace gesso {
 
 Tensor tokenVectors(RunContext& run, const WeightGroup& table, std::vector<std::int64_t> ids,
-                    std::int64_t length, const WeightGroup& embeddings) {
-  const auto lookUp = [&](const Shape& shape) {
-    return run.lease(table).lookUp(table.front(), ops::fromValues(ids, shape));
+                    std::int64_t length, const WeightGroup& embeddings, TableAccess access) {
+  const auto lookUp = [&](Shape shape) {
+    const Lease lease = run.lease(table);
+    if (access == TableAccess::Loaded) return lease.lookUp(table.front(), ops::fromValues(ids, shape));
+    shape.push_back(table.front()->shape.back());
+    return ops::reshape(lease.readRows(table.front(), ops::fromValues(ids, {-1})), shape);
   };
   if (embeddings.empty()) return lookUp({-1, length});
   // A second look-up, in the tokens' vectors followed by the embeddings'.
