@@ -17,6 +17,7 @@ struct NodeRun {
   double seconds = 0;
   std::uint64_t peakBytes = 0;
   QImage picture;  // A preview while it samples, or an output's result.
+  QString writing;  // What a language model has written so far.
 };
 
 // "40 ms", "3.2 s", "2 min 5 s".

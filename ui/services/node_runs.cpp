@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ui/document/qt_text.h"
 #include "ui/services/runner.h"
 
 namespace gesso::ui {
@@ -31,6 +32,8 @@ NodeRun NodeRuns::of(const NodeId& id) const {
     const NodeRun& run = inner->second;
     if (!run.picture.isNull() && (sum.picture.isNull() || run.phase == NodePhase::Running))
       sum.picture = run.picture;
+    if (!run.writing.isEmpty() && (sum.writing.isEmpty() || run.phase == NodePhase::Running))
+      sum.writing = run.writing;
     sum.phase = std::max(sum.phase, run.phase);
     sum.step += run.step;
     sum.steps += run.steps;
@@ -55,6 +58,8 @@ void NodeRuns::receive(QueueId id, const Event& event) {
   } else if (const auto* picture = std::get_if<Picture>(&event); picture && picture->index == 0) {
     if (const QImage image = imageOf(*picture); !image.isNull())
       change(id, picture->node, [&](NodeRun& run) { run.picture = image; });
+  } else if (const auto* written = std::get_if<TextWritten>(&event)) {
+    change(id, written->node, [&](NodeRun& run) { run.writing = toQt(written->text); });
   } else if (const auto* done = std::get_if<NodeFinished>(&event)) {
     change(id, done->node, [&](NodeRun& run) {
       const NodeRun earlier = done->isFirstCall ? NodeRun() : run;
@@ -63,7 +68,8 @@ void NodeRuns::receive(QueueId id, const Event& event) {
       run = {.phase = done->isLastCall ? last : NodePhase::Queued,
              .seconds = earlier.seconds + (done->cached ? 0 : done->seconds),
              .peakBytes = std::max(earlier.peakBytes, done->peakBytes),
-             .picture = run.steps > 0 ? QImage() : run.picture};
+             .picture = run.steps > 0 ? QImage() : run.picture,
+             .writing = run.writing};
     });
   } else if (const auto* result = std::get_if<JobFinished>(&event)) {
     finish(id, *result);

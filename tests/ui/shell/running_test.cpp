@@ -59,6 +59,41 @@ class RunningTest : public QObject {
     VERIFY_CONTAINS(studio.find<QLabel>("memory").text().toStdString(), "iB of ");
   }
 
+  void aTextIsShownOnItsNodeAsItIsWritten() {
+    const Home home;
+    Studio studio;
+    JobId job = 0;
+    ui::QueueLink& queue = studio.services().queue;
+    connect(&queue, &ui::QueueLink::received, this, [&](QueueId /*id*/, const Event& event) {
+      if (const auto* started = std::get_if<JobStarted>(&event)) job = started->job;
+    });
+    startEndlessRun(studio);
+    const ui::NodeItem& writer = studio.item("4");
+    QVERIFY(writer.writingRect().isNull());
+    const auto shownAfter = [&](const std::string& text) {
+      queue.follow(TextWritten{job, "4", text});
+      QImage image(writer.boundingRect().size().toSize(), QImage::Format_RGB32);
+      image.fill(Qt::black);
+      QPainter painter(&image);
+      studio.view().graphScene().node("4")->paint(&painter, nullptr, nullptr);
+      return image.copy(writer.writingRect().toRect());
+    };
+    const QImage first = shownAfter("A fox");
+    QVERIFY(writer.extent().contains(writer.writingRect()));
+    QVERIFY(writer.writingRect().top() >= writer.nodeShape().size.height());
+    QVERIFY(shownAfter("A fox in snow") != first);
+    // Of a long text, it is the end that shows.
+    const std::string lines(5000, '\n');
+    QCOMPARE(shownAfter("A fox" + lines + "at dawn"), shownAfter("A cat" + lines + "at dawn"));
+    QVERIFY(shownAfter(lines + "at dawn") != shownAfter(lines + "at dusk"));
+
+    queue.cancelAll();
+    studio.awaitJob();
+    studio.enter("5", "steps", "1");
+    studio.run();
+    QVERIFY(writer.writingRect().isNull());
+  }
+
   void controlEnterCommitsWhatIsTypedAndRuns() {
     const Home home;
     Studio studio;

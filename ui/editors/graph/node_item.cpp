@@ -12,6 +12,8 @@ namespace gesso::ui {
 namespace {
 
 constexpr qreal badgeHeight = 18;
+constexpr int writingLines = 8;
+constexpr qreal writingMargin = 6;
 
 QColor colorOf(NodePhase phase) {
   const theme::Colors& is = theme::colors();
@@ -80,11 +82,10 @@ void NodeItem::setUnused(bool isUnused) {
 void NodeItem::setRun(NodeRun run) {
   const bool showsOther =
       face_.shape.imageRow() == nullptr && run.picture.cacheKey() != face_.picture.cacheKey();
+  const bool changesWriting = run.writing.isEmpty() != run_.writing.isEmpty();
   run_ = std::move(run);
-  if (showsOther) {
-    face_.picture = run_.picture;
-    arrange();
-  }
+  if (showsOther) face_.picture = run_.picture;
+  if (showsOther || changesWriting) arrange();
   restack();
   update();
 }
@@ -133,6 +134,13 @@ void NodeItem::arrange() {
     face_.pictureRect = {nodePadding, face_.body.bottom(), side, side};
     face_.body.setBottom(face_.pictureRect.bottom() + nodePadding);
   }
+  writingRect_ = {};
+  if (!run_.writing.isEmpty() && shape.form == NodeForm::Open) {
+    const qreal lines = writingLines * wrappedHeight("A", theme::canvasFont(12), shape.size.width());
+    writingRect_ = {nodePadding, face_.body.bottom(), shape.size.width() - (2 * nodePadding),
+                    lines + (2 * writingMargin)};
+    face_.body.setBottom(writingRect_.bottom() + nodePadding);
+  }
   card_ = problemCardOf(face_.problems, shape, face_.body.bottom());
   face_.card = hidesProblems() ? ProblemCard() : card_;
   const auto reach = [&](bool ofOutputs) {
@@ -163,6 +171,7 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
   const QRectF faceArea = bounds_.adjusted(0, badgeHeight, 0, 0);
   if (isNear && cache_.paint(*painter, faceArea, budget_,
                              [this](QPainter& fresh) { drawFace(fresh, face_); })) {
+    paintWriting(*painter);
     paintStatus(*painter);
   } else {
     paintBlock(*painter);
@@ -200,6 +209,25 @@ void NodeItem::paintBlock(QPainter& painter) const {
     painter.drawImage(target, face_.picture);
   }
   painter.setRenderHint(QPainter::Antialiasing);
+}
+
+// It changes ten times a second, so it is no part of the cached face.
+void NodeItem::paintWriting(QPainter& painter) const {
+  if (writingRect_.isNull()) return;
+  // Only the end is laid out. Its start moves seldom, since each move breaks the lines anew.
+  constexpr qsizetype stretch = 1500;
+  const QString end =
+      run_.writing.mid(std::max<qsizetype>((run_.writing.size() / stretch) - 1, 0) * stretch);
+  const QRectF area =
+      writingRect_.adjusted(writingMargin, writingMargin, -writingMargin, -writingMargin);
+  fillRounded(painter, writingRect_, theme::colors().field);
+  painter.setFont(theme::canvasFont(12));
+  painter.setPen(theme::colors().text);
+  const qreal hidden = wrappedHeight(end, painter.font(), area.width()) - area.height();
+  painter.save();
+  painter.setClipRect(area, Qt::IntersectClip);
+  drawWrapped(painter, area.adjusted(0, -std::max(hidden, 0.0), 0, 0), end);
+  painter.restore();
 }
 
 void NodeItem::paintStatus(QPainter& painter) const {

@@ -29,6 +29,8 @@ class NodeItem : public QGraphicsItem {
   QString forecastBadge() const;
   // The node and its problems.
   QRectF extent() const { return face_.body | face_.card.rect; }
+  // Where it shows the end of what it is writing. Null if it has written nothing.
+  const QRectF& writingRect() const { return writingRect_; }
   // The node alone, in the scene.
   QRectF frame() const { return {pos(), face_.shape.size}; }
 
@@ -57,6 +59,7 @@ class NodeItem : public QGraphicsItem {
   void restack();
   void paintBlock(QPainter& painter) const;
   void paintFarTitle(QPainter& painter);
+  void paintWriting(QPainter& painter) const;
   void paintStatus(QPainter& painter) const;
 
   NodeId id_;
@@ -67,6 +70,7 @@ class NodeItem : public QGraphicsItem {
   FaceCache farTitle_;
   NodeRun run_;
   std::optional<NodeForecast> forecast_;
+  QRectF writingRect_;
   QRectF bounds_;
   bool picked_ = false;
   bool crowded_ = false;
