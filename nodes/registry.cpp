@@ -7,6 +7,7 @@
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
 #include "nodes/image/image_nodes.h"
+#include "nodes/language/language_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/loaders/part_loaders.h"
@@ -50,6 +51,7 @@ NodeRegistry builtinRegistry() {
   registry.add("mask", maskNodes());
   addLogicNodes(registry);
   registry.add("strings", stringNodes());
+  addLanguageNodes(registry);
   registry.add("merging", mergingNodes());
   registry.add("training", {loadTrainingSet()});
   registry.add("training", trainerNodes<asPng>());

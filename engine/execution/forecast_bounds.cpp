@@ -76,6 +76,10 @@ std::vector<NodeId> unplannedNodes(const JobPlan& plan, const Segment& segment,
 
 }  // namespace
 
+bool mayStopEarly(const NodeSpec& spec) {
+  return spec.traits.decides && spec.input(Role::Steps) != nullptr;
+}
+
 void NodeForecasts::add(NodeForecast call) {
   const auto [index, isNew] = indices_.try_emplace(call.node, nodes_.size());
   if (isNew) return nodes_.push_back(std::move(call));
@@ -112,6 +116,14 @@ Forecast boundedForecast(const JobPlan& plan, const Segment& segment, std::size_
   if (!segment.decidedBy.empty()) {
     reasons.push_back(formatted("What follows {} is planned again once that has run.",
                                 describeSome(flat, segment.decidedBy)));
+  }
+  for (NodeForecast& node : forecast.nodes) {
+    const auto step = std::ranges::find(segment.steps, node.node, &JobStep::id);
+    if (node.cached || step == segment.steps.end() || !mayStopEarly(*step->spec)) continue;
+    node.isBound = true;
+    reasons.push_back(formatted("{} is timed for all of its {}, and may stop sooner.",
+                                describeNode(flat, node.node),
+                                step->spec->input(Role::Steps)->name));
   }
   const std::vector<NodeId> unplanned = unplannedNodes(plan, segment, horizon);
   if (const auto& shortfall = plan.possibleShortfall) {

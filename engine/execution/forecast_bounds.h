@@ -7,6 +7,9 @@
 
 namespace gesso {
 
+// Whether the node decides how many of its steps it takes, as a language model does.
+bool mayStopEarly(const NodeSpec& spec);
+
 // Sums the forecasts of calls into one for each node, in the order of their first calls.
 class NodeForecasts {
  public:

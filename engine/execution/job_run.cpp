@@ -319,7 +319,8 @@ void JobRun::tryStep(std::size_t index, NodeFinished& finished) {
     throw;
   }
   end();
-  if (step.isShared) return;  // Its time was partly the others'.
+  if (step.isShared) return;             // Its time was partly the others'.
+  if (mayStopEarly(*step.spec)) return;  // Its prediction was only a bound.
   worker_.timings.learn(step.spec->id, planned.predictedSeconds, residency.timeline().now() - start,
                         secondsKeptWaiting() - waited);
 }

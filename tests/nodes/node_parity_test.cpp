@@ -19,7 +19,11 @@ std::vector<Shape> shapesOf(const Datum& datum) {
 // Empty if every wire has what ComfyUI gave, in the shapes that the dry run foresaw.
 std::string faultOf(const NodeCase& expected, const Testimony& seen) {
   if (seen.outcome.report.status != JobStatus::Done) return seen.outcome.messages();
-  if (seen.outcome.all<Forecast>().size() != 1) return "planned again: " + seen.outcome.messages();
+  // Only a node that decides, such as TextGenerate, may have the rest planned again.
+  for (const std::vector<Forecast> plans = seen.outcome.all<Forecast>();
+       const Forecast& plan : std::span(plans).first(plans.size() - 1)) {
+    if (plan.decidedBy.empty()) return "planned again: " + seen.outcome.messages();
+  }
   if (seen.outcome.report.peakBytes > seen.outcome.all<Forecast>().front().peakBytes)
     return "the peak is over its forecast";
   std::string faults;

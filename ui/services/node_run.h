@@ -16,7 +16,7 @@ struct NodeRun {
   int steps = 0;
   double seconds = 0;
   std::uint64_t peakBytes = 0;
-  QImage picture;  // A preview while it samples, or an output's result.
+  QImage picture;   // A preview while it samples, or an output's result.
   QString writing;  // What a language model has written so far.
 };
 

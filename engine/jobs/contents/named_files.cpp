@@ -12,6 +12,7 @@
 #include "engine/library/input_folder.h"
 #include "engine/library/tiny_autoencoders.h"
 #include "engine/library/wildcards.h"
+#include "engine/recognition/chat_template_files.h"
 #include "engine/recognition/language_models.h"
 #include "engine/recognition/vocabularies.h"
 
@@ -37,7 +38,7 @@ class RecentHashes {
   std::map<std::string, std::string> hashes_;
 };
 
-// The files of the vocabulary that goes with its language model, unless the model holds its own.
+// The files of its language model's vocabulary and chat template, unless the model holds its own.
 std::vector<Path> vocabularyFilesOf(const Path& model, const ModelFolders& folders) {
   try {
     for (const HeaderPtr& header : readModelFiles(model).headers()) {
@@ -45,6 +46,9 @@ std::vector<Path> vocabularyFilesOf(const Path& model, const ModelFolders& folde
       if (!language) continue;
       std::vector<Path> files = findVocabulary(*vocabularyNeedOf(language->kind), *header, folders);
       std::erase(files, header->path);
+      for (const Path& file : chatTemplateFilesOf(language->kind, *header)) {
+        if (std::ranges::count(files, file) == 0) files.push_back(file);
+      }
       return files;
     }
   } catch (const Error&) {

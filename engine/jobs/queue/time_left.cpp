@@ -33,7 +33,7 @@ Workload workloadOf(const Job& job) {
       const InputSpec* declared = spec != nullptr ? spec->input(input) : nullptr;
       if (value == nullptr || declared == nullptr || isCostless(*declared)) continue;
       if (const auto* count = value->getIf<std::int64_t>();
-          count != nullptr && declared->role == Role::Steps) {
+          count != nullptr && declared->role == Role::Steps && !spec->traits.decides) {
         work.steps += static_cast<double>(*count);
       } else {
         description += formatted(" {}={}", input, value->toString());

@@ -71,7 +71,8 @@ std::vector<std::int64_t> LanguageModel::layerCounts(std::span<const std::int64_
 }
 
 Tensor LanguageModel::vectorsOf(RunContext& run, const LanguageInput& input) const {
-  Tensor x = tokenVectors(run, tokens_, input.rows.ids, input.rows.length(), input.embeddings, TableAccess::ByRowFromFile);
+  Tensor x = tokenVectors(run, tokens_, input.rows.ids, input.rows.length(), input.embeddings,
+                          TableAccess::ByRowFromFile);
   for (const SplicedVectors& picture : input.pictures) {
     const Tensor vectors = run.place(picture.vectors, precision);
     changeUnder(picture, x, [&](const Tensor& /*place*/) -> const Tensor& { return vectors; });

@@ -8,7 +8,8 @@ Tensor tokenVectors(RunContext& run, const WeightGroup& table, std::vector<std::
                     std::int64_t length, const WeightGroup& embeddings, TableAccess access) {
   const auto lookUp = [&](Shape shape) {
     const Lease lease = run.lease(table);
-    if (access == TableAccess::Loaded) return lease.lookUp(table.front(), ops::fromValues(ids, shape));
+    if (access == TableAccess::Loaded)
+      return lease.lookUp(table.front(), ops::fromValues(ids, shape));
     shape.push_back(table.front()->shape.back());
     return ops::reshape(lease.readRows(table.front(), ops::fromValues(ids, {-1})), shape);
   };

@@ -10,6 +10,7 @@
 #include "engine/library/other_tools/invoke_models.h"
 #include "engine/library/sha256/sha256.h"
 #include "engine/ops/onednn/onednn_products.h"
+#include "engine/text/chat/chat_template.h"
 
 namespace gesso {
 namespace {
@@ -39,6 +40,11 @@ std::vector<InvokeModel> readInvokeModels(const Path& /*database*/) { throw lack
 Sha256::Sha256() { throw lacking("OpenSSL"); }
 void Sha256::add(std::string_view /*bytes*/) { throw lacking("OpenSSL"); }
 std::string Sha256::finish() { throw lacking("OpenSSL"); }
+
+ChatTemplate ChatTemplate::of(const Path& /*vocabulary*/) { throw lacking("utf8proc"); }
+std::string ChatTemplate::render(const OrderedJson& /*variables*/) const {
+  throw lacking("utf8proc");
+}
 
 // The CPU's products then use Gesso's own kernels, or LibTorch's.
 namespace cpu {

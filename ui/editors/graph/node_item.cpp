@@ -136,7 +136,8 @@ void NodeItem::arrange() {
   }
   writingRect_ = {};
   if (!run_.writing.isEmpty() && shape.form == NodeForm::Open) {
-    const qreal lines = writingLines * wrappedHeight("A", theme::canvasFont(12), shape.size.width());
+    const qreal lines =
+        writingLines * wrappedHeight("A", theme::canvasFont(12), shape.size.width());
     writingRect_ = {nodePadding, face_.body.bottom(), shape.size.width() - (2 * nodePadding),
                     lines + (2 * writingMargin)};
     face_.body.setBottom(writingRect_.bottom() + nodePadding);
