@@ -5,6 +5,7 @@
 #include "app/server/log.h"
 #include "app/server/pixels.h"
 #include "engine/formats/graph/merged_catalogue.h"
+#include "engine/graph/comparing_nodes.h"
 #include "engine/graph/traversal.h"
 #include "engine/jobs/protocol/job_status.h"
 #include "engine/library/input_folder.h"
@@ -122,7 +123,9 @@ void PromptRun::showPicture(const Picture& picture) {
     if (picture.isPreview || typeOf(picture.node) == socketOutputType) {
       surroundings_.sockets.sendPicture(clientId_, image, idsOf(picture.node), picture.isPreview);
     } else {
-      listFile(picture.node, "images",
+      const bool compares = comparesPictures(installedNodeCatalogue().find(typeOf(picture.node)));
+      const char* side = picture.index % 2 == 0 ? "a_images" : "b_images";
+      listFile(picture.node, compares ? side : "images",
                files.store({"temp", formatted("preview_{}.png", freshId())}, image, false));
     }
   } catch (const std::exception& error) {

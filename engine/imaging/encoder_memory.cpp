@@ -49,6 +49,14 @@ std::uint64_t mp4Bytes(const Raster& frame, std::int64_t frames, const Encoding&
          frames * mostFileBytes(frame, encoding);
 }
 
+// libaom holds a few padded frames, and its decisions for each block. An animation adds the frames
+// that it refers to. Alpha has an encoder of its own.
+std::uint64_t avifBytes(const Raster& frame, std::int64_t frames, const Encoding& encoding) {
+  const std::uint64_t padded = (frame.width + 320ULL) * (frame.height + 320ULL);
+  const std::uint64_t codec = 8 * mebibyte + (frames == 1 ? 40 : 80) * padded;
+  return (frame.channels == 4 ? 2 : 1) * codec + 3 * frames * mostFileBytes(frame, encoding);
+}
+
 }  // namespace
 
 std::uint64_t mostFileBytes(const Raster& frame, const Encoding& encoding) {
@@ -56,6 +64,7 @@ std::uint64_t mostFileBytes(const Raster& frame, const Encoding& encoding) {
   const bool isAlphaKept = frame.channels == 4;
   if (encoding.format == "jpeg")
     return headerBytes + (encoding.quality > 95 ? 6 : 4) * blockPixels(frame);
+  if (encoding.format == "avif") return headerBytes + (isAlphaKept ? 5 : 3) * blockPixels(frame);
   if (encoding.format == "mp4") return headerBytes + 2 * blockPixels(frame);
   if (encoding.format == "webp" && !encoding.isLossless)
     return headerBytes + (isAlphaKept ? 3 : 2) * blockPixels(frame);
@@ -66,6 +75,7 @@ std::uint64_t mostFileBytes(const Raster& frame, const Encoding& encoding) {
 
 std::uint64_t mostEncoderBytes(const Raster& frame, std::int64_t frames, const Encoding& encoding) {
   if (encoding.format == "webp") return webpBytes(frame, frames, encoding);
+  if (encoding.format == "avif") return avifBytes(frame, frames, encoding);
   if (encoding.format == "mp4") return mp4Bytes(frame, frames, encoding);
   const std::uint64_t file = mostFileBytes(frame, encoding);
   const std::uint64_t rowBytes = file / std::max(frame.height, 1);

@@ -4,6 +4,7 @@
 #include <OpenImageIO/imageio.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "engine/core/error.h"
@@ -27,6 +28,13 @@ OIIO::ImageSpec specOf(const Raster& raster, const Encoding& encoding, const Ima
   OIIO::ImageSpec spec(raster.width, raster.height, encoding.format == "jpeg" ? 3 : raster.channels,
                        type);
   if (isExr) {
+    // Red, green, blue and white, as x and y. A file without them has sRGB's.
+    constexpr std::array bt2020{0.708F, 0.292F, 0.17F, 0.797F, 0.131F, 0.046F, 0.3127F, 0.329F};
+    constexpr std::array acesCg{0.713F, 0.293F, 0.165F, 0.83F, 0.128F, 0.044F, 0.32168F, 0.33767F};
+    if (encoding.signal == Signal::Hlg || encoding.signal == Signal::LinearAcesCg) {
+      spec.attribute("chromaticities", TypeDesc(TypeDesc::FLOAT, 8),
+                     (encoding.signal == Signal::Hlg ? bt2020 : acesCg).data());
+    }
     // OpenImageIO takes some names as settings, so those that a client chose get a prefix.
     for (const auto& [key, text] : texts)
       spec.attribute(std::ranges::count(imageTextKeys, key) > 0 ? key : "extra_" + key, text);
@@ -55,11 +63,15 @@ bool writeRow(OIIO::ImageOutput& output, int y, const Raster& raster, const Enco
     }
     return output.write_scanline(y, 0, OIIO::TypeDesc::UINT8, bytes.data());
   }
-  std::ranges::transform(values, values.begin(), withinUnit);
+  if (encoding.signal == Signal::Srgb) std::ranges::transform(values, values.begin(), withinUnit);
   if (encoding.format == "exr") {
+    const auto lightOf = [&](float value) {
+      if (encoding.signal == Signal::Srgb) return linearFromSrgb(value);
+      return encoding.signal == Signal::Hlg ? linearFromHlg(value) : value;
+    };
     for (std::size_t at = 0; at < values.size(); at += raster.channels) {
       const float alpha = raster.channels == 4 ? values[at + 3] : 1;
-      for (int c = 0; c < 3; ++c) values[at + c] = linearFromSrgb(values[at + c]) * alpha;
+      for (int c = 0; c < 3; ++c) values[at + c] = lightOf(values[at + c]) * alpha;
     }
   }
   return output.write_scanline(y, 0, OIIO::TypeDesc::FLOAT, values.data());
@@ -129,6 +141,7 @@ int nearestBitDepth(std::string_view format, int bits) {
 void requireRoomInFormat(const Raster& raster, const Encoding& encoding) {
   constexpr int longestWebpSide = 16383;
   constexpr int longestJpegSide = 65500;
+  constexpr int longestAvifSide = 16384;  // AV1 allows more, but readers refuse it.
   if (encoding.format == "webp" && std::max(raster.width, raster.height) > longestWebpSide) {
     throw badInput("The picture is {}×{}, and a WebP's sides end at {}. Save it as a PNG.",
                    raster.width, raster.height, longestWebpSide);
@@ -136,6 +149,10 @@ void requireRoomInFormat(const Raster& raster, const Encoding& encoding) {
   if (encoding.format == "jpeg" && std::max(raster.width, raster.height) > longestJpegSide) {
     throw badInput("The picture is {}×{}, and a JPEG's sides end at {}. Choose png.", raster.width,
                    raster.height, longestJpegSide);
+  }
+  if (encoding.format == "avif" && std::max(raster.width, raster.height) > longestAvifSide) {
+    throw badInput("The picture is {}×{}, and an AVIF's sides end at {}. Choose png.", raster.width,
+                   raster.height, longestAvifSide);
   }
   if (encoding.bits > 8 && std::int64_t{raster.width} * raster.height > mostImagePixels) {
     throw badInput(
@@ -148,6 +165,7 @@ void requireRoomInFormat(const Raster& raster, const Encoding& encoding) {
 std::string encodeImage(const Raster& raster, const Encoding& encoding, const ImageTexts& texts) {
   if (encoding.format == "webp") return encodeWebp({&raster, 1}, 0, encoding, texts);
   requireRoomInFormat(raster, encoding);
+  if (encoding.format == "avif") return encodeAvif({&raster, 1}, 1, 0, encoding, texts);
   if (encoding.format == "jpeg") return withJpegTexts(encoded(raster, encoding, texts), texts);
   if (encoding.format == "tiff") return withTiffTexts(encoded(raster, encoding, texts), texts);
   if (encoding.format == "exr") return encoded(raster, encoding, texts);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <numbers>
 
@@ -44,6 +45,11 @@ constexpr Input<Choice> spacing{
     .name = "spacing",
     .tooltip = "The new levels are even, or gather at a step's end (cosine) or its start (sine).",
     .among = "linear|cosine|sine"};
+constexpr Input<Text> writtenLevels{
+    .name = "sigmas",
+    .tooltip = "The noise levels, from the first to the last, with commas or spaces between them.",
+    .initial = "1, 0.5"};
+constexpr Output<Sigmas> schedule{.name = "SIGMAS", .tooltip = "Those levels."};
 constexpr Output<Sigmas> high{.name = "high_sigmas", .tooltip = "The first part."};
 constexpr Output<Sigmas> low{.name = "low_sigmas",
                              .tooltip = "The second, from the level where that ends."};
@@ -108,10 +114,40 @@ void extend(RunContext& /*run*/, NodeCall& call) {
   call.set(changed, std::move(result));
 }
 
+// As in ComfyUI, anything may stand between the numbers. It would read 1e-3 as 1 and -3, though.
+void readLevels(RunContext& /*run*/, NodeCall& call) {
+  const std::string& text = call.get(writtenLevels);
+  const char* const end = text.data() + text.size();
+  Sigmas result;
+  for (const char* at = text.data(); at < end;) {
+    double level = 0;
+    const bool mayStartNumber = (*at >= '0' && *at <= '9') || *at == '.' || *at == '-';
+    const char* next = mayStartNumber ? std::from_chars(at, end, level).ptr : at;
+    if (next != at) result.levels.push_back(static_cast<float>(level));
+    at = std::max(next, at + 1);
+  }
+  if (result.levels.empty() || std::ssize(result.levels) - 1 > mostSteps) {
+    throw InputError(writtenLevels.name,
+                     badInput("It has {} numbers. Write from 1 to {}, such as 1, 0.5, 0.",
+                              result.levels.size(), mostSteps + 1));
+  }
+  if (std::ranges::any_of(result.levels, [](float level) { return !(level >= 0); })) {
+    throw InputError(writtenLevels.name,
+                     badInput("It has a negative level. Write levels from 0 up, with commas."));
+  }
+  call.set(schedule, std::move(result));
+}
+
 }  // namespace
 
 std::vector<NodeType> sigmaEditNodes() {
   return {
+      {{.id = "ManualSigmas",
+        .title = "Manual Sigmas",
+        .summary = "A schedule that is written out, as distilled models need theirs.",
+        .inputs = {writtenLevels},
+        .outputs = {schedule}},
+       readLevels},
       {{.id = "SplitSigmas",
         .title = "Split Sigmas",
         .summary = "Cuts a schedule in two at a step.",

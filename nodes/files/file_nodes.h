@@ -9,8 +9,11 @@ namespace gesso::nodes {
 NodeType loadImage();
 NodeType loadImageOutput();
 NodeType loadImageMask();
+NodeType painter();
 NodeType saveImage();
+NodeType saveImageAdvanced();
 NodeType previewImage();
+NodeType imageCompare();
 NodeType saveImageWebsocket();
 NodeType saveAnimatedPng();
 NodeType saveAnimatedWebp();
@@ -20,9 +23,10 @@ NodeType loadLatent();
 NodeType saveLatent();
 
 inline std::vector<NodeType> fileNodes() {
-  return {loadImage(),    loadImageOutput(),    loadImageMask(),   saveImage(),
-          previewImage(), saveImageWebsocket(), saveAnimatedPng(), saveAnimatedWebp(),
-          createVideo(),  saveVideo(),          loadLatent(),      saveLatent()};
+  return {loadImage(),          loadImageOutput(),   loadImageMask(),    painter(),
+          saveImage(),          saveImageAdvanced(), previewImage(),     imageCompare(),
+          saveImageWebsocket(), saveAnimatedPng(),   saveAnimatedWebp(), createVideo(),
+          saveVideo(),          loadLatent(),        saveLatent()};
 }
 
 }  // namespace gesso::nodes

@@ -40,43 +40,21 @@ constexpr Output<Image> sameImages{.name = "images",
                                    .tooltip = "The same pictures, for further nodes."};
 constexpr Output<Video> sameVideo{.name = "video", .tooltip = "The same video, for further nodes."};
 
-using Encoder = std::function<std::string(std::span<const Raster> frames, const ImageTexts& texts)>;
-
-// A file for each video of the batch.
-void save(const RunContext& run, NodeCall& call, const Image& batch, const char* extension,
-          const Encoder& encode) {
-  const int length = static_cast<int>(framesOfEach(batch.frames, batch.pixels));
-  const Provenance provenance(run, call);
-  saveEach(call, static_cast<int>(batch.pixels.size(0)) / length, [&](int index) {
-    std::vector<Raster> frames;
-    frames.reserve(length);
-    for (int i = 0; i < length; ++i) frames.push_back(rasterOf(run, batch, index * length + i));
-    const Raster& first = frames.at(0);
-    const Path stem = outputStem(call, {first.width, first.height, index, std::time(nullptr)});
-    saveAndShow(call, batch.picture(std::int64_t{index} * length), index, stem, extension,
-                [&] { return encode(frames, provenance.textsOf(first, 0)); });
-  });
-}
-
-NodeCost animationCost(NodeCall& call, const Image& batch, const Encoding& encoding) {
-  planFiles(call, batch, "." + encoding.format);
-  return {.hostBytes = savingBytes(batch, framesOfEach(batch.frames, batch.pixels), encoding)};
-}
-
 int millisecondsOf(const NodeCall& call) { return static_cast<int>(1000 / call.get(fps)); }
 
 void saveMp4(RunContext& run, NodeCall& call) {
-  save(run, call, call.get(video).frames, ".mp4",
-       [&](std::span<const Raster> frames, const ImageTexts& texts) {
-         return encodeMp4(frames, call.get(video).fps, texts);
-       });
+  saveAnimations(run, call, call.get(video).frames, ".mp4",
+                 [&](std::span<const Raster> frames, const ImageTexts& texts) {
+                   return encodeMp4(frames, call.get(video).fps, texts);
+                 });
 }
 
 void savePng(RunContext& run, NodeCall& call) {
-  save(run, call, call.get(images), ".png",
-       [&](std::span<const Raster> frames, const ImageTexts& texts) {
-         return encodeAnimatedPng(frames, millisecondsOf(call), call.get(compression), texts);
-       });
+  saveAnimations(run, call, call.get(images), ".png",
+                 [&](std::span<const Raster> frames, const ImageTexts& texts) {
+                   return encodeAnimatedPng(frames, millisecondsOf(call), call.get(compression),
+                                            texts);
+                 });
 }
 
 Encoding webpEncoding(const NodeCall& call) {
@@ -90,10 +68,10 @@ Encoding webpEncoding(const NodeCall& call) {
 }
 
 void saveWebp(RunContext& run, NodeCall& call) {
-  save(run, call, call.get(images), ".webp",
-       [&](std::span<const Raster> frames, const ImageTexts& texts) {
-         return encodeWebp(frames, millisecondsOf(call), webpEncoding(call), texts);
-       });
+  saveAnimations(run, call, call.get(images), ".webp",
+                 [&](std::span<const Raster> frames, const ImageTexts& texts) {
+                   return encodeWebp(frames, millisecondsOf(call), webpEncoding(call), texts);
+                 });
 }
 
 }  // namespace

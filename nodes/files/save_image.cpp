@@ -36,44 +36,12 @@ Encoding encodingOf(NodeCall& call) {
   return encoding;
 }
 
-// With its own copy of the rows.
-Raster detached(const Raster& picture) {
-  auto rows = std::make_shared<std::vector<std::vector<float>>>();
-  for (int y = 0; y < picture.height; ++y) rows->push_back(picture.row(y));
-  return {picture.width, picture.height, picture.channels, [rows](int y) { return rows->at(y); }};
-}
-
-std::string extensionOf(const Encoding& encoding) {
-  return encoding.format == "jpeg" ? ".jpg" : "." + encoding.format;
-}
-
 NodeCost cost(NodeCall& call) {
-  const Image& batch = call.get(images);
-  planFiles(call, batch, extensionOf(encodingOf(call)), encodingOf(call).bits);
-  return {.hostBytes = blaming(format, [&] { return savingBytes(batch, 1, encodingOf(call)); })};
+  return stillsCost(call, call.get(images), encodingOf(call), format);
 }
 
 void execute(RunContext& run, NodeCall& call) {
-  const Image& batch = call.get(images);
-  const Encoding encoding = encodingOf(call);
-  const std::string extension = extensionOf(encoding);
-  const Provenance provenance(run, call);
-  const std::time_t now = std::time(nullptr);
-  const bool savesLater =
-      call.reserveForLater(batch.pixels.bytes() + savingBytes(batch, 1, encoding));
-  saveEach(call, static_cast<int>(batch.pixels.size(0)), [&](int i) {
-    const Raster picture = rasterOf(run, batch, i);
-    const Path stem = outputStem(call, {picture.width, picture.height, i, now});
-    if (savesLater) {
-      call.saveLater([kept = detached(picture), texts = provenance.textsOf(picture, i), encoding,
-                      stem, extension, slot = call.outputSlot(i)] {
-        return saveOnce(slot, stem, extension, [&] { return encodeImage(kept, encoding, texts); });
-      });
-      return;
-    }
-    saveAndShow(call, batch.picture(i), i, stem, extension,
-                [&] { return encodeImage(picture, encoding, provenance.textsOf(picture, i)); });
-  });
+  saveStills(run, call, call.get(images), encodingOf(call));
 }
 
 }  // namespace

@@ -41,6 +41,22 @@ void saveAndShow(NodeCall& call, const Tensor& picture, int index, const Path& s
 // stop the others, so that each gets its chance to be saved or kept.
 void saveEach(NodeCall& call, int count, const std::function<void(int index)>& save);
 
+// A file for each picture of the batch, with `channels` unless that is 0: 1 keeps the brightness, 3
+// drops any alpha, and 4 adds an opaque one. A size that the format cannot hold is laid on
+// `format`.
+NodeCost stillsCost(NodeCall& call, const Image& batch, const Encoding& encoding,
+                    const Input<Choice>& format, int channels = 0);
+void saveStills(const RunContext& run, NodeCall& call, const Image& batch, const Encoding& encoding,
+                int channels = 0);
+
+using AnimationEncoder =
+    std::function<std::string(std::span<const Raster> frames, const ImageTexts& texts)>;
+
+// A file for each video of the batch.
+NodeCost animationCost(NodeCall& call, const Image& batch, const Encoding& encoding);
+void saveAnimations(const RunContext& run, NodeCall& call, const Image& batch,
+                    const char* extension, const AnimationEncoder& encode);
+
 // Where a file goes, but for its number and extension.
 Path outputStem(const NodeCall& call, const OutputFacts& facts);
 

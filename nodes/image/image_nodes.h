@@ -11,6 +11,7 @@ NodeType imageScale();
 NodeType imageScaleBy();
 NodeType imageScaleToTotalPixels();
 NodeType imageScaleToMaxDimension();
+NodeType resizeImageOrMask();
 NodeType resizeAndPadImage();
 NodeType imageUpscaleWithModel();
 NodeType imageCrop();
@@ -43,6 +44,7 @@ inline std::vector<NodeType> imageNodes() {
           imageScaleBy(),
           imageScaleToTotalPixels(),
           imageScaleToMaxDimension(),
+          resizeImageOrMask(),
           resizeAndPadImage(),
           imageUpscaleWithModel(),
           imageCrop(),

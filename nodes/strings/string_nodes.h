@@ -22,15 +22,18 @@ NodeType stringFormat();
 NodeType jsonExtractString();
 NodeType dictionaryToString();
 NodeType arrayToString();
+NodeType cameraAngle();
 NodeType previewAny();
 NodeType saveText();
 
 inline std::vector<NodeType> stringNodes() {
-  return {stringConcatenate(), stringSubstring(),   stringLength(),       caseConverter(),
-          stringTrim(),        stringReplace(),     stringContains(),     stringCompare(),
-          regexMatch(),        regexExtract(),      regexReplace(),       truncateText(),
-          stringFormat(),      jsonExtractString(), dictionaryToString(), arrayToString(),
-          previewAny(),        saveText()};
+  return {stringConcatenate(), stringSubstring(),   stringLength(),
+          caseConverter(),     stringTrim(),        stringReplace(),
+          stringContains(),    stringCompare(),     regexMatch(),
+          regexExtract(),      regexReplace(),      truncateText(),
+          stringFormat(),      jsonExtractString(), dictionaryToString(),
+          arrayToString(),     cameraAngle(),       previewAny(),
+          saveText()};
 }
 
 }  // namespace gesso::nodes

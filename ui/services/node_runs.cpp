@@ -1,11 +1,38 @@
 #include "ui/services/node_runs.h"
 
+#include <QPainter>
 #include <algorithm>
 
+#include "engine/graph/comparing_nodes.h"
 #include "ui/document/qt_text.h"
 #include "ui/services/runner.h"
 
 namespace gesso::ui {
+namespace {
+
+// At one height, so that an upscaled picture and its original match.
+QImage sideBySide(const QImage& left, const QImage& right) {
+  if (left.isNull()) return right;
+  constexpr int tallest = 1024;
+  const int height = std::min(std::max(left.height(), right.height()), tallest);
+  const QImage first = left.scaledToHeight(height, Qt::SmoothTransformation);
+  const QImage second = right.scaledToHeight(height, Qt::SmoothTransformation);
+  const int gap = std::max(height / 64, 1);
+  QImage both(first.width() + gap + second.width(), height, QImage::Format_ARGB32_Premultiplied);
+  both.fill(Qt::transparent);
+  QPainter painter(&both);
+  painter.drawImage(0, 0, first);
+  painter.drawImage(first.width() + gap, 0, second);
+  painter.end();
+  return both;
+}
+
+bool isComparison(const Document& document, const NodeId& flatId) {
+  const Node* node = findFlat(document.root(), flatId).node;
+  return node != nullptr && comparesPictures(document.catalogue().find(node->type));
+}
+
+}  // namespace
 
 NodeRuns::NodeRuns(const Document& document, const QueueLink& queue) : document_(document) {
   connect(&queue, &QueueLink::received, this, &NodeRuns::receive);
@@ -49,7 +76,13 @@ void NodeRuns::receive(QueueId id, const Event& event) {
     running_ = id;
     markQueued(id);
   } else if (const auto* started = std::get_if<NodeStarted>(&event)) {
-    change(id, started->node, [](NodeRun& run) { run.phase = NodePhase::Running; });
+    change(id, started->node, [&](NodeRun& run) {
+      // Or a lone second picture would be put beside the last run's.
+      if (run.phase == NodePhase::Queued && run.seconds == 0 &&
+          isComparison(document_, started->node))
+        run.picture = QImage();
+      run.phase = NodePhase::Running;
+    });
   } else if (const auto* progress = std::get_if<Progress>(&event)) {
     change(id, progress->node, [&](NodeRun& run) {
       run.step = progress->step;
@@ -60,6 +93,10 @@ void NodeRuns::receive(QueueId id, const Event& event) {
       change(id, picture->node, [&](NodeRun& run) { run.picture = image; });
   } else if (const auto* written = std::get_if<TextWritten>(&event)) {
     change(id, written->node, [&](NodeRun& run) { run.writing = toQt(written->text); });
+  } else if (picture != nullptr && picture->index == 1 && isComparison(document_, picture->node)) {
+    if (const QImage image = imageOf(*picture); !image.isNull())
+      change(id, picture->node,
+             [&](NodeRun& run) { run.picture = sideBySide(run.picture, image); });
   } else if (const auto* done = std::get_if<NodeFinished>(&event)) {
     change(id, done->node, [&](NodeRun& run) {
       const NodeRun earlier = done->isFirstCall ? NodeRun() : run;

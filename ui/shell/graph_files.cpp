@@ -155,7 +155,7 @@ bool GraphFiles::chooseAndOpen() {
   const QString path = QFileDialog::getOpenFileName(
       &window_, tr("Open a Graph"), startFolder(),
       tr("Graphs and pictures (*.json *.png *.jpg *.jpeg *.webp *.mp4 *.tif "
-         "*.tiff *.exr *.txt *.zip);;All files (*)"));
+         "*.tiff *.exr *.avif *.txt *.zip);;All files (*)"));
   return !path.isEmpty() && open(pathFromQt(path));
 }
 

@@ -157,6 +157,47 @@ ImageTexts textsOfMp4(std::string_view bytes) {
   return texts;
 }
 
+// The id of a HEIF file's first item of that type, from its `iinf` box. 0 if it has none.
+std::uint64_t heifItemId(std::string_view infos, std::string_view type) {
+  const std::size_t head = numberAt(infos, 0, 1, Endian::Big) == 0 ? 6 : 8;
+  for (const auto& [box, info] : boxesIn(fieldAt(infos, head, infos.size()))) {
+    const std::size_t idWidth = numberAt(info, 0, 1, Endian::Big) > 2 ? 4 : 2;
+    if (box == "infe" && fieldAt(info, 6 + idWidth, 4) == type)
+      return numberAt(info, 4, idWidth, Endian::Big);
+  }
+  return 0;
+}
+
+// The `iloc` box says where each item is, in numbers whose widths it gives first.
+ImageTexts textsOfAvif(std::string_view bytes) {
+  const std::string_view meta = fieldAt(boxIn(bytes, "meta"), 4, bytes.size());
+  const std::uint64_t wanted = heifItemId(boxIn(meta, "iinf"), "Exif");
+  const std::string_view places = boxIn(meta, "iloc");
+  const std::uint64_t version = numberAt(places, 0, 1, Endian::Big);
+  const std::uint64_t widths = numberAt(places, 4, 2, Endian::Big);
+  const std::size_t idWidth = version < 2 ? 2 : 4;
+  std::uint64_t at = 6 + idWidth;
+  const auto next = [&](std::size_t width) {
+    return numberAt(places, std::exchange(at, at + width), width, Endian::Big);
+  };
+  while (wanted != 0 && at < places.size()) {
+    const std::uint64_t id = next(idWidth);
+    at += version > 0 ? 4 : 2;  // How it is stored, and in which file.
+    const std::uint64_t base = next(widths >> 4 & 15);
+    const std::uint64_t extents = next(2);
+    const std::size_t indexWidth = version > 0 ? widths & 15 : 0;
+    if (id != wanted) {
+      at += extents * (indexWidth + (widths >> 12) + (widths >> 8 & 15));
+      continue;
+    }
+    at += indexWidth;
+    const std::uint64_t offset = base + next(widths >> 12);
+    const std::string_view item = fieldAt(bytes, offset, next(widths >> 8 & 15));
+    return readExifTexts(fieldAt(item, 4 + numberAt(item, 0, 4, Endian::Big), item.size()));
+  }
+  return {};
+}
+
 }  // namespace
 
 bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty(); }
@@ -164,7 +205,7 @@ bool isImage(std::string_view bytes) { return !imageFormatOfBytes(bytes).empty()
 bool mayCarryTexts(std::string_view bytes) {
   const std::string format = imageFormatOfBytes(bytes);
   return format == "png" || format == "jpeg" || format == "webp" || format == "tiff" ||
-         format == "exr" || isMp4(bytes);
+         format == "exr" || format == "avif" || isMp4(bytes);
 }
 
 namespace {
@@ -178,6 +219,7 @@ ImageTexts storedTexts(std::string_view bytes) {
   if (format == "webp") texts = textsOfWebp(bytes);
   if (format == "tiff") texts = readExifTexts(bytes);
   if (format == "exr") texts = textsOfExr(bytes);
+  if (format == "avif") texts = textsOfAvif(bytes);
   if (isMp4(bytes)) texts = textsOfMp4(bytes);
   return texts;
 }

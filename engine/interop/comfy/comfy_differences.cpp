@@ -32,6 +32,7 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
     {"SaveImage", "bit_depth"},
     {"SaveImage", "quality"},
     {"SaveImage", "metadata"},
+    {"SaveImageAdvanced", "metadata"},
     {"SaveAnimatedPNG", "metadata"},
     {"SaveAnimatedWEBP", "metadata"},
     {"SaveVideo", "metadata"},
@@ -42,6 +43,7 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
 constexpr auto editorWidgets = std::to_array<EditorWidget>({
     {"CameraAngle", "view", false},
     {"ImageCompare", "compare_view", true},
+    {"ResolutionSelector", "preview", false},
 });
 
 }  // namespace

@@ -138,8 +138,8 @@ std::vector<Path> pathsOf(const FileName& name, const NamedFiles& files, const F
 }
 
 bool wasListedByEarlierRelease(const Path& image) {
-  constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jfif",
-                                  ".webp", ".tif", ".tiff", ".exr"};
+  constexpr std::array extensions{".png", ".jpg",  ".jpeg", ".jfif", ".webp",
+                                  ".tif", ".tiff", ".exr",  ".avif"};
   return std::ranges::count(extensions, lowerAscii(image.extension().string())) > 0;
 }
 

@@ -8,6 +8,7 @@
 #include "engine/graph/dependent_inputs.h"
 #include "engine/graph/growing_inputs.h"
 #include "engine/graph/imported.h"
+#include "engine/graph/input_forms.h"
 #include "engine/graph/wiring_nodes.h"
 #include "engine/interop/a1111/a1111_settings.h"
 #include "ui/document/qt_text.h"
@@ -139,7 +140,8 @@ std::vector<Row> rowsOf(const Node& node, const NodeSpec* spec, const Placement&
 
 bool isSpare(const Row& row) {
   return row.kind == RowKind::Value && row.input->optional && row.input->growingGroup.empty() &&
-         row.isEditable() && row.text == valueText(row.input, row.input->initial);
+         !mayNameNoFile(*row.input) && row.isEditable() &&
+         row.text == valueText(row.input, row.input->initial);
 }
 
 bool isSocketRow(const Row& row) { return row.kind == RowKind::Input || row.isOutput(); }
@@ -263,7 +265,8 @@ QRectF NodeShape::resizeGrip() const {
 
 QRectF NodeShape::paintButton() const {
   const Row* image = form == NodeForm::Open ? imageRow() : nullptr;
-  if (image == nullptr || image->text.isEmpty()) return {};
+  // The mask painter makes holes, and an optional picture is a layer of strokes.
+  if (image == nullptr || image->text.isEmpty() || mayNameNoFile(*image->input)) return {};
   return {picture.bottomRight() - QPointF(98, 30), QSizeF(92, 24)};
 }
 
