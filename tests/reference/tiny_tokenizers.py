@@ -11,6 +11,7 @@ import token_samples
 
 TOKENS = 512
 QWEN_MARKERS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+VISION_MARKERS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 MARKERS = (
     *QWEN_MARKERS, "<think>", "<|im_", "<s>", "</s>", "<unk>", "[INST]", "<start_of_turn>",
     "<0x0A>", " <left> ", " <right>  ", "a<word>", " <word> ", "ｆｏｘ", "▁", "▁▁a", "  ",
@@ -55,6 +56,7 @@ def _qwen() -> Tokenizer:
     _train(tokenizer, initial_alphabet=pre_tokenizers.ByteLevel.alphabet())
     tokenizer.add_special_tokens(QWEN_MARKERS)
     tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ("<think>", "</think>")])
+    tokenizer.add_special_tokens(VISION_MARKERS)
     return tokenizer
 
 
