@@ -1,11 +1,10 @@
 #include "engine/families/z_image/z_image_denoiser.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/families/z_image/describe/family.h"
 #include "engine/ops/arithmetic.h"
-#include "engine/recognition/model_config.h"
+#include "engine/models/mmdit/rotary_axes.h"
 
 namespace gesso::z_image {
 namespace {
@@ -44,16 +43,7 @@ ZImageDenoiser::Config::Config(const WeightSource& source)
   epsilon = file.positiveReal("norm_eps", epsilon);
   timeScale = file.positiveReal("t_scale", timeScale);
   rotaryBase = file.positiveReal("rope_theta", rotaryBase);
-  if (file.has("axes_dims")) {
-    const std::vector<std::int64_t> axes = file.counts("axes_dims");
-    if (axes.size() != rotaryAxes.size()) throw file.unusable("axes_dims", "three numbers");
-    std::ranges::copy(axes, rotaryAxes.begin());
-  }
-  if (std::reduce(rotaryAxes.begin(), rotaryAxes.end()) != headWidth ||
-      std::ranges::any_of(rotaryAxes, [](std::int64_t axis) { return axis % 2 != 0; })) {
-    throw source.error(formatted("its heads are {} wide, which its rotary axes {} do not fill",
-                                 headWidth, formatShape({rotaryAxes.begin(), rotaryAxes.end()})));
-  }
+  rotaryAxes = mmdit::rotaryAxesOf(source, file, "axes_dims", rotaryAxes, headWidth);
 }
 
 ZImageDenoiser::ZImageDenoiser(const WeightSource& source)

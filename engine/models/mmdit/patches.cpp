@@ -27,10 +27,10 @@ Tensor fromPatches(const Tensor& tokens, std::int64_t columns, std::int64_t heig
 
 ops::Rotation rotationFor(RunContext& run, std::int64_t textTokens,
                           const std::vector<PatchGrid>& grids,
-                          const std::array<std::int64_t, 3>& axes) {
+                          const std::array<std::int64_t, 3>& axes, double base) {
   std::int64_t tokens = textTokens;
   for (const PatchGrid& grid : grids) tokens += grid.rows * grid.columns;
-  return rotationAlong(run, tokens, axes, 10000, [&](std::int64_t token) {
+  return rotationAlong(run, tokens, axes, base, [&](std::int64_t token) {
     if (token < textTokens) return TokenPosition{};
     token -= textTokens;
     auto grid = grids.begin();

@@ -30,6 +30,6 @@ struct PatchGrid {
 // head's numbers tell the layer, the row and the column.
 ops::Rotation rotationFor(RunContext& run, std::int64_t textTokens,
                           const std::vector<PatchGrid>& grids,
-                          const std::array<std::int64_t, 3>& axes);
+                          const std::array<std::int64_t, 3>& axes, double base = 10000);
 
 }  // namespace gesso::mmdit

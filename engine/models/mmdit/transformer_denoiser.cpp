@@ -11,6 +11,11 @@ std::string fileNameOf(const Control& control) {
   return control.model->network->weights().front()->file->header().path.filename().string();
 }
 
+Error madeForAnother(const Control& control, std::string_view family) {
+  return badInput("The control {} was not made for this {} model. Use one that was.",
+                  fileNameOf(control), family);
+}
+
 }  // namespace
 
 bool TransformerDenoiser::canShareAPass(const std::vector<PassSetup::Entry>& entries) const {
@@ -59,10 +64,8 @@ ControlPass prepareControls(
   std::vector<std::pair<std::shared_ptr<const Control>, ControlPass>> prepared;
   for (const auto& control : setup.entries.front().prompt.controls) {
     RunContext own = run.with(control->model->patches);
-    if (!prepared.emplace_back(control, prepare(own, *control)).second) {
-      throw badInput("The control {} was not made for this {} model. Use one that was.",
-                     fileNameOf(*control), family);
-    }
+    if (!prepared.emplace_back(control, prepare(own, *control)).second)
+      throw madeForAnother(*control, family);
   }
   return [prepared, &schedule = setup.model.schedule](RunContext& stepRun, const PassInput& input,
                                                       BlockResiduals& residuals) {
@@ -73,6 +76,11 @@ ControlPass prepareControls(
       addResiduals(own, input, residuals);
     }
   };
+}
+
+void refuseControls(const PassSetup& setup, std::string_view family) {
+  const auto& controls = setup.entries.front().prompt.controls;
+  if (!controls.empty()) throw madeForAnother(*controls.front(), family);
 }
 
 Tensor hintLatent(RunContext& run, const Control& control, const PassSetup& setup, double gain,

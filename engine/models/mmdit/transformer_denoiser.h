@@ -46,6 +46,9 @@ using ControlPass =
 ControlPass prepareControls(RunContext& run, const PassSetup& setup, std::string_view family,
                             const std::function<ControlPass(RunContext&, const Control&)>& prepare);
 
+// For a family that has no ControlNets: throws that Error for any.
+void refuseControls(const PassSetup& setup, std::string_view family);
+
 // The hint, with `gain` and `offset`, through the control's VAE: a latent for the pass's window.
 Tensor hintLatent(RunContext& run, const Control& control, const PassSetup& setup, double gain = 1,
                   double offset = 0);
