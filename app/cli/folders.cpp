@@ -3,6 +3,7 @@
 #include "app/cli/report.h"
 #include "engine/library/folder_layout.h"
 #include "engine/os/file_system.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso::cli {
 namespace {
@@ -14,7 +15,7 @@ bool holdsLooseModels(const Path& folder) {
   for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
     if (entry.path().extension() == ".safetensors") return true;
   }
-  return fs::exists(folder / "model_index.json", unreadable);
+  return pipelineIndexIn(folder).has_value();
 }
 
 }  // namespace

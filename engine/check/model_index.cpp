@@ -3,6 +3,7 @@
 #include "engine/core/json.h"
 #include "engine/os/this_process.h"
 #include "engine/recognition/model_files.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 
@@ -19,7 +20,7 @@ std::string stampOf(const Path& model) {
   try {
     std::string stamp;
     for (const Path& file : filesOfModel(model, /*withConfigs=*/true)) stamp += fileStamp(file);
-    if (std::filesystem::is_directory(model)) stamp += fileStamp(model / "model_index.json");
+    if (const std::optional<Path> index = pipelineIndexIn(model)) stamp += fileStamp(*index);
     return stamp;
   } catch (const std::exception&) {
     return "";

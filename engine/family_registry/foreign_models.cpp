@@ -37,9 +37,7 @@ const Json* rowForFile(const char* list, const TensorFileHeader& header,
 }
 
 const Json* rowForDenoiser(const TensorFileHeader& header) {
-  const Json* row = rowForFile("denoisers", header, denoiserPrefix(header));
-  // Cosmos and its relatives have this prefix.
-  return row != nullptr ? row : rowForFile("denoisers", header, "net.");
+  return rowForFile("denoisers", header, denoiserPrefix(header));
 }
 
 bool rowFitsLayer(const Json& row, const LoraLayer& layer) {

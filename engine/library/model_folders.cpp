@@ -11,6 +11,7 @@
 #include "engine/library/tiny_autoencoders.h"
 #include "engine/library/wildcards.h"
 #include "engine/os/locations.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
@@ -19,7 +20,7 @@ namespace fs = std::filesystem;
 
 bool isModel(std::string_view kind, const Path& path) {
   std::error_code unreadable;
-  if (kind == "diffusers") return fs::exists(path / "model_index.json", unreadable);
+  if (kind == "diffusers") return pipelineIndexIn(path).has_value();
   return fs::is_regular_file(path, unreadable);
 }
 
@@ -29,7 +30,7 @@ bool hasModelName(std::string_view kind, const Path& path) {
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
   // InvokeAI and SD.Next keep diffusers folders among their checkpoints.
-  if (kind == "checkpoints" && isFile(path.parent_path().parent_path() / "model_index.json"))
+  if (kind == "checkpoints" && pipelineIndexIn(path.parent_path().parent_path()))
     return false;
   if (kind == tokenizersKind) return name.extension() == ".json" || name.extension() == ".model";
   // A model in shards goes by its index.

@@ -8,11 +8,15 @@
 #include "engine/library/side_files.h"
 #include "engine/recognition/causal_vae_files.h"
 #include "engine/recognition/model_config.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A network between the text encoder and the denoiser, which a single file has within the denoiser.
+constexpr const char* conditionerFolder = "text_conditioner";
 
 std::vector<Path> entriesOf(const Path& folder) {
   std::vector<Path> entries;
@@ -45,7 +49,7 @@ std::vector<Path> componentWeights(const Path& folder) {
     const bool readsPrompts =
         name.starts_with("text_encoder") ||
         (name == "image_encoder" && !std::filesystem::exists(folder / "text_encoder", unreadable));
-    if (name != "unet" && name != "transformer" && name != "vae" && !readsPrompts) continue;
+    if (name != "unet" && name != "transformer" && name != "vae" && name != conditionerFolder && !readsPrompts) continue;
     if (const auto weights = weightsIn(component)) files.push_back(*weights);
   }
   return files;
@@ -70,7 +74,7 @@ std::vector<HeaderPtr> ModelFiles::headers() const {
 }
 
 std::string denoiserPrefix(const TensorFileHeader& header) {
-  for (const char* prefix : {"model.diffusion_model.", "diffusion_model."}) {
+  for (const char* prefix : {"model.diffusion_model.", "diffusion_model.", "net."}) {
     if (header.hasPrefix(prefix)) return prefix;
   }
   return "";
@@ -87,13 +91,20 @@ std::optional<std::string> vaePrefix(const TensorFileHeader& header) {
 ModelFiles readStoredHeaders(const Path& path) {
   std::error_code unreadable;
   if (!fs::is_directory(path, unreadable)) return {.path = path, .checkpoint = headerOf(path)};
-  const Path indexPath = path / "model_index.json";
+  const Path indexPath = pipelineIndexIn(path).value_or(path / "model_index.json");
   const Json index = parseJson(readFile(indexPath, 1 << 20), indexPath.string());
   ModelFiles files{.path = path};
   if (index.contains("_class_name") && index["_class_name"].is_string())
     files.pipeline = index["_class_name"];
   for (const Path& weights : componentWeights(path)) {
     files.components[weights.parent_path().filename().string()] = headerOf(weights);
+  }
+  const auto conditioner = files.components.extract(conditionerFolder);
+  if (conditioner && files.components.contains("transformer")) {
+    HeaderPtr& denoiser = files.components.at("transformer");
+    TensorFileHeader both = *denoiser;
+    appendShards(both, *conditioner.mapped(), std::string(conditionerFolder) + ".");
+    denoiser = std::make_shared<const TensorFileHeader>(std::move(both));
   }
   return files;
 }

@@ -5,6 +5,7 @@
 #include "engine/core/error.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/formats/tensors/coding.h"
 #include "engine/formats/tensors/scaled_tensors.h"
 
 namespace gesso {
@@ -59,6 +60,29 @@ TensorFileHeader readShardedHeader(const Path& index) {
   }
   foldScales(whole, nullptr);
   return whole;
+}
+
+void appendShards(TensorFileHeader& whole, const TensorFileHeader& more,
+                  const std::string& prefix) {
+  constexpr std::uint64_t alignment = TensorFileHeader::shardAlignment;
+  const auto shardsIn = [](const TensorFileHeader& header) {
+    using Shards = std::vector<TensorFileHeader::Shard>;
+    return header.shards.empty() ? Shards{{header.path, 0, header.fileBytes}} : header.shards;
+  };
+  whole.shards = shardsIn(whole);
+  const std::uint64_t end = whole.shards.back().start + whole.shards.back().bytes;
+  const std::uint64_t start = (end + alignment - 1) / alignment * alignment;
+  for (const auto& [path, own, bytes] : shardsIn(more))
+    whole.shards.push_back({path, start + own, bytes});
+  whole.fileBytes += more.fileBytes;
+  for (const auto& [name, stored] : more.tensors) {
+    TensorEntry& entry = whole.tensors[prefix + name] = stored;
+    entry.offset += start;
+    if (!entry.coding) continue;
+    Coding moved = *entry.coding;
+    for (Coding::Side& side : moved.sides) side.offset += start;
+    entry.coding = std::make_shared<const Coding>(std::move(moved));
+  }
 }
 
 }  // namespace gesso

@@ -16,4 +16,7 @@ bool isShard(const Path& path);
 std::vector<Path> shardsOf(const Path& index);
 TensorFileHeader readShardedHeader(const Path& index);
 
+// Has the files of `more` count as the last shards of `whole`, with `prefix` before their names.
+void appendShards(TensorFileHeader& whole, const TensorFileHeader& more, const std::string& prefix);
+
 }  // namespace gesso

@@ -15,6 +15,7 @@
 #include "engine/recognition/chat_template_files.h"
 #include "engine/recognition/language_models.h"
 #include "engine/recognition/vocabularies.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
@@ -102,7 +103,7 @@ void NamedFiles::findModel(const FileName& name, const ModelFolders& folders) {
   path_ = folders.require(name.kind, name.name);
   const std::vector<Path> weights = filesOfModel(path_, /*withConfigs=*/false);
   std::vector<Path> files = filesOfModel(path_, /*withConfigs=*/true);
-  if (isFile(path_ / "model_index.json")) files.push_back(path_ / "model_index.json");
+  if (const std::optional<Path> index = pipelineIndexIn(path_)) files.push_back(*index);
   for (const TinyAutoencoder& kind : tinyAutoencoders()) {
     if (!lowerAscii(path_.filename().string()).starts_with(formatted("{}_decoder", kind.name)))
       continue;

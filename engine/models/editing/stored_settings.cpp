@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/recognition/model_config.h"
+#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
@@ -15,8 +16,7 @@ const TensorFileHeader& headerOf(const NamedNetwork& network) {
 
 std::optional<ModelConfig> folderConfigOf(const NamedNetwork& network) {
   const Path component = headerOf(network).path.parent_path();
-  std::error_code unreadable;
-  if (!std::filesystem::exists(component.parent_path() / "model_index.json", unreadable))
+  if (!pipelineIndexIn(component.parent_path()))
     return std::nullopt;
   return ModelConfig::fromFile(component / "config.json", false);
 }
