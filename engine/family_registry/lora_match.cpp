@@ -7,6 +7,7 @@
 #include "engine/core/text.h"
 #include "engine/family_registry/foreign_models.h"
 #include "engine/family_registry/lora_families.h"
+#include "engine/recognition/naming/language_names.h"
 
 namespace gesso {
 namespace {
@@ -30,6 +31,9 @@ class LayerIndex {
     if (place.ends_with("_to_out")) return partsOf(place + "_0", kind);
     if (const NamedTensor* norm = find(place + "_scale"); norm != nullptr && kind == "_weight")
       return {norm};
+    // ComfyUI names in full a parameter that is not called `weight`.
+    if (const NamedTensor* parameter = find(place); parameter != nullptr && kind == "_weight")
+      return {parameter};
     for (const auto& [fused, suffix, count] : knownLoraDialects().leadingParts) {
       if (!place.ends_with(fused + suffix)) continue;
       auto leading = partsOf(place.substr(0, place.size() - suffix.size()), kind);
@@ -106,7 +110,11 @@ class Matcher {
       : lora_(lora), denoiser_(denoiser), file_(lora.path.filename().string()) {
     indices_.emplace_back(denoiser, true);
     for (const NamedNetwork& encoder : encoders) {
-      numbers_[isT5(encoder) ? LoraLayer::t5 : LoraLayer::lastClip] = std::ssize(indices_);
+      if (isLanguageModel(encoder)) {
+        languageModel_ = std::ssize(indices_);
+      } else {
+        numbers_[isT5(encoder) ? LoraLayer::t5 : LoraLayer::lastClip] = std::ssize(indices_);
+      }
       indices_.emplace_back(encoder, false);
     }
   }
@@ -138,8 +146,14 @@ class Matcher {
     }
     ++usable_;
     forDenoiser_ += isText ? 0 : 1;
-    const std::ptrdiff_t network =
+    std::ptrdiff_t network =
         numbers_.contains(layer.network) ? numbers_.at(layer.network) : layer.network;
+    if (isText && languageModel_ > 0) {
+      if (std::optional<std::string> place = placeInLanguageModel(layer.place)) {
+        network = languageModel_;
+        layer.place = std::move(*place);
+      }
+    }
     LoraMatch::Pair pair{std::move(layer)};
     if (network >= 0 && network < std::ssize(indices_)) {
       pair.weights = indices_[network].partsOf(pair.layer.place, "_weight");
@@ -199,6 +213,7 @@ class Matcher {
   std::string file_;
   std::vector<LayerIndex> indices_;
   std::map<int, std::ptrdiff_t> numbers_;  // Of the encoders that a LoRA names by kind.
+  std::ptrdiff_t languageModel_ = 0;       // Its number, if there is one.
   LoraMatch match_;
   std::set<const NamedTensor*> changed_;
   std::vector<std::string> misfits_;

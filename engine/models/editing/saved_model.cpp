@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/models/editing/stored_settings.h"
+#include "engine/recognition/naming/language_names.h"
 
 namespace gesso {
 
@@ -53,6 +54,11 @@ std::vector<SavedModel> savedTextEncoders(const TextModel& text) {
   weights.requireAllNamed();
   std::vector<SavedModel> files;
   for (const NamedNetwork& encoder : weights.networks()) {
+    // Its vision tower, head and settings would be left behind.
+    if (isLanguageModel(encoder)) {
+      throw badInput("Gesso cannot save the language model in {}. Leave it out.",
+                     encoder.tensors.front().header->path.string());
+    }
     if (isT5(encoder)) {
       addNetwork(weights, encoder, "", files.emplace_back(SavedModel{.suffix = "_t5xxl"}));
       continue;

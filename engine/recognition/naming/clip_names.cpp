@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "engine/core/text.h"
 #include "engine/recognition/naming/renaming.h"
+#include "engine/recognition/naming/language_names.h"
 
 // The first naming is transformers', and the other OpenCLIP's.
 namespace gesso {
@@ -91,6 +93,9 @@ std::vector<NamedNetwork> findTextEncoders(const TensorFileHeader& header) {
       const std::string prefix = name.substr(0, name.size() - t5Telltale.size());
       encoders.push_back(t5At(header, prefix));
     }
+    if (encoders.size() == mostEncoders) break;
+    if (std::optional<NamedNetwork> language = languageModelAround(header, name))
+      encoders.push_back(std::move(*language));
     std::string_view table = "embeddings.token_embedding.weight";
     const bool isOpenClip = !name.ends_with(table);
     if (isOpenClip) table = "token_embedding.weight";
@@ -102,7 +107,7 @@ std::vector<NamedNetwork> findTextEncoders(const TensorFileHeader& header) {
 
 void sortTextEncoders(std::vector<NamedNetwork>& encoders) {
   std::ranges::stable_sort(encoders, {}, [](const NamedNetwork& encoder) {
-    return std::pair(isT5(encoder), encoder.promptWidth);
+    return std::tuple(isLanguageModel(encoder), isT5(encoder), encoder.promptWidth);
   });
 }
 
