@@ -1,9 +1,9 @@
 #include "app/cli/folders.h"
 
 #include "app/cli/report.h"
+#include "engine/library/diffusers_folder.h"
 #include "engine/library/folder_layout.h"
 #include "engine/os/file_system.h"
-#include "engine/library/diffusers_folder.h"
 
 namespace gesso::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "engine/check/model_index.h"
 
 #include "engine/core/json.h"
+#include "engine/library/diffusers_folder.h"
 #include "engine/os/this_process.h"
 #include "engine/recognition/model_files.h"
-#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 

@@ -5,13 +5,13 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/tensors/shards.h"
+#include "engine/library/diffusers_folder.h"
 #include "engine/library/folder_layout.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/settings.h"
 #include "engine/library/tiny_autoencoders.h"
 #include "engine/library/wildcards.h"
 #include "engine/os/locations.h"
-#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
@@ -30,8 +30,7 @@ bool hasModelName(std::string_view kind, const Path& path) {
   // A1111 keeps a checkpoint's own VAE beside it, as NAME.vae.safetensors.
   if (kind == "checkpoints" && name.stem().extension() == ".vae") return false;
   // InvokeAI and SD.Next keep diffusers folders among their checkpoints.
-  if (kind == "checkpoints" && pipelineIndexIn(path.parent_path().parent_path()))
-    return false;
+  if (kind == "checkpoints" && pipelineIndexIn(path.parent_path().parent_path())) return false;
   if (kind == tokenizersKind) return name.extension() == ".json" || name.extension() == ".model";
   // A model in shards goes by its index.
   if (isShardIndex(path) || isShard(path)) return isShardIndex(path);

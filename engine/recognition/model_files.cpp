@@ -5,10 +5,10 @@
 #include "engine/core/json.h"
 #include "engine/formats/tensors/header_cache.h"
 #include "engine/formats/tensors/shards.h"
+#include "engine/library/diffusers_folder.h"
 #include "engine/library/side_files.h"
 #include "engine/recognition/causal_vae_files.h"
 #include "engine/recognition/model_config.h"
-#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {
@@ -49,7 +49,9 @@ std::vector<Path> componentWeights(const Path& folder) {
     const bool readsPrompts =
         name.starts_with("text_encoder") ||
         (name == "image_encoder" && !std::filesystem::exists(folder / "text_encoder", unreadable));
-    if (name != "unet" && name != "transformer" && name != "vae" && name != conditionerFolder && !readsPrompts) continue;
+    if (name != "unet" && name != "transformer" && name != "vae" && name != conditionerFolder &&
+        !readsPrompts)
+      continue;
     if (const auto weights = weightsIn(component)) files.push_back(*weights);
   }
   return files;

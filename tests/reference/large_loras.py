@@ -22,6 +22,15 @@ def layers_of(name: str, marker: str) -> Shapes:
     }
 
 
+def linear_layers(shapes: Shapes) -> Shapes:
+    """A network's matrices, by their layers' names."""
+    return {
+        name.removesuffix(".weight"): shape
+        for name, shape in shapes.items()
+        if name.endswith(".weight") and len(shape) == 2
+    }
+
+
 def pairs(layers: Shapes, down: str, up: str) -> Shapes:
     shapes = {f"{name}.{down}": [RANK, columns] for name, (_, columns) in layers.items()}
     return shapes | {f"{name}.{up}": [rows, RANK] for name, (rows, _) in layers.items()}
@@ -35,6 +44,11 @@ def kohya(layers: Shapes, prefix: str) -> Shapes:
 
 def peft(layers: Shapes, prefix: str) -> Shapes:
     return pairs({prefix + k: v for k, v in layers.items()}, "lora_A.weight", "lora_B.weight")
+
+
+def lokr(layers: Shapes) -> Shapes:
+    shapes = {f"{name}.lokr_w1": [4, 4] for name in layers}
+    return shapes | {f"{name}.lokr_w2": [n // 4 for n in shape] for name, shape in layers.items()}
 
 
 def weakened(loras: Files) -> Files:
@@ -54,11 +68,7 @@ def files() -> Files:
     control = peft(flux | {"img_in": [64, 128]}, "")
     control |= {f"{name}.lora_B.bias": shape[:1] for name, shape in flux.items()}
     control |= {f"single_blocks.0.norm.{name}_norm.scale": [32] for name in ("query", "key")}
-    lokr: Shapes = {}
-    for name in ("double_blocks.0.img_attn.qkv", "single_blocks.1.linear1"):
-        rows, columns = flux[name]
-        stem = "lora_unet_" + name.replace(".", "_")
-        lokr |= {f"{stem}.lokr_w1": [4, 4], f"{stem}.lokr_w2": [rows // 4, columns // 4]}
+    fused = ("double_blocks.0.img_attn.qkv", "single_blocks.1.linear1")
     xlabs = {
         f"double_blocks.{block}.processor.{kind}_lora{number}": flux[
             f"double_blocks.0.img_attn.{kind}"
@@ -73,7 +83,7 @@ def files() -> Files:
         "flux-onetrainer": kohya(split, "lora_transformer_"),
         "flux-comfy": peft(flux, "diffusion_model."),
         "flux-control": control,
-        "flux-lokr": lokr,
+        "flux-lokr": lokr({"lora_unet_" + name.replace(".", "_"): flux[name] for name in fused}),
         "flux-xlabs": pairs(xlabs, "down.weight", "up.weight"),
         "sd35-diffusers": peft(layers_of("tiny-sd35-diffusers", "transformer/"), "transformer."),
         "hidream": peft(layers_of("tiny-hidream", "hidream."), "diffusion_model."),

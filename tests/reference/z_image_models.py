@@ -122,26 +122,16 @@ def _folder(name: str, size: Size, shift: float, **settings: Any) -> Files:
 def lora_files(size: Size, dtype: str = "F16") -> Files:
     """In each trainer's names. Queries, keys and values are one layer in some, three in others."""
 
-    def linear(shapes: Shapes) -> Shapes:
-        return {
-            name.removesuffix(".weight"): shape
-            for name, shape in shapes.items()
-            if name.endswith(".weight") and len(shape) == 2
-        }
-
     def in_blocks(layers: Shapes) -> Shapes:
         return {name: shape for name, shape in layers.items() if name.startswith("layers.")}
 
-    fused, split = linear(_denoiser_shapes(size)), linear(shapes_of(diffusers_denoiser(size)))
-    lokr: Shapes = {}
-    for name, (rows, columns) in in_blocks(split).items():
-        lokr[f"diffusion_model.{name}.lokr_w1"] = [4, 4]
-        lokr[f"diffusion_model.{name}.lokr_w2"] = [rows // 4, columns // 4]
+    fused = large_loras.linear_layers(_denoiser_shapes(size))
+    split = large_loras.linear_layers(shapes_of(diffusers_denoiser(size)))
     shapes = {
         "comfy": large_loras.peft(fused, "diffusion_model."),
         "diffusers": large_loras.peft(split, "transformer."),
         "ai-toolkit": large_loras.peft(in_blocks(split), "diffusion_model."),
-        "lokr": lokr,
+        "lokr": large_loras.lokr({f"diffusion_model.{k}": v for k, v in in_blocks(split).items()}),
         "kohya": large_loras.kohya(in_blocks(fused), "lora_unet_"),
         "musubi": large_loras.kohya(in_blocks(split), "lora_unet_"),
     }

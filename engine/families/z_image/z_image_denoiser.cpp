@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/families/z_image/describe/family.h"
-#include "engine/ops/arithmetic.h"
 #include "engine/models/mmdit/rotary_axes.h"
+#include "engine/ops/arithmetic.h"
 
 namespace gesso::z_image {
 namespace {

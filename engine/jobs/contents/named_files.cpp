@@ -6,6 +6,7 @@
 #include "engine/core/text.h"
 #include "engine/family_registry/inspection.h"
 #include "engine/jobs/contents/embedding_index.h"
+#include "engine/library/diffusers_folder.h"
 #include "engine/library/folder_scan.h"
 #include "engine/library/hashing/digests.h"
 #include "engine/library/hashing/hash_cache_entry.h"
@@ -15,7 +16,6 @@
 #include "engine/recognition/chat_template_files.h"
 #include "engine/recognition/language_models.h"
 #include "engine/recognition/vocabularies.h"
-#include "engine/library/diffusers_folder.h"
 
 namespace gesso {
 namespace {

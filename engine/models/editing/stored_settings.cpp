@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/recognition/model_config.h"
 #include "engine/library/diffusers_folder.h"
+#include "engine/recognition/model_config.h"
 
 namespace gesso {
 namespace {
@@ -16,8 +16,7 @@ const TensorFileHeader& headerOf(const NamedNetwork& network) {
 
 std::optional<ModelConfig> folderConfigOf(const NamedNetwork& network) {
   const Path component = headerOf(network).path.parent_path();
-  if (!pipelineIndexIn(component.parent_path()))
-    return std::nullopt;
+  if (!pipelineIndexIn(component.parent_path())) return std::nullopt;
   return ModelConfig::fromFile(component / "config.json", false);
 }
 

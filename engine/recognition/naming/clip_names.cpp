@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "engine/core/text.h"
-#include "engine/recognition/naming/renaming.h"
 #include "engine/recognition/naming/language_names.h"
+#include "engine/recognition/naming/renaming.h"
 
 // The first naming is transformers', and the other OpenCLIP's.
 namespace gesso {
