@@ -24,6 +24,8 @@ std::string releasedStateKey(const Job& job, const NodeId& node, const NodeCatal
     for (const InputSpec& input : catalogue.find(upstream.type)->inputs) {
       // The release had neither switch.
       if (input.name == asWordsInputName || input.name == legacyInputName) continue;
+      // Nor could it limit this node to a range of noise.
+      if (upstream.type == "LatentApplyOperationCFG" && input.kind == InputKind::Real) continue;
       if (input.kind == InputKind::Text && !input.modelFolder.empty()) {
         for (const Path& file : folders.list(input.modelFolder).paths) key.add(fileStamp(file));
       }

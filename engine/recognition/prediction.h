@@ -15,6 +15,9 @@ enum class Prediction : std::uint8_t {
   CleanFromUnscaled,  // The same, from an input that is not scaled.
   Flow,
   Rectified,  // Liu et al., 2022: noise − clean, from x = (1 − σ) · clean + σ · noise.
+  // Two kinds that turn one picture into another, on a rectified schedule and with no noise added.
+  Difference,     // The input less the result.
+  InvertedClean,  // 1 − the result.
 };
 
 // The noise added at each of a model's 1,000 training timesteps.

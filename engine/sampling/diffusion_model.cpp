@@ -7,6 +7,7 @@
 namespace gesso {
 
 Tensor DiffusionModel::noised(const Tensor& clean, const Tensor& noise, double sigma) const {
+  if (isNoiseless()) return clean;
   return ops::addScaled(isRectified() ? clean * (1 - sigma) : clean, noise, sigma);
 }
 
@@ -29,7 +30,10 @@ Scalings DiffusionModel::scalingsAt(float sigma) const {
     case Prediction::Clean:
       return {input, 0, 1};
     case Prediction::CleanFromUnscaled:
+    case Prediction::InvertedClean:
       return {1, 0, 1};
+    case Prediction::Difference:
+      return {1, 1, -1};
     case Prediction::Rectified:
       return {1, 1, -level};
     case Prediction::Flow:

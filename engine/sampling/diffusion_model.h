@@ -26,7 +26,10 @@ struct DiffusionModel {
   double dataDeviation = 1;  // Of the latents that it was trained on.
 
   Scalings scalingsAt(float sigma) const;
-  bool isRectified() const { return prediction == Prediction::Rectified; }
+  bool isNoiseless() const {
+    return prediction == Prediction::Difference || prediction == Prediction::InvertedClean;
+  }
+  bool isRectified() const { return prediction == Prediction::Rectified || isNoiseless(); }
   Tensor noised(const Tensor& clean, const Tensor& noise, double sigma) const;
 };
 

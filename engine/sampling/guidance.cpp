@@ -261,7 +261,7 @@ Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, const Pass
   Mix result;
   if (!guider_.middle) {
     for (const auto& function : hooks_.differences)
-      positive = Mix(function((positive - negative).value())) + negative;
+      positive = Mix(function((positive - negative).value(), order.sigma)) + negative;
     result = guide(positive, negative, guider_.scale);
   } else if (guider_.isNested) {
     result = negative + (guide(positive, middle, guider_.scale) - negative) * guider_.middleScale;

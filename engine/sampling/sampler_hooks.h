@@ -40,7 +40,7 @@ struct SamplerHooks {
     Approximation approximation;
   };
 
-  std::vector<std::function<Tensor(const Tensor& positiveLessNegative)>> differences;
+  std::vector<std::function<Tensor(const Tensor& positiveLessNegative, float sigma)>> differences;
   GuidanceHook rule;  // In place of classifier-free guidance.
   std::vector<Contrast> contrasts;
   std::vector<GuidanceHook> corrections;

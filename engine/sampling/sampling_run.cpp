@@ -242,6 +242,8 @@ void SamplingRun::restoreState(std::string_view saved) {
 
 Tensor SamplingRun::result() const {
   if (sigmas_.empty()) return x_;
+  if (model_.prediction == Prediction::InvertedClean)
+    return model_.format.toVae(ops::complement(ops::toHost(x_)));
   // A sampler that goes on from here multiplies it by this again.
   const double signal = model_.isRectified() ? 1 - sigmas_.back() : 1;
   return model_.format.toVae(signal > 0 && signal < 1 ? ops::toHost(x_) / signal : ops::toHost(x_));

@@ -6,6 +6,7 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
 #include "nodes/latent/latent_nodes.h"
+#include "engine/node_api/gesso_only.h"
 
 namespace gesso {
 
@@ -19,6 +20,17 @@ constexpr Input<Latent> samples{.name = "samples", .tooltip = "The latent to cha
 constexpr Input<DiffusionModel> model{.name = "model",
                                       .tooltip = "The model whose guidance to change."};
 constexpr Input<LatentFunction> operation{.name = "operation", .tooltip = "The change to make."};
+constexpr Input<double> start{
+    .name = "start_percent",
+    .tooltip = "When it starts: 0 is the model's highest noise, and 1 is none.",
+    .initial = 0,
+    .range = {0, 1},
+    .step = 0.001};
+constexpr Input<double> end{.name = "end_percent",
+                            .tooltip = "When it stops, on the same scale.",
+                            .initial = 1,
+                            .range = {0, 1},
+                            .step = 0.001};
 constexpr Input<double> multiplier{.name = "multiplier",
                                    .tooltip = "Scales the limit. Lower values compress more.",
                                    .initial = 1,
@@ -96,7 +108,9 @@ void apply(RunContext& /*run*/, NodeCall& call) {
 
 void applyToGuidance(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel result = call.get(model);
-  addPatch<GuidanceOperation>(result, model, call.get(operation));
+  if (call.get(start) > call.get(end))
+    call.warn(end.name, "It is before the start, so the operation is never applied.");
+  addPatch<GuidanceOperation>(result, model, call.get(operation), NoiseRange{call.get(start), call.get(end)});
   call.set(changed, std::move(result));
 }
 
@@ -128,7 +142,7 @@ NodeType latentApplyOperationCfg() {
   return {{.id = "LatentApplyOperationCFG",
            .title = "Latent Apply Operation CFG",
            .summary = "Tone-maps or sharpens the difference between the prompts, at every step.",
-           .inputs = {model, operation},
+           .inputs = {model, operation, gessoOnly(start), gessoOnly(end)},
            .outputs = {changed}},
           applyToGuidance};
 }

@@ -1,5 +1,6 @@
 #include "engine/sampling/diffusion_model.h"
 #include "nodes/sampling/sampling_nodes.h"
+#include "engine/node_api/gesso_only.h"
 
 namespace gesso::nodes {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 constexpr Input<DiffusionModel> model{.name = "model", .tooltip = "The model to describe."};
 constexpr Input<Choice> discreteKind{.name = "sampling",
                                      .tooltip = "What the network was trained to output.",
-                                     .among = "eps|v_prediction|lcm|x0|img_to_img"};
+                                     .among = "eps|v_prediction|lcm|x0|img_to_img|img_to_img_flow"};
 constexpr Input<bool> zeroTerminalSnr{
     .name = "zsnr", .tooltip = "Whether it was trained up to pure noise (zero terminal SNR)."};
 constexpr Input<Choice> continuousKind{
@@ -35,6 +36,10 @@ constexpr Input<double> unitShift{.name = shift.name,
                                   .initial = 1.73,
                                   .range = shift.range,
                                   .step = shift.step};
+constexpr Input<Choice> flowKind{
+    .name = "sampling",
+    .tooltip = "The second is for a model that turns a picture into another in one step, as Marigold does.",
+    .among = "flow|img_to_img_velocity"};
 constexpr Input<double> largeShift{.name = "max_shift",
                                    .tooltip = "The logarithm of the shift at 1024×1024.",
                                    .initial = 1.15,
@@ -64,6 +69,9 @@ Prediction predictionOf(std::string_view kind) {
   if (kind == "lcm") return Prediction::Consistency;
   if (kind == "x0") return Prediction::Clean;
   if (kind == "img_to_img") return Prediction::CleanFromUnscaled;
+  if (kind == "img_to_img_flow") return Prediction::InvertedClean;
+  if (kind == "img_to_img_velocity") return Prediction::Difference;
+  if (kind == "flow") return Prediction::Rectified;
   if (kind == "cosmos_rflow") return Prediction::Flow;
   return kind.starts_with("edm") ? Prediction::Edm : Prediction::Noise;
 }
@@ -105,14 +113,15 @@ void executeContinuous(RunContext& /*run*/, NodeCall& call) {
   call.set(described, std::move(result));
 }
 
-void setFlow(NodeCall& call, const Input<double>& cause, NoiseSchedule schedule) {
+void setFlow(NodeCall& call, const Input<double>& cause, NoiseSchedule schedule,
+ Prediction prediction = Prediction::Rectified) {
   if (!(schedule.lowestSigma() > 0 && schedule.lowestSigma() < 1))
     throw InputError(
         cause.name,
         badInput("This shift leaves only one noise level. Use one nearer to {}.", cause.initial));
   DiffusionModel result = call.get(model);
   result.schedule = std::move(schedule);
-  result.prediction = Prediction::Rectified;
+  result.prediction = prediction;
   call.set(described, std::move(result));
 }
 
@@ -121,7 +130,7 @@ void executeSd3(RunContext& /*run*/, NodeCall& call) {
 }
 
 void executeAuraFlow(RunContext& /*run*/, NodeCall& call) {
-  setFlow(call, unitShift, NoiseSchedule::shifted(call.get(unitShift), /*timestepScale=*/1));
+  setFlow(call, unitShift, NoiseSchedule::shifted(call.get(unitShift), /*timestepScale=*/1), predictionOf(call.get(flowKind)));
 }
 
 void executeFlux(RunContext& /*run*/, NodeCall& call) {
@@ -147,7 +156,7 @@ NodeType modelSamplingAuraFlow() {
   return {{.id = "ModelSamplingAuraFlow",
            .title = "Model Sampling AuraFlow",
            .summary = "Shifts the noise levels of a flow model whose timesteps go up to 1.",
-           .inputs = {model, unitShift},
+           .inputs = {model, unitShift, gessoOnly(flowKind)},
            .outputs = {described}},
           executeAuraFlow};
 }

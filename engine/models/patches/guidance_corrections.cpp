@@ -3,12 +3,15 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
 #include "engine/sampling/sampler_hooks.h"
+#include "engine/sampling/diffusion_model.h"
 
 namespace gesso {
 
-void GuidanceOperation::attachToSampler(RunContext& /*run*/, const PassSetup& /*setup*/,
+void GuidanceOperation::attachToSampler(RunContext& /*run*/, const PassSetup& setup,
                                         SamplerHooks& hooks) const {
-  hooks.differences.push_back(function_);
+  hooks.differences.emplace_back([this, &model = setup.model](const Tensor& x, float sigma) {
+    return model.schedule.isWithin(sigma, when_) ? function_(x) : x;
+  });
 }
 
 void GuidedLengthLimit::attachToSampler(RunContext& /*run*/, const PassSetup& /*setup*/,

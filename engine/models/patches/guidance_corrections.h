@@ -11,12 +11,13 @@ using LatentFunction = std::function<Tensor(const Tensor&)>;
 // Applies a function to the positive estimate less the negative one.
 class GuidanceOperation final : public SitePatch {
  public:
-  explicit GuidanceOperation(LatentFunction function)
-      : SitePatch("LatentApplyOperationCFG"), function_(std::move(function)) {}
+  GuidanceOperation(LatentFunction function, NoiseRange when)
+      : SitePatch("LatentApplyOperationCFG"), function_(std::move(function)), when_(when) {}
   void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
 
  private:
   LatentFunction function_;
+  NoiseRange when_;
 };
 
 // Keeps each cell of the guided estimate no longer than the positive one's, and then scales it.
