@@ -7,8 +7,6 @@
 namespace gesso::nodes {
 namespace {
 
-constexpr std::size_t mostPrompts = 256;
-
 constexpr Input<Conditioning> base{
     .name = "conditioning_to",
     .tooltip = "The prompts to change. They keep their areas and controls."};
@@ -23,6 +21,12 @@ constexpr Input<double> baseShare{
 constexpr Input<Conditioning> first{.name = "conditioning_1", .tooltip = "Some prompts."};
 constexpr Input<Conditioning> second{.name = "conditioning_2", .tooltip = "More prompts."};
 constexpr Input<Conditioning> blanked{.name = "conditioning", .tooltip = "The prompts to blank."};
+constexpr Input<Conditioning> scaled{.name = "conditioning", .tooltip = "The prompts to scale."};
+constexpr Input<double> multiplier{.name = "multiplier",
+                                   .tooltip = "What to multiply their encoded values by.",
+                                   .initial = 1,
+                                   .range = {-100, 100},
+                                   .step = 0.01};
 constexpr Output<Conditioning> mixed{.name = "CONDITIONING",
                                      .tooltip = "The prompts, for a sampler."};
 
@@ -66,11 +70,7 @@ void average(RunContext& /*run*/, NodeCall& call) {
 void combine(RunContext& /*run*/, NodeCall& call) {
   Conditioning result = call.get(first);
   std::ranges::copy(call.get(second).prompts, std::back_inserter(result.prompts));
-  if (result.prompts.size() > mostPrompts) {
-    throw InputError(second.name,
-                     badInput("Together they are {} prompts, and the limit is {}. Combine fewer.",
-                              result.prompts.size(), mostPrompts));
-  }
+  requireFewEnoughPrompts(result.prompts.size(), second);
   call.set(mixed, std::move(result));
 }
 
@@ -90,7 +90,24 @@ void zeroOut(RunContext& /*run*/, NodeCall& call) {
   call.set(mixed, std::move(result));
 }
 
+void multiply(RunContext& /*run*/, NodeCall& call) {
+  Conditioning result = call.get(scaled);
+  for (Prompt& prompt : result.prompts) {
+    prompt.hidden = prompt.hidden * call.get(multiplier);
+    if (prompt.pooled.defined()) prompt.pooled = prompt.pooled * call.get(multiplier);
+  }
+  call.set(mixed, std::move(result));
+}
+
 }  // namespace
+
+void requireFewEnoughPrompts(std::size_t count, const Input<Conditioning>& blamed) {
+  constexpr std::size_t mostPrompts = 256;
+  if (count <= mostPrompts) return;
+  throw InputError(blamed.name,
+                   badInput("Together they are {} prompts, and the limit is {}. Combine fewer.",
+                            count, mostPrompts));
+}
 
 NodeType conditioningAverage() {
   return {{.id = "ConditioningAverage",
@@ -126,6 +143,15 @@ NodeType conditioningZeroOut() {
            .inputs = {blanked},
            .outputs = {mixed}},
           zeroOut};
+}
+
+NodeType conditioningMultiply() {
+  return {{.id = "ConditioningMultiply",
+           .title = "Conditioning (Multiply)",
+           .summary = "Scales an encoded prompt.",
+           .inputs = {scaled, multiplier},
+           .outputs = {mixed}},
+          multiply};
 }
 
 }  // namespace gesso::nodes

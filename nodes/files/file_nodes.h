@@ -21,12 +21,13 @@ NodeType createVideo();
 NodeType saveVideo();
 NodeType loadLatent();
 NodeType saveLatent();
+NodeType conditioningLoader();
 
 inline std::vector<NodeType> fileNodes() {
   return {loadImage(),          loadImageOutput(),   loadImageMask(),    painter(),
           saveImage(),          saveImageAdvanced(), previewImage(),     imageCompare(),
           saveImageWebsocket(), saveAnimatedPng(),   saveAnimatedWebp(), createVideo(),
-          saveVideo(),          loadLatent(),        saveLatent()};
+          saveVideo(),          loadLatent(),        saveLatent(),       conditioningLoader()};
 }
 
 }  // namespace gesso::nodes

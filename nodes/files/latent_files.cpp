@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <fstream>
 
 #include "engine/core/json.h"
 #include "engine/formats/bytes/byte_order.h"
-#include "engine/formats/tensors/tensor_file_header.h"
 #include "engine/node_api/gesso_only.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/sampling/latent_format.h"
 #include "nodes/files/file_nodes.h"
-#include "nodes/files/host_buffer.h"
 #include "nodes/files/saving.h"
+#include "nodes/files/stored_tensor.h"
 
 // A .latent file is a safetensors file, as ComfyUI writes it.
 namespace gesso::nodes {
@@ -37,10 +35,8 @@ constexpr std::size_t timeAxis = 2;
 Latent readLatent(const Path& path) {
   const TensorFileHeader header = readTensorFileHeader(path);
   const TensorEntry* entry = header.find(tensorName);
-  const std::map<std::string, DType> types{
-      {"F32", DType::Float32}, {"F16", DType::Float16}, {"BF16", DType::BFloat16}};
-  if (entry == nullptr || entry->shape.size() < 4 || entry->shape.size() > 5 || entry->bytes == 0 ||
-      !types.contains(entry->dtype))
+  if (entry == nullptr || entry->shape.size() < 4 || entry->shape.size() > 5 ||
+      !floatTypeOf(*entry))
     throw badInput("{} holds no latent of a picture. Choose a file that SaveLatent wrote.",
                    path.string());
   Shape shape = entry->shape;
@@ -54,17 +50,10 @@ Latent readLatent(const Path& path) {
     }
     shape.erase(shape.begin() + timeAxis);
   }
-  const Tensor stored =
-      filledTensor<char>(shape, types.at(entry->dtype), [&](std::span<char> bytes) {
-        std::ifstream stream(path, std::ios::binary);
-        if (!stream.seekg(static_cast<std::streamoff>(entry->offset))
-                 .read(bytes.data(), std::ssize(bytes)))
-          throw runFailed("{} changed while it was being read. Run the graph again.",
-                          path.string());
-      });
+  const Tensor stored = ops::reshape(storedTensor(path, *entry), shape);
   const double scale =
       header.find(versionName) != nullptr ? 1 : 1 / LatentFormat::named("kl-f8").scale;
-  return {.samples = ops::convert(stored, DType::Float32) * scale, .frames = hasTimeAxis ? 1 : 0};
+  return {.samples = stored * scale, .frames = hasTimeAxis ? 1 : 0};
 }
 
 void load(RunContext& /*run*/, NodeCall& call) {

@@ -11,10 +11,16 @@ NodeType imageScale();
 NodeType imageScaleBy();
 NodeType imageScaleToTotalPixels();
 NodeType imageScaleToMaxDimension();
+NodeType resizeByShorterEdge();
+NodeType resizeByLongerEdge();
 NodeType resizeImageOrMask();
 NodeType resizeAndPadImage();
 NodeType imageUpscaleWithModel();
 NodeType imageCrop();
+NodeType imageCropToBox();
+NodeType boundingBox();
+NodeType centerCropImages();
+NodeType randomCropImages();
 NodeType imageRotate();
 NodeType imageFlip();
 NodeType imagePadForOutpaint();
@@ -23,7 +29,14 @@ NodeType inpaintStitch();
 NodeType imageCompositeMasked();
 NodeType imageBlend();
 NodeType imageStitch();
+NodeType imageGrid();
 NodeType imageInvert();
+NodeType adjustBrightness();
+NodeType adjustContrast();
+NodeType normalizeImages();
+NodeType splitImageChannels();
+NodeType marigoldPostProcess();
+NodeType colorTransfer();
 NodeType imageBlur();
 NodeType imageSharpen();
 NodeType imageAddNoise();
@@ -44,10 +57,16 @@ inline std::vector<NodeType> imageNodes() {
           imageScaleBy(),
           imageScaleToTotalPixels(),
           imageScaleToMaxDimension(),
+          resizeByShorterEdge(),
+          resizeByLongerEdge(),
           resizeImageOrMask(),
           resizeAndPadImage(),
           imageUpscaleWithModel(),
           imageCrop(),
+          imageCropToBox(),
+          boundingBox(),
+          centerCropImages(),
+          randomCropImages(),
           imageRotate(),
           imageFlip(),
           imagePadForOutpaint(),
@@ -56,7 +75,14 @@ inline std::vector<NodeType> imageNodes() {
           imageCompositeMasked(),
           imageBlend(),
           imageStitch(),
+          imageGrid(),
           imageInvert(),
+          adjustBrightness(),
+          adjustContrast(),
+          normalizeImages(),
+          splitImageChannels(),
+          marigoldPostProcess(),
+          colorTransfer(),
           imageBlur(),
           imageSharpen(),
           imageAddNoise(),

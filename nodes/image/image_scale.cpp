@@ -50,6 +50,18 @@ constexpr Input<int> largest{.name = "largest_size",
                              .initial = 512,
                              .range = {0, widestInput},
                              .unit = "px"};
+constexpr Input<Image> images{.name = "images", .tooltip = "The pictures to resize."};
+constexpr Input<int> shorterEdge{.name = "shorter_edge",
+                                 .tooltip = "The new length of the shorter side.",
+                                 .initial = 512,
+                                 .range = {1, 8192},
+                                 .unit = "px"};
+constexpr Input<int> longerEdge{.name = "longer_edge",
+                                .tooltip = largest.tooltip,
+                                .initial = 1024,
+                                .range = {1, 8192},
+                                .unit = "px"};
+constexpr Output<Image> results{.name = "images", .tooltip = "The resized pictures, in 8 bits."};
 constexpr Output<Image> result{.name = "IMAGE", .tooltip = "The resized picture."};
 
 void toSize(RunContext& run, NodeCall& call) {
@@ -93,6 +105,29 @@ void toLongerSide(RunContext& run, NodeCall& call) {
   call.set(result, {blaming(largest, [&] { return resizeImage(run, pixels, to); })});
 }
 
+// The side along `dimension` gets the length at `edge`, and the other is rounded down.
+void toEdge(RunContext& run, NodeCall& call, const Input<int>& edge, int dimension) {
+  const Tensor& pixels = call.get(images).pixels;
+  const double by = call.get(edge) / static_cast<double>(pixels.size(dimension));
+  const auto side = [&](int along) -> std::int64_t {
+    return along == dimension
+               ? call.get(edge)
+               : static_cast<std::int64_t>(static_cast<double>(pixels.size(along)) * by);
+  };
+  const Resize to{side(1), side(2), "lanczos"};
+  call.set(results, {blaming(edge, [&] { return resizeImage(run, pixels, to); })});
+}
+
+void toShorterEdge(RunContext& run, NodeCall& call) {
+  const Tensor& pixels = call.get(images).pixels;
+  toEdge(run, call, shorterEdge, pixels.size(2) < pixels.size(1) ? 2 : 1);
+}
+
+void toLongerEdge(RunContext& run, NodeCall& call) {
+  const Tensor& pixels = call.get(images).pixels;
+  toEdge(run, call, longerEdge, pixels.size(2) > pixels.size(1) ? 2 : 1);
+}
+
 }  // namespace
 
 NodeType imageScale() {
@@ -129,6 +164,24 @@ NodeType imageScaleToMaxDimension() {
            .inputs = {image, fittingMethod, largest},
            .outputs = {result}},
           toLongerSide};
+}
+
+NodeType resizeByShorterEdge() {
+  return {{.id = "ResizeImagesByShorterEdge",
+           .title = "Resize Images by Shorter Edge",
+           .summary = "Resizes pictures by their shorter side, with Lanczos.",
+           .inputs = {images, shorterEdge},
+           .outputs = {results}},
+          toShorterEdge};
+}
+
+NodeType resizeByLongerEdge() {
+  return {{.id = "ResizeImagesByLongerEdge",
+           .title = "Resize Images by Longer Edge",
+           .summary = "Resizes pictures by their longer side, with Lanczos.",
+           .inputs = {images, longerEdge},
+           .outputs = {results}},
+          toLongerEdge};
 }
 
 }  // namespace gesso::nodes

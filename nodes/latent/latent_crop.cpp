@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "nodes/common_inputs/choice_index.h"
 #include "nodes/image/batches.h"
 #include "nodes/latent/latent_nodes.h"
@@ -45,6 +47,16 @@ constexpr Input<int> amount{.name = "amount",
                             .tooltip = "How many cells to keep.",
                             .initial = 1,
                             .range = {1, widestInput}};
+constexpr Input<Choice> sliceAxis{
+    .name = "dim",
+    .tooltip = "What to cut along: the frames or layers, the columns, or the rows.",
+    .among = "t|x|y"};
+constexpr Input<int> sliceLength{
+    .name = "slice_size",
+    .tooltip = "How many cells or frames each slice has. A rest is dropped.",
+    .initial = 1,
+    .range = {1, widestInput}};
+constexpr Output<Latent> slices{.name = "LATENT", .tooltip = "The slices of each latent in turn."};
 constexpr Output<Latent> result{.name = "LATENT", .tooltip = "The part that was kept."};
 
 void crop(RunContext& /*run*/, NodeCall& call) {
@@ -67,6 +79,30 @@ void cutAlong(RunContext& /*run*/, NodeCall& call) {
   call.set(result, withSamples(latent, part(latent.samples, dimension, from, call.get(amount))));
 }
 
+void cutToBatch(RunContext& /*run*/, NodeCall& call) {
+  const Latent& latent = call.get(samples);
+  const bool cutsTime = call.get(sliceAxis) == "t";
+  if (cutsTime && latent.frames == 0) return call.set(slices, latent);
+  const Tensor& x = latent.samples;
+  const std::int64_t frames = latent.frames > 0 ? framesOfEach(latent.frames, x) : 1;
+  Shape shape{x.size(0) / frames, frames, x.size(1), x.size(2), x.size(3)};
+  const int dimension = cutsTime ? 1 : call.get(sliceAxis) == "y" ? 3 : 4;
+  const std::int64_t length = std::min<std::int64_t>(call.get(sliceLength), shape[dimension]);
+  const std::int64_t count = shape[dimension] / length;
+  blaming(sliceLength, [&] { requireSize(shape[0] * count, 1, 1); });
+  const Tensor kept = part(ops::reshape(x, shape), dimension, 0, count * length);
+  shape[dimension] = length;
+  Shape split = shape;
+  split.insert(split.begin() + dimension, count);
+  // The slices' dimension moves to just after the batch's.
+  Shape order{0, 1, 2, 3, 4, 5};
+  std::rotate(order.begin() + 1, order.begin() + dimension, order.begin() + dimension + 1);
+  const Tensor ordered = ops::copy(ops::permute(ops::reshape(kept, split), order));
+  Latent cut = withSamples(latent, ops::reshape(ordered, {-1, shape[2], shape[3], shape[4]}));
+  if (latent.frames > 0) cut.frames = shape[1];
+  call.set(slices, std::move(cut));
+}
+
 }  // namespace
 
 NodeType latentCrop() {
@@ -85,6 +121,15 @@ NodeType latentCut() {
            .inputs = {samples, axis, start, amount},
            .outputs = {result}},
           cutAlong};
+}
+
+NodeType latentCutToBatch() {
+  return {{.id = "LatentCutToBatch",
+           .title = "Latent Cut To Batch",
+           .summary = "Cuts a latent into slices, and makes a batch of them.",
+           .inputs = {samples, sliceAxis, sliceLength},
+           .outputs = {slices}},
+          cutToBatch};
 }
 
 }  // namespace gesso::nodes

@@ -18,6 +18,8 @@ NodeType latentRotate();
 NodeType latentFlip();
 NodeType latentCrop();
 NodeType latentCut();
+NodeType latentCutToBatch();
+NodeType getLatentSize();
 NodeType latentConcat();
 NodeType latentComposite();
 NodeType latentCompositeMasked();
@@ -50,6 +52,8 @@ inline std::vector<NodeType> latentNodes() {
           latentFlip(),
           latentCrop(),
           latentCut(),
+          latentCutToBatch(),
+          getLatentSize(),
           latentConcat(),
           latentComposite(),
           latentCompositeMasked(),

@@ -3,10 +3,10 @@
 
 #include "engine/models/patches/guidance_corrections.h"
 #include "engine/node_api/add_patch.h"
+#include "engine/node_api/gesso_only.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
 #include "nodes/latent/latent_nodes.h"
-#include "engine/node_api/gesso_only.h"
 
 namespace gesso {
 
@@ -110,7 +110,8 @@ void applyToGuidance(RunContext& /*run*/, NodeCall& call) {
   DiffusionModel result = call.get(model);
   if (call.get(start) > call.get(end))
     call.warn(end.name, "It is before the start, so the operation is never applied.");
-  addPatch<GuidanceOperation>(result, model, call.get(operation), NoiseRange{call.get(start), call.get(end)});
+  addPatch<GuidanceOperation>(result, model, call.get(operation),
+                              NoiseRange{call.get(start), call.get(end)});
   call.set(changed, std::move(result));
 }
 

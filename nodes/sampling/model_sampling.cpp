@@ -1,6 +1,6 @@
+#include "engine/node_api/gesso_only.h"
 #include "engine/sampling/diffusion_model.h"
 #include "nodes/sampling/sampling_nodes.h"
-#include "engine/node_api/gesso_only.h"
 
 namespace gesso::nodes {
 namespace {
@@ -36,10 +36,11 @@ constexpr Input<double> unitShift{.name = shift.name,
                                   .initial = 1.73,
                                   .range = shift.range,
                                   .step = shift.step};
-constexpr Input<Choice> flowKind{
-    .name = "sampling",
-    .tooltip = "The second is for a model that turns a picture into another in one step, as Marigold does.",
-    .among = "flow|img_to_img_velocity"};
+constexpr Input<Choice> flowKind{.name = "sampling",
+                                 .tooltip =
+                                     "The second is for a model that turns a picture into another "
+                                     "in one step, as Marigold does.",
+                                 .among = "flow|img_to_img_velocity"};
 constexpr Input<double> largeShift{.name = "max_shift",
                                    .tooltip = "The logarithm of the shift at 1024×1024.",
                                    .initial = 1.15,
@@ -114,7 +115,7 @@ void executeContinuous(RunContext& /*run*/, NodeCall& call) {
 }
 
 void setFlow(NodeCall& call, const Input<double>& cause, NoiseSchedule schedule,
- Prediction prediction = Prediction::Rectified) {
+             Prediction prediction = Prediction::Rectified) {
   if (!(schedule.lowestSigma() > 0 && schedule.lowestSigma() < 1))
     throw InputError(
         cause.name,
@@ -130,7 +131,8 @@ void executeSd3(RunContext& /*run*/, NodeCall& call) {
 }
 
 void executeAuraFlow(RunContext& /*run*/, NodeCall& call) {
-  setFlow(call, unitShift, NoiseSchedule::shifted(call.get(unitShift), /*timestepScale=*/1), predictionOf(call.get(flowKind)));
+  setFlow(call, unitShift, NoiseSchedule::shifted(call.get(unitShift), /*timestepScale=*/1),
+          predictionOf(call.get(flowKind)));
 }
 
 void executeFlux(RunContext& /*run*/, NodeCall& call) {

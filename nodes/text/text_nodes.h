@@ -13,12 +13,13 @@ NodeType clipSetLastLayer();
 NodeType clipTextEncodeSd3();
 NodeType clipTextEncodeFlux();
 NodeType clipTextEncodeHiDream();
+NodeType clipTextEncodeLumina2();
 
 inline std::vector<NodeType> textNodes() {
-  return {clipTextEncode(),       clipSetLastLayer(),
-          clipTextEncodeSdxl(),   clipTextEncodeSdxlRefiner(),
-          clipTextEncodeSd3(),    clipTextEncodeFlux(),
-          clipTextEncodeHiDream()};
+  return {clipTextEncode(),        clipSetLastLayer(),
+          clipTextEncodeSdxl(),    clipTextEncodeSdxlRefiner(),
+          clipTextEncodeSd3(),     clipTextEncodeFlux(),
+          clipTextEncodeHiDream(), clipTextEncodeLumina2()};
 }
 
 }  // namespace gesso::nodes

@@ -2,8 +2,8 @@
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/reduction.h"
-#include "engine/sampling/sampler_hooks.h"
 #include "engine/sampling/diffusion_model.h"
+#include "engine/sampling/sampler_hooks.h"
 
 namespace gesso {
 
