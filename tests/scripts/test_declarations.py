@@ -11,18 +11,27 @@ from typing import Any
 from sandbox import SOURCE
 
 GOLDEN = SOURCE / "tests/reference/golden"
-# What ComfyUI 0.29 has beyond the recorded declarations.
-LATER_OUTPUTS = {
-    "MaskPreview": ["MASK"],
-    "PreviewAny": ["STRING"],
-    "PreviewImage": ["IMAGE"],
-    "SaveAnimatedPNG": ["IMAGE"],
-    "SaveAnimatedWEBP": ["IMAGE"],
-    "SaveImage": ["IMAGE"],
-    "SaveLatent": ["LATENT"],
-    "SaveVideo": ["VIDEO"],
+# What ComfyUI has and Gesso lacks, by node and input: its editor's views, and options for video.
+LACKING_INPUTS = {
+    ("CreateVideo", "bit_depth"),
+    ("ImageCompare", "compare_view"),
 }
-LATER_INPUTS = {"ImageScaleToTotalPixels": ["resolution_steps"]}
+# Choices that Gesso refuses by name.
+LACKING_CHOICES = {"dpm_adaptive", "exp_heun_2_x0", "exp_heun_2_x0_sde"}
+# These have a choice for each of ComfyUI's families, and Gesso has those of its own.
+FAMILY_MENUS = {("CLIPLoader", "type"), ("DualCLIPLoader", "type")}
+
+Input = dict[str, Any]
+
+
+def comfyuis_declarations() -> dict[str, Any]:
+    """ComfyUI 0.29's, with later ones in their place."""
+    files = [GOLDEN / "declarations.json", *sorted((GOLDEN / "declarations").glob("*.json"))]
+    return {case["id"]: case for file in files for case in json.loads(file.read_bytes())["cases"]}
+
+
+def key_of(entry: Input) -> tuple[str, str]:
+    return entry["name"], entry.get("shown_for", "")
 
 
 @unittest.skipUnless("GESSO_NODES" in os.environ, "ctest names the built nodes.json in GESSO_NODES")
@@ -33,26 +42,39 @@ class DeclarationsTest(unittest.TestCase):
             node["id"]: node for node in json.loads(self.catalogue.read_bytes())["nodes"]
         }
 
+    def check_input(self, node: str, mine: Input, wanted: Input) -> None:
+        self.assertEqual(mine["type"], wanted["type"])
+        if mine["kind"] in ("integer", "real", "boolean", "choice"):
+            self.assertEqual(mine["default"], wanted.get("default", mine["default"]))
+        if mine["kind"] == "choice" and (node, mine["name"]) not in FAMILY_MENUS:
+            lacking = set(wanted.get("choices", [])) - set(mine["choices"])
+            self.assertEqual(lacking - LACKING_CHOICES, set())
+        if mine["kind"] in ("integer", "real"):
+            # Some of its limits are only those of a 64-bit number.
+            self.assertLessEqual(mine["min"], max(wanted.get("min", mine["min"]), -(2**31)))
+            self.assertGreaterEqual(mine["max"], min(wanted.get("max", mine["max"]), 2**31 - 1))
+
     def test_inputs_and_outputs_are_comfyuis(self) -> None:
-        for theirs in json.loads((GOLDEN / "declarations.json").read_bytes())["cases"]:
-            ours = self.nodes[theirs["id"]]
-            with self.subTest(theirs["id"]):
-                outputs = theirs["outputs"] + LATER_OUTPUTS.get(theirs["id"], [])
-                self.assertEqual([output["type"] for output in ours["outputs"]], outputs)
-                self.assertGreaterEqual(len(ours["inputs"]), len(theirs["inputs"]))
-                for mine, wanted in zip(ours["inputs"], theirs["inputs"], strict=False):
-                    self.assertEqual((mine["name"], mine["type"]), (wanted["name"], wanted["type"]))
-                    if mine["kind"] in ("integer", "real", "boolean", "choice"):
-                        self.assertEqual(mine["default"], wanted.get("default", mine["default"]))
-                    if mine["kind"] in ("integer", "real"):
-                        # Some of its limits are only those of a 64-bit number.
-                        lowest = max(wanted.get("min", mine["min"]), -(2**31))
-                        self.assertLessEqual(mine["min"], lowest)
-                        highest = min(wanted.get("max", mine["max"]), 2**31 - 1)
-                        self.assertGreaterEqual(mine["max"], highest)
-                for extra in ours["inputs"][len(theirs["inputs"]) :]:
-                    is_later = extra["name"] in LATER_INPUTS.get(theirs["id"], [])
-                    self.assertTrue(is_later or extra.get("optional"), extra["name"])
+        for name, theirs in comfyuis_declarations().items():
+            with self.subTest(name):
+                outputs = [output["type"] for output in self.nodes[name]["outputs"]]
+                self.assertEqual(outputs, theirs["outputs"])
+                ours = {key_of(entry): entry for entry in self.nodes[name]["inputs"]}
+                wanted = {
+                    key_of(entry): entry
+                    for entry in theirs["inputs"]
+                    if (name, entry["name"]) not in LACKING_INPUTS
+                }
+                self.assertEqual([key for key in wanted if key not in ours], [])
+                for key, entry in wanted.items():
+                    with self.subTest(name, input=key):
+                        self.check_input(name, ours[key], entry)
+                # A workflow has a node's values as a list, so ours must come after theirs.
+                values = [key for key, entry in ours.items() if entry["kind"] != "socket"]
+                their_values = [key for key in wanted if key in values]
+                self.assertEqual(values[: len(their_values)], their_values)
+                extras = [entry for key, entry in ours.items() if key not in wanted]
+                self.assertEqual([each["name"] for each in extras if not each.get("optional")], [])
 
     def test_every_node_is_in_a_recorded_case(self) -> None:
         """So NodeParityTest checks its result and its dry run, and runs it on a tight budget."""
@@ -70,8 +92,8 @@ class DeclarationsTest(unittest.TestCase):
         missing = [
             name
             for name, node in self.nodes.items()
-            if name not in covered | {"StepCache", *LATER_OUTPUTS}
-            and node["outputs"]
+            if name not in covered | {"StepCache"}
+            and not node["is_output"]
             and not node["category"].startswith(("utils", "training"))
         ]
         self.assertEqual(missing, [])

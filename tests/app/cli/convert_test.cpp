@@ -1,3 +1,5 @@
+#include <set>
+
 #include "engine/core/json.h"
 #include "engine/core/text.h"
 #include "engine/os/locations.h"
@@ -50,8 +52,11 @@ class ConvertTest : public QObject {
     Json graph = Json::parse(readFile(helloGraph().toStdString(), 1 << 20));
     for (const Json& node : listIn(resourceFolder() / "nodes.json", "nodes"))
       graph["nodes"][node.at("id").get<std::string>()] = {{"type", node.at("id")}};
-    for (const char* file : {"declarations.json", "logic_declarations.json"}) {
-      for (const Json& node : listIn(sourceFolder() / "tests/reference/golden" / file, "cases"))
+    const Path golden = sourceFolder() / "tests/reference/golden";
+    std::set<Path> files(std::filesystem::directory_iterator(golden / "declarations"), {});
+    files.insert({golden / "declarations.json", golden / "logic_declarations.json"});
+    for (const Path& file : files) {
+      for (const Json& node : listIn(file, "cases"))
         graph["nodes"].erase(node.at("id").get<std::string>());
     }
     here.write("all.gesso.json", graph.dump());
@@ -64,7 +69,7 @@ class ConvertTest : public QObject {
           id == "PrimitiveSeed" || id == "Reroute" || id == "Note")
         continue;
       // ComfyUI has these too: since the recorded version, or in its custom_nodes folder.
-      if (id.starts_with("Batch") || id.ends_with("Loop") || id == "SaveImageWebsocket") continue;
+      if (id.ends_with("Loop") || id == "SaveImageWebsocket") continue;
       VERIFY_CONTAINS(outcome.err, formatted("({}): ComfyUI has no such node", id));
     }
   }

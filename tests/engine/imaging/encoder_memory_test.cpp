@@ -116,6 +116,12 @@ class EncoderMemoryTest : public QObject {
     still("exr", "32", 100, 512, 4);
     still("webp", "8", 99, 768, 3);
     still("webp", "8", 100, 768, 4);
+    const Settings avif{
+        {"format", "avif"}, {"format.bit_depth", "10-bit YUV420"}, {"format.crf", 1}};
+    QTest::newRow("avif") << savingNoise("SaveImageAdvanced", avif, 768, 1, 4);
+    Settings animated = avif;
+    animated["format.save_mode"] = "animated";
+    QTest::newRow("animated avif") << savingNoise("SaveImageAdvanced", animated, 384, 8);
     QTest::newRow("animated png") << savingNoise("SaveAnimatedPNG", {}, 384, 8);
     QTest::newRow("animated webp")
         << savingNoise("SaveAnimatedWEBP", {{"method", "fastest"}}, 256, 40);

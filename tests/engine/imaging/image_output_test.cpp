@@ -147,6 +147,94 @@ class ImageOutputTest : public QObject {
     }
   }
 
+  void theAdvancedSaverKeepsColoursAlphaAndTheGraph_data() {
+    QTest::addColumn<QString>("format");
+    QTest::addColumn<QString>("depth");
+    QTest::addColumn<double>("tolerance");
+    QTest::newRow("png") << "png" << "8-bit" << 1 / 255.0 / 0.59;
+    QTest::newRow("png 16") << "png" << "16-bit" << 1 / 65535.0 / 0.59;
+    QTest::newRow("exr 16") << "exr" << "16-bit float" << 1 / 1024.0;
+    QTest::newRow("exr 32") << "exr" << "32-bit float" << 1e-6;
+    QTest::newRow("avif") << "avif" << "auto" << 0.04;
+    QTest::newRow("avif 10") << "avif" << "10-bit YUV420" << 0.04;
+  }
+
+  void theAdvancedSaverKeepsColoursAlphaAndTheGraph() {
+    QFETCH(const QString, format);
+    QFETCH(const QString, depth);
+    QFETCH(const double, tolerance);
+    const Graph graph =
+        saving("SaveImageAdvanced",
+               {{"format", format.toStdString()}, {"format.bit_depth", depth.toStdString()}}, 4);
+    const Outcome outcome = run(graph);
+    QCOMPARE(outcome.messages(), "");
+    QCOMPARE(outcome.report.outputs.size(), 2U);
+    QVERIFY(parseGraph(bytesOf(outcome), "saved") == graph);
+    const Tensor first = ops::slice(gradients(4), 0, 0, 1);
+    VERIFY_CLOSE(loaded(outcome.report.outputs[0]), ops::slice(first, 3, 0, 3), tolerance);
+    const float mask = ops::toFloats(loaded(outcome.report.outputs[0], 1)).front();
+    QCOMPARE_LE(std::abs(1 - mask - ops::toFloats(first)[3]), tolerance);
+  }
+
+  void aPngHasTheChosenChannels() {
+    constexpr std::size_t colourTypeAt = 25;
+    const auto saved = [&](const char* choice, int given) {
+      return run(saving("SaveImageAdvanced", {{"format.channels", choice}}, given));
+    };
+    QCOMPARE(bytesOf(saved("RGB (3 channels)", 4)).at(colourTypeAt), 2);
+    const Outcome opaque = saved("RGBA (4 channels)", 3);
+    QCOMPARE(bytesOf(opaque).at(colourTypeAt), 6);
+    QCOMPARE(ops::toFloats(loaded(opaque.report.outputs.at(0), 1)).front(), 0);
+    const Outcome grey = saved("grayscale (1 channel)", 4);
+    QCOMPARE(bytesOf(grey).at(colourTypeAt), 0);
+    // 0.299 · 0.1 + 0.587 · 0.23 + 0.114 · 0.36 is 52.5 in 255ths.
+    QCOMPARE(std::lround(255 * ops::toFloats(loaded(grey.report.outputs.at(0))).front()), 52);
+  }
+
+  void anExrHoldsTheLightThatItsValuesStandFor() {
+    const auto saved = [&](const char* space) {
+      return run(saving("SaveImageAdvanced", {{"format", "exr"},
+                                              {"format.bit_depth", "32-bit float"},
+                                              {"format.input_color_space", space}}));
+    };
+    const Outcome linear = saved("linear");
+    const float firstRed = ops::toFloats(loaded(linear.report.outputs.at(0))).front();
+    QCOMPARE_LT(std::abs(firstRed - 0.34919), 1e-4);  // Linear 0.1 in sRGB.
+    QCOMPARE(bytesOf(linear).find("chromaticities"), std::string::npos);
+    VERIFY_CONTAINS(bytesOf(saved("HDR")), "chromaticities");
+    VERIFY_CONTAINS(saved("HDR PQ").messages(), "Choose one of: sRGB, HDR, linear");
+  }
+
+  void anAnimatedAvifIsOneFile() {
+    const Graph graph =
+        saving("SaveImageAdvanced", {{"format", "avif"}, {"format.save_mode", "animated"}});
+    const Outcome outcome = run(graph);
+    QCOMPARE(outcome.report.outputs.size(), 1U);
+    QVERIFY(parseGraph(bytesOf(outcome), "saved") == graph);
+    VERIFY_CLOSE(loaded(outcome.report.outputs[0]), gradients(3), 0.04);
+    // A file that is cut short anywhere has its texts or none.
+    const std::string bytes = bytesOf(outcome);
+    const ImageTexts whole = readImageTexts(bytes);
+    for (std::size_t length = 0; length < bytes.size(); length += 7) {
+      for (const auto& [key, text] : readImageTexts(bytes.substr(0, length)))
+        QCOMPARE(text, whole.at(key));
+    }
+  }
+
+  void comparedPicturesTakeTurns() {
+    const auto shown = [&](const Inputs& inputs) {
+      Graph graph = saving("ImageCompare", {});
+      graph.nodes["2"].inputs = inputs;
+      graph.nodes["3"] = {.type = "EmptyImage", .inputs = {{"width", 5}, {"height", 5}}};
+      std::string order;
+      for (const Picture& picture : run(graph).all<Picture>())
+        order += formatted("{}:{} ", picture.index, picture.width);
+      return order;
+    };
+    QCOMPARE(shown({{"image_a", Link{"1"}}, {"image_b", Link{"3"}}}), "0:24 1:5 2:24 ");
+    QCOMPARE(shown({{"image_b", Link{"1"}}}), "1:24 3:24 ");
+  }
+
   void deepFilesFromOtherProgramsKeepTheirBits() {
     const auto picture = [](const std::vector<float>& values) {
       return ops::fromValues(values, {1, 1, 3, 3});
