@@ -63,6 +63,14 @@ def node_classes(module: ModuleType) -> dict[str, Any]:
     return {each.GET_SCHEMA().node_id: each for each in asyncio.run(extension.get_node_list())}
 
 
+def extra_nodes(name: str) -> dict[str, Any]:
+    """The same by the module's name, such as nodes_mask."""
+    if name == "nodes_latent":
+        # In 0.29 the two import each other, which works only in this order.
+        importlib.import_module("comfy_extras.nodes_post_processing")
+    return node_classes(importlib.import_module(f"comfy_extras.{name}"))
+
+
 def _offset_ancestral_seed() -> None:
     """Takes one fix from later ComfyUI versions (Comfy-Org/ComfyUI pull request 11528).
 

@@ -3,7 +3,6 @@
 The files in golden/declarations have the same form, for the nodes that are later or have changed.
 """
 
-import importlib
 import json
 import re
 from collections.abc import Iterator
@@ -63,18 +62,11 @@ def main() -> None:
     from nodes import NODE_CLASS_MAPPINGS
 
     classes = dict(NODE_CLASS_MAPPINGS)
-    # It and nodes_latent import each other, which works only in this order.
-    importlib.import_module("comfy_extras.nodes_post_processing")
+    node_id = re.compile(r"""(?:node_id ?= ?|NodeId = |^    )["']([\w ]+)["']""", re.MULTILINE)
     for file in sorted((arguments.comfyui / "comfy_extras").glob("nodes_*.py")):
         # Others need packages that the references do not.
-        if ours & set(
-            re.findall(
-                r"""(?:node_id ?= ?|NodeId = |^    )["']([\w ]+)["']""",
-                file.read_text(),
-                re.MULTILINE,
-            )
-        ):
-            classes |= comfyui.node_classes(importlib.import_module(f"comfy_extras.{file.stem}"))
+        if ours & set(node_id.findall(file.read_text())):
+            classes |= comfyui.extra_nodes(file.stem)
     shared = sorted(ours & classes.keys())
     golden.save_cases("declarations", [describe(name, classes[name]) for name in shared])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
+import comfyui
 import golden
 import node_cases
 from node_cases import Case, image
@@ -60,4 +61,4 @@ def cases() -> dict[str, Case]:
 
 
 if __name__ == "__main__":
-    node_cases.main("files", cases)
+    node_cases.main("files", cases, version=comfyui.VERSION)

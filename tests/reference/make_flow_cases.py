@@ -1,5 +1,6 @@
 """Writes golden/nodes/flow.*: ModelSamplingAuraFlow with the sampler that usually follows it."""
 
+import comfyui
 import make_large_cases
 import node_cases
 from make_large_cases import FOX, Graph
@@ -16,4 +17,6 @@ def cases() -> dict[str, Case]:
 
 
 if __name__ == "__main__":
-    node_cases.main("flow", cases, make_large_cases.EXTRAS, make_large_cases.stand_ins)
+    node_cases.main(
+        "flow", cases, make_large_cases.EXTRAS, make_large_cases.stand_ins, version=comfyui.VERSION
+    )

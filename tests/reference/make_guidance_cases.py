@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import comfyui
 import node_cases
 import toy_model
 from node_cases import Case
@@ -217,4 +218,6 @@ def cases() -> dict[str, Case]:
 
 
 if __name__ == "__main__":
-    node_cases.main("guidance", cases, EXTRAS, lambda _models: toy_model.NODES)
+    node_cases.main(
+        "guidance", cases, EXTRAS, lambda _models: toy_model.NODES, version=comfyui.VERSION
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+import comfyui
 import crop_and_stitch
 import node_cases
 from case_builder import Builder, Link
@@ -248,4 +249,4 @@ EXTRAS = [
 ]
 
 if __name__ == "__main__":
-    node_cases.main("image", cases, EXTRAS, stand_ins)
+    node_cases.main("image", cases, EXTRAS, stand_ins, version=comfyui.VERSION)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import comfy_large_models
+import comfyui
 import node_cases
 from case_builder import Builder, Link
 from node_cases import Case, NodeFunction, image, mask
@@ -372,4 +373,4 @@ def stand_ins(models: Path) -> dict[str, NodeFunction]:
 
 
 if __name__ == "__main__":
-    node_cases.main("large", cases, EXTRAS, stand_ins)
+    node_cases.main("large", cases, EXTRAS, stand_ins, version=comfyui.VERSION)

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+import comfyui
 import node_cases
 from case_builder import Builder
 from make_image_cases import EXTRAS, corner, with_alpha
@@ -164,5 +165,9 @@ def stand_ins(_models: Path) -> dict[str, NodeFunction]:
 
 if __name__ == "__main__":
     node_cases.main(
-        "later", lambda: {"batches": batches(), "results": results()}, EXTRAS, stand_ins
+        "later",
+        lambda: {"batches": batches(), "results": results()},
+        EXTRAS,
+        stand_ins,
+        version=comfyui.VERSION,
     )

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import a1111_prompts
+import comfyui
 import manifest
 import node_cases
 from node_cases import Case, NodeFunction
@@ -121,4 +122,4 @@ def stand_ins(models: Path) -> dict[str, NodeFunction]:
 
 
 if __name__ == "__main__":
-    node_cases.main("prompt", cases, stand_ins=stand_ins)
+    node_cases.main("prompt", cases, stand_ins=stand_ins, version=comfyui.VERSION)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import a1111_noise
+import comfyui
 import node_cases
 import toy_model
 from node_cases import Case, NodeFunction
@@ -192,4 +193,4 @@ def stand_ins(_models: Path) -> dict[str, NodeFunction]:
 
 
 if __name__ == "__main__":
-    node_cases.main("samplers", cases, EXTRAS, stand_ins)
+    node_cases.main("samplers", cases, EXTRAS, stand_ins, version=comfyui.VERSION)

@@ -3,7 +3,6 @@
 A script describes its cases and calls `main`. NodeParityTest runs every case that it finds there.
 """
 
-import importlib
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -76,7 +75,7 @@ class Runner:
         folder_paths.set_input_directory(str(golden.FOLDER / "images"))
         self.classes = dict(NODE_CLASS_MAPPINGS)
         for name in extras:
-            self.classes |= comfyui.node_classes(importlib.import_module(f"comfy_extras.{name}"))
+            self.classes |= comfyui.extra_nodes(name)
         self.functions = SOURCES | {"CheckpointLoaderSimple": self.checkpoint} | stand_ins
 
     def checkpoint(self, ckpt_name: str) -> Any:
@@ -152,9 +151,10 @@ def main(
     cases: Callable[[], dict[str, Case]],
     extras: Iterable[str] = (),
     stand_ins: Callable[[Path], dict[str, NodeFunction]] = lambda _models: {},
+    version: str = comfyui.LATER_VERSION,
 ) -> None:
     """`extras` are the modules of comfy_extras that the cases need, such as nodes_mask."""
-    parser = comfyui.argument_parser(f"Writes golden/nodes/{name}.*")
-    comfyui.activate(parser.parse_args().comfyui)
+    parser = comfyui.argument_parser(f"Writes golden/nodes/{name}.*", version)
+    comfyui.activate(parser.parse_args().comfyui, version=version)
     with tempfile.TemporaryDirectory() as folder:
         record(name, cases(), Runner(Path(folder), extras, stand_ins(Path(folder))))
