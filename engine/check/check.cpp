@@ -256,8 +256,7 @@ std::vector<Problem> checkGraph(const Graph& graph, const NodeCatalogue& nodes,
   checkControlNets(origins, problems);
   checkIneffectiveNodes(origins, problems);
   for (const auto& [id, node] : flat.graph.nodes) {
-    const NodeSpec* spec = nodes.find(node.type);
-    if (auto problem = spec != nullptr ? foreignEncoderType(id, node, *spec) : std::nullopt)
+    if (auto problem = foreignEncoderType(flat.graph, id, nodes, &folders))
       problems.push_back(std::move(*problem));
   }
   withdrawUselessOffers(flat, nodes, folders, problems);

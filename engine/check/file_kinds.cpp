@@ -108,6 +108,8 @@ std::string describeKind(const Header& header) {
   if (const auto patch = findModelPatch(header)) return patch->kind.name;
   if (const auto model = findLanguageModel(header); model && model->isAlone())
     return titleOf(*model, header) + " text encoder";
+  if (visionTowerPrefix(header) && !findLanguageModel(header))
+    return "vision tower of a GGUF text encoder";
   if (isClipVision(header) && isTextEncoder(header)) return "CLIP text and vision model";
   const Kind* kind = kindOf(header);
   if (kind == nullptr || kind->holds == isDiffusionModel) return "";

@@ -4,6 +4,7 @@
 
 #include "engine/check/file_kinds.h"
 #include "engine/core/text.h"
+#include "engine/family_registry/encoder_choice.h"
 #include "engine/family_registry/model_patches.h"
 #include "engine/graph/coerce.h"
 #include "engine/recognition/upscalers.h"
@@ -35,6 +36,37 @@ std::string refusalOfModel(const ModelFolders& folders, const std::string& folde
   return "";
 }
 
+// Whether all that is made with a loader's model is text, for which it needs no family.
+bool onlyWritesText(const Graph& graph, const NodeId& loader, const NodeCatalogue& nodes) {
+  bool isUsed = false;
+  for (const auto& [id, node] : graph.nodes) {
+    const NodeSpec* spec = nodes.find(node.type);
+    if (spec == nullptr || std::ranges::none_of(spec->inputs, [&](const InputSpec& input) {
+          const Link* link = node.link(input.name);
+          return link != nullptr && link->node == loader;
+        }))
+      continue;
+    const auto strings = std::ranges::count(spec->outputs, "STRING", &OutputSpec::type);
+    if (strings == 0 || strings < std::ssize(spec->outputs)) return false;
+    isUsed = true;
+  }
+  return isUsed;
+}
+
+// The chosen type, unless the loader's one file is there and overrules it.
+std::string typeForFile(const Node& node, const NodeSpec& spec, const ModelFolders& folders,
+                        const std::string& chosen) {
+  const InputSpec* file = spec.input("clip_name");
+  const std::optional<std::string> name = file != nullptr ? typedText(node, *file) : std::nullopt;
+  try {
+    if (const auto path = name ? folders.find(file->modelFolder, *name) : std::nullopt)
+      return typeInEffect(readTensorFileHeader(*path), chosen);
+  } catch (const Error&) {
+    // checkGraph reports it.
+  }
+  return chosen;
+}
+
 }  // namespace
 
 bool holdsDenoisers(std::string_view folder) {
@@ -58,14 +90,20 @@ std::optional<ModelSummary> requireSupported(const ModelFiles& files, std::strin
   return std::nullopt;
 }
 
-std::optional<Problem> foreignEncoderType(const NodeId& id, const Node& node,
-                                          const NodeSpec& spec) {
-  const InputSpec* input = spec.input("type");
+std::optional<Problem> foreignEncoderType(const Graph& graph, const NodeId& id,
+                                          const NodeCatalogue& nodes, const ModelFolders* folders) {
+  const Node& node = graph.nodes.at(id);
+  const NodeSpec* spec = nodes.find(node.type);
+  const InputSpec* input = spec != nullptr ? spec->input("type") : nullptr;
   if (input == nullptr ||
-      std::ranges::find(spec.inputs, "text_encoders", &InputSpec::modelFolder) == spec.inputs.end())
+      std::ranges::count(spec->inputs, "text_encoders", &InputSpec::modelFolder) == 0)
     return std::nullopt;
+  const auto runs = [](const std::string& name) {
+    return std::ranges::count(encoderTypesFor(), name, &EncoderType::name) > 0;
+  };
   const std::optional<std::string> type = typedText(node, *input);
-  if (!type || std::ranges::count(encoderTypesFor(), *type, &EncoderType::name) > 0)
+  if (!type || runs(*type) || onlyWritesText(graph, id, nodes) ||
+      (folders != nullptr && runs(typeForFile(node, *spec, *folders, *type))))
     return std::nullopt;
   return Problem{.node = id,
                  .input = input->name,
@@ -82,7 +120,7 @@ Unsupported unsupportedIn(const Graph& graph, const NodeCatalogue& nodes,
       found.isAnotherFamily = found.isAnotherFamily || isOfAnotherFamily(node.type);
       continue;
     }
-    if (std::optional<Problem> problem = foreignEncoderType(id, node, *spec)) {
+    if (std::optional<Problem> problem = foreignEncoderType(graph, id, nodes, folders)) {
       found.problems.push_back(std::move(*problem));
       found.isAnotherFamily = true;
     }

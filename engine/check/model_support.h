@@ -19,8 +19,10 @@ bool holdsDenoisers(std::string_view folder);
 // are left to requireUsableLora, since one with no strength is never applied.
 std::optional<ModelSummary> requireSupported(const ModelFiles& files, std::string_view folder);
 
-// The error of a text encoders' loader whose `type` is a family that Gesso does not run.
-std::optional<Problem> foreignEncoderType(const NodeId& id, const Node& node, const NodeSpec& spec);
+// The error of a text encoders' loader in a flat graph, whose `type` is a family that Gesso does
+// not run. With no `folders`, it looks at no file.
+std::optional<Problem> foreignEncoderType(const Graph& graph, const NodeId& id,
+                                          const NodeCatalogue& nodes, const ModelFolders* folders);
 
 // What keeps a graph from running, whatever is downloaded.
 struct Unsupported {

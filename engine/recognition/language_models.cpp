@@ -7,24 +7,30 @@ namespace {
 
 constexpr std::string_view tokenTableName = "embed_tokens.weight";
 
-// Mistral has Llama's layers. Its recent models are told by the size of their vocabulary, and as in
-// ComfyUI by their width or by the vocabulary that its files embed.
+bool hasSetting(const TensorFileHeader& header, const char* key, std::string_view value) {
+  const auto found = header.metadata.find(key);
+  return found != header.metadata.end() && found->second == value;
+}
+
+// Mistral has Llama's layers. Its recent models are told by the vocabulary that they hold or by its
+// size, and as in ComfyUI by their width.
 bool isMistral(const TensorFileHeader& header, const TensorEntry& table) {
   return header.find("tekken_model") != nullptr ||
+         hasSetting(header, "tokenizer.ggml.pre", "tekken") ||
          (table.shape.size() == 2 && (table.shape[0] == 131072 || table.shape[1] == 5120));
 }
 
 // Its text layers have Qwen3's shapes. llama.cpp keeps its vision tower in another file.
 bool isQwen3Vl(const TensorFileHeader& header) {
-  const auto architecture = header.metadata.find("general.architecture");
-  return visionTowerPrefix(header) ||
-         (architecture != header.metadata.end() && architecture->second == "qwen3vl");
+  return visionTowerPrefix(header) || hasSetting(header, "general.architecture", "qwen3vl");
 }
 
 const char* seriesOf(EncoderKind kind, const TensorFileHeader& header) {
   switch (kind) {
     case EncoderKind::Qwen2:
-      return visionTowerPrefix(header) ? "Qwen2.5-VL" : "Qwen2.5";
+      return visionTowerPrefix(header) || hasSetting(header, "general.architecture", "qwen2vl")
+                 ? "Qwen2.5-VL"
+                 : "Qwen2.5";
     case EncoderKind::Qwen3:
       return "Qwen3";
     case EncoderKind::Qwen3Vl:

@@ -28,9 +28,9 @@ constexpr VocabularyNeed qwen35Need{.title = "Qwen3.5's vocabulary",
                                     .olderFile = "vocab.json"};
 constexpr VocabularyNeed mistralNeed{.title = "Mistral's vocabulary",
                                      .folder = "mistral",
-                                     .download = "",
+                                     .download = "mistral-vocabulary",
                                      .comfyFolder = "",
-                                     .olderFile = ""};
+                                     .olderFile = "tekken.json"};
 
 // None unless all are there.
 std::vector<Path> withCompanions(const Path& file) {
@@ -46,8 +46,7 @@ std::vector<Path> withCompanions(const Path& file) {
 
 std::vector<Path> vocabularyIn(const Path& folder, const VocabularyNeed& need) {
   const std::vector<Path> files = withCompanions(folder / "tokenizer.json");
-  return !files.empty() || *need.olderFile == '\0' ? files
-                                                   : withCompanions(folder / need.olderFile);
+  return !files.empty() ? files : withCompanions(folder / need.olderFile);
 }
 
 // Where the ComfyUI that uses a root would be: around it, or inside SwarmUI or Stability Matrix.
@@ -83,7 +82,7 @@ const VocabularyNeed* vocabularyNeedOf(EncoderKind kind) {
 }
 
 const VocabularyNeed* vocabularyNeedServedBy(std::string_view download) {
-  for (const VocabularyNeed* need : {&llamaNeed, &qwenNeed, &qwen35Need}) {
+  for (const VocabularyNeed* need : {&llamaNeed, &qwenNeed, &qwen35Need, &mistralNeed}) {
     if (need->download == download) return need;
   }
   return nullptr;
@@ -91,7 +90,8 @@ const VocabularyNeed* vocabularyNeedServedBy(std::string_view download) {
 
 std::vector<Path> findVocabulary(const VocabularyNeed& need, const TensorFileHeader& model,
                                  const ModelFolders& folders) {
-  if (model.metadata.contains("tokenizer.ggml.model")) return {model.path};
+  if (model.metadata.contains("tokenizer.ggml.model") || model.find("tekken_model") != nullptr)
+    return {model.path};
   // Among other encoders' files, a tokenizer.json may be any one's. Llama's is checked as it is
   // read.
   const Path own = model.path.parent_path();
@@ -107,7 +107,6 @@ std::vector<Path> findVocabulary(const VocabularyNeed& need, const TensorFileHea
 
 std::vector<Path> findVocabulary(const VocabularyNeed& need, const ModelFolders& folders) {
   for (const std::string_view name : {"tokenizer.json", need.olderFile}) {
-    if (name.empty()) continue;
     const std::optional<Path> file =
         folders.find(tokenizersKind, formatted("{}/{}", need.folder, name));
     if (std::vector<Path> files = withCompanions(file.value_or("")); !files.empty()) return files;
@@ -124,14 +123,10 @@ std::vector<Path> findVocabulary(const VocabularyNeed& need, const ModelFolders&
 
 Error missingVocabulary(const VocabularyNeed& need, const TensorFileHeader& model) {
   const std::string place = formatted("{}/{}", tokenizersKind, need.folder);
-  std::string remedy =
-      *need.download == '\0'
-          ? formatted("Put the model's tokenizer.json at {}/tokenizer.json in a models folder.",
-                      place)
-          : formatted(
-                "Get it with `gesso models get {}`, or put its tokenizer.json at {}/tokenizer.json "
-                "in a models folder.",
-                need.download, place);
+  std::string remedy = formatted(
+      "Get it with `gesso models get {}`, or put its tokenizer.json at {}/tokenizer.json in a "
+      "models folder.",
+      need.download, place);
   if (*need.comfyFolder != '\0') {
     remedy += formatted(" If you have ComfyUI, the files in its comfy/text_encoders/{} do as well.",
                         need.comfyFolder);

@@ -13,9 +13,9 @@ namespace gesso {
 struct VocabularyNeed {
   const char* title;        // "Qwen's vocabulary"
   const char* folder;       // Under tokenizers/ in a models folder.
-  const char* download;     // Its entry in the catalogue. Empty if there is none.
-  const char* comfyFolder;  // Where ComfyUI has it, under comfy/text_encoders. Empty likewise.
-  const char* olderFile;    // What serves in place of a tokenizer.json. Empty likewise.
+  const char* download;     // Its entry in the catalogue.
+  const char* comfyFolder;  // Where ComfyUI has it, under comfy/text_encoders. May be empty.
+  const char* olderFile;    // What serves in place of a tokenizer.json.
 };
 
 // Whether the loaders of models in this folder use their text encoders, and so their vocabularies.
@@ -28,8 +28,8 @@ const VocabularyNeed* vocabularyNeedOf(EncoderKind kind);
 // Null for any other entry of the catalogue.
 const VocabularyNeed* vocabularyNeedServedBy(std::string_view download);
 
-// The files of the first that there is, with the chief one first: in a GGUF file itself, with a
-// folder's weights, under tokenizers/, or in the ComfyUI that a models folder belongs to. None if
+// The files of the first that there is, with the chief one first: in the model's file itself, with
+// a folder's weights, under tokenizers/, or in the ComfyUI that a models folder belongs to. None if
 // there is none.
 std::vector<Path> findVocabulary(const VocabularyNeed& need, const TensorFileHeader& model,
                                  const ModelFolders& folders);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <sstream>
 
 #include "engine/core/text.h"
 #include "engine/formats/tensors/gguf.h"
+#include "engine/formats/tensors/tensor_file_header.h"
 #include "engine/text/byte_pairs.h"
 #include "engine/text/tokenizer_steps.h"
 
@@ -20,6 +22,9 @@ constexpr const char* llama3Words =
     R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr const char* qwenWords = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N})"
                                   R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr const char* qwen35Words =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N})"
+    R"(| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 Json byteLevelSettings(std::string_view words) {
   const Json split{{"type", "Split"}, {"pattern", {{"Regex", words}}}, {"behavior", "Isolated"}};
@@ -40,6 +45,17 @@ Json llama3Settings() {
   Json settings = byteLevelSettings(llama3Words);
   settings["model"]["ignore_merges"] = true;
   return settings;
+}
+
+// Mistral's tekken has a pattern of its own, but ComfyUI cuts its words as Llama 3's.
+Json tekkenSettings() { return llama3Settings(); }
+
+Json settingsOfMaker(const std::string& maker, const Path& file) {
+  if (maker == "qwen2") return qwenSettings(qwenWords);
+  if (maker == "qwen35") return qwenSettings(qwen35Words);
+  if (maker == "llama-bpe") return llama3Settings();
+  if (maker == "tekken") return tekkenSettings();
+  throw unsupportedStep(file, "pre-tokenizer", maker);
 }
 
 Json addedToken(std::string_view content, std::int64_t id, bool isSpecial = true) {
@@ -119,9 +135,7 @@ TokenizerDescription fromGguf(GgufVocabulary stored, const Path& file) {
   const std::string model = stored.metadata["tokenizer.ggml.model"];
   if (model != "gpt2") throw unsupportedStep(file, "tokenizer model", model);
   const std::string maker = stored.metadata["tokenizer.ggml.pre"];
-  if (maker != "qwen2" && maker != "llama-bpe") throw unsupportedStep(file, "pre-tokenizer", maker);
-  TokenizerDescription result{
-      .file = file, .settings = maker == "qwen2" ? qwenSettings(qwenWords) : llama3Settings()};
+  TokenizerDescription result{.file = file, .settings = settingsOfMaker(maker, file)};
   if (stored.tokenTypes.size() != stored.tokens.size())
     throw malformedTokenizer(file, "it does not give each token's type");
   // llama.cpp's numbers for the types of token.
@@ -160,6 +174,38 @@ std::string fromBase64(std::string_view text) {
   return bytes;
 }
 
+// Markers come first, and then as many of the ranked tokens as the model has room for.
+TokenizerDescription fromTekken(const Json& tekken, const Path& file) {
+  TokenizerDescription result{.file = file, .mergesByIds = true, .settings = tekkenSettings()};
+  const Json& config = tekken.at("config");
+  const std::int64_t markers = tokenIdIn(config.at("default_num_special_tokens"), file);
+  const std::int64_t size = tokenIdIn(config.at("default_vocab_size"), file);
+  for (const Json& marker : tekken.at("special_tokens")) {
+    result.settings["added_tokens"].push_back(
+        addedToken(marker.at("token_str").get<std::string>(), tokenIdIn(marker.at("rank"), file)));
+  }
+  for (const Json& token : tekken.at("vocab")) {
+    const std::int64_t id = markers + tokenIdIn(token.at("rank"), file);
+    if (id >= size) continue;
+    result.vocabulary.emplace(
+        spelledAsBytes(fromBase64(token.at("token_bytes").get<std::string>())), id);
+  }
+  return result;
+}
+
+// ComfyUI's files of Mistral hold its tekken.json as a tensor of bytes.
+Json tekkenInModel(const Path& file) {
+  const TensorFileHeader header = readTensorFileHeader(file);
+  const TensorEntry* entry = header.find("tekken_model");
+  if (entry == nullptr || entry->bytes > largestVocabularyBytes || !header.shards.empty())
+    throw malformedTokenizer(file, "it has no usable `tekken_model`");
+  std::string text(entry->bytes, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.seekg(static_cast<std::streamoff>(entry->offset));
+  stream.read(text.data(), std::ssize(text));
+  return parseJson(text, formatted("`tekken_model` in {}", file.string()));
+}
+
 // By id. Empty if the text is not a tokenizer.json whose ids count up from 0.
 std::vector<std::string> tokensInJson(const std::string& text, const Path& file) {
   const Json json = parseJson(text, file.string());
@@ -195,6 +241,9 @@ TokenizerDescription readTokenizer(const Path& file) {
   try {
     if (std::optional<GgufVocabulary> stored = readGgufVocabulary(file))
       return fromGguf(std::move(*stored), file);
+    if (file.extension() == ".safetensors" || file.extension() == ".sft")
+      return fromTekken(tekkenInModel(file), file);
+    if (file.filename() == "tekken.json") return fromTekken(readVocabularyJson(file), file);
     return file.filename() == "vocab.json" ? fromVocabJson(file) : fromTokenizerJson(file);
   } catch (const Json::exception& error) {
     throw malformedTokenizer(file, error);

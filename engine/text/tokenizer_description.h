@@ -22,8 +22,9 @@ struct TokenizerDescription {
   Json settings;  // The rest, in the form of a tokenizer.json.
 };
 
-// From a tokenizer.json, a GGUF file, or a vocab.json with the merges.txt and tokenizer_config.json
-// beside it. Throws an Error that names the file.
+// From a tokenizer.json, a GGUF file, a vocab.json with the merges.txt and tokenizer_config.json
+// beside it, or Mistral's tekken.json, alone or in a safetensors file. Throws an Error that names
+// the file.
 TokenizerDescription readTokenizer(const Path& file);
 
 // Llama 3's, with the ordinary tokens of a tokenizer.json, a GGUF file or Meta's tokenizer.model.

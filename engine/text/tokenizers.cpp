@@ -115,9 +115,13 @@ class BuiltinTokenizers final : public Tokenizers {
     std::string stamps;
     for (const Path& file : vocabulary.files) stamps += fileStamp(file) + '\0';
     const std::scoped_lock lock(mutex_);
-    Opened& latest = latest_[vocabulary.kind];
+    // A graph may have one model rewrite the prompt that another encodes. More than two are not
+    // kept, since a large vocabulary takes tens of megabytes.
+    auto& [latest, earlier] = latest_[vocabulary.kind];
     if (latest.tokenizer && latest.stamps == stamps) return latest.tokenizer;
-    latest = {};  // A large vocabulary takes tens of megabytes, so the old one goes first.
+    std::swap(latest, earlier);
+    if (latest.tokenizer && latest.stamps == stamps) return latest.tokenizer;
+    latest = {};  // The old one is freed before the new one is read.
     latest = {make(vocabulary), std::move(stamps)};
     return latest.tokenizer;
   }
@@ -141,7 +145,7 @@ class BuiltinTokenizers final : public Tokenizers {
   }
 
   mutable std::mutex mutex_;
-  mutable std::map<Vocabulary::Kind, Opened> latest_;
+  mutable std::map<Vocabulary::Kind, std::pair<Opened, Opened>> latest_;
 };
 
 }  // namespace

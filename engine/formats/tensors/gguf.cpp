@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "engine/core/text.h"
+#include "engine/formats/tensors/gguf_names.h"
 #include "engine/formats/tensors/quantisation.h"
 
 namespace gesso {
@@ -34,7 +35,7 @@ class GgufReader {
     TensorFileHeader header{.path = file_.path(), .fileBytes = file_.size()};
     for (std::uint64_t i = 0; i < tensorCount_; ++i) {
       const std::string name = readText();
-      header.tensors[usualName(name)] = readTensor(name);
+      header.tensors[usualNameInGguf(name, metadata_)] = readTensor(name);
     }
     if (alignment_ == 0 || alignment_ % 8 != 0 || alignment_ > file_.size())
       throw file_.damaged("its alignment is unusable");
@@ -154,42 +155,6 @@ class GgufReader {
           otherTypes.contains(type) ? otherTypes.at(type) : std::to_string(type));
     }
     return entry;
-  }
-
-  std::string usualName(std::string name) {
-    using Changes = std::initializer_list<std::pair<const char*, const char*>>;
-    const auto change = [&](Changes changes) {
-      for (const auto& [from, to] : changes) name = replaceAll(std::move(name), from, to);
-    };
-    const std::string& architecture = metadata_["general.architecture"];
-    if (architecture == "t5" || architecture == "t5encoder") {
-      change({{"enc.blk.", "encoder.block."},
-              {"enc.output_norm.", "encoder.final_layer_norm."},
-              {"token_embd.", "shared."},
-              {".attn_norm.", ".layer.0.layer_norm."},
-              {".attn_rel_b.", ".attn_relative_attention_bias."},
-              {".attn_", ".layer.0.SelfAttention."},
-              {".ffn_norm.", ".layer.1.layer_norm."},
-              {".ffn_gate.", ".layer.1.DenseReluDense.wi_0."},
-              {".ffn_up.", ".layer.1.DenseReluDense.wi_1."},
-              {".ffn_down.", ".layer.1.DenseReluDense.wo."}});
-    } else if (architecture == "llama" || architecture == "qwen2" || architecture == "qwen3") {
-      change({{"blk.", "model.layers."},
-              {"output_norm.", "model.norm."},
-              {"token_embd.", "model.embed_tokens."},
-              {".attn_norm.", ".input_layernorm."},
-              {".attn_q_norm.", ".self_attn.q_norm."},
-              {".attn_k_norm.", ".self_attn.k_norm."},
-              {".attn_q.", ".self_attn.q_proj."},
-              {".attn_k.", ".self_attn.k_proj."},
-              {".attn_v.", ".self_attn.v_proj."},
-              {".attn_output.", ".self_attn.o_proj."},
-              {".ffn_norm.", ".post_attention_layernorm."},
-              {".ffn_gate.", ".mlp.gate_proj."},
-              {".ffn_up.", ".mlp.up_proj."},
-              {".ffn_down.", ".mlp.down_proj."}});
-    }
-    return name;
   }
 
   ModelBytes& file_;

@@ -15,6 +15,7 @@
 #include "engine/library/wildcards.h"
 #include "engine/recognition/chat_template_files.h"
 #include "engine/recognition/language_models.h"
+#include "engine/recognition/tower_files.h"
 #include "engine/recognition/vocabularies.h"
 
 namespace gesso {
@@ -39,7 +40,8 @@ class RecentHashes {
   std::map<std::string, std::string> hashes_;
 };
 
-// The files of its language model's vocabulary and chat template, unless the model holds its own.
+// The files of its language model's vocabulary, chat template and vision tower, unless the model
+// holds its own.
 std::vector<Path> vocabularyFilesOf(const Path& model, const ModelFolders& folders) {
   try {
     for (const HeaderPtr& header : readModelFiles(model).headers()) {
@@ -50,6 +52,8 @@ std::vector<Path> vocabularyFilesOf(const Path& model, const ModelFolders& folde
       for (const Path& file : chatTemplateFilesOf(language->kind, *header)) {
         if (std::ranges::count(files, file) == 0) files.push_back(file);
       }
+      if (const std::optional<Path> tower = findTowerFile(language->kind, *header))
+        files.push_back(*tower);
       return files;
     }
   } catch (const Error&) {

@@ -8,6 +8,7 @@
 #include "engine/models/encoders/token_weights.h"
 #include "engine/models/encoders/vision_tower.h"
 #include "engine/recognition/language_models.h"
+#include "engine/recognition/tower_files.h"
 #include "engine/recognition/vocabularies.h"
 
 namespace gesso {
@@ -37,6 +38,11 @@ Tensor withTokenWeights(const Tensor& states, std::vector<float> weights) {
 // `prefix` is empty or ends with a dot.
 WeightSource underPrefix(const WeightSource& file, std::string_view prefix) {
   return prefix.empty() ? file.scope() : file / prefix.substr(0, prefix.size() - 1);
+}
+
+WeightSource wholeFile(const HeaderPtr& header) {
+  return WeightSource(std::make_shared<const WeightFile>(header), "", LanguageModel::precision)
+      .compact();
 }
 
 // The tokens from `start` on.
@@ -226,11 +232,7 @@ class LanguageEncoder::Tokens {
   // node may also give them to the denoiser.
   bool canSee() const {
     if (encoder_.readsPictures()) return true;
-    const EncoderKind kind = encoder_.kind();
-    if (kind == EncoderKind::Qwen2 || kind == EncoderKind::Qwen3Vl || kind == EncoderKind::Qwen35) {
-      throw badInput("{} has no vision tower, so it cannot read pictures. Choose a file with one.",
-                     encoder_.header().path.string());
-    }
+    if (comesWithVisionTower(encoder_.kind())) throw missingVisionTower(encoder_.header());
     options_.warn(formatted("{} reads only text, and does not see the pictures.", encoder_.title_));
     return false;
   }
@@ -243,10 +245,7 @@ class LanguageEncoder::Tokens {
 };
 
 LanguageEncoder::LanguageEncoder(const EncoderPlace& place, std::string name)
-    : LanguageEncoder(WeightSource(std::make_shared<const WeightFile>(place.header), "",
-                                   LanguageModel::precision)
-                          .compact(),
-                      place, std::move(name)) {}
+    : LanguageEncoder(wholeFile(place.header), place, std::move(name)) {}
 
 LanguageEncoder::LanguageEncoder(const WeightSource& file, const EncoderPlace& place,
                                  std::string name)
@@ -254,9 +253,17 @@ LanguageEncoder::LanguageEncoder(const WeightSource& file, const EncoderPlace& p
       place_(place),
       name_(std::move(name)),
       title_(titleOf({place.kind, place.prefix}, *place.header)) {
-  if (const std::optional<std::string> prefix = visionTowerPrefix(header()))
-    tower_ = std::make_shared<const VisionTower>(underPrefix(file, *prefix), width());
   weights_ = file.group();
+  const std::optional<Path> apart = findTowerFile(kind(), header());
+  const WeightSource towerFile =
+      apart ? wholeFile(std::make_shared<const TensorFileHeader>(readTensorFileHeader(*apart)))
+            : file.scope();
+  if (const std::optional<std::string> prefix = visionTowerPrefix(towerFile.file().header())) {
+    tower_ = std::make_shared<const VisionTower>(underPrefix(towerFile, *prefix), width());
+  } else if (apart) {
+    throw towerFile.error("it holds no vision tower of Qwen2.5-VL, Qwen3-VL or Qwen3.5");
+  }
+  std::ranges::copy(towerFile.group(), std::back_inserter(weights_));
 }
 
 std::shared_ptr<const Tokenizer> LanguageEncoder::tokenizer(const Tokenizers& tokenizers,

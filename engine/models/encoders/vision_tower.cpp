@@ -113,6 +113,11 @@ VisionTower::VisionTower(const WeightSource& source, std::int64_t tokenWidth)
       for (std::int64_t i = 7; i < depth; i += 8) wholeBlocks_.insert(i);
     }
   }
+  for (std::int64_t i = 0; i < depth; ++i) {
+    const std::string numberedByBlock = formatted("merger_after_block.{}", i);
+    if (source.has(numberedByBlock))
+      deepStack_.try_emplace(i, source / numberedByBlock, width_, tokenWidth);
+  }
   for (const std::int64_t block : deepStackBlocks(source, settings)) {
     deepStack_.try_emplace(block, source / "deepstack_merger_list" / std::ssize(deepStack_), width_,
                            tokenWidth);
