@@ -44,7 +44,7 @@ gesso_library(interop PRECOMPILE TOGETHER
 gesso_library(contents TOGETHER SOURCES jobs/contents/*.cpp LINK gesso_hashing gesso_recognition)
 gesso_library(protocol TOGETHER SOURCES jobs/protocol/*.cpp LINK gesso_formats)
 gesso_library(client TOGETHER SOURCES jobs/client/*.cpp LINK gesso_protocol)
-gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_graph)
+gesso_library(planning TOGETHER SOURCES planning/*.cpp LINK gesso_library)
 if(NOT GESSO_ENGINE_ONLY)
   add_subdirectory(text)
   add_subdirectory(library/downloads)

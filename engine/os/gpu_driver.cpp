@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <fstream>
+#include <set>
 
 namespace gesso {
 namespace {
@@ -35,6 +36,18 @@ bool canReachNvidiaDriver() { return canReachDriverUnder("/"); }
 bool hasGpuDeviceFile() { return isPresent("/dev/nvidiactl") || hasWslGpuDeviceFile(); }
 
 bool hasWslGpuDeviceFile() { return isPresent("/dev/dxg"); }
+
+std::string nvidiaCardName(const Path& root) {
+  std::error_code missing;
+  const std::set<Path> cards(
+      std::filesystem::directory_iterator(root / "proc/driver/nvidia/gpus", missing), {});
+  if (cards.empty()) return "";
+  std::string label;
+  std::string name;
+  std::ifstream information(*cards.begin() / "information");
+  std::getline(information >> label >> std::ws, name);
+  return label == "Model:" ? name : "";
+}
 
 std::string nvidiaDriverVersion(const Path& root) {
   return firstWordOf(root / "sys/module/nvidia/version");

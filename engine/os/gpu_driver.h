@@ -16,6 +16,9 @@ bool canReachNvidiaDriver();
 bool hasGpuDeviceFile();
 bool hasWslGpuDeviceFile();
 
+// Such as "NVIDIA GeForce RTX 3060", of the first card on the bus. Empty under WSL.
+std::string nvidiaCardName(const Path& root = "/");
+
 // Such as "550.54.14". Empty if the kernel has no such module.
 std::string nvidiaDriverVersion(const Path& root = "/");
 

@@ -4,6 +4,9 @@
 #include <QMessageBox>
 
 #include "engine/interop/importing/graph_import.h"
+#include "engine/os/gpu_driver.h"
+#include "engine/os/host_memory.h"
+#include "engine/planning/first_starter.h"
 #include "ui/document/graph_source.h"
 #include "ui/document/qt_text.h"
 #include "ui/editors/graph/auto_layout.h"
@@ -20,6 +23,17 @@ QString stemOf(QString name) {
     if (name.endsWith(old, Qt::CaseInsensitive)) name.truncate(name.lastIndexOf('.'));
   }
   return name;
+}
+
+// From the driver's files, since the engine takes seconds to start and a tab must not change under
+// the pointer.
+Path firstStarter(const ClientOptions& engine) {
+  const bool usesGpu = (engine.device == "auto" || engine.device.starts_with("cuda")) && hasGpuDeviceFile();
+  std::optional<Card> card = usesGpu ? cardLike(nvidiaCardName()) : std::nullopt;
+  if (card && engine.caps.vram > 0)
+    card->gibibytes = std::min(card->gibibytes, static_cast<int>(engine.caps.vram >> 30));
+  const std::uint64_t hostBytes = engine.caps.ram > 0 ? engine.caps.ram : readHostMemory().totalBytes;
+  return starterFolder() / (firstStarterFor(card, hostBytes) + ".gesso.json");
 }
 
 int ask(QWidget& window, const QString& question, QMessageBox::StandardButtons buttons,
@@ -58,7 +72,7 @@ void GraphFiles::begin(const Path& file) {
   std::ranges::for_each(drafts, restore);
   if (!file.empty()) load(file, faults);
   if (file.empty() && tabs_.count() == 0)
-    load(starterFolder() / "text-to-image.gesso.json", faults);
+    load(firstStarter(services_.engine.options()), faults);
   if (tabs_.count() == 0) startNew();
   connect(&tabs_, &GraphTabs::changed, this, &GraphFiles::rememberTabs);
   rememberTabs();
