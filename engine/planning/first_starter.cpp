@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
-#include "engine/library/tables.h"
 #include "engine/core/error.h"
+#include "engine/library/tables.h"
 
 namespace gesso {
 
@@ -20,7 +20,9 @@ std::optional<Card> cardLike(std::string_view driversName) {
       // Another amount, then.
     }
   }
-  const auto isInName = [&](const char* word) { return driversName.find(word) != driversName.npos; };
+  const auto isInName = [&](const char* word) {
+    return driversName.find(word) != driversName.npos;
+  };
   if (std::ranges::any_of(std::array{" GT", " MX", "Quadro"}, isInName)) return std::nullopt;
   return defaultCard();
 }

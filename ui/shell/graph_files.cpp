@@ -28,11 +28,13 @@ QString stemOf(QString name) {
 // From the driver's files, since the engine takes seconds to start and a tab must not change under
 // the pointer.
 Path firstStarter(const ClientOptions& engine) {
-  const bool usesGpu = (engine.device == "auto" || engine.device.starts_with("cuda")) && hasGpuDeviceFile();
+  const bool usesGpu =
+      (engine.device == "auto" || engine.device.starts_with("cuda")) && hasGpuDeviceFile();
   std::optional<Card> card = usesGpu ? cardLike(nvidiaCardName()) : std::nullopt;
   if (card && engine.caps.vram > 0)
     card->gibibytes = std::min(card->gibibytes, static_cast<int>(engine.caps.vram >> 30));
-  const std::uint64_t hostBytes = engine.caps.ram > 0 ? engine.caps.ram : readHostMemory().totalBytes;
+  const std::uint64_t hostBytes =
+      engine.caps.ram > 0 ? engine.caps.ram : readHostMemory().totalBytes;
   return starterFolder() / (firstStarterFor(card, hostBytes) + ".gesso.json");
 }
 
@@ -71,8 +73,7 @@ void GraphFiles::begin(const Path& file) {
   }
   std::ranges::for_each(drafts, restore);
   if (!file.empty()) load(file, faults);
-  if (file.empty() && tabs_.count() == 0)
-    load(firstStarter(services_.engine.options()), faults);
+  if (file.empty() && tabs_.count() == 0) load(firstStarter(services_.engine.options()), faults);
   if (tabs_.count() == 0) startNew();
   connect(&tabs_, &GraphTabs::changed, this, &GraphFiles::rememberTabs);
   rememberTabs();

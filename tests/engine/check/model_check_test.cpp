@@ -150,6 +150,18 @@ class ModelCheckTest : public QObject {
             (std::vector<std::string>{"a.ckpt", "b.PT", "c.pth", "d.bin"}));
   }
 
+  void theCatalogueHasEveryStartersModels() {
+    const ModelFolders builtIn({resourceFolder() / "models"});
+    for (const auto& file : fs::directory_iterator(resourceFolder() / "workflows")) {
+      const Graph graph = loadGraph(file.path());
+      for (const Problem& problem :
+           checkGraph(graph, builtinNodeCatalogue(), builtIn, ModelCatalogue::builtin())) {
+        QVERIFY2(problem.message.find("is missing") == std::string::npos,
+                 (file.path().filename().string() + ": " + problem.message).c_str());
+      }
+    }
+  }
+
   void savedFoldersAreSearchedAndOtherSettingsKept() {
     const Path file = configFolder() / "settings.json";
     const auto cleanUp = qScopeGuard([&] { fs::remove(file); });

@@ -162,9 +162,10 @@ class SourcesTest : public QObject {
                                  (model.kind == "diffusers" ? "/model_index.json" : "");
       QCOMPARE(std::ranges::count(model.files, marker, &CatalogueFile::target), 1);
       for (const CatalogueFile& file : model.files) {
-        // Weights must have a checksum. Other files may, such as a large vocabulary.
-        QCOMPARE(isSha256(checksumIn(file.sha256)),
-                 file.source.ends_with(".safetensors") || !file.sha256.empty());
+        // Weights whose checksum no list gives have no size either: both come from the hub.
+        const bool isPinned = file.source.ends_with(".safetensors") && file.bytes > 0;
+        QVERIFY2(isSha256(checksumIn(file.sha256)) == (isPinned || !file.sha256.empty()),
+                 file.source.c_str());
       }
     }
   }
