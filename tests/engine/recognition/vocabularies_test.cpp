@@ -113,7 +113,9 @@ class VocabulariesTest : public QObject {
 
   void eachDownloadLandsWhereItIsLookedFor() {
     const ModelCatalogue catalogue = ModelCatalogue::builtin();
-    for (const EncoderKind kind : {EncoderKind::Llama, EncoderKind::Qwen2, EncoderKind::Qwen3}) {
+    for (const EncoderKind kind :
+         {EncoderKind::Llama, EncoderKind::Qwen2, EncoderKind::Qwen3, EncoderKind::Qwen3Vl,
+          EncoderKind::Qwen35, EncoderKind::Mistral}) {
       const VocabularyNeed& need = *vocabularyNeedOf(kind);
       const CatalogueModel* entry = catalogue.find(need.download);
       QVERIFY(entry != nullptr);
