@@ -77,6 +77,22 @@ struct PanelKernels {
   PanelMethod winograd;  // 3×3, with a stride and a padding of 1.
 };
 
+// Some runs of a quantised weight's row, as fused::ExpandCodes has them.
+struct CodeSpan {
+  static constexpr std::int64_t runLength = 16;
+  static constexpr std::int64_t mostRuns = 16;
+
+  const std::uint8_t* codes;
+  std::int64_t runs;
+  bool givesIntegers;
+  bool isHighNibbleFirst;
+  const float* levels;  // One for each nibble. Without them the codes are int8, or fp8 E4M3.
+  std::int64_t rotation;
+  float scales[mostRuns];
+  float factor;
+  float* values;
+};
+
 struct Kernels {
   std::int64_t mostQueries;
   void (*attend)(const AttentionTask& task);
@@ -93,16 +109,20 @@ struct Kernels {
   void (*geglu)(const float* x, float* y, std::int64_t rows, std::int64_t width);
   void (*tanhGelu)(const float* x, float* y, std::int64_t count);
 
+  void (*expandCodes)(const CodeSpan& span);
+
   const PanelKernels* panels;
 };
 
 namespace avx2 {
 extern const Kernels kernels;
 extern const PanelKernels panelKernels;
+void expandCodes(const CodeSpan& span);
 }  // namespace avx2
 namespace avx512 {
 extern const Kernels kernels;
 extern const PanelKernels panelKernels;
+void expandCodes(const CodeSpan& span);
 }  // namespace avx512
 
 // The kernels for the instruction set that LibTorch chose, so ATEN_CPU_CAPABILITY governs both.

@@ -203,26 +203,47 @@ struct ExpandCodes {
     threads.wait();
   }
 
-  template <typename T, typename Threads>
-  C10_HOST_DEVICE void run(const Threads& threads, Index item) const {
+  struct Span {
+    Index row;                  // Among all that were quantised together.
+    const std::uint8_t* codes;  // The row's.
+    Index offset;               // Of the row in `y`.
+    Index start;
+    Index length;
+    float factor;
+  };
+
+  C10_HOST_DEVICE C10_ALWAYS_INLINE Span spanOf(Index item) const {
     const Index spans = (columns + spanLength - 1) / spanLength;
     const Index own = item / spans;
-    const Index row = firstRow + own;
     const Index start = (item - own * spans) * spanLength;
-    const Index length = columns - start < spanLength ? columns - start : spanLength;
-    const std::uint8_t* codes = x + own * (columns * bits / 8);
-    T* to = static_cast<T*>(y) + own * columns;
-    const float factor = rowScales.data != nullptr ? rowScales[row] * scale : scale;
-    if (code != Code::Signed && code != Code::Grouped) {
-      threads.each(length / runLength, [&](Index index) {
-        const Index column = start + index * runLength;
-        write(floats(codes, column), blockScale(row, column) * factor, to, column);
+    return {firstRow + own,
+            x + own * (columns * bits / 8),
+            own * columns,
+            start,
+            columns - start < spanLength ? columns - start : spanLength,
+            rowScales.data != nullptr ? rowScales[firstRow + own] * scale : scale};
+  }
+
+  C10_HOST_DEVICE bool givesIntegers() const {
+    return code == Code::Signed || code == Code::Grouped;
+  }
+
+  template <typename T, typename Threads>
+  C10_HOST_DEVICE void run(const Threads& threads, Index item) const {
+    const Span place = spanOf(item);
+    const Index runs = place.length / runLength;
+    T* to = static_cast<T*>(y) + place.offset;
+    if (!givesIntegers()) {
+      threads.each(runs, [&](Index index) {
+        const Index column = place.start + index * runLength;
+        write(floats(place.codes, column), blockScale(place.row, column) * place.factor, to,
+              column);
       });
       return;
     }
     std::int16_t* span = threads.template shared<std::int16_t, spanLength>();
-    threads.each(length / runLength, [&](Index index) {
-      Run run = integers(codes, row, start + index * runLength);
+    threads.each(runs, [&](Index index) {
+      Run run = integers(place.codes, place.row, place.start + index * runLength);
       if (rotation > 1) {
         for (int i = 0; i < 4; ++i) rotateFour<4>(run.at + i);
         for (int i = 0; i < runLength; i += 4) rotateFour<1>(run.at + i);
@@ -231,12 +252,12 @@ struct ExpandCodes {
         span[index * runLength + i] = static_cast<std::int16_t>(run.at[i]);
     });
     threads.wait();
-    rotateAcrossRuns<runLength>(threads, span, length);
-    rotateAcrossRuns<4 * runLength>(threads, span, length);
-    threads.each(length / runLength, [&](Index index) {
+    rotateAcrossRuns<runLength>(threads, span, place.length);
+    rotateAcrossRuns<4 * runLength>(threads, span, place.length);
+    threads.each(runs, [&](Index index) {
       Values values;
       for (int i = 0; i < runLength; ++i) values.at[i] = span[index * runLength + i];
-      write(values, factor, to, start + index * runLength);
+      write(values, place.factor, to, place.start + index * runLength);
     });
   }
 };

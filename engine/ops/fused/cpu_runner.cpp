@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/ops/fused/launch.h"
+#include "engine/ops/fused/cpu_expansion.h"
 
 namespace gesso::fused {
 namespace {
@@ -46,6 +46,8 @@ struct CpuRunner {
 
 }  // namespace
 
-void runOnCpu(const Launch& launch) { launch.on<CpuRunner>(); }
+void runOnCpu(const Launch& launch) {
+  if (!expandWithVectors(launch)) launch.on<CpuRunner>();
+}
 
 }  // namespace gesso::fused

@@ -292,7 +292,7 @@ void tanhGelu(const float* x, float* y, Index count) {
 }  // namespace
 
 const Kernels kernels{mostQueries, attend,   momentsAboutFirstRow, scaleColumns,
-                      geglu,       tanhGelu, &panelKernels};
+                      geglu,       tanhGelu, expandCodes,          &panelKernels};
 
 }  // namespace gesso::cpu::GESSO_INSTRUCTIONS
 // NOLINTEND(modernize-avoid-c-arrays)
