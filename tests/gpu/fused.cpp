@@ -20,8 +20,9 @@ class FusedChecks {
         tolerance_(tolerance) {}
 
   void run() {
-    for (const Operator which : {Operator::GroupNorm, Operator::Geglu, Operator::ModulatedNorm,
-                                 Operator::RotatedNorm, Operator::Dequantise}) {
+    for (const Operator which :
+         {Operator::GroupNorm, Operator::Geglu, Operator::ModulatedNorm, Operator::RotatedNorm,
+          Operator::Dequantise, Operator::ExpandCodes}) {
       rig_.report.check(
           fused::isTrusted(which, device_, dtype_),
           formatted("kernel {} passes its own check in {}", static_cast<int>(which), name_));
@@ -54,7 +55,8 @@ class FusedChecks {
               return ops::groupNorm(x, weight, bias, {2, 1e-5, Activation::Silu}, in({2, width}));
             });
     }
-    dequantisesAsTheCpuDoes();
+    dequantisesAsTheCpuDoes(Operator::Dequantise);
+    dequantisesAsTheCpuDoes(Operator::ExpandCodes);
   }
 
  private:
@@ -82,9 +84,9 @@ class FusedChecks {
     rig_.report.atMost(worst, tolerance_, formatted("{} in {}", what, name_));
   }
 
-  void dequantisesAsTheCpuDoes() {
-    const std::vector<Tensor> expected = fused::probe(Operator::Dequantise, {}, DType::Float64);
-    const std::vector<Tensor> actual = fused::probe(Operator::Dequantise, device_, dtype_);
+  void dequantisesAsTheCpuDoes(Operator which) {
+    const std::vector<Tensor> expected = fused::probe(which, {}, DType::Float64);
+    const std::vector<Tensor> actual = fused::probe(which, device_, dtype_);
     double worst = 0;
     for (std::size_t i = 0; i < expected.size(); ++i)
       worst = std::max(worst, relativeError(ops::toHost(actual.at(i)), ops::toHost(expected[i])));

@@ -9,7 +9,7 @@ namespace gesso::test {
 namespace {
 
 // NodeParityTest holds the CPU to the references.
-void matchesTheCpu(const Rig& rig, const Stand& stand) {
+void matchesTheCpu(const Rig& rig, const Stand& stand, const std::string& storedAs = "") {
   const Graph graph = tinyGraph(rig.models, stand);
   const auto pictureOn = [&](Backend& backend) {
     return Workbench(backend, anyTokenizers(), rig.models).run(graph, {"6"}).tensors.at("6");
@@ -18,9 +18,20 @@ void matchesTheCpu(const Rig& rig, const Stand& stand) {
   AdjustedBackend exact(rig.backend);
   exact.types = {rig.backend.compute().device};
   rig.report.atLeast(psnr(pictureOn(exact), expected), 60,
-                     formatted("{} in fp32 against the CPU, dB", stand.starter));
-  rig.report.atLeast(psnr(pictureOn(rig.backend), expected), 25,
-                     formatted("{} in the device's types against the CPU, dB", stand.starter));
+                     formatted("{}{} in fp32 against the CPU, dB", stand.starter, storedAs));
+  rig.report.atLeast(
+      psnr(pictureOn(rig.backend), expected), 25,
+      formatted("{}{} in the device's types against the CPU, dB", stand.starter, storedAs));
+}
+
+void quantisedFilesMatchTheCpu(const Rig& rig) {
+  for (const std::string form : {"int8_convrot", "mxfp8", "nvfp4", "w4a8", "nf4_nested", "mixed"}) {
+    Stand stand = zImage("tiny-");
+    stand.manifests.push_back("tiny-quantised");
+    stand.files["unet_name"] = "tiny-z-image-" + form;
+    stand.files["clip_name"] = "tiny-qwen3-w4a8";
+    matchesTheCpu(rig, stand, " as " + form);
+  }
 }
 
 void hiDreamStreams(const Rig& rig) {
@@ -77,6 +88,7 @@ void largeModels(const Rig& rig) {
     for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-"),
                                zImage("tiny-"), checkpoint("image-to-video", "tiny-svd")})
       matchesTheCpu(rig, stand);
+    quantisedFilesMatchTheCpu(rig);
     hiDreamStreams(rig);
     olderCards(rig);
   }

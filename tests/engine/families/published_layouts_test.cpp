@@ -4,6 +4,7 @@
 
 #include "engine/check/check.h"
 #include "engine/check/model_facts.h"
+#include "engine/core/text.h"
 #include "engine/families/model.h"
 #include "engine/families/sd/sd_text_encoder.h"
 #include "engine/formats/graph/node_catalogue_file.h"
@@ -114,6 +115,21 @@ class PublishedLayoutsTest : public QObject {
     QVERIFY(published.removeOne("norm_final.weight BF16 [2304]"));
     QCOMPARE(layoutOf(writeSeededModel("z-image", seeded.path(), Contents::HeadersOnly)),
              published);
+  }
+
+  void quantisedFilesHaveThePlainOnesTensors() {
+    const auto shapesOf = [](const Path& file) {
+      std::map<std::string, Shape> shapes;
+      for (const auto& [name, entry] : readTensorFileHeader(file).tensors) {
+        if (!name.starts_with("vae.") && !name.starts_with("text_encoders."))
+          shapes[replaceAll(name, "model.diffusion_model.", "")] = entry.shape;
+      }
+      return shapes;
+    };
+    const auto plain = shapesOf(fileOf("diffusion_models", "flux1-dev"));
+    QCOMPARE(shapesOf(fileOf("checkpoints", "flux-dev-bnb-nf4")), plain);
+    for (const std::string type : {"fp8-comfy-quant", "int8-tensorwise", "nvfp4", "scaled-fp8"})
+      QVERIFY2(shapesOf(fileOf("diffusion_models", "flux-dev-" + type)) == plain, type.c_str());
   }
 
   void loadsOrIsRefusedByName_data() {
