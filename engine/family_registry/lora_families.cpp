@@ -9,24 +9,32 @@
 namespace gesso {
 namespace {
 
+// A successor keeps many of its forerunner's names for layers, so the forerunner claims its LoRAs
+// too. The claim whose name goes on from the other's counts.
+void addClaim(std::string& best, const std::string& claim) {
+  if (claim.starts_with(best)) best = claim;
+}
+
 std::string familyByLayers(std::span<const LoraLayer> layers,
                            FamilyLoras::Sign FamilyLoras::* sign) {
+  std::string best;
   for (const Family& family : allFamilies()) {
-    if (family.loras.*sign == nullptr) continue;
-    if (std::string name = (family.loras.*sign)(layers); !name.empty()) return name;
+    if (family.loras.*sign != nullptr) addClaim(best, (family.loras.*sign)(layers));
   }
-  return "";
+  return best;
 }
 
 std::string familyInMetadata(const TensorFileHeader& header) {
   for (const char* key : {"ss_base_model_version", "modelspec.architecture"}) {
     if (!header.metadata.contains(key)) continue;
     const std::string said = lowerAscii(header.metadata.at(key));
+    std::string best;
     for (const Family& family : allFamilies()) {
       for (const auto& [start, name] : family.loras.inMetadata) {
-        if (said.starts_with(start)) return name;
+        if (said.starts_with(start)) addClaim(best, name);
       }
     }
+    if (!best.empty()) return best;
   }
   return "";
 }

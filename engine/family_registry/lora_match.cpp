@@ -40,6 +40,15 @@ class LayerIndex {
       leading.resize(std::min(leading.size(), count));
       return leading;
     }
+    // A LoRA may have apart the queries, keys and values that the network fuses.
+    for (int part = 0; const std::string_view ending : {"_q_proj", "_k_proj", "_v_proj"}) {
+      if (place.ends_with(ending)) {
+        const std::string stem = place.substr(0, place.size() - ending.size());
+        if (const NamedTensor* own = find(formatted("{}_qkv_part{}{}", stem, part, kind)))
+          return {own};
+      }
+      ++part;
+    }
     std::vector<const NamedTensor*> parts;
     while (const NamedTensor* part = find(formatted("{}_part{}{}", place, parts.size(), kind)))
       parts.push_back(part);

@@ -1,6 +1,7 @@
 #include "engine/models/mmdit/stream.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/models/layers/pass_inputs.h"
 #include "engine/ops/arithmetic.h"
@@ -76,7 +77,8 @@ std::vector<Modulation> Modulator::forward(const Lease& lease, const Tensor& con
 }
 
 StreamAttention::StreamAttention(const WeightSource& source, const Names& names, std::int64_t width)
-    : input_(Linear::joined(source, names.inputs, width, width, names.bias)) {
+    : input_(Linear::joined(source, names.inputs, width, 3 * width / std::ssize(names.inputs),
+                            names.bias)) {
   if (names.queryNorm != nullptr) {
     const std::int64_t run = (source / names.queryNorm).size(names.normWeight, 0);
     if (width % run != 0)
@@ -131,9 +133,19 @@ Tensor attend(const Lease& lease, std::vector<Heads> streams, const BlockInputs&
   };
   Heads all{joined(&Heads::queries), joined(&Heads::keys), joined(&Heads::values)};
   if (inputs.keys != nullptr) inputs.keys->complete(all);
+  if (inputs.beforeAttention) inputs.beforeAttention(all);
   return inputs.sites.attend(
       lease, {inputs.attentionSite, all.queries, all.keys, all.values, inputs.heads, inputs.mask,
               inputs.imageTokens, inputs.firstQuery});
+}
+
+Tensor attendAlone(const Lease& lease, const StreamAttention& attention, Tensor x,
+                   const BlockInputs& inputs) {
+  std::vector<Heads> heads(1);
+  heads.front() = attention.enter(lease, std::exchange(x, {}), inputs.rotation);
+  Tensor attended = attend(lease, std::move(heads), inputs);
+  lease.run().throwIfCancelled();
+  return attended;
 }
 
 void attendTogether(const Lease& lease, std::initializer_list<StreamStep> streams,
@@ -166,6 +178,14 @@ FinalLayer::FinalLayer(const WeightSource& source, std::int64_t width, Bias bias
 
 Tensor FinalLayer::forward(const Lease& lease, const Tensor& x, const Tensor& condition) const {
   return output_.forward(lease, modulator_.forward(lease, condition).front().before(x));
+}
+
+NumberEmbedder::NumberEmbedder(const WeightSource& source, std::int64_t width)
+    : first_(source / "in_layer", 256, width, Bias::Absent),
+      second_(source / "out_layer", width, width, Bias::Absent) {}
+
+Tensor NumberEmbedder::forward(const Lease& lease, const Tensor& waves) const {
+  return second_.forward(lease, ops::activate(first_.forward(lease, waves), Activation::Silu));
 }
 
 Tensor embeddedNumber(RunContext& run, double number, Precision precision) {

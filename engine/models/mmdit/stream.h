@@ -37,8 +37,9 @@ std::vector<Modulation> followedBy(std::vector<Modulation> modulations, std::int
 // One layer that gives every sublayer's modulation. The last may lack its gate.
 class Modulator {
  public:
-  Modulator(const WeightSource& source, std::int64_t width, std::int64_t vectors)
-      : layer_(source, width, vectors * width) {}
+  Modulator(const WeightSource& source, std::int64_t width, std::int64_t vectors,
+            Bias bias = Bias::Present)
+      : layer_(source, width, vectors * width, bias) {}
   explicit Modulator(Linear layer) : layer_(std::move(layer)) {}
 
   // `condition` is [batch, 1, width], already through its SiLU.
@@ -58,9 +59,9 @@ struct Heads {
 class StreamAttention {
  public:
   struct Names {
-    std::vector<std::string> inputs;
-    const char* output;     // Null if there is no such layer;
-    const char* queryNorm;  // so too the norms.
+    std::vector<std::string> inputs;  // For queries, keys and values, or one layer for all three.
+    const char* output;               // Null if there is no such layer;
+    const char* queryNorm;            // so too the norms.
     const char* keyNorm;
     const char* normWeight = "weight";
     double epsilon = 1e-6;
@@ -108,6 +109,8 @@ struct BlockInputs {
   std::int64_t heads = 0;
   std::optional<ops::Rotation> rotation;
   AttentionMask mask;  // For a family that pads prompts: [batch, 1, 1, all of the tokens].
+  // If set, it sees every stream's heads together, and may add keys and values to them.
+  std::function<void(Heads& heads)> beforeAttention;
 
   // Trunk sets the rest.
   KeyStore* keys = nullptr;
@@ -122,6 +125,10 @@ struct BlockInputs {
 
 // Over the streams' tokens one after another.
 Tensor attend(const Lease& lease, std::vector<Heads> streams, const BlockInputs& inputs);
+
+// The same for a block in which all tokens are one stream. `x` is already modulated.
+Tensor attendAlone(const Lease& lease, const StreamAttention& attention, Tensor x,
+                   const BlockInputs& inputs);
 
 // A stream, in the attention sublayer of one block.
 struct StreamStep {
@@ -154,6 +161,18 @@ class FinalLayer {
  private:
   Modulator modulator_;
   Linear output_;
+};
+
+// Two layers without biases, from a number's waves to the width of the tokens.
+class NumberEmbedder {
+ public:
+  NumberEmbedder(const WeightSource& source, std::int64_t width);
+
+  Tensor forward(const Lease& lease, const Tensor& waves) const;
+
+ private:
+  Linear first_;
+  Linear second_;
 };
 
 // [1, 256]: a number as an embedder takes it. Timesteps run to 1,000.

@@ -17,6 +17,8 @@ class TransformerDenoiser : public Denoiser {
   // Its passes must go through a Trunk of that many blocks, and its attention through attend().
   std::vector<Site> sites() const override { return trunkSites(blocks(), width()); }
 
+  // Whether it looks for a ReferenceCache among the model's patches.
+  virtual bool takesReferenceCache() const { return false; }
   virtual std::size_t blocks() const = 0;
   virtual std::int64_t width() const = 0;
 };

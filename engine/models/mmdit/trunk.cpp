@@ -4,6 +4,16 @@
 
 namespace gesso::mmdit {
 
+Streams asOneStream(Streams streams, const std::function<Tensor(Tensor)>& blocks) {
+  if (!streams.text.defined()) return {{}, blocks(std::move(streams.image))};
+  const std::int64_t textTokens = streams.text.size(1);
+  Tensor all = ops::concat(streams.text, streams.image, 1);
+  streams = {};
+  all = blocks(std::move(all));
+  return {ops::slice(all, 1, 0, textTokens),
+          ops::slice(all, 1, textTokens, all.size(1) - textTokens)};
+}
+
 std::vector<Site> trunkSites(std::size_t blocks, std::int64_t width) {
   std::vector<Site> sites{{Site::Kind::BlockStack, Site::Section::Trunk, 0, width}};
   for (std::size_t i = 0; i < blocks; ++i) {

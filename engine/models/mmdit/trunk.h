@@ -10,6 +10,9 @@ struct Streams {
   Tensor image;
 };
 
+// Gives `blocks` the text and the picture one after the other, and parts its result again.
+Streams asOneStream(Streams streams, const std::function<Tensor(Tensor all)>& blocks);
+
 // Some of a network's blocks, from `first` up to `end`.
 using BlockRange =
     std::function<Streams(RunContext& run, Streams streams, const BlockInputs& inputs,

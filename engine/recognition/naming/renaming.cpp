@@ -38,6 +38,13 @@ void Renaming::addFused(const std::string& first, const std::vector<std::string>
   }
 }
 
+void Renaming::addDivided(const std::string& first, const std::string& other, int count) {
+  for (int i = 0; i < count; ++i) {
+    parts_[isFirstNaming_ ? first : other].push_back(
+        {formatted("{}.part{}", first, i), formatted("{}.part{}", other, i)});
+  }
+}
+
 void Renaming::addSwapped(const std::string& first, const std::string& other) {
   std::vector<Part> halves{{first + ".part0", other + ".part1"},
                            {first + ".part1", other + ".part0"}};

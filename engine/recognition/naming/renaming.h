@@ -19,11 +19,13 @@ class Renaming {
   bool has(const std::string& first, const std::string& other) const;
   void add(const std::string& first, const std::string& other);
 
-  // These three count only for relabelled().
+  // These four count only for relabelled().
   // One layer in the first naming is several in the other. Each but the last has `rows`, or with 0
   // an equal share. They become FIRST.part0, FIRST.part1…
   void addFused(const std::string& first, const std::vector<std::string>& others,
                 std::int64_t rows = 0);
+  // Both namings have one layer, which becomes this many equal parts.
+  void addDivided(const std::string& first, const std::string& other, int count);
   // The other naming has the layer's halves the other way round. They become parts too.
   void addSwapped(const std::string& first, const std::string& other);
   // Some files in the first naming have `spelling` for `first`.
