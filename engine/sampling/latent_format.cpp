@@ -36,7 +36,12 @@ LatentFormat LatentFormat::named(std::string_view name) {
                         .means = entry.value("means", Floats()),
                         .deviations = entry.value("deviations", Floats())};
     for (const Json& colour : entry.at("preview")) {
-      for (const Json& factor : colour) format.previewKernel.push_back(factor.get<float>());
+      // Where a cell packs several of the autoencoder's own, the preview shows their mean.
+      const std::size_t packed = format.channels / colour.size();
+      for (const Json& factor : colour) {
+        format.previewKernel.insert(format.previewKernel.end(), packed,
+                                    factor.get<float>() / static_cast<float>(packed));
+      }
     }
     return format;
   }
