@@ -27,8 +27,9 @@ void load(RunContext& /*run*/, NodeCall& call) {
 }
 
 void encode(RunContext& run, NodeCall& call) {
-  call.set(encoded,
-           {call.get(encoder).encode(run, call.get(image).rgb(), call.get(crop) == "center")});
+  auto [embeddings, innerStates] =
+      call.get(encoder).encode(run, call.get(image).rgb(), call.get(crop) == "center");
+  call.set(encoded, {std::move(embeddings), std::move(innerStates)});
 }
 
 }  // namespace

@@ -11,9 +11,14 @@ class ClipVisionModel;
 class StyleModel;
 
 struct EncodedPictures {
-  std::vector<Tensor> tensors() const { return {embeddings}; }
+  std::vector<Tensor> tensors() const {
+    std::vector<Tensor> all{embeddings};
+    all.insert(all.end(), innerStates.begin(), innerStates.end());
+    return all;
+  }
 
-  Tensor embeddings;  // [pictures, width], or from SigLIP [pictures, patches, width].
+  Tensor embeddings;                // [pictures, width], or from SigLIP [pictures, patches, width].
+  std::vector<Tensor> innerStates;  // As ClipVisionModel gives them.
 };
 
 template <>

@@ -95,7 +95,7 @@ void condition(RunContext& run, NodeCall& call) {
                  pictures.size(0), count));
   }
   // As in ComfyUI, one video reads several pictures as the tokens of one prompt.
-  const Tensor seen = call.get(vision).encode(run, pictures, /*crops=*/true);
+  const Tensor seen = call.get(vision).encode(run, pictures, /*crops=*/true).embeddings;
   Prompt prompt{ops::reshape(seen, {count > 1 ? pictures.size(0) : 1, -1, seen.size(-1)})};
   prompt.attachments.set(MotionConditioning{.framesPerSecond = static_cast<double>(call.get(fps)),
                                             .motionBucket = static_cast<double>(call.get(motion)),

@@ -1,6 +1,7 @@
 #include "engine/families/flux/flux_denoiser.h"
 
 #include "engine/families/flux/flux_control.h"
+#include "engine/families/flux/style_reference.h"
 #include "engine/models/mmdit/references.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/convolutional.h"
@@ -74,11 +75,13 @@ Pass FluxDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
         const auto* network = dynamic_cast<const FluxControl*>(control.model->network.get());
         return network != nullptr ? network->prepare(own, control, setup, network_) : nullptr;
       });
+  Tensor style = StyleReference::tokensIn(setup.model.sitePatches);
+  if (style.defined()) style = run.place(style, network_.precision());
 
   return [this, controls, sources, references,
           trunk = std::make_shared<mmdit::Trunk>(network_.blocks(), setup),
-          context = network_.prepare(run, setup, gridsOf(setup))](RunContext& stepRun,
-                                                                  const PassInput& input) {
+          context = network_.prepare(run, setup, gridsOf(setup), style)](RunContext& stepRun,
+                                                                         const PassInput& input) {
     const std::int64_t entries = context.text.size(0);
     mmdit::BlockResiduals residuals;
     controls(stepRun, input, residuals);

@@ -55,10 +55,7 @@ Tensor FluxNetwork::SingleBlock::forward(RunContext& run, const Tensor& x,
   const Lease lease = run.lease(weights_);
   const mmdit::Modulation modulation = modulator_.forward(lease, inputs.condition).front();
   const Tensor modulated = modulation.before(x);
-  std::vector<mmdit::Heads> heads(1);
-  heads.front() = attention_.enter(lease, modulated, inputs.rotation);
-  const Tensor attended = mmdit::attend(lease, std::move(heads), inputs);
-  run.throwIfCancelled();
+  const Tensor attended = mmdit::attendAlone(lease, attention_, modulated, inputs);
   return inTokenChunks(run, x, 1, [&](const Tensor& chunk, std::int64_t start) {
     Tensor h = expand_.forward(lease, ops::slice(modulated, 1, start, chunk.size(1)));
     h = ops::activate(h, Activation::TanhGelu);
@@ -88,11 +85,11 @@ FluxNetwork::FluxNetwork(const WeightSource& source)
 
 FluxNetwork::Context FluxNetwork::prepare(RunContext& run, const PassSetup& setup,
                                           const std::vector<mmdit::PatchGrid>& grids,
-                                          const Tensor& marker) const {
+                                          const Tensor& leading) const {
   const Tensor hidden = mmdit::promptParts(setup, &Prompt::hidden, textWidth_, "FLUX");
   Context context{textInput_.forward(run, run.place(hidden, precision_))};
-  if (marker.defined())
-    context.text = ops::concat(ops::repeat(marker, 0, hidden.size(0)), context.text, 1);
+  if (leading.defined())
+    context.text = ops::concat(ops::repeat(leading, 0, hidden.size(0)), context.text, 1);
 
   std::vector<Tensor> conditions;
   for (const PassSetup::Entry& entry : setup.entries) {

@@ -28,9 +28,9 @@ class FluxNetwork {
   std::size_t blocks() const { return doubles_.size() + singles_.size(); }
   bool isGuided() const { return guidance_.has_value(); }
 
-  // `marker`, if defined, is [1, 1, width] and goes before the text.
+  // `leading`, if defined, is [1, tokens, width] and goes before the text.
   Context prepare(RunContext& run, const PassSetup& setup,
-                  const std::vector<mmdit::PatchGrid>& grids, const Tensor& marker = {}) const;
+                  const std::vector<mmdit::PatchGrid>& grids, const Tensor& leading = {}) const;
   // [batch, 1, width]
   Tensor conditionAt(RunContext& run, const Context& context, const PassInput& input) const;
   Tensor embed(RunContext& run, const Tensor& patches) const {

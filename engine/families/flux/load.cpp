@@ -1,6 +1,7 @@
 #include "engine/families/flux/describe/family.h"
 #include "engine/families/flux/flux_control.h"
 #include "engine/families/flux/flux_denoiser.h"
+#include "engine/families/flux/style_reference.h"
 #include "engine/models/encoders/encoder_set.h"
 #include "engine/models/loading/flow_model.h"
 
@@ -56,9 +57,20 @@ std::optional<ControlModel> loadControl(const HeaderPtr& header, const Diffusion
   return ControlModel{std::make_shared<const FluxControl>(sourceFor(header))};
 }
 
+std::shared_ptr<const ModelPatch> loadModelPatch(const HeaderPtr& header) {
+  const WeightSource source(std::make_shared<const WeightFile>(header), "feature_embedder.",
+                            Precision::Full);
+  return std::make_shared<const StyleProjector>(source.compact());
+}
+
 }  // namespace
 
 // Declared through family_list.h.
-Loaders loaders() { return {load, loadText, loadControl}; }
+Loaders loaders() {
+  return {.load = load,
+          .loadText = loadText,
+          .loadControl = loadControl,
+          .loadModelPatch = loadModelPatch};
+}
 
 }  // namespace gesso::flux

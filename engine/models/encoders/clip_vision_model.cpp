@@ -126,20 +126,32 @@ Tensor ClipVisionModel::embed(RunContext& run, const Tensor& planes) const {
   return tokens + lease[positions_];
 }
 
-Tensor ClipVisionModel::encode(RunContext& run, const Tensor& pixels, bool crops) const {
-  std::optional<ops::Assembly> all;
+ClipVisionModel::Output ClipVisionModel::encode(RunContext& run, const Tensor& pixels,
+                                                bool crops) const {
+  constexpr std::array<std::size_t, 3> keptFromTheEnd{2, 11, 20};
+  std::vector<ops::Assembly> all;  // The inner states as they are reached, and then the embeddings.
   run.repeat(pixels.size(0), [&](std::int64_t picture) {
+    std::size_t next = 0;
+    const auto keep = [&](const Tensor& result) {
+      Shape shape = result.shape();
+      shape.front() = pixels.size(0);
+      if (next == all.size()) all.emplace_back(shape);
+      all[next++].add(ops::toHost(result), {picture});
+    };
     Tensor x = embed(run, prepared(ops::slice(pixels, 0, picture, 1), crops));
     if (firstNorm_) x = firstNorm_->forward(run, x);
-    for (const ClipBlock& block : blocks_) x = block.forward(run, x);
+    for (std::size_t i = 0; i < blocks_.size(); ++i) {
+      x = blocks_[i].forward(run, x);
+      if (isSigLip_ && std::ranges::count(keptFromTheEnd, blocks_.size() - i) > 0) keep(x);
+    }
     x = lastNorm_.forward(run, isSigLip_ ? x : ops::reshape(ops::slice(x, 1, 0, 1), {1, width_}));
-    x = ops::toHost(projection_ ? projection_->forward(run, x) : x);
-    Shape shape = x.shape();
-    shape.front() = pixels.size(0);
-    if (!all) all.emplace(shape);
-    all->add(x, {picture});
+    keep(projection_ ? projection_->forward(run, x) : x);
   });
-  return all->whole();
+  Output output{all.back().whole()};
+  output.innerStates.reserve(all.size() - 1);
+  for (auto state = all.rbegin() + 1; state != all.rend(); ++state)
+    output.innerStates.push_back(state->whole());
+  return output;
 }
 
 }  // namespace gesso

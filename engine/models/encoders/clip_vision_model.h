@@ -19,9 +19,16 @@ class ClipVisionModel {
 
   const WeightGroup& weights() const { return weights_; }
 
+  // All on the host.
+  struct Output {
+    Tensor embeddings;  // [batch, width], or from SigLIP [batch, patches, width].
+    // SigLIP's patches after its 2nd, 11th and 20th layer from the end, as far as it has those.
+    std::vector<Tensor> innerStates;
+  };
+
   // pixels: [batch, height, width, 3] from 0 to 1. Each is cropped to its middle square, or else
-  // squeezed to one. Result, on the host: [batch, width], or from SigLIP [batch, patches, width].
-  Tensor encode(RunContext& run, const Tensor& pixels, bool crops) const;
+  // squeezed to one.
+  Output encode(RunContext& run, const Tensor& pixels, bool crops) const;
 
  private:
   Tensor prepared(const Tensor& picture, bool crops) const;

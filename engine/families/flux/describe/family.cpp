@@ -1,7 +1,7 @@
 #include "engine/families/flux/describe/family.h"
 
 #include "engine/core/format.h"
-#include "engine/recognition/naming/renaming.h"
+#include "engine/recognition/naming/stream_names.h"
 #include "engine/recognition/transformer_files.h"
 
 namespace gesso::flux {
@@ -9,31 +9,15 @@ namespace {
 
 using mmdit::sizeIn;
 
-void addNorms(Renaming& names, const std::string& first, const std::string& otherStem) {
-  for (const auto& [norm, letter] : {Places{"norm.query_norm", "q"}, {"norm.key_norm", "k"}}) {
-    const std::string other = otherStem + letter + ".weight";
-    names.add(first + norm + ".scale", other);
-    names.addSpelling(first + norm + ".weight", first + norm + ".scale", other);
-  }
-}
-
 void addDoubleBlock(Renaming& names, const std::string& first, const std::string& other) {
   for (const auto& [part, otherPart] : {Places{"img_mod.lin", "norm1.linear"},
                                         {"txt_mod.lin", "norm1_context.linear"},
-                                        {"img_attn.proj", "attn.to_out.0"},
-                                        {"txt_attn.proj", "attn.to_add_out"},
                                         {"img_mlp.0", "ff.net.0.proj"},
                                         {"img_mlp.2", "ff.net.2"},
                                         {"txt_mlp.0", "ff_context.net.0.proj"},
                                         {"txt_mlp.2", "ff_context.net.2"}})
     names.add(first + part, other + otherPart);
-  const std::string attention = other + "attn.";
-  names.addFused(first + "img_attn.qkv",
-                 {attention + "to_q", attention + "to_k", attention + "to_v"});
-  names.addFused(first + "txt_attn.qkv",
-                 {attention + "add_q_proj", attention + "add_k_proj", attention + "add_v_proj"});
-  addNorms(names, first + "img_attn.", attention + "norm_");
-  addNorms(names, first + "txt_attn.", attention + "norm_added_");
+  mmdit::addJointAttention(names, first, other);
 }
 
 void addSingleBlock(Renaming& names, const std::string& first, const std::string& other,
@@ -43,7 +27,7 @@ void addSingleBlock(Renaming& names, const std::string& first, const std::string
       first + "linear1",
       {other + "attn.to_q", other + "attn.to_k", other + "attn.to_v", other + "proj_mlp"}, width);
   names.add(first + "linear2", other + "proj_out");
-  addNorms(names, first, other + "attn.norm_");
+  mmdit::addHeadNorms(names, first, other + "attn.norm_");
 }
 
 bool hasOriginalNames(const TensorFileHeader& header) {
@@ -65,28 +49,18 @@ TensorFileHeader relabel(const TensorFileHeader& header) {
   const std::int64_t width = widthOf(header);
   Renaming names(header, denoiserPrefix(header), hasOriginalNames(header));
   for (const auto& [first, other] :
-       {Places{"time_in", "timestep"}, {"guidance_in", "guidance"}, {"vector_in", "text"}}) {
-    const std::string embedder = formatted("time_text_embed.{}_embedder", other);
-    names.add(formatted("{}.in_layer", first), embedder + ".linear_1");
-    names.add(formatted("{}.out_layer", first), embedder + ".linear_2");
-  }
+       {Places{"time_in", "timestep"}, {"guidance_in", "guidance"}, {"vector_in", "text"}})
+    mmdit::addEmbedder(names, first, formatted("time_text_embed.{}_embedder", other));
   names.add("img_in", "x_embedder");
   names.add("txt_in", "context_embedder");
   names.add("pos_embed_input", "controlnet_x_embedder");
   names.add("final_layer.linear", "proj_out");
   names.addSwapped("final_layer.adaLN_modulation.1", "norm_out.linear");
-  for (int i = 0;; ++i) {
-    const std::string first = formatted("double_blocks.{}", i);
-    const std::string other = formatted("transformer_blocks.{}", i);
-    if (!names.has(first, other)) break;
-    addDoubleBlock(names, first + ".", other + ".");
-  }
-  for (int i = 0;; ++i) {
-    const std::string first = formatted("single_blocks.{}", i);
-    const std::string other = formatted("single_transformer_blocks.{}", i);
-    if (!names.has(first, other)) break;
-    addSingleBlock(names, first + ".", other + ".", width);
-  }
+  for (const auto& [first, other] : mmdit::blocksIn(names, "double_blocks", "transformer_blocks"))
+    addDoubleBlock(names, first, other);
+  for (const auto& [first, other] :
+       mmdit::blocksIn(names, "single_blocks", "single_transformer_blocks"))
+    addSingleBlock(names, first, other, width);
   TensorFileHeader usual = names.relabelled("FLUX");
   usual.relabelled->widenable = "img_in.weight";
   return usual;
@@ -133,7 +107,7 @@ Family family() {
   return {
       .name = "FLUX",
       .versions = {"FLUX.1"},
-      .aliases = {"Kontext", "schnell"},
+      .aliases = {"Kontext", "schnell", "USO"},
       .holds = holds,
       .relabel = relabel,
       .recognise = recognise,
@@ -142,14 +116,16 @@ Family family() {
       .encoders = {{"clip_l", EncoderKind::ClipL}, {"t5xxl", EncoderKind::T5}},
       .features = {Feature::Controls, Feature::StepCache, Feature::Stages},
       .loras = {.madeFor = loraMadeFor, .inMetadata = {{"flux", "FLUX"}}, .dialect = loraDialect()},
-      .importDefaults = ImportDefaults{
-          .nameWords = {"flux"},
-          .encoderFiles = {"clip_l.safetensors", "t5xxl_fp8_e4m3fn_scaled.safetensors"},
-          .vaeFile = "ae.safetensors",
-          .isFlow = true,
-          .isDenoiserOnly = true,
-          .hasDistilledGuidance = true,
-          .unguidedWord = "schnell"}};
+      .importDefaults = ImportDefaults{.nameWords = {"flux"},
+                                       .encoderFiles = {"clip_l.safetensors",
+                                                        "t5xxl_fp8_e4m3fn_scaled.safetensors"},
+                                       .vaeFile = "ae.safetensors",
+                                       .isFlow = true,
+                                       .isDenoiserOnly = true,
+                                       .hasDistilledGuidance = true,
+                                       .unguidedWord = "schnell"},
+      .modelPatches = {{"USO style projector for FLUX.1", "feature_embedder.mid_layer_norm.",
+                        "USOStyleReference"}}};
 }
 
 }  // namespace gesso::flux
