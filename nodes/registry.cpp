@@ -6,9 +6,11 @@
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
+#include "nodes/flux2/flux2_nodes.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/language/language_nodes.h"
 #include "nodes/latent/latent_nodes.h"
+#include "nodes/layout/layout_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/loaders/part_loaders.h"
 #include "nodes/logic/logic_nodes.h"
@@ -16,6 +18,7 @@
 #include "nodes/merging/merging_nodes.h"
 #include "nodes/model_patches/model_patch_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
+#include "nodes/references/reference_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
 #include "nodes/text/text_nodes.h"
@@ -45,6 +48,9 @@ NodeRegistry builtinRegistry() {
   addControlNodes(registry);
   addModelPatchNodes(registry);
   addFluxNodes(registry);
+  addFlux2Nodes(registry);
+  addReferenceNodes(registry);
+  addLayoutNodes(registry);
   addVideoNodes(registry);
   registry.add("image", fileNodes());
   registry.add("image", imageNodes());

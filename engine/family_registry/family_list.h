@@ -10,5 +10,7 @@
   APPLY(flux) \
   APPLY(hidream) \
   APPLY(z_image) \
+  APPLY(flux2) \
+  APPLY(flux3) \
   APPLY(svd)
 // clang-format on

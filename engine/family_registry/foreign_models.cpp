@@ -49,10 +49,7 @@ bool rowFitsLayer(const Json& row, const LoraLayer& layer) {
   return hasAny("starts", [&](const auto& part) { return place.starts_with(part); }) &&
          hasAny("ends", [&](const auto& part) { return place.ends_with(part); }) &&
          hasAny("contains", [&](const auto& part) { return place.find(part) != place.npos; }) &&
-         row.value("columns", layer.columns) == layer.columns &&
-         (!row.contains("rows_per_column") ||
-          (layer.columns > 0 &&
-           layer.rows == row.at("rows_per_column").get<std::int64_t>() * layer.columns));
+         row.value("columns", layer.columns) == layer.columns;
 }
 
 const Json* rowForLora(std::span<const LoraLayer> layers) {

@@ -4,6 +4,7 @@
 
 #include "engine/models/patches/differential_diffusion.h"
 #include "engine/models/patches/guidance_corrections.h"
+#include "engine/models/patches/reference_cache.h"
 #include "engine/sampling/reference_method.h"
 
 namespace gesso::nodes::sampling {
@@ -12,8 +13,10 @@ void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMa
   const DiffusionModel& steered = *guider.model;
   const auto lacks = [&](Steering steering) { return !steered.denoiser->follows(steering); };
   std::set<std::string> warnings;
+  bool hasReferences = false;
   for (const Conditioning* side : guider.sides()) {
     for (const Prompt& prompt : side->prompts) {
+      hasReferences |= !prompt.references.empty();
       if (!prompt.references.empty() && lacks(Steering::ReferenceLatents)) {
         throw badInput(
             "This model reads no reference latent. Remove ReferenceLatent, or use an editing "
@@ -49,6 +52,11 @@ void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMa
     warnings.insert(
         "DifferentialDiffusion changes nothing here, since the latent has no mask. Add one with "
         "SetLatentNoiseMask.");
+  }
+  if (steered.sitePatches.find<ReferenceCache>() != nullptr && !hasReferences) {
+    warnings.insert(
+        "FluxKVCache changes nothing here, since the prompt has no reference. Add one with "
+        "ReferenceLatent.");
   }
   if (guider.middle && steered.sitePatches.find<GuidanceOperation>() != nullptr) {
     warnings.insert(

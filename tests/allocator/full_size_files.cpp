@@ -113,6 +113,14 @@ void writeModels(const Path& models) {
   write("text_encoders/llama_3.1_8b_instruct_fp8_scaled", inFp8(tensorsOf("encoders", "llama.")));
   write("diffusion_models/z_image_turbo_bf16", tensorsOf("z-image"));
   write("text_encoders/qwen_3_4b", tensorsOf("qwen3"));
+  write("diffusion_models/flux-2-klein-4b-fp8", inFp8(tensorsOf("flux2-klein-4b")));
+  write("diffusion_models/flux2_dev_fp8mixed", tensorsOf("flux2-dev-fp8"));
+  write("diffusion_models/flux3-image-klein-int8-convrot", tensorsOf("flux3-int8"));
+  write("text_encoders/qwen3vl_4b_int8_convrot", tensorsOf("qwen3-vl-4b-int8"));
+  write("vae/flux2-vae", tensorsOf("flux2-vae"));
+  // Its vocabulary is one of its tensors, so that must be written too.
+  std::filesystem::rename(writeSeededModel("mistral-small", models, Contents::HeadersOnly),
+                          models / "text_encoders/mistral_3_small_flux2_fp8.safetensors");
   write("controlnet/control_v11p_sd15_canny_fp16", tensorsOf("control-sd15"));
   write("upscale_models/RealESRGAN_x4plus", esrgan());
 

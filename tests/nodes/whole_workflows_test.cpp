@@ -25,6 +25,9 @@ constexpr auto standIns = std::to_array<StandIn>({
     {"checkpoints", "svd", "tiny-svd", "tiny-svd.safetensors"},
     {"diffusion_models", "hidream", "tiny-hidream", "tiny-hidream.safetensors"},
     {"diffusion_models", "z_image", "tiny-z-image", "tiny-z-image.safetensors"},
+    {"diffusion_models", "flux2_dev", "tiny-flux2", "tiny-flux2-dev-fp8.safetensors"},
+    {"diffusion_models", "flux-2-klein", "tiny-flux2", "tiny-flux2-klein-fp8.safetensors"},
+    {"diffusion_models", "flux3", "tiny-flux3", "tiny-flux3-int8.safetensors"},
     {"diffusion_models", "fill", "tiny-flux", "tiny-flux-fill.safetensors"},
     {"diffusion_models", "canny", "tiny-flux", "tiny-flux-canny.safetensors"},
     {"diffusion_models", "flux", "tiny-flux", "tiny-flux.safetensors"},
@@ -34,7 +37,9 @@ constexpr auto standIns = std::to_array<StandIn>({
     {"text_encoders", "clip_g", "tiny-encoders", "tiny-clip_g.safetensors"},
     {"text_encoders", "t5xxl", "tiny-encoders", "tiny-t5xxl.safetensors"},
     {"text_encoders", "llama", "tiny-encoders", "tiny-llama.safetensors"},
-    {"text_encoders", "qwen_3", "tiny-language", "tiny-qwen3.safetensors"},
+    {"text_encoders", "mistral", "tiny-language-encoders", "tiny-mistral-small.safetensors"},
+    {"text_encoders", "qwen3vl_4b_int8", "tiny-language-encoders", "tiny-qwen3-vl.safetensors"},
+    {"text_encoders", "qwen_3", "tiny-language-encoders", "tiny-qwen3-36.safetensors"},
     {"loras", "flux1-depth", "tiny-large-loras", "flux-control.safetensors"},
     {"controlnet", "flux", "tiny-large-controls", "tiny-flux-union.safetensors"},
     {"controlnet", "sd3.5", "tiny-large-controls", "tiny-sd35-canny.safetensors"},
@@ -54,6 +59,7 @@ constexpr auto standIns = std::to_array<StandIn>({
     {"controlnet", "diff_", "tiny-control-sd1-difference",
      "tiny-control-sd1-difference.safetensors"},
     {"controlnet", "", "tiny-control-sd1", "tiny-control-sd1.safetensors"},
+    {"vae", "flux2", "tiny-flux2-vae", "tiny-flux2-vae.safetensors"},
     {"vae", "ae.safetensors", "tiny-encoders", "tiny-ae.safetensors"},
     {"vae", "", "tiny-vaes", "tiny-sd1.safetensors"},
     {"upscale_models", "", "tiny-upscalers", "real-2x.safetensors"},
@@ -197,7 +203,7 @@ class WholeWorkflowsTest : public QObject {
     const Path folder = sourceFolder().parent_path() / "shared/workflows";
     if (!std::filesystem::exists(folder)) QSKIP("No ../shared/workflows with real ComfyUI files.");
     addRows(folder, [](const std::string& name) {
-      constexpr std::array otherFamilies{"flux2", "qwen"};
+      constexpr std::array otherFamilies{"qwen"};
       return std::ranges::none_of(otherFamilies,
                                   [&](const char* one) { return name.starts_with(one); });
     });

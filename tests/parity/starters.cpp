@@ -44,6 +44,26 @@ Stand hiDream(const std::string& size) {
            {"vae_name", size + "ae"}}};
 }
 
+Stand flux2Klein(const std::string& size) {
+  const bool isFull = size.empty();
+  return {"flux2-klein",
+          isFull ? std::vector{"flux2-klein-4b", "qwen3", "flux2-vae", "tiny-language"}
+                 : std::vector{"tiny-flux2", "tiny-language-encoders", "tiny-flux2-vae"},
+          {{"unet_name", isFull ? "flux2-klein-4b" : "tiny-flux2-klein"},
+           {"clip_name", isFull ? "qwen3" : "tiny-qwen3-36"},
+           {"vae_name", size + "flux2-vae"}}};
+}
+
+Stand flux3Klein(const std::string& size) {
+  const bool isFull = size.empty();
+  return {"flux3-klein",
+          isFull ? std::vector{"flux3-int8", "qwen3-vl-4b-int8", "flux2-vae", "tiny-language"}
+                 : std::vector{"tiny-flux3", "tiny-language-encoders", "tiny-flux2-vae"},
+          {{"unet_name", size + "flux3-int8"},
+           {"clip_name", isFull ? "qwen3-vl-4b-int8" : "tiny-qwen3-vl"},
+           {"vae_name", size + "flux2-vae"}}};
+}
+
 Stand flux(const std::string& size) {
   return {"flux-dev",
           size.empty() ? std::vector{"flux-dev", "encoders"}

@@ -16,6 +16,8 @@ struct Stand {
 Stand hiDream(const std::string& size);
 Stand flux(const std::string& size);
 Stand zImage(const std::string& size);
+Stand flux2Klein(const std::string& size);
+Stand flux3Klein(const std::string& size);
 Stand checkpoint(const char* starter, const char* manifest);
 
 Graph graphOf(const Stand& stand, const Path& models, Contents contents);

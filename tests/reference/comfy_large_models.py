@@ -74,6 +74,13 @@ def vision_of(state: State, config: dict[str, Any], folder: Path) -> Any:
     return vision
 
 
+def siglip_of(state: State, layers: dict[str, Any], folder: Path) -> Any:
+    config = layers | {"model_type": "siglip_vision_model", "image_size": 384}
+    config |= {"hidden_act": "gelu_pytorch_tanh", "patch_size": 14}
+    config |= {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    return vision_of(state, config, folder)
+
+
 def shrink_constants() -> None:
     """ComfyUI has the published widths written into these."""
     from comfy.text_encoders import llama, sd3_clip
@@ -205,10 +212,7 @@ def stand_ins(models: Path) -> dict[str, NodeFunction]:
         )
 
     def siglip(clip_name: str) -> tuple[Any]:
-        config = TINY.siglip | {"model_type": "siglip_vision_model", "image_size": 384}
-        config |= {"hidden_act": "gelu_pytorch_tanh", "patch_size": 14}
-        config |= {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-        return (vision_of(read(models / "clip_vision" / clip_name), config, models),)
+        return (siglip_of(read(models / "clip_vision" / clip_name), TINY.siglip, models),)
 
     def style(style_model_name: str) -> tuple[Any]:
         redux = ReduxImageEncoder(TINY.siglip["hidden_size"], TINY.text)

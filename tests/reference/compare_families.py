@@ -29,6 +29,7 @@ from workflow import node
 # Each has its ROW in compare_NAME.py.
 FAMILIES = [
     "z_image",
+    "flux2",
 ]
 
 LARGEST_ERROR = 1e-4

@@ -6,6 +6,7 @@
 #include "engine/formats/tensors/shards.h"
 #include "engine/models/autoencoders/vae_file.h"
 #include "engine/models/encoders/clip_vision_model.h"
+#include "engine/models/loading/model_patch.h"
 #include "tests/engine/support/edited_graphs.h"
 #include "tests/support/safetensors_bytes.h"
 
@@ -32,10 +33,11 @@ std::set<std::string> unusedTensors(const Path& file, const WeightGroup& weights
 }
 
 // Tensors that published files carry and no reference uses for a picture: a second copy of T5's
-// table, and heads that predict words or pool. `control_type` is read as a setting.
+// table, and heads that predict words or pool. `control_type` is read as a setting, and a batch
+// norm's count is only for training.
 bool isSpare(const std::string& name) {
   return name.ends_with("encoder.embed_tokens.weight") || name == "lm_head.weight" ||
-         name == "control_type" || name == "output.weight" ||
+         name == "control_type" || name == "bn.num_batches_tracked" || name == "output.weight" ||
          name.starts_with("vision_model.head.") ||
          name == "text_encoders.clip_l.transformer.text_projection.weight";
 }
@@ -75,6 +77,8 @@ class LargeFilesTest : public QObject {
     };
     add("Stable Diffusion 3", {"sd3-medium", "sd35-medium", "sd35-large", "sd35-diffusers"});
     add("FLUX.1", {"flux-dev", "flux-dev-gguf", "flux-fill", "flux-schnell", "flux-diffusers"});
+    add("FLUX.2", {"flux2-dev-fp8", "flux2-klein-4b", "flux2-klein-9b-fp8"});
+    add("FLUX 3", {"flux3-base", "flux3-int8"});
     add("HiDream", {"hidream", "hidream-diffusers"});
     add("Z-Image", {"z-image", "z-image-diffusers"});
     add("Stable Video Diffusion", {"svd-xt", "svd-diffusers"});
@@ -105,6 +109,12 @@ class LargeFilesTest : public QObject {
     check("lumina2", {"qwen3.safetensors"});
     const Path vae = fullSize_.file("vae/ae");
     QCOMPARE(leftOver(vae, loadVae(vae, ModelFolders())->weights()), "");
+    for (const char* name : {"flux2-vae", "flux2-small-decoder"}) {
+      const Path packed = writeSeededModel(name, scratch_.path(), Contents::HeadersOnly);
+      QCOMPARE(leftOver(packed, loadVae(packed, ModelFolders())->weights()), "");
+    }
+    const Path projector = writeSeededModel("uso", scratch_.path(), Contents::HeadersOnly);
+    QCOMPARE(leftOver(projector, loadModelPatch(projector)->weights()), "");
     const Path vision = fullSize_.file("clip_vision/siglip");
     QCOMPARE(leftOver(vision, ClipVisionModel::load(vision)->weights()), "");
     for (const auto& file : std::filesystem::directory_iterator(fullSize_.path() / "controlnet"))
@@ -149,7 +159,6 @@ class LargeFilesTest : public QObject {
   void otherFamiliesAreRefusedByName() {
     for (const auto& [family, tensor] : {std::pair{"Lumina 2", "cap_embedder.1.weight"},
                                          {"Qwen-Image", "transformer_blocks.0.img_mod.1.weight"},
-                                         {"FLUX.2", "double_stream_modulation_img.lin.weight"},
                                          {"Wan", "model.diffusion_model.head.modulation"}}) {
       writeTensors(scratch_ / "other.safetensors", {{tensor, ops::zeros({3840, 2})}});
       VERIFY_CONTAINS(errorOf([&] { loadModel(scratch_ / "other.safetensors"); }),

@@ -144,8 +144,6 @@ class PublishedLayoutsTest : public QObject {
   void loadsOrIsRefusedByName() {
     static const std::map<std::string, const char*> refusals{
         {"sd2-depth", "is a Stable Diffusion 2 depth model"},
-        {"flux2-transformer-bfl", "is a FLUX.2 model"},
-        {"vae-flux2", "is a FLUX.2 VAE"},
         {"te-qwen-vl", "is a Qwen2.5-VL text encoder"},
         {"lora-anima-kohya", "is a LoRA for Anima"},
         {"lora-qwen-image-kohya", "is a LoRA for Qwen-Image"},

@@ -181,7 +181,7 @@ class RelinkTest : public QObject {
     graph.nodes["again"] = graph.nodes.at("5");
     graph.nodes["note"].inputs["latent"] = Link{"again"};
     VERIFY_CONTAINS(detailsOf(rig.open(graph)), "put a SaveImage in its place");
-    graph.nodes["4"].type = "EmptyFlux2LatentImage";
+    graph.nodes["4"].type = "EmptyHunyuanLatentVideo";
     VERIFY_CONTAINS(detailsOf(rig.open(graph)), "family of models that Gesso does not run");
   }
 

@@ -336,7 +336,8 @@ class ToolSettingsTest : public QObject {
             {"KSampler.cfg", "1"},
             {"KSampler.model", "ModelSamplingFlux/0"}});
     expect(with("sd-3"), "InvokeAI", {{"KSampler.latent_image", "EmptySD3LatentImage/0"}});
-    for (const char* base : {"flux2", "krea-2"})
+    expect(with("flux2"), "InvokeAI", {{"CLIPLoader.type", "flux2"}});
+    for (const char* base : {"cogview4", "krea-2"})
       VERIFY_CONTAINS(notesOf(with(base), Likeness::Different), "does not run");
   }
 

@@ -180,7 +180,7 @@ class ModelLibraryTest : public QObject {
     const ScratchFolder disk;
     const std::map<std::string, std::string> files{
         {"SDXL bf16", oneTensor("model.diffusion_model.label_emb.0.0.weight", "BF16", 2816, 2)},
-        {"FLUX.2 fp8", oneTensor("double_stream_modulation_img.lin.weight", "F8_E4M3", 4, 1)},
+        {"Chroma fp8", oneTensor("distilled_guidance_layer.in_proj.weight", "F8_E4M3", 4, 1)},
         {"LoRA fp32", oneTensor("lora_unet_x.lora_down.weight", "F32", 4, 4)},
         {" ", "<!DOCTYPE html>"}};
     for (const auto& [expected, bytes] : files) {

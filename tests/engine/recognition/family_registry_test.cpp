@@ -44,8 +44,11 @@ class FamilyRegistryTest : public QObject {
   void everyLatentFormatHasAPreviewOfItsChannels() {
     for (const Json& format : builtInTable("latent_formats").at("formats")) {
       QCOMPARE(format.at("preview").size(), 3U);
+      // A cell that packs 2×2 of the autoencoder's own has one factor for all four.
+      const auto channels = format.at("channels").get<std::size_t>();
+      const bool isPacked = format.at("name").get<std::string>().ends_with("-packed");
       for (const Json& colour : format.at("preview"))
-        QCOMPARE(colour.size(), format.at("channels").get<std::size_t>());
+        QCOMPARE(colour.size(), isPacked ? channels / 4 : channels);
     }
   }
 
@@ -86,7 +89,8 @@ class FamilyRegistryTest : public QObject {
 
   void theLongestWordInANameTellsItsFamily() {
     QCOMPARE(familyInName("Flux.1-dev").family->id, "flux");
-    QVERIFY(familyInName("Flux.2-dev").isForeign);
+    QCOMPARE(familyInName("Flux.2-dev").family->id, "flux2");
+    QVERIFY(familyInName("HiDream-O1").isForeign);
     QCOMPARE(familyInName("dreamshaper").family, nullptr);
     QVERIFY(!familyInName("dreamshaper").isForeign);
   }

@@ -54,8 +54,6 @@ class UnsupportedModelsTest : public QObject {
         R"({"cap_embedder.1.weight": ["F16", [8, 4]], "noise_refiner.0.adaLN_modulation.0.weight": ["F16", [32, 4]], "dec_net.cond_embed.weight": ["F16", [4, 8]]})");
     row("is a Z-Image Fun ControlNet", "controlnet",
         R"({"control_all_x_embedder.2-1.weight": ["F16", [8, 4]]})");
-    row("is a FLUX.2 VAE", "vae",
-        R"({"bn.running_mean": ["F32", [128]], "decoder.conv_in.weight": ["F32", [1]]})");
     row("is a Mistral text encoder", "text_encoders",
         R"({"model.embed_tokens.weight": ["F16", [1, 5120]], "model.layers.0.self_attn.q_proj.weight": ["F16", [1]]})");
     row("is an IP-Adapter", "controlnet", R"({"ip_adapter.1.to_k_ip.weight": ["F16", [1]]})");
