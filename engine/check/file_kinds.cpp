@@ -30,7 +30,7 @@ bool isModelPatch(const Header& header) { return findModelPatch(header).has_valu
 bool isControlNet(const Header& header) {
   return hasEnding(header, {"input_hint_block.0.weight", "controlnet_cond_embedding.conv_in.weight",
                             "body.0.block1.weight", "body.0.resnets.0.block1.weight",
-                            "controlnet_blocks.0.weight"});
+                            "controlnet_blocks.0.weight", "control_img_in.weight"});
 }
 
 bool isDiffusionModel(const Header& header) {

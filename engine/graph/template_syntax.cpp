@@ -130,7 +130,8 @@ bool looksLikeWildcardName(std::string_view name) {
 bool hasAsWordsInput(std::string_view nodeType) {
   constexpr auto types = std::to_array<std::string_view>(
       {"CLIPTextEncode", "CLIPTextEncodeFlux", "CLIPTextEncodeHiDream", "CLIPTextEncodeLumina2",
-       "CLIPTextEncodeSD3", "CLIPTextEncodeSDXL", "CLIPTextEncodeSDXLRefiner", promptChoicesType});
+       "CLIPTextEncodeSD3", "CLIPTextEncodeSDXL", "CLIPTextEncodeSDXLRefiner",
+       "TextEncodeQwenImageEdit", "TextEncodeQwenImageEditPlus", promptChoicesType});
   return std::ranges::find(types, nodeType) != types.end();
 }
 

@@ -33,7 +33,9 @@ void Passes::add(PassSetup setup, int lane, const std::shared_ptr<const SitePatc
   Prepared& prepared = passes_.emplace_back(Prepared{{}, setup.window, lane});
   prepared.patches = model_->sitePatches.all();
   if (extra) prepared.patches.push_back(extra);
-  std::erase_if(prepared.patches, [](const auto& patch) { return patch->sites().empty(); });
+  // One with a range and no sites is run by the network itself, and still tells steps apart.
+  std::erase_if(prepared.patches,
+                [](const auto& patch) { return patch->sites().empty() && !patch->range(); });
   for (const auto& control : setup.entries.front().prompt.controls)
     prepared.controlRanges.push_back(control->range);
   if (processGroup_ != nullptr) {

@@ -1,5 +1,7 @@
 #include "engine/models/layers/control_model.h"
+#include "engine/ops/arithmetic.h"
 #include "nodes/control/control_nodes.h"
+#include "nodes/image/resizing.h"
 
 namespace gesso::nodes {
 namespace {
@@ -38,6 +40,8 @@ constexpr Input<Autoencoder> vae{
     .name = "vae",
     .tooltip = "The model's VAE, which most controls for transformers need.",
     .optional = true};
+constexpr Input<Image> inpainted{.name = hint.name, .tooltip = "The picture to repaint in."};
+constexpr Input<ImageMask> mask{.name = "mask", .tooltip = "Where to repaint."};
 constexpr Output<Conditioning> controlled{.name = "CONDITIONING",
                                           .tooltip = "The prompt with the control."};
 constexpr Output<Conditioning> positiveResult{.name = "positive",
@@ -45,10 +49,11 @@ constexpr Output<Conditioning> positiveResult{.name = "positive",
 constexpr Output<Conditioning> negativeResult{.name = "negative",
                                               .tooltip = "The negative prompt with the control."};
 
-std::shared_ptr<const Control> controlOf(const NodeCall& call, const NoiseRange& range) {
-  return std::make_shared<const Control>(
-      Control{call.share(network), call.get(hint).rgb(), call.get(strength), range,
-              call.find(vae) != nullptr ? call.share(vae) : nullptr});
+Control controlOf(const NodeCall& call) {
+  return {.model = call.share(network),
+          .hint = call.get(hint).rgb(),
+          .strength = call.get(strength),
+          .vae = call.find(vae) != nullptr ? call.share(vae) : nullptr};
 }
 
 Conditioning with(Conditioning conditioning, const std::shared_ptr<const Control>& control,
@@ -62,19 +67,43 @@ Conditioning with(Conditioning conditioning, const std::shared_ptr<const Control
 }
 
 void execute(RunContext& /*run*/, NodeCall& call) {
-  call.set(controlled, with(call.get(prompts), controlOf(call, {}), true));
+  call.set(controlled,
+           with(call.get(prompts), std::make_shared<const Control>(controlOf(call)), true));
 }
 
-void executeAdvanced(RunContext& /*run*/, NodeCall& call) {
+void applyToBoth(NodeCall& call, Control settings) {
   if (call.get(start) > call.get(end)) {
     call.warn(start.name,
               "The control starts after it ends, so it does nothing. Swap start_percent and "
               "end_percent.");
   }
+  settings.range = {call.get(start), call.get(end)};
   // One control for both, so that they can share a pass.
-  const auto control = controlOf(call, {call.get(start), call.get(end)});
+  const auto control = std::make_shared<const Control>(std::move(settings));
   call.set(positiveResult, with(call.get(positive), control, false));
   call.set(negativeResult, with(call.get(negative), control, false));
+}
+
+void executeAdvanced(RunContext& /*run*/, NodeCall& call) { applyToBoth(call, controlOf(call)); }
+
+// The control sees black where it is to repaint.
+void executeInpainting(RunContext& /*run*/, NodeCall& call) {
+  Control control = controlOf(call);
+  if (control.model->network->inpaints()) {
+    const Tensor& values = call.get(mask).values;
+    const Tensor kept = ops::complement(values);
+    const Tensor byPixel = ops::round(resizeMask(
+        kept, {.height = control.hint.size(1), .width = control.hint.size(2), .crops = true}));
+    const std::int64_t count = std::max(control.hint.size(0), kept.size(0));
+    control.hint = ops::cycle(control.hint, 0, count) *
+                   ops::reshape(ops::cycle(byPixel, 0, count), {count, byPixel.size(1), -1, 1});
+    control.keptMask = ops::reshape(kept, {-1, 1, values.size(1), values.size(2)});
+  } else {
+    call.warn(mask.name,
+              "This ControlNet takes no mask, so it follows the whole picture. Load an inpainting "
+              "one, or use ControlNetApplyAdvanced.");
+  }
+  applyToBoth(call, std::move(control));
 }
 
 }  // namespace
@@ -105,6 +134,17 @@ NodeType controlNetApplySd3() {
                       strength, start, end},
            .outputs = {positiveResult, negativeResult}},
           executeAdvanced};
+}
+
+NodeType controlNetInpaintingAliMamaApply() {
+  return {{.id = "ControlNetInpaintingAliMamaApply",
+           .title = "Apply Inpainting ControlNet",
+           .summary = "Makes both prompts keep a picture outside a mask, with a ControlNet that "
+                      "was trained to inpaint.",
+           .inputs = {positive, negative, network, Input<Autoencoder>{vae.name, vae.tooltip},
+                      inpainted, mask, strength, start, end},
+           .outputs = {positiveResult, negativeResult}},
+          executeInpainting};
 }
 
 }  // namespace gesso::nodes

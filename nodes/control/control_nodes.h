@@ -40,6 +40,7 @@ NodeType diffControlNetLoader();
 NodeType controlNetApply();
 NodeType controlNetApplyAdvanced();
 NodeType controlNetApplySd3();
+NodeType controlNetInpaintingAliMamaApply();
 NodeType setUnionControlNetType();
 NodeType clipVisionLoader();
 NodeType clipVisionEncode();
@@ -52,10 +53,10 @@ NodeType freeUVersion2();
 
 inline void addControlNodes(NodeRegistry& registry) {
   registry.add("loaders", {controlNetLoader(), diffControlNetLoader(), clipVisionLoader()});
-  registry.add("conditioning",
-               {controlNetApply(), controlNetApplyAdvanced(), controlNetApplySd3(),
-                setUnionControlNetType(), inpaintModelConditioning(),
-                instructPixToPixConditioning(), clipVisionEncode(), unClipConditioning()});
+  registry.add("conditioning", {controlNetApply(), controlNetApplyAdvanced(), controlNetApplySd3(),
+                                controlNetInpaintingAliMamaApply(), setUnionControlNetType(),
+                                inpaintModelConditioning(), instructPixToPixConditioning(),
+                                clipVisionEncode(), unClipConditioning()});
   registry.add("latent", {vaeEncodeForInpaint()});
   registry.add("sampling", {freeU(), freeUVersion2()});
 }

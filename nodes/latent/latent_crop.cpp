@@ -35,10 +35,11 @@ constexpr Input<int> top{
     .range = {0, widestInput},
     .step = 8,
     .unit = "px"};
-constexpr Input<Choice> axis{
-    .name = "dim",
-    .tooltip = "What to cut along. In a picture's latent, t is the channels.",
-    .among = "x|y|t"};
+constexpr Input<Choice> axis{.name = "dim",
+                             .tooltip =
+                                 "What to cut along. t is the frames of a latent that has a time "
+                                 "axis, and else the channels.",
+                             .among = "x|y|t"};
 constexpr Input<int> start{.name = "index",
                            .tooltip = "The first cell to keep. A negative one counts from the end.",
                            .initial = 0,
@@ -73,10 +74,21 @@ void crop(RunContext& /*run*/, NodeCall& call) {
 void cutAlong(RunContext& /*run*/, NodeCall& call) {
   const Latent& latent = call.get(samples);
   const int dimension = 3 - choiceIndex(call, axis);
-  const std::int64_t cells = latent.samples.size(dimension);
+  const bool cutsFrames = dimension == 1 && latent.frames > 0;
+  const std::int64_t cells =
+      cutsFrames ? framesOfEach(latent.frames, latent.samples) : latent.samples.size(dimension);
   const std::int64_t from =
       std::clamp<std::int64_t>(call.get(start) + (call.get(start) < 0 ? cells : 0), 0, cells - 1);
-  call.set(result, withSamples(latent, part(latent.samples, dimension, from, call.get(amount))));
+  if (!cutsFrames)
+    return call.set(result,
+                    withSamples(latent, part(latent.samples, dimension, from, call.get(amount))));
+  Shape shape = latent.samples.shape();
+  const Tensor kept =
+      part(ops::reshape(latent.samples, {shape[0] / cells, cells, -1}), 1, from, call.get(amount));
+  shape[0] = -1;
+  Latent shorter = withSamples(latent, ops::reshape(kept, shape));
+  shorter.frames = kept.size(1);
+  call.set(result, std::move(shorter));
 }
 
 void cutToBatch(RunContext& /*run*/, NodeCall& call) {

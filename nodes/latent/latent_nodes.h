@@ -8,6 +8,7 @@ namespace gesso::nodes {
 
 NodeType emptyLatentImage();
 NodeType emptySd3LatentImage();
+NodeType emptyQwenImageLayeredLatentImage();
 NodeType vaeDecode();
 NodeType vaeDecodeTiled();
 NodeType vaeEncode();
@@ -42,6 +43,7 @@ NodeType latentOperationSharpen();
 inline std::vector<NodeType> latentNodes() {
   return {emptyLatentImage(),
           emptySd3LatentImage(),
+          emptyQwenImageLayeredLatentImage(),
           vaeDecode(),
           vaeDecodeTiled(),
           vaeEncode(),

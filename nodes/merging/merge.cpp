@@ -89,6 +89,15 @@ Blocks everyBlock(int count, const char* ending) {
 Blocks sdBlocks() { return everyBlock(12, "."); }
 Blocks sdxlBlocks() { return everyBlock(9, ""); }
 
+Blocks qwenImageBlocks() {
+  Blocks blocks{"pos_embeds.", "img_in.", "txt_norm.", "txt_in.", "time_text_embed."};
+  constexpr int count = 60;
+  blocks.reserve(blocks.size() + count + 1);
+  for (int i = 0; i < count; ++i) blocks.push_back(formatted("transformer_blocks.{}.", i));
+  blocks.emplace_back("proj_out.");
+  return blocks;
+}
+
 Input<double> inputFor(const std::string& block) {
   return shareOfFirst(block.c_str(), "The first model's share in this part. 0 gives the second's.");
 }
@@ -136,6 +145,8 @@ std::vector<NodeType> mergeNodes() {
                            "Blends two SD 2.x models, with a ratio for each block."),
       blockMerge<sdxlBlocks>("ModelMergeSDXL", "Merge SDXL Models by Block",
                              "Blends two SDXL models, with a ratio for each block."),
+      blockMerge<qwenImageBlocks>("ModelMergeQwenImage", "Merge Qwen-Image Models by Block",
+                                  "Blends two Qwen-Image models, with a ratio for each block."),
       evenMerge<clips, blend>("CLIPMergeSimple", "Merge Text Encoders", "Blends two text encoders.",
                               {ratio}),
       evenMerge<clips, add>("CLIPMergeAdd", "Add Text Encoders",

@@ -26,9 +26,12 @@ std::shared_ptr<const Kind> sharePatch(const NodeCall& call, const Input<ModelPa
 }
 
 NodeType modelPatchLoader();
+NodeType qwenImageDiffsynthControlnet();
+NodeType zImageFunControlnet();
 
 inline void addModelPatchNodes(NodeRegistry& registry) {
   registry.add("loaders", {modelPatchLoader()});
+  registry.add("conditioning", {qwenImageDiffsynthControlnet(), zImageFunControlnet()});
 }
 
 }  // namespace gesso::nodes

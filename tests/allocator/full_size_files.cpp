@@ -108,6 +108,11 @@ void writeModels(const Path& models) {
   write("checkpoints/flux1-schnell-fp8", tensorsOf("flux-schnell"));
   write("diffusion_models/flux1-dev", flux);
   write("diffusion_models/flux1-dev-fp8", inFp8(flux));
+  write("diffusion_models/qwen_image_2512_fp8_e4m3fn", tensorsOf("qwen-image"));
+  Tensors editor = tensorsOf("qwen-image");
+  editor["__index_timestep_zero__"] = {"F32", {0}};
+  write("diffusion_models/qwen_image_edit_2511_fp8mixed", editor);
+  write("text_encoders/qwen_2.5_vl_7b_fp8_scaled", tensorsOf("qwen25-vl-7b-scaled"));
   write("diffusion_models/hidream_i1_dev_fp8", inFp8(tensorsOf("hidream")));
   write("text_encoders/t5xxl_fp8_e4m3fn_scaled", inFp8(tensorsOf("encoders", "t5xxl")));
   write("text_encoders/llama_3.1_8b_instruct_fp8_scaled", inFp8(tensorsOf("encoders", "llama.")));

@@ -92,7 +92,10 @@ class NodeParityTest : public QObject {
                                           entry.second.type.starts_with("SamplerCustom");
                                  }) &&
              (sample.name.starts_with("control") || sample.name.starts_with("guidance") ||
-              sample.name.starts_with("large") || sample.name.starts_with("z_image/"));
+              sample.name.starts_with("large") || sample.name.starts_with("z_image/") ||
+              sample.name == "qwen_image/edit_2511" || sample.name == "qwen_image/fun" ||
+              sample.name == "qwen_image/diffsynth_inpaint_and_instantx" ||
+              sample.name == "z_image_control/two");
     });
   }
   void matchesAsGraphs() {

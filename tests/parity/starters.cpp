@@ -74,6 +74,17 @@ Stand flux(const std::string& size) {
            {"vae_name", size + "ae"}}};
 }
 
+Stand qwenImage(const std::string& size) {
+  return {
+      "qwen-image",
+      size.empty()
+          ? std::vector{"qwen-image", "qwen25-vl-7b-scaled", "causal-vae", "tiny-language-encoders"}
+          : std::vector{"tiny-qwen-image", "tiny-causal-vae", "tiny-language-encoders"},
+      {{"unet_name", size + "qwen-image"},
+       {"clip_name", size.empty() ? "qwen25-vl-7b-scaled" : "tiny-qwen25-vl"},
+       {"vae_name", size + "causal-vae"}}};
+}
+
 Stand zImage(const std::string& size) {
   return {
       "z-image-turbo",

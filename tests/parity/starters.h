@@ -15,6 +15,7 @@ struct Stand {
 // `size` is "tiny-" or nothing.
 Stand hiDream(const std::string& size);
 Stand flux(const std::string& size);
+Stand qwenImage(const std::string& size);
 Stand zImage(const std::string& size);
 Stand flux2Klein(const std::string& size);
 Stand flux3Klein(const std::string& size);

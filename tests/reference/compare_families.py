@@ -28,6 +28,7 @@ from workflow import node
 
 # Each has its ROW in compare_NAME.py.
 FAMILIES = [
+    "qwen_image",
     "z_image",
     "flux2",
 ]

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import comfy_language
-import language_encoders
 import torch
 
 import causal_vae
+import comfy_language
 import dequantised
 import golden
+import language_encoders
 from case_builder import Builder, Link
+from comfy_large_models import read
 from comfy_models import State
 from node_cases import Case, NodeFunction
 from workflow import Recorder
@@ -33,7 +34,7 @@ def stand_ins(models: Path, model_of: Callable[[State], Any]) -> dict[str, NodeF
     """ComfyUI's loaders cannot detect a tiny model. All that these give is of its own classes."""
 
     def denoiser(unet_name: str, **_: str) -> tuple[Any]:
-        return (model_of(dequantised.read(models / "diffusion_models" / unet_name)),)
+        return (model_of(read(models / "diffusion_models" / unet_name)),)
 
     def vae(vae_name: str) -> tuple[Any]:
         return (causal_vae.comfy_vae(dequantised.read(models / "vae" / vae_name)),)

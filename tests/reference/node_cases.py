@@ -113,8 +113,8 @@ def chief_value(carried: Any) -> Any:
     """A latent's samples, the first prompt's hidden state, or else what the wire carries."""
     if isinstance(carried, dict):
         samples = carried["samples"]
-        # Gesso's latents have no dimension for a still's one frame.
-        return samples.squeeze(2) if samples.ndim == 5 else samples
+        # In Gesso's latents, the batch is each video's frames in turn.
+        return samples.movedim(2, 1).flatten(0, 1) if samples.ndim == 5 else samples
     return carried[0][0] if isinstance(carried, list) else getattr(carried, "image_embeds", carried)
 
 

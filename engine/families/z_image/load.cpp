@@ -54,9 +54,13 @@ Model load(const ModelFiles& files) {
   return model;
 }
 
+std::shared_ptr<const ModelPatch> loadModelPatch(const HeaderPtr& header) {
+  return std::make_shared<const FunControl>(header, Precision::HalfWithFullRange);
+}
+
 }  // namespace
 
 // Declared through family_list.h.
-Loaders loaders() { return {load, loadText}; }
+Loaders loaders() { return {.load = load, .loadText = loadText, .loadModelPatch = loadModelPatch}; }
 
 }  // namespace gesso::z_image

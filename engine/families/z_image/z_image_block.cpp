@@ -5,12 +5,22 @@
 namespace gesso::z_image {
 namespace {
 
-mmdit::StreamAttention::Names attentionNames() {
+// A ControlNet's blocks have diffusers' names, and are not relabelled.
+mmdit::StreamAttention::Names attentionNames(const WeightSource& block) {
+  constexpr double epsilon = 1e-5;
+  if (block.has("attention.to_q")) {
+    return {.inputs = {"to_q", "to_k", "to_v"},
+            .output = "to_out.0",
+            .queryNorm = "norm_q",
+            .keyNorm = "norm_k",
+            .epsilon = epsilon,
+            .bias = Bias::Absent};
+  }
   return {.inputs = {"qkv.part0", "qkv.part1", "qkv.part2"},
           .output = "out",
           .queryNorm = "q_norm",
           .keyNorm = "k_norm",
-          .epsilon = 1e-5,
+          .epsilon = epsilon,
           .bias = Bias::Absent};
 }
 
@@ -41,7 +51,7 @@ Tensor Block::Norms::after(const Lease& lease, const Tensor& x, const Tensor& ch
 Block::Block(const WeightSource& source, const Sizes& sizes)
     : modulator_(modulatorIn(source, sizes)),
       attentionNorms_(source, "attention", sizes),
-      attention_(source / "attention", attentionNames(), sizes.width),
+      attention_(source / "attention", attentionNames(source), sizes.width),
       feedForwardNorms_(source, "ffn", sizes),
       feedForward_(source / "feed_forward", {.gate = "w1", .up = "w3", .down = "w2"}, sizes.width,
                    Activation::Silu, GatedPerceptron::Overflow::Clamp),

@@ -31,6 +31,14 @@ Tensor through(RunContext& run, std::span<const Block> blocks, Tensor x, mmdit::
   return x;
 }
 
+// `residual`, if it is defined, is for the picture's patches, which start at `firstToken`.
+void addControl(Tensor& tokens, const Tensor& residual, std::int64_t firstToken) {
+  if (!residual.defined()) return;
+  mmdit::BlockResiduals one;
+  one.add(0, ops::repeat(residual, 0, tokens.size(0) / residual.size(0)));
+  one.apply(0, tokens, firstToken);
+}
+
 }  // namespace
 
 ZImageDenoiser::Config::Config(const WeightSource& source)
@@ -96,7 +104,12 @@ ZImageDenoiser::Context ZImageDenoiser::contextFor(RunContext& run, const PassSe
   const mmdit::BlockInputs inputs{
       .heads = width() / config_.headWidth,
       .rotation = rotationFor(run, texts.front().size(1), setup.window)};
-  return {through(run, textRefiners_, ops::concat(texts, 0), inputs, 0), inputs};
+  Context context{through(run, textRefiners_, ops::concat(texts, 0), inputs, 0), inputs};
+  for (const auto& patch : setup.model.sitePatches.all()) {
+    if (const auto* control = dynamic_cast<const FunControl::Applied*>(patch.get()))
+      context.hints.push_back({control, control->hintTokens(run, setup, config_.precision)});
+  }
+  return context;
 }
 
 // Its time runs from 0 at pure noise to 1 at the picture.
@@ -106,22 +119,48 @@ Tensor ZImageDenoiser::timeAt(RunContext& run, const PassInput& input) const {
   return ops::reshape(time_.forward(run, run.place(waves, config_.precision)), {1, 1, -1});
 }
 
+Tensor ZImageDenoiser::refine(RunContext& run, Tensor x, const mmdit::BlockInputs& inputs,
+                              std::int64_t firstToken,
+                              std::vector<FunControl::Stream>& controls) const {
+  for (FunControl::Stream& control : controls) control.startRefiners(run, x);
+  for (std::size_t i = 0; i < imageRefiners_.size(); ++i) {
+    x = through(run, {&imageRefiners_[i], 1}, std::move(x), inputs, firstToken);
+    for (FunControl::Stream& control : controls) addControl(x, control.afterRefiner(run, i), 0);
+  }
+  return x;
+}
+
 Tensor ZImageDenoiser::forward(RunContext& run, mmdit::Trunk& trunk, const Context& context,
-                               const PassInput& input) const {
+                               const PassInput& input, std::span<const Hint> hints) const {
   const std::int64_t textTokens = context.text.size(1);
   mmdit::BlockInputs inputs = context.inputs;
   inputs.condition = timeAt(run, input);
 
   Tensor x = mmdit::toPatches(run.place(input.x, config_.precision), order);
   const std::int64_t patches = x.size(1);
+  std::vector<FunControl::Stream> controls;
+  controls.reserve(hints.size());
+  for (const auto& [control, tokens] : hints) {
+    mmdit::BlockInputs own = inputs;
+    own.rotation = inputs.rotationOf(textTokens, patches);
+    controls.emplace_back(*control, forPictures(tokens, input, 1), std::move(own));
+  }
   // The refiners do not see the text, so every entry shares their work.
-  x = through(run, imageRefiners_, imageInput_.forward(run, x), inputs, textTokens);
+  x = refine(run, imageInput_.forward(run, x), inputs, textTokens, controls);
   x = ops::repeat(x, 0, context.text.size(0));
 
   const auto range = [&](RunContext& own, mmdit::Streams streams, const mmdit::BlockInputs& shared,
                          std::size_t first, std::size_t end) {
+    if (first == 0) {
+      for (FunControl::Stream& control : controls)
+        control.startLayers(own, ops::slice(streams.image, 0, 0, input.x.size(0)));
+    }
     Tensor all = ops::concat(std::exchange(streams.text, {}), std::exchange(streams.image, {}), 1);
-    all = through(own, std::span(layers_).subspan(first, end - first), std::move(all), shared, 0);
+    for (std::size_t i = first; i < end; ++i) {
+      all = through(own, {&layers_[i], 1}, std::move(all), shared, 0);
+      for (FunControl::Stream& control : controls)
+        addControl(all, control.afterLayer(own, i, layers_.size()), textTokens);
+    }
     return mmdit::Streams{ops::slice(all, 1, 0, textTokens),
                           ops::slice(all, 1, textTokens, all.size(1) - textTokens)};
   };
@@ -135,12 +174,16 @@ Tensor ZImageDenoiser::forward(RunContext& run, mmdit::Trunk& trunk, const Conte
 }
 
 Pass ZImageDenoiser::prepare(RunContext& run, const PassSetup& setup) const {
-  // It has no ControlNets, so this refuses any.
+  // Its ControlNets are model patches, so this refuses any on a prompt.
   mmdit::prepareControls(run, setup, familyName,
                          [](RunContext&, const Control&) { return mmdit::ControlPass(); });
-  return [this, trunk = std::make_shared<mmdit::Trunk>(blocks()), context = contextFor(run, setup)](
-             RunContext& stepRun, const PassInput& input) {
-    return byEntry(forward(stepRun, *trunk, context, input), context.text.size(0));
+  return [this, trunk = std::make_shared<mmdit::Trunk>(blocks()), context = contextFor(run, setup),
+          &schedule = setup.model.schedule](RunContext& stepRun, const PassInput& input) {
+    std::vector<Hint> hints = context.hints;
+    std::erase_if(hints, [&](const Hint& hint) {
+      return !schedule.isWithin(input.sigma, *hint.control->range());
+    });
+    return byEntry(forward(stepRun, *trunk, context, input, hints), context.text.size(0));
   };
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/families/z_image/z_image_block.h"
+#include "engine/families/z_image/z_image_control.h"
 #include "engine/families/z_image/z_image_ends.h"
 #include "engine/models/mmdit/patches.h"
 #include "engine/models/mmdit/transformer_denoiser.h"
@@ -14,6 +14,7 @@ class ZImageDenoiser final : public mmdit::TransformerDenoiser {
   explicit ZImageDenoiser(const WeightSource& source);
 
   std::int64_t latentChannels() const { return imageInput_.layer().inputs() / 4; }
+  std::int64_t timeWidth() const { return config_.timeWidth; }
   const WeightGroup& weights() const override { return weights_; }
   bool canBeReplayed() const override { return true; }
   std::size_t blocks() const override { return layers_.size(); }
@@ -36,17 +37,26 @@ class ZImageDenoiser final : public mmdit::TransformerDenoiser {
     std::array<std::int64_t, 3> rotaryAxes;
   };
 
+  struct Hint {
+    const FunControl::Applied* control;
+    Tensor tokens;
+  };
+
   // What no step changes.
   struct Context {
     Tensor text;                // [entries, padded tokens, width], refined.
     mmdit::BlockInputs inputs;  // With the rotation of the text and then the picture.
+    std::vector<Hint> hints;
   };
 
   Context contextFor(RunContext& run, const PassSetup& setup) const;
   ops::Rotation rotationFor(RunContext& run, std::int64_t textTokens, const Window& window) const;
   Tensor timeAt(RunContext& run, const PassInput& input) const;
+  // The picture's tokens, through the refiners.
+  Tensor refine(RunContext& run, Tensor x, const mmdit::BlockInputs& inputs,
+                std::int64_t firstToken, std::vector<FunControl::Stream>& controls) const;
   Tensor forward(RunContext& run, mmdit::Trunk& trunk, const Context& context,
-                 const PassInput& input) const;
+                 const PassInput& input, std::span<const Hint> hints) const;
 
   Config config_;
   Standalone<Embedder> textInput_;

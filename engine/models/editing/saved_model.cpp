@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/models/editing/stored_settings.h"
+#include "engine/recognition/model_files.h"
 #include "engine/recognition/naming/language_names.h"
 
 namespace gesso {
@@ -37,7 +38,15 @@ SavedModel savedDenoiser(const DiffusionModel& model) {
   const EditedWeights weights(model);
   const NamedNetwork& network = weights.networks().front();
   SavedModel saved{.metadata = headMetadata(*network.tensors.front().header)};
-  addNetwork(weights, network, "model.diffusion_model.", saved);
+  const std::string savedPrefix = "model.diffusion_model.";
+  addNetwork(weights, network, savedPrefix, saved);
+  // An empty tensor with a name like `__this__` tells a version from others of the same shapes.
+  const TensorFileHeader& header = *network.tensors.front().header;
+  const std::string prefix = denoiserPrefix(header);
+  for (const auto& [name, entry] : header.tensors) {
+    if (entry.bytes == 0 && name.starts_with(prefix + "__"))
+      saved.markers.push_back(savedPrefix + name.substr(prefix.size()));
+  }
   return saved;
 }
 

@@ -42,6 +42,28 @@ class FullSizePlansTest : public QObject {
     plan(videos, "SVD-XT, four videos", 24);
   }
 
+  // As ComfyUI's most used template has it: a picture of a megapixel, which both prompts read.
+  void qwenImageEditFitsASmallCard() {
+    const ScratchFolder models;
+    sim::configure({.capacityBytes = 24ULL << 30});
+    for (const char* denoiser : {"qwen-image", "qwen-image-edit-int8"}) {
+      Stand stand = qwenImage("");
+      stand.starter = "qwen-image-edit";
+      stand.files["unet_name"] = stand.manifests.front() = denoiser;
+      const Graph graph = graphOf(stand, models.path(), Contents::HeadersOnly);
+      const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+      Workbench bench(*backend_, *tokenizers, models.path());
+      bench.planOnly = true;
+      bench.caps = {.vram = 6ULL << 30, .ram = 16ULL << 30};
+      const Forecast forecast = bench.run(graph, {"6"}).all<Forecast>().at(0);
+      qInfo("%s", formatted("{} in 6G: {}, and {} on the host", denoiser,
+                            formatBytes(forecast.peakBytes), formatBytes(forecast.hostPeakBytes))
+                      .c_str());
+      QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
+      QCOMPARE_LE(forecast.hostPeakBytes, bench.caps.ram);
+    }
+  }
+
   void trainingFitsSmallCards() {
     WorkflowCase sample = workflowCases("workflows").front();
     const RecordedTokenizers tokenizers(sample);

@@ -79,6 +79,7 @@ class LargeFilesTest : public QObject {
     add("FLUX.1", {"flux-dev", "flux-dev-gguf", "flux-fill", "flux-schnell", "flux-diffusers"});
     add("FLUX.2", {"flux2-dev-fp8", "flux2-klein-4b", "flux2-klein-9b-fp8"});
     add("FLUX 3", {"flux3-base", "flux3-int8"});
+    add("Qwen-Image", {"qwen-image", "qwen-image-edit-int8"});
     add("HiDream", {"hidream", "hidream-diffusers"});
     add("Z-Image", {"z-image", "z-image-diffusers"});
     add("Stable Video Diffusion", {"svd-xt", "svd-diffusers"});
@@ -121,6 +122,25 @@ class LargeFilesTest : public QObject {
       QCOMPARE(leftOver(file, loadControlModel(file).network->weights()), "");
   }
 
+  void fullSizeControlsAndPatchesLoadWhole() {
+    const ModelsFolder models({"qwen-image-controls", "z-image-controls"}, Contents::HeadersOnly);
+    for (const auto& file : std::filesystem::directory_iterator(models.path() / "controlnet"))
+      QCOMPARE(leftOver(file, loadControlModel(file).network->weights()), "");
+    for (const auto& file : std::filesystem::directory_iterator(models.path() / "model_patches"))
+      QCOMPARE(leftOver(file, loadModelPatch(file)->weights()), "");
+  }
+
+  // Its kernels are read in part, so names are compared. Only later frames meet `time_conv`.
+  void theCausalVaeReadsAllThatAStillMeets() {
+    const ScratchFolder models;
+    const Path path = writeSeededModel("causal-vae", models.path(), Contents::HeadersOnly);
+    auto unread = readTensorFileHeader(path).tensors;
+    const auto vae = loadVae(path, ModelFolders());
+    for (const Weight& weight : vae->weights()) unread.erase(weight->parts.front());
+    QCOMPARE(unread.size(), 8U);
+    for (const auto& [name, entry] : unread) VERIFY_CONTAINS(name, ".time_conv.");
+  }
+
   void everyQuantisationExpandsAsTheGgufPackageDoes() {
     const auto file = WeightFile::open(referenceFolder() / "golden/quantised.gguf");
     const GoldenTensors expected("quantised");
@@ -158,7 +178,7 @@ class LargeFilesTest : public QObject {
 
   void otherFamiliesAreRefusedByName() {
     for (const auto& [family, tensor] : {std::pair{"Lumina 2", "cap_embedder.1.weight"},
-                                         {"Qwen-Image", "transformer_blocks.0.img_mod.1.weight"},
+                                         {"Lens", "transformer_blocks.0.attn.img_qkv.weight"},
                                          {"Wan", "model.diffusion_model.head.modulation"}}) {
       writeTensors(scratch_ / "other.safetensors", {{tensor, ops::zeros({3840, 2})}});
       VERIFY_CONTAINS(errorOf([&] { loadModel(scratch_ / "other.safetensors"); }),

@@ -70,6 +70,13 @@ class PublishedLayoutsTest : public QObject {
       graph.nodes["1"].type = "LoraLoaderModelOnly";
       graph.nodes["1"].inputs.erase("clip");
     }
+    if (folder == "loras" && family == "qwen") {
+      const Path base = writeSeededModel("qwen-image", models_.path(), Contents::HeadersOnly);
+      graph.nodes["0"] = {.type = "UNETLoader",
+                          .inputs = {{"unet_name", Value(base.filename().string())}}};
+      graph.nodes["1"].type = "LoraLoaderModelOnly";
+      graph.nodes["1"].inputs.erase("clip");
+    }
     static const NodeCatalogue nodes = builtinNodeCatalogue();
     return checkGraph(graph, nodes, ModelFolders({models_.path()}), ModelCatalogue(),
                       std::array<NodeId, 1>{"1"});
@@ -146,7 +153,6 @@ class PublishedLayoutsTest : public QObject {
         {"sd2-depth", "is a Stable Diffusion 2 depth model"},
         {"te-qwen-vl", "is a Qwen2.5-VL text encoder"},
         {"lora-anima-kohya", "is a LoRA for Anima"},
-        {"lora-qwen-image-kohya", "is a LoRA for Qwen-Image"},
         {"lora-lycoris-oft", "uses OFT"},
         {"ipadapter-flux-xlabs", "is an IP-Adapter"},
         {"ipadapter-sd15-plus-face", "is an IP-Adapter"},

@@ -73,7 +73,7 @@ class BandsTest : public QObject {
         return encodePictures(run, *vae, pixels);
       };
     }
-    return [vae, latents = random.normal({2, 4, 7, 2})](RunContext& run) {
+    return [vae, latents = random.normal({2, vae->latentChannels(), 7, 2})](RunContext& run) {
       return decodePictures(run, *vae, latents);
     };
   }
@@ -113,7 +113,8 @@ class BandsTest : public QObject {
 
  private slots:
   void initTestCase() {
-    for (const char* manifest : {"tiny-upscalers", "tiny-vaes", "taesd", "tiny-svd", "tiny-sd1"})
+    for (const char* manifest :
+         {"tiny-upscalers", "tiny-vaes", "taesd", "tiny-svd", "tiny-sd1", "tiny-causal-vae"})
       writeSeededModel(manifest, models_.path());
     const Path selfTest = "checkpoints/gesso-self-test.safetensors";
     std::filesystem::copy_file(resourceFolder() / "models" / selfTest, models_.path() / selfTest);
@@ -125,6 +126,7 @@ class BandsTest : public QObject {
     for (const char* name :
          {"decode vae/tiny-sd1", "encode vae/tiny-sd1", "decode vae_approx/taesd_decoder",
           "encode vae_approx/taesd_decoder", "decode checkpoints/tiny-svd",
+          "decode vae/tiny-causal-vae", "encode vae/tiny-causal-vae",
           "upscale upscale_models/plus-8x", "upscale upscale_models/real-1x",
           "upscale upscale_models/real-2x", "upscale upscale_models/compact-3x"}) {
       for (const char* device : {"cpu", "sim"})

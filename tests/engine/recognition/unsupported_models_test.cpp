@@ -44,16 +44,18 @@ class UnsupportedModelsTest : public QObject {
         R"({"a.weight": ["F8_E4M3", [4, 8]], "a.weight_scale_inv": ["F32", [2, 1]]})");
     row("stored as SVDQuant", "diffusion_models",
         R"({"a.qweight": ["I8", [4, 8]], "a.wscales": ["BF16", [4]]})");
-    row("is a Qwen-Image model", "diffusion_models",
-        R"({"transformer_blocks.0.img_mod.1.weight": ["I8", [4, 8]]})");
+    row("is a Lens model", "diffusion_models",
+        R"({"transformer_blocks.0.attn.img_qkv.weight": ["F16", [4, 8]]})");
     row("is an Anima model", "diffusion_models",
         R"({"net.llm_adapter.blocks.0.a": ["F16", [1]], "net.blocks.0.mlp.layer1.weight": ["F16", [1]]})");
     row("is a Z-Image Omni model", "diffusion_models",
         R"({"cap_embedder.1.weight": ["F16", [8, 4]], "noise_refiner.0.adaLN_modulation.0.weight": ["F16", [32, 4]], "siglip_embedder.0.weight": ["F16", [4]]})");
     row("is a pixel-space Z-Image model", "diffusion_models",
         R"({"cap_embedder.1.weight": ["F16", [8, 4]], "noise_refiner.0.adaLN_modulation.0.weight": ["F16", [32, 4]], "dec_net.cond_embed.weight": ["F16", [4, 8]]})");
-    row("is a Z-Image Fun ControlNet", "controlnet",
-        R"({"control_all_x_embedder.2-1.weight": ["F16", [8, 4]]})");
+    row("is no model patch that Gesso can run", "model_patches",
+        R"({"audio_proj.proj1.weight": ["F16", [8, 4]]})");
+    row("is a Wan 2.2 or upscaling Wan VAE", "vae",
+        R"({"decoder.middle.0.residual.0.gamma": ["F16", [8]], "decoder.head.2.weight": ["F16", [12, 8]]})");
     row("is a Mistral text encoder", "text_encoders",
         R"({"model.embed_tokens.weight": ["F16", [1, 5120]], "model.layers.0.self_attn.q_proj.weight": ["F16", [1]]})");
     row("is an IP-Adapter", "controlnet", R"({"ip_adapter.1.to_k_ip.weight": ["F16", [1]]})");

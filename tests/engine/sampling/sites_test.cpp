@@ -18,7 +18,10 @@ struct TinyNetwork {
 constexpr TinyNetwork tinyUNet{"diffusers/tiny-diffusers", 4, 48, 1};
 constexpr TinyNetwork tinyFlux{"diffusion_models/tiny-flux.safetensors", 16, 64, 16};
 constexpr std::array tinyNetworks{
-    tinyUNet, tinyFlux, TinyNetwork{"diffusion_models/tiny-sd35.safetensors", 16, 64, 48},
+    tinyUNet,
+    tinyFlux,
+    TinyNetwork{"diffusion_models/tiny-sd35.safetensors", 16, 64, 48},
+    TinyNetwork{"diffusion_models/tiny-qwen-image.safetensors", 16, 64, 1},
     TinyNetwork{"diffusion_models/tiny-hidream.safetensors", 16, 64, 48},
     TinyNetwork{"diffusion_models/tiny-z-image.safetensors", 16, 64, 1}};
 
@@ -69,8 +72,8 @@ AttachedPatch attentionPatch(Site::Kind kind,
 // The sites of each family's network.
 class SitesTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{"tiny-diffusers", "tiny-flux", "tiny-sd3", "tiny-hidream",
-                             "tiny-z-image"};
+  const ModelsFolder models_{"tiny-diffusers", "tiny-qwen-image", "tiny-flux",
+                             "tiny-sd3",       "tiny-hidream",    "tiny-z-image"};
 
   DiffusionModel modelOf(const TinyNetwork& network) const {
     return *loadModel(models_.path() / network.path).diffusion;

@@ -80,7 +80,9 @@ Family family() {
                                            .vaeFile = "ae.safetensors",
                                            .isFlow = true,
                                            .isDenoiserOnly = true,
-                                           .shiftNode = "ModelSamplingAuraFlow"}};
+                                           .shiftNode = "ModelSamplingAuraFlow"},
+          .modelPatches = {
+              {"Z-Image Fun ControlNet", "control_all_x_embedder.", "ZImageFunControlnet"}}};
 }
 
 }  // namespace gesso::z_image
