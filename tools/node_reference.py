@@ -60,7 +60,7 @@ def section(node: Declaration) -> list[str]:
         group = socket.get("growing_group", socket["name"])
         seen[group] += 1
         # The first two of a growing input stand for all.
-        if seen[group] > 2:
+        if "growing_group" in socket and seen[group] > 2:
             continue
         condition = f"In the mode {socket['shown_for']}. " if "shown_for" in socket else ""
         tooltip = plain(condition + socket["tooltip"])

@@ -42,6 +42,16 @@ class LogicTest(ServerTest):
             self.assertLessEqual(mine["template"]["min"], wanted["template"]["min"])
             self.assert_inputs_match(mine["template"]["input"], wanted["template"]["input"])
 
+    def test_each_choice_of_a_menu_has_its_own_inputs(self) -> None:
+        saver = self.server.ask("/object_info/SaveImageAdvanced")[1]["SaveImageAdvanced"]
+        kind, menu = saver["input"]["required"]["format"]
+        self.assertEqual(kind, "COMFY_DYNAMICCOMBO_V3")
+        inputs = {option["key"]: option["inputs"]["required"] for option in menu["options"]}
+        self.assertEqual(inputs["png"]["bit_depth"][0], ["8-bit", "16-bit"])
+        self.assertEqual(inputs["exr"]["bit_depth"][1]["default"], "16-bit float")
+        animated = inputs["avif"]["save_mode"][1]["options"][1]
+        self.assertEqual(list(animated["inputs"]["required"]), ["fps", "loop_count"])
+
     def test_the_nodes_are_declared_as_in_comfyui(self) -> None:
         nodes = self.server.ask("/object_info")[1]
         for theirs in json.loads(DECLARATIONS.read_bytes())["cases"]:
