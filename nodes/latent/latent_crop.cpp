@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/ops/host_loops.h"
 #include "nodes/common_inputs/choice_index.h"
 #include "nodes/image/batches.h"
 #include "nodes/latent/latent_nodes.h"
@@ -104,12 +105,10 @@ void cutToBatch(RunContext& /*run*/, NodeCall& call) {
   blaming(sliceLength, [&] { requireSize(shape[0] * count, 1, 1); });
   const Tensor kept = part(ops::reshape(x, shape), dimension, 0, count * length);
   shape[dimension] = length;
-  Shape split = shape;
-  split.insert(split.begin() + dimension, count);
   // The slices' dimension moves to just after the batch's.
-  Shape order{0, 1, 2, 3, 4, 5};
-  std::rotate(order.begin() + 1, order.begin() + dimension, order.begin() + dimension + 1);
-  const Tensor ordered = ops::copy(ops::permute(ops::reshape(kept, split), order));
+  const std::int64_t inner = length * ops::strideOf(shape, dimension);
+  const Tensor ordered =
+      ops::copy(ops::permute(ops::reshape(kept, {shape[0], -1, count, inner}), {0, 2, 1, 3}));
   Latent cut = withSamples(latent, ops::reshape(ordered, {-1, shape[2], shape[3], shape[4]}));
   if (latent.frames > 0) cut.frames = shape[1];
   call.set(slices, std::move(cut));
