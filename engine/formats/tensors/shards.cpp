@@ -66,8 +66,9 @@ void appendShards(TensorFileHeader& whole, const TensorFileHeader& more,
                   const std::string& prefix) {
   constexpr std::uint64_t alignment = TensorFileHeader::shardAlignment;
   const auto shardsIn = [](const TensorFileHeader& header) {
-    using Shards = std::vector<TensorFileHeader::Shard>;
-    return header.shards.empty() ? Shards{{header.path, 0, header.fileBytes}} : header.shards;
+    std::vector<TensorFileHeader::Shard> shards = header.shards;
+    if (shards.empty()) shards.push_back({header.path, 0, header.fileBytes});
+    return shards;
   };
   whole.shards = shardsIn(whole);
   const std::uint64_t end = whole.shards.back().start + whole.shards.back().bytes;
