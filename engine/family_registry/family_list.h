@@ -13,5 +13,6 @@
   APPLY(z_image) \
   APPLY(flux2) \
   APPLY(flux3) \
+  APPLY(krea2) \
   APPLY(svd)
 // clang-format on

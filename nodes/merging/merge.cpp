@@ -98,6 +98,23 @@ Blocks qwenImageBlocks() {
   return blocks;
 }
 
+Blocks krea2Blocks() {
+  Blocks blocks{"first.",
+                "tmlp.",
+                "txtmlp.",
+                "tproj.",
+                "txtfusion.layerwise_blocks.0.",
+                "txtfusion.layerwise_blocks.1.",
+                "txtfusion.projector.",
+                "txtfusion.refiner_blocks.0.",
+                "txtfusion.refiner_blocks.1."};
+  constexpr int count = 28;
+  blocks.reserve(blocks.size() + count + 1);
+  for (int i = 0; i < count; ++i) blocks.push_back(formatted("blocks.{}.", i));
+  blocks.emplace_back("last.");
+  return blocks;
+}
+
 Input<double> inputFor(const std::string& block) {
   return shareOfFirst(block.c_str(), "The first model's share in this part. 0 gives the second's.");
 }
@@ -147,6 +164,8 @@ std::vector<NodeType> mergeNodes() {
                              "Blends two SDXL models, with a ratio for each block."),
       blockMerge<qwenImageBlocks>("ModelMergeQwenImage", "Merge Qwen-Image Models by Block",
                                   "Blends two Qwen-Image models, with a ratio for each block."),
+      blockMerge<krea2Blocks>("ModelMergeKrea2", "Merge Krea 2 Models by Block",
+                              "Blends two Krea 2 models, with a ratio for each block."),
       evenMerge<clips, blend>("CLIPMergeSimple", "Merge Text Encoders", "Blends two text encoders.",
                               {ratio}),
       evenMerge<clips, add>("CLIPMergeAdd", "Add Text Encoders",
