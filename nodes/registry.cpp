@@ -1,5 +1,6 @@
 #include "nodes/registry.h"
 
+#include "nodes/anima/anima_nodes.h"
 #include "nodes/conditioning/conditioning_nodes.h"
 #include "nodes/conditioning/flux_nodes.h"
 #include "nodes/control/control_nodes.h"
@@ -52,6 +53,7 @@ NodeRegistry builtinRegistry() {
   addReferenceNodes(registry);
   addLayoutNodes(registry);
   addVideoNodes(registry);
+  addAnimaNodes(registry);
   registry.add("image", fileNodes());
   registry.add("image", imageNodes());
   registry.add("mask", maskNodes());

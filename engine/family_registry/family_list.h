@@ -14,5 +14,6 @@
   APPLY(flux2) \
   APPLY(flux3) \
   APPLY(krea2) \
+  APPLY(anima) \
   APPLY(svd)
 // clang-format on

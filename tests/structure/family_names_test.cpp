@@ -19,6 +19,9 @@ const std::set<std::string> registries{"engine/family_registry/family_list.h",
 const QStringList otherPrograms{"stable-diffusion.cpp", "sdcpp",       "SD.Next",    "sd-webui-",
                                 "sd-dynamic-prompts",   "sd-metadata", "SD upscale", "SVDQuant"};
 
+// How ordinary words start that do so too.
+const QStringList otherWords{"animat", "animal"};
+
 // Finds the families' names in any case and spelling: "SD 3", "sd3", "emptySd3Latent", "SD_3".
 class NameFinder {
  public:
@@ -87,7 +90,7 @@ class NameRules {
       if (registries.contains(source.name)) continue;
       QString text = QString::fromStdString(source.name + "\n" + source.text);
       // To mention a node is not to name its family.
-      for (const QString& name : namedNodes_ + otherPrograms)
+      for (const QString& name : namedNodes_ + otherPrograms + otherWords)
         text.replace(name, "*", Qt::CaseInsensitive);
       for (const auto& [family, spelling] : finder_.in(text)) {
         if (!source.name.starts_with("engine/families/" + family + "/") &&
