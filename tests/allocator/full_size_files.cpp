@@ -116,6 +116,11 @@ void writeModels(const Path& models) {
   write("diffusion_models/hidream_i1_dev_fp8", inFp8(tensorsOf("hidream")));
   write("text_encoders/t5xxl_fp8_e4m3fn_scaled", inFp8(tensorsOf("encoders", "t5xxl")));
   write("text_encoders/llama_3.1_8b_instruct_fp8_scaled", inFp8(tensorsOf("encoders", "llama.")));
+  write("diffusion_models/krea2_turbo_fp8_scaled", tensorsOf("krea2-fp8"));
+  write("text_encoders/qwen3vl_4b_fp8_scaled", tensorsOf("qwen3-vl-4b-fp8"));
+  write("diffusion_models/anima-base-v1.0", tensorsOf("anima"));
+  write("text_encoders/qwen_3_06b_base", tensorsOf("qwen3-06b"));
+  write("vae/qwen_image_vae", tensorsOf("causal-vae"));
   write("diffusion_models/z_image_turbo_bf16", tensorsOf("z-image"));
   write("text_encoders/qwen_3_4b", tensorsOf("qwen3"));
   write("diffusion_models/flux-2-klein-4b-fp8", inFp8(tensorsOf("flux2-klein-4b")));

@@ -123,7 +123,7 @@ void stepGraphs(const Rig& rig) {
   aFailedCaptureFallsBack(rig, graph);
   graphsTakeOnlySpareMemory(rig, graph);
   for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), zImage("tiny-"),
-                             checkpoint("image-to-video", "tiny-svd")}) {
+                             animaBase("tiny-"), checkpoint("image-to-video", "tiny-svd")}) {
     Pair pair(rig);
     Graph own = tinyGraph(rig.models, stand);
     // Prompts of one length, which share a pass.

@@ -93,6 +93,7 @@ class NodeParityTest : public QObject {
                                  }) &&
              (sample.name.starts_with("control") || sample.name.starts_with("guidance") ||
               sample.name.starts_with("large") || sample.name.starts_with("z_image/") ||
+              sample.name.starts_with("krea2/ref") || sample.name == "anima/base" ||
               sample.name == "qwen_image/edit_2511" || sample.name == "qwen_image/fun" ||
               sample.name == "qwen_image/diffsynth_inpaint_and_instantx" ||
               sample.name == "z_image_control/two");

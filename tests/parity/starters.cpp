@@ -93,6 +93,26 @@ Stand zImage(const std::string& size) {
       {{"unet_name", size + "z-image"}, {"clip_name", size + "qwen3"}, {"vae_name", size + "ae"}}};
 }
 
+Stand krea2Turbo(const std::string& size) {
+  const bool isFull = size.empty();
+  return {"krea2-turbo",
+          isFull ? std::vector{"krea2-fp8", "qwen3-vl-4b-fp8", "causal-vae", "tiny-language"}
+                 : std::vector{"tiny-krea2", "tiny-language-encoders", "tiny-causal-vae"},
+          {{"unet_name", isFull ? "krea2-fp8" : "tiny-krea2"},
+           {"clip_name", isFull ? "qwen3-vl-4b-fp8" : "tiny-qwen3-vl"},
+           {"vae_name", size + "causal-vae"}}};
+}
+
+Stand animaBase(const std::string& size) {
+  const bool isFull = size.empty();
+  return {"anima",
+          isFull ? std::vector{"anima", "qwen3-06b", "causal-vae", "tiny-language"}
+                 : std::vector{"tiny-anima", "tiny-language-encoders", "tiny-causal-vae"},
+          {{"unet_name", size + "anima"},
+           {"clip_name", isFull ? "qwen3-06b" : "tiny-qwen3-36"},
+           {"vae_name", size + "causal-vae"}}};
+}
+
 Stand checkpoint(const char* starter, const char* manifest) {
   return {starter, {manifest}, {{"ckpt_name", manifest}}};
 }

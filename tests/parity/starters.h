@@ -19,6 +19,8 @@ Stand qwenImage(const std::string& size);
 Stand zImage(const std::string& size);
 Stand flux2Klein(const std::string& size);
 Stand flux3Klein(const std::string& size);
+Stand krea2Turbo(const std::string& size);
+Stand animaBase(const std::string& size);
 Stand checkpoint(const char* starter, const char* manifest);
 
 Graph graphOf(const Stand& stand, const Path& models, Contents contents);

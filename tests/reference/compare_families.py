@@ -29,6 +29,8 @@ from workflow import node
 # Each has its ROW in compare_NAME.py.
 FAMILIES = [
     "qwen_image",
+    "anima",
+    "krea2",
     "z_image",
     "flux2",
 ]

@@ -1,5 +1,8 @@
 #include "engine/core/text.h"
 #include "engine/devices/sim/sim_backend.h"
+#include "engine/graph/flatten.h"
+#include "engine/interop/graph_files/graph_file.h"
+#include "nodes/registry.h"
 #include "tests/parity/starters.h"
 #include "tests/parity/templates.h"
 #include "tests/parity/training_graphs.h"
@@ -83,6 +86,55 @@ class FullSizePlansTest : public QObject {
                       .c_str());
       QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
     }
+  }
+
+  // `files` are the manifests, each of one file, that stand for those that the template names.
+  void mostUsedTemplatesFitSmallMachines_data() {
+    QTest::addColumn<QMap<QString, QString>>("files");
+    QTest::addColumn<int>("gibibytes");
+    using Files = QMap<QString, QString>;
+    QTest::newRow("image_krea2_turbo_t2i")
+        << Files{{"diffusion_models/krea2_turbo_fp8_scaled", "krea2-fp8"},
+                 {"text_encoders/qwen3vl_4b_fp8_scaled", "qwen3-vl-4b-fp8"},
+                 {"vae/qwen_image_vae", "causal-vae"}}
+        << 6;
+    QTest::newRow("image_anima_base_v1") << Files{{"diffusion_models/anima-base-v1.0", "anima"},
+                                                  {"text_encoders/qwen_3_06b_base", "qwen3-06b"},
+                                                  {"vae/qwen_image_vae", "causal-vae"}}
+                                         << 6;
+  }
+  void mostUsedTemplatesFitSmallMachines() {
+    using Files = QMap<QString, QString>;
+    QFETCH(const Files, files);
+    QFETCH(const int, gibibytes);
+    const Path source =
+        sourceFolder() / "../shared/templates" / formatted("{}.json", QTest::currentDataTag());
+    if (!std::filesystem::exists(source)) QSKIP("ComfyUI's templates are not in ../shared.");
+    const ScratchFolder models;
+    writeSeededModel("tiny-language-encoders", models.path(), Contents::HeadersOnly);
+    for (const auto& [name, manifest] : files.asKeyValueRange()) {
+      std::filesystem::rename(
+          writeSeededModel(manifest.toStdString(), models.path(), Contents::HeadersOnly),
+          models.path() / (name.toStdString() + ".safetensors"));
+    }
+    const NodeCatalogue catalogue = nodes::builtinRegistry().catalogue();
+    const Graph opened = openGraph(readFile(source, 4 << 20), source.string(), catalogue).graph;
+    Graph graph = flatten(opened, catalogue).graph;
+    graph.nodes["shown"] = {.type = "PreviewImage",
+                            .inputs = {{"images", Link{firstNodeOfType(graph, "VAEDecode")}}}};
+    const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+    Workbench bench(*backend_, *tokenizers, models.path(), nodes::builtinRegistry());
+    bench.caps = {.vram = static_cast<std::uint64_t>(gibibytes) << 30, .ram = 16ULL << 30};
+    bench.planOnly = true;
+    const Outcome outcome = bench.run(graph, {"shown"});
+    const Forecast forecast = outcome.all<Forecast>().at(0);
+    const std::set<std::string> measures = outcome.measures();
+    qInfo("%s", formatted("{}, and {} on the host, by {}", formatBytes(forecast.peakBytes),
+                          formatBytes(forecast.hostPeakBytes),
+                          join(std::vector(measures.begin(), measures.end()), ", "))
+                    .c_str());
+    QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
+    QCOMPARE_LE(forecast.hostPeakBytes, bench.caps.ram);
   }
 
   void templatesFitWithNoWarning() {

@@ -7,9 +7,11 @@ namespace gesso::test {
 // Nodes and files that only some families have a place for.
 class FamilyFitTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{"tiny-sd1",    "tiny-sdxl",        "tiny-sdxl-parts", "tiny-encoders",
-                             "tiny-flux",   "tiny-sd3",         "tiny-hidream",    "tiny-svd",
-                             "tiny-vision", "tiny-control-sd1", "tiny-z-image",    "tiny-language"};
+  const ModelsFolder models_{
+      "tiny-sd1",    "tiny-sdxl",        "tiny-sdxl-parts", "tiny-encoders",
+      "tiny-flux",   "tiny-sd3",         "tiny-hidream",    "tiny-svd",
+      "tiny-vision", "tiny-control-sd1", "tiny-z-image",    "tiny-language",
+      "tiny-krea2",  "tiny-anima",       "tiny-causal-vae", "tiny-language-encoders"};
   std::vector<NodeCase> cases_;
   std::map<std::string, Tensor> plainResults_;
 
@@ -19,9 +21,11 @@ class FamilyFitTest : public QObject {
 
   // Its KSampler is called `sampler`.
   Graph graphOf(const std::string& family) const {
-    Graph graph = family.starts_with("tiny-")
-                      ? drawing(family)
-                      : recorded(family == "z_image" ? "z_image/turbo" : "large/" + family);
+    // A family with cases of its own goes by one of them.
+    Graph graph =
+        family.starts_with("tiny-")
+            ? drawing(family)
+            : recorded(family.find('/') != std::string::npos ? family : "large/" + family);
     // With one cell in the UNet's middle, attention gives its values, perturbed or not.
     if (family.starts_with("tiny-")) graph.nodes["start"].inputs["width"] = Value(96);
     Node sampler = std::ranges::find_if(graph.nodes, [](const auto& entry) {
@@ -69,13 +73,13 @@ class FamilyFitTest : public QObject {
          {std::pair{"PerturbedAttentionGuidance", "tiny-sd1 tiny-sdxl"},
           {"FreeU", "tiny-sd1 tiny-sdxl"},
           {"FreeU_V2", "tiny-sd1 tiny-sdxl"},
-          {"StepCache", "sd3 flux hidream z_image"},
+          {"StepCache", "sd3 flux hidream z_image/turbo krea2/turbo anima/base"},
           {"ReferenceLatent", "flux"},
           {"unCLIPConditioning", "tiny-sdxl"},
           {"FluxGuidance", "flux"},
           {"DifferentialDiffusion", ""}}) {
-      for (const char* family :
-           {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "hidream", "z_image", "svd"}) {
+      for (const char* family : {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "hidream", "z_image/turbo",
+                                 "krea2/turbo", "anima/base", "svd"}) {
         QTest::addRow("%s on %s", type, family)
             << QByteArray(family) << QByteArray(type) << QByteArray(families).contains(family);
       }

@@ -82,6 +82,8 @@ class LargeFilesTest : public QObject {
     add("Qwen-Image", {"qwen-image", "qwen-image-edit-int8"});
     add("HiDream", {"hidream", "hidream-diffusers"});
     add("Z-Image", {"z-image", "z-image-diffusers"});
+    add("Krea 2", {"krea2-fp8", "krea2-int8", "krea2-diffusers"});
+    add("Anima", {"anima", "anima-diffusers"});
     add("Stable Video Diffusion", {"svd-xt", "svd-diffusers"});
   }
   void fullSizeModelsLoadWhole() {

@@ -70,8 +70,9 @@ class PublishedLayoutsTest : public QObject {
       graph.nodes["1"].type = "LoraLoaderModelOnly";
       graph.nodes["1"].inputs.erase("clip");
     }
-    if (folder == "loras" && family == "qwen") {
-      const Path base = writeSeededModel("qwen-image", models_.path(), Contents::HeadersOnly);
+    if (folder == "loras" && (family == "qwen" || family == "anima")) {
+      const Path base = writeSeededModel(family == "qwen" ? "qwen-image" : "anima", models_.path(),
+                                         Contents::HeadersOnly);
       graph.nodes["0"] = {.type = "UNETLoader",
                           .inputs = {{"unet_name", Value(base.filename().string())}}};
       graph.nodes["1"].type = "LoraLoaderModelOnly";
@@ -152,7 +153,6 @@ class PublishedLayoutsTest : public QObject {
     static const std::map<std::string, const char*> refusals{
         {"sd2-depth", "is a Stable Diffusion 2 depth model"},
         {"te-qwen-vl", "is a Qwen2.5-VL text encoder"},
-        {"lora-anima-kohya", "is a LoRA for Anima"},
         {"lora-lycoris-oft", "uses OFT"},
         {"ipadapter-flux-xlabs", "is an IP-Adapter"},
         {"ipadapter-sd15-plus-face", "is an IP-Adapter"},
@@ -170,6 +170,12 @@ class PublishedLayoutsTest : public QObject {
       return;
     }
     QCOMPARE(inspected, "");
+    // Its names are a trainer's, but three of its shapes are not those of the published model.
+    if (name == "lora-anima-kohya") {
+      VERIFY_CONTAINS(problems.at(0).message, "2048×2048 and does not fit the model's 256×2048");
+      ++refused_;
+      return;
+    }
     for (const Problem& problem : problems)
       QVERIFY2(problem.severity == Severity::Note, problem.message.c_str());
     if (folder == "loras") QCOMPARE(problems.size(), 1U);

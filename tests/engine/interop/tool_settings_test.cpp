@@ -337,8 +337,8 @@ class ToolSettingsTest : public QObject {
             {"KSampler.model", "ModelSamplingFlux/0"}});
     expect(with("sd-3"), "InvokeAI", {{"KSampler.latent_image", "EmptySD3LatentImage/0"}});
     expect(with("flux2"), "InvokeAI", {{"CLIPLoader.type", "flux2"}});
-    for (const char* base : {"cogview4", "krea-2"})
-      VERIFY_CONTAINS(notesOf(with(base), Likeness::Different), "does not run");
+    expect(with("krea-2"), "InvokeAI", {{"CLIPLoader.type", "krea2"}});
+    VERIFY_CONTAINS(notesOf(with("cogview4"), Likeness::Different), "does not run");
   }
 
   void civitaisText() {

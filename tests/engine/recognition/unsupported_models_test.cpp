@@ -46,8 +46,10 @@ class UnsupportedModelsTest : public QObject {
         R"({"a.qweight": ["I8", [4, 8]], "a.wscales": ["BF16", [4]]})");
     row("is a Lens model", "diffusion_models",
         R"({"transformer_blocks.0.attn.img_qkv.weight": ["F16", [4, 8]]})");
-    row("is an Anima model", "diffusion_models",
-        R"({"net.llm_adapter.blocks.0.a": ["F16", [1]], "net.blocks.0.mlp.layer1.weight": ["F16", [1]]})");
+    row("is a Cosmos Predict2 model", "diffusion_models",
+        R"({"net.blocks.0.mlp.layer1.weight": ["F16", [1]]})");
+    row("is an Anima 3.8B model", "diffusion_models",
+        R"({"net.llm_adapter.embed.weight": ["F16", [1]], "net.blocks.0.mlp.layer1.weight": ["F16", [1]], "net.anima_v2_connector.a": ["F16", [1]]})");
     row("is a Z-Image Omni model", "diffusion_models",
         R"({"cap_embedder.1.weight": ["F16", [8, 4]], "noise_refiner.0.adaLN_modulation.0.weight": ["F16", [32, 4]], "siglip_embedder.0.weight": ["F16", [4]]})");
     row("is a pixel-space Z-Image model", "diffusion_models",
@@ -61,8 +63,8 @@ class UnsupportedModelsTest : public QObject {
     row("is an IP-Adapter", "controlnet", R"({"ip_adapter.1.to_k_ip.weight": ["F16", [1]]})");
     row("is a LoRA for Wan", "loras",
         R"({"diffusion_model.blocks.0.ffn.0.lora_A.weight": ["F16", [1, 4]], "diffusion_model.blocks.0.ffn.0.lora_B.weight": ["F16", [4, 1]]})");
-    row("is a LoRA for Anima", "loras",
-        R"({"lora_unet_blocks_0_adaln_modulation_cross_attn_1.diff": ["F16", [4, 4]], "lora_unet_blocks_0_cross_attn_k_proj.diff": ["F16", [4, 4]]})");
+    row("is a LoRA for Cosmos", "loras",
+        R"({"lora_unet_blocks_0_adaln_modulation_cross_attn_1.diff": ["F16", [4, 5120]], "lora_unet_blocks_0_cross_attn_k_proj.diff": ["F16", [4, 4]]})");
     row("is a LoRA for Lumina 2", "loras",
         R"({"diffusion_model.layers.0.attention.to_k.lora_A.weight": ["F16", [1, 2304]], "diffusion_model.layers.0.attention.to_k.lora_B.weight": ["F16", [768, 1]]})");
   }

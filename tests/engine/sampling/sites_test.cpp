@@ -1,3 +1,4 @@
+#include "engine/families/anima/text_adapter.h"
 #include "engine/families/model.h"
 #include "engine/memory/residency.h"
 #include "engine/ops/arithmetic.h"
@@ -22,6 +23,8 @@ constexpr std::array tinyNetworks{
     tinyFlux,
     TinyNetwork{"diffusion_models/tiny-sd35.safetensors", 16, 64, 48},
     TinyNetwork{"diffusion_models/tiny-qwen-image.safetensors", 16, 64, 1},
+    TinyNetwork{"diffusion_models/tiny-krea2.safetensors", 16, 768, 1},
+    TinyNetwork{"diffusion_models/tiny-anima.safetensors", 16, 64, 1},
     TinyNetwork{"diffusion_models/tiny-hidream.safetensors", 16, 64, 48},
     TinyNetwork{"diffusion_models/tiny-z-image.safetensors", 16, 64, 1}};
 
@@ -72,8 +75,8 @@ AttachedPatch attentionPatch(Site::Kind kind,
 // The sites of each family's network.
 class SitesTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{"tiny-diffusers", "tiny-qwen-image", "tiny-flux",
-                             "tiny-sd3",       "tiny-hidream",    "tiny-z-image"};
+  const ModelsFolder models_{"tiny-diffusers", "tiny-qwen-image", "tiny-krea2",   "tiny-anima",
+                             "tiny-flux",      "tiny-sd3",        "tiny-hidream", "tiny-z-image"};
 
   DiffusionModel modelOf(const TinyNetwork& network) const {
     return *loadModel(models_.path() / network.path).diffusion;
@@ -87,8 +90,9 @@ class SitesTest : public QObject {
     RunContext run(weights, {});
     const DiffusionModel model = modelOf(network);
     NoiseGenerator random(1, {});
-    const Prompt prompt{ops::slice(random.normal({1, 7, network.promptWidth}), 1, 0, promptTokens),
-                        random.normal({1, network.poolWidth}), random.normal({3, 7, 96})};
+    Prompt prompt{ops::slice(random.normal({1, 7, network.promptWidth}), 1, 0, promptTokens),
+                  random.normal({1, network.poolWidth}), random.normal({3, 7, 96})};
+    prompt.attachments.set(anima::T5Tokens{{7, t5EndToken}, {1, 1}});
     PassInput input = PassInput::at(random.normal({2, network.channels, 10, 6}), 0.5, 500);
     input.patches = patches;
     return model.denoiser->prepare(run, {model, {{prompt}}, {0, 0, 10, 6}, input.x})(run, input)
