@@ -107,15 +107,15 @@ def comfy_vae_network(encoder: int, decoder: int, *, tiny: bool) -> Any:
 
 def comfy_vae(state: State) -> Any:
     """ComfyUI takes the encoder to be full size, so the network is put in afterwards."""
+    import comfy.sd
     from comfy.diffusers_convert import convert_vae_state_dict
     from comfy.model_patcher import ModelPatcher
-    from comfy.sd import VAE as Wrapper
 
     if "decoder.conv_norm_out.weight" in state:
         state = convert_vae_state_dict(state)
     state = {re.sub(r"^..coder\.(?=.*quant_conv)", "", name): state[name] for name in state}
     widths = (len(state[f"{name}.bias"]) for name in ("encoder.conv_in", "decoder.norm_out"))
-    vae = Wrapper(sd={})
+    vae = comfy.sd.VAE(sd={})
     vae.first_stage_model = comfy_vae_network(*widths, tiny=True).eval()
     vae.first_stage_model.load_state_dict(state)
     vae.latent_channels, vae.downscale_ratio, vae.upscale_ratio = 128, 16, 16
