@@ -89,9 +89,11 @@ void exactSplits(const Rig& rig) {
   matchesOneDevice(rig, four, "FLUX", tinyGraph(rig.models, flux("tiny-")), "stage 4 of 4");
   matchesOneDevice(rig, four, "FLUX with guidance", guided(tinyGraph(rig.models, flux("tiny-"))),
                    "lane 2 of 2, stage 2 of 2");
+  matchesOneDevice(rig, four, "FLUX.2", tinyGraph(rig.models, flux2Klein("tiny-")), "stage 4 of 4");
   const std::string two = "lane 2 of 2; idle; idle";
   matchesOneDevice(rig, four, "HiDream", guided(tinyGraph(rig.models, hiDream("tiny-"))), two);
   matchesOneDevice(rig, four, "Z-Image", guided(tinyGraph(rig.models, zImage("tiny-"))), two);
+  matchesOneDevice(rig, four, "FLUX 3", guided(tinyGraph(rig.models, flux3Klein("tiny-"))), two);
   matchesOneDevice(rig, four, "SVD",
                    tinyGraph(rig.models, checkpoint("image-to-video", "tiny-svd")), two);
   matchesOneDevice(rig, four, "SDXL", tinyGraph(rig.models, checkpoint("hello", "tiny-sdxl")), two);

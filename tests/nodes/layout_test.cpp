@@ -17,11 +17,11 @@ class LayoutTest : public QObject {
 
  private slots:
   void thePreviewOutlinesAndNumbersEachBox() {
-    const Tensor preview = models_.result(
-        graphOf("[{\"x\": 200, \"y\": 40, \"width\": 400, \"height\": 100, "
-                "\"metadata\": {\"palette\": [\"#0000ff\"]}}, "
-                "{\"x\": 2000, \"y\": 200, \"width\": 900, \"height\": 900}]"),
-        "boxes");
+    const Tensor preview =
+        models_.result(graphOf("[{\"x\": 200, \"y\": 40, \"width\": 400, \"height\": 100, "
+                               "\"metadata\": {\"palette\": [\"#0000ff\"]}}, "
+                               "{\"x\": 2000, \"y\": 200, \"width\": 900, \"height\": 900}]"),
+                       "boxes");
     QCOMPARE(preview.shape(), (Shape{1, 128, 1024, 3}));
     const std::vector<float> values = ops::toFloats(preview);
     const auto levelsAt = [&](int x, int y) {

@@ -93,6 +93,9 @@ class NodeParityTest : public QObject {
                                  }) &&
              (sample.name.starts_with("control") || sample.name.starts_with("guidance") ||
               sample.name.starts_with("large") || sample.name.starts_with("z_image/") ||
+              sample.name == "flux2/references" ||
+              sample.name == "flux2_diffusers/cached_references" ||
+              sample.name.starts_with("flux3/editing") || sample.name.starts_with("uso/") ||
               sample.name.starts_with("krea2/ref") || sample.name == "anima/base" ||
               sample.name == "qwen_image/edit_2511" || sample.name == "qwen_image/fun" ||
               sample.name == "qwen_image/diffsynth_inpaint_and_instantx" ||

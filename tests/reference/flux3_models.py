@@ -137,6 +137,7 @@ def save_manifests() -> None:
         )  # fmt: skip
         manifests = {"tiny-flux3": flux2_models.sharpened(_tiny_files()), FOLDER: folder}
         full = {
+            "flux3-base-int8": int8_file(FULL, distilled=False),
             "flux3-int8": int8_file(FULL, distilled=True),
             "flux3-base": file_of(original_shapes(FULL, distilled=False), "BF16"),
         }

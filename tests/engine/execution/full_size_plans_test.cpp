@@ -98,6 +98,27 @@ class FullSizePlansTest : public QObject {
                  {"text_encoders/qwen3vl_4b_fp8_scaled", "qwen3-vl-4b-fp8"},
                  {"vae/qwen_image_vae", "causal-vae"}}
         << 6;
+    QTest::newRow("image_flux2") << Files{{"diffusion_models/flux2_dev_fp8mixed", "flux2-dev-fp8"},
+                                          {"text_encoders/mistral_3_small_flux2_bf16",
+                                           "mistral-small"},
+                                          {"vae/full_encoder_small_decoder", "flux2-small-decoder"}}
+                                 << 8;
+    QTest::newRow("image_flux2_klein_image_edit_9b_base")
+        << Files{{"diffusion_models/flux-2-klein-base-9b-fp8", "flux2-klein-9b-fp8"},
+                 {"text_encoders/qwen_3_8b_fp8mixed", "qwen3-8b-fp8"},
+                 {"vae/full_encoder_small_decoder", "flux2-small-decoder"}}
+        << 6;
+    QTest::newRow("image_flux2_klein_9b_kv_image_edit")
+        << Files{{"diffusion_models/flux-2-klein-9b-kv-fp8", "flux2-klein-9b-fp8"},
+                 {"text_encoders/qwen_3_8b_fp8mixed", "qwen3-8b-fp8"},
+                 {"vae/flux2-vae", "flux2-vae"}}
+        << 6;
+    QTest::newRow("image_flux3_klein_t2i")
+        << Files{{"diffusion_models/flux3-image-klein-base-int8-convrot", "flux3-base-int8"},
+                 {"text_encoders/qwen3vl_4b_int8_convrot", "qwen3-vl-4b-int8"},
+                 {"text_encoders/qwen3.5_9b_flux3_prompt_upsampler_w4a8", "qwen35-9b-w4a8"},
+                 {"vae/flux2-vae", "flux2-vae"}}
+        << 6;
     QTest::newRow("image_anima_base_v1") << Files{{"diffusion_models/anima-base-v1.0", "anima"},
                                                   {"text_encoders/qwen_3_06b_base", "qwen3-06b"},
                                                   {"vae/qwen_image_vae", "causal-vae"}}
@@ -120,6 +141,10 @@ class FullSizePlansTest : public QObject {
     const NodeCatalogue catalogue = nodes::builtinRegistry().catalogue();
     const Graph opened = openGraph(readFile(source, 4 << 20), source.string(), catalogue).graph;
     Graph graph = flatten(opened, catalogue).graph;
+    for (auto& [id, node] : graph.nodes) {
+      if (node.type == "LoadImage")
+        node = {.type = "EmptyImage", .inputs = {{"width", 1024}, {"height", 1024}}};
+    }
     graph.nodes["shown"] = {.type = "PreviewImage",
                             .inputs = {{"images", Link{firstNodeOfType(graph, "VAEDecode")}}}};
     const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();

@@ -8,10 +8,11 @@ namespace gesso::test {
 class FamilyFitTest : public QObject {
   Q_OBJECT
   const ModelsFolder models_{
-      "tiny-sd1",    "tiny-sdxl",        "tiny-sdxl-parts", "tiny-encoders",
-      "tiny-flux",   "tiny-sd3",         "tiny-hidream",    "tiny-svd",
-      "tiny-vision", "tiny-control-sd1", "tiny-z-image",    "tiny-language",
-      "tiny-krea2",  "tiny-anima",       "tiny-causal-vae", "tiny-language-encoders"};
+      "tiny-sd1",         "tiny-sdxl",       "tiny-sdxl-parts",       "tiny-encoders",
+      "tiny-flux",        "tiny-sd3",        "tiny-hidream",          "tiny-svd",
+      "tiny-flux2",       "tiny-flux3",      "tiny-flux2-vae",        "tiny-vision",
+      "tiny-control-sd1", "tiny-z-image",    "tiny-language",         "tiny-krea2",
+      "tiny-anima",       "tiny-causal-vae", "tiny-language-encoders"};
   std::vector<NodeCase> cases_;
   std::map<std::string, Tensor> plainResults_;
 
@@ -73,13 +74,16 @@ class FamilyFitTest : public QObject {
          {std::pair{"PerturbedAttentionGuidance", "tiny-sd1 tiny-sdxl"},
           {"FreeU", "tiny-sd1 tiny-sdxl"},
           {"FreeU_V2", "tiny-sd1 tiny-sdxl"},
-          {"StepCache", "sd3 flux hidream z_image/turbo krea2/turbo anima/base"},
-          {"ReferenceLatent", "flux"},
+          {"StepCache",
+           "sd3 flux flux2/lora_comfy flux3/distilled hidream z_image/turbo krea2/turbo "
+           "anima/base"},
+          {"ReferenceLatent", "flux flux2/lora_comfy flux3/distilled"},
           {"unCLIPConditioning", "tiny-sdxl"},
-          {"FluxGuidance", "flux"},
+          {"FluxGuidance", "flux flux2/lora_comfy"},
           {"DifferentialDiffusion", ""}}) {
-      for (const char* family : {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "hidream", "z_image/turbo",
-                                 "krea2/turbo", "anima/base", "svd"}) {
+      for (const char* family :
+           {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "flux2/lora_comfy", "flux3/distilled",
+            "hidream", "z_image/turbo", "krea2/turbo", "anima/base", "svd"}) {
         QTest::addRow("%s on %s", type, family)
             << QByteArray(family) << QByteArray(type) << QByteArray(families).contains(family);
       }

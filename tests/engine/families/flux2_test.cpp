@@ -14,9 +14,9 @@ Graph withReference(Graph graph, const std::string& method, int pictures = 1, in
                             .inputs = {{"pixels", Link{"picture"}}, {"vae", Link{"9"}}}};
   graph.nodes["reference"] = {.type = "ReferenceLatent",
                               .inputs = {{"conditioning", Link{"2"}}, {"latent", Link{"encoded"}}}};
-  graph.nodes["method"] = {.type = "FluxKontextMultiReferenceLatentMethod",
-                           .inputs = {{"conditioning", Link{"reference"}},
-                                      {"reference_latents_method", Value(method)}}};
+  graph.nodes["method"] = {
+      .type = "FluxKontextMultiReferenceLatentMethod",
+      .inputs = {{"conditioning", Link{"reference"}}, {"reference_latents_method", Value(method)}}};
   graph.nodes.at("5").inputs["positive"] = Link{method.empty() ? "reference" : "method"};
   if (method.empty()) graph.nodes.erase("method");
   return graph;
@@ -144,7 +144,7 @@ class Flux2Test : public QObject {
     QCOMPARE(tight.outcome.report.status, JobStatus::Done);
     VERIFY_CLOSE(tight.real.at(0).tensors.at(0), roomy.real.at(0).tensors.at(0), 1e-4);
     QCOMPARE(tight.outcome.measures().contains("recompute_keys"), method.endsWith("isolated"));
-    QVERIFY(tight.outcome.measures().contains("chunk_tokens"));
+    QVERIFY(tight.outcome.measures().contains("chunk"));
   }
 
   void theKvCacheIsTheIsolatedMethod() {
@@ -200,8 +200,7 @@ class Flux2Test : public QObject {
     const auto firstEstimate = [&](const char* file, const char* levels) {
       Graph graph = graphOf(file);
       graph.nodes["euler"] = {.type = "KSamplerSelect"};
-      graph.nodes["levels"] = {.type = "ManualSigmas",
-                               .inputs = {{"sigmas", Value(levels)}}};
+      graph.nodes["levels"] = {.type = "ManualSigmas", .inputs = {{"sigmas", Value(levels)}}};
       Node& sampler = graph.nodes.at("5");
       sampler.type = "SamplerCustom";
       for (const char* name : {"seed", "steps", "sampler_name", "scheduler", "denoise"})
@@ -209,10 +208,11 @@ class Flux2Test : public QObject {
       sampler.inputs.insert({{"sampler", Link{"euler"}}, {"sigmas", Link{"levels"}}});
       return three_.run(graph, {Link{"5", 1}}).real.at(0).tensors.at(0);
     };
-    VERIFY_CLOSE(firstEstimate("tiny-flux3-base", "1, 0.5"), firstEstimate("tiny-flux3-base", "1, 0"), 1e-5);
-    QCOMPARE_GT(
-        relativeError(firstEstimate("tiny-flux3-int8", "1, 0.5"), firstEstimate("tiny-flux3-int8", "1, 0")),
-        1e-2);
+    VERIFY_CLOSE(firstEstimate("tiny-flux3-base", "1, 0.5"),
+                 firstEstimate("tiny-flux3-base", "1, 0"), 1e-5);
+    QCOMPARE_GT(relativeError(firstEstimate("tiny-flux3-int8", "1, 0.5"),
+                              firstEstimate("tiny-flux3-int8", "1, 0")),
+                1e-2);
   }
 
   void flux2RunsInFp16() {
