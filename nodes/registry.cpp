@@ -19,6 +19,7 @@
 #include "nodes/merging/merging_nodes.h"
 #include "nodes/model_patches/model_patch_nodes.h"
 #include "nodes/prompts/prompt_nodes.h"
+#include "nodes/qwen_image_21/qwen_image_21_nodes.h"
 #include "nodes/references/reference_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/strings/string_nodes.h"
@@ -43,6 +44,7 @@ NodeRegistry builtinRegistry() {
   registry.add("conditioning", textNodes());
   registry.add("conditioning", conditioningNodes());
   registry.add("conditioning", promptNodes());
+  addQwenImage21Nodes(registry);
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
   registry.add("sampling/custom", customSamplingNodes());

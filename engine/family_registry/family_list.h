@@ -9,6 +9,7 @@
   APPLY(sd3) \
   APPLY(flux) \
   APPLY(hidream) \
+  APPLY(qwen_image_21) \
   APPLY(qwen_image) \
   APPLY(z_image) \
   APPLY(flux2) \

@@ -131,7 +131,8 @@ bool hasAsWordsInput(std::string_view nodeType) {
   constexpr auto types = std::to_array<std::string_view>(
       {"CLIPTextEncode", "CLIPTextEncodeFlux", "CLIPTextEncodeHiDream", "CLIPTextEncodeLumina2",
        "CLIPTextEncodeSD3", "CLIPTextEncodeSDXL", "CLIPTextEncodeSDXLRefiner",
-       "TextEncodeQwenImageEdit", "TextEncodeQwenImageEditPlus", promptChoicesType});
+       "TextEncodeQwenImage21", "TextEncodeQwenImageEdit", "TextEncodeQwenImageEditPlus",
+       promptChoicesType});
   return std::ranges::find(types, nodeType) != types.end();
 }
 

@@ -98,7 +98,8 @@ std::vector<Path> findVocabulary(const VocabularyNeed& need, const TensorFileHea
   if (&need == &llamaNeed ? isFile(own / "config.json") : ModelConfig::hasOwnFolder(model)) {
     // In a diffusers folder, text_encoder_4 goes with tokenizer_4.
     const std::string sibling = replaceAll(own.filename().string(), "text_encoder", "tokenizer");
-    for (const Path& folder : {own, own.parent_path() / sibling}) {
+    // One that also reads pictures may have its vocabulary with their processor.
+    for (const Path& folder : {own, own.parent_path() / sibling, own.parent_path() / "processor"}) {
       if (std::vector<Path> files = vocabularyIn(folder, need); !files.empty()) return files;
     }
   }

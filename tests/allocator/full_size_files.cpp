@@ -113,6 +113,10 @@ void writeModels(const Path& models) {
   editor["__index_timestep_zero__"] = {"F32", {0}};
   write("diffusion_models/qwen_image_edit_2511_fp8mixed", editor);
   write("text_encoders/qwen_2.5_vl_7b_fp8_scaled", tensorsOf("qwen25-vl-7b-scaled"));
+  for (const char* name : {"qwen_image_2.1_int8_convrot", "qwen_image_2.1_turbo_int8_convrot"})
+    write(formatted("diffusion_models/{}", name), tensorsOf("qwen-image-21"));
+  write("text_encoders/qwen3vl_8b_int8_convrot", tensorsOf("qwen3-vl-8b-int8"));
+  write("vae/qwen_image_2.1_vae_bf16", tensorsOf("qwen-image-21-vae"));
   write("diffusion_models/hidream_i1_dev_fp8", inFp8(tensorsOf("hidream")));
   write("text_encoders/t5xxl_fp8_e4m3fn_scaled", inFp8(tensorsOf("encoders", "t5xxl")));
   write("text_encoders/llama_3.1_8b_instruct_fp8_scaled", inFp8(tensorsOf("encoders", "llama.")));

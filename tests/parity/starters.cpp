@@ -85,6 +85,16 @@ Stand qwenImage(const std::string& size) {
        {"vae_name", size + "causal-vae"}}};
 }
 
+Stand qwenImage21(const std::string& size) {
+  return {"qwen-image-2.1-edit",
+          size.empty() ? std::vector{"qwen-image-21", "qwen-image-21-vae", "qwen3-vl-8b-int8",
+                                     "tiny-language"}
+                       : std::vector{"tiny-qwen-image-21", "tiny-language-encoders"},
+          {{"unet_name", size.empty() ? "qwen-image-21-int8" : "tiny-qwen-image-21"},
+           {"clip_name", size.empty() ? "qwen3-vl-8b-int8" : "tiny-qwen3-vl"},
+           {"vae_name", size + "qwen-image-21-vae"}}};
+}
+
 Stand zImage(const std::string& size) {
   return {
       "z-image-turbo",

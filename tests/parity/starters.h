@@ -16,6 +16,8 @@ struct Stand {
 Stand hiDream(const std::string& size);
 Stand flux(const std::string& size);
 Stand qwenImage(const std::string& size);
+// It edits the picture of node 4.
+Stand qwenImage21(const std::string& size);
 Stand zImage(const std::string& size);
 Stand flux2Klein(const std::string& size);
 Stand flux3Klein(const std::string& size);

@@ -11,6 +11,7 @@
 #include "nodes/loaders/loader_nodes.h"
 #include "nodes/loaders/part_loaders.h"
 #include "nodes/logic/logic_nodes.h"
+#include "nodes/qwen_image_21/qwen_image_21_nodes.h"
 #include "nodes/sampling/sampling_nodes.h"
 #include "nodes/text/text_nodes.h"
 #include "nodes/training/training_nodes.h"
@@ -50,6 +51,7 @@ NodeRegistry probedRegistry() {
     registry.add("built-in", types);
   registry.add("built-in", nodes::trainerNodes<asBytes>());
   nodes::addFluxNodes(registry);
+  nodes::addQwenImage21Nodes(registry);
   nodes::addVideoNodes(registry);
   registry.add("built-in", nodes::listNodes());
   registry.add("tests", {blockStack(), findRegions()});

@@ -67,6 +67,33 @@ class FullSizePlansTest : public QObject {
     }
   }
 
+  // Each reference has about a megapixel.
+  void anEditsKeysMakeRoomOnSmallCards_data() {
+    QTest::addColumn<int>("references");
+    QTest::addColumn<QByteArray>("measure");
+    QTest::newRow("one") << 1 << QByteArray();
+    QTest::newRow("two") << 2 << QByteArray();
+    QTest::newRow("three") << 3 << QByteArray("offload_keys");
+    QTest::newRow("seven") << 7 << QByteArray("recompute_keys");
+  }
+  void anEditsKeysMakeRoomOnSmallCards() {
+    QFETCH(const int, references);
+    QFETCH(const QByteArray, measure);
+    const ScratchFolder models;
+    Graph graph = graphOf(qwenImage21(""), models.path(), Contents::HeadersOnly);
+    for (int i = 2; i <= references; ++i)
+      graph.nodes.at("2").inputs[formatted("images.image_{}", i)] = Link{"4"};
+    sim::configure({.capacityBytes = 24ULL << 30});
+    const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+    Workbench bench(*backend_, *tokenizers, models.path());
+    bench.planOnly = true;
+    bench.caps = {.vram = 6ULL << 30, .ram = 16ULL << 30};
+    const Outcome outcome = bench.run(graph, {"6"});
+    QCOMPARE_LE(outcome.all<Forecast>().at(0).peakBytes, bench.caps.vram);
+    for (const char* kind : {"offload_keys", "recompute_keys"})
+      QCOMPARE(outcome.measures().contains(kind), measure == kind);
+  }
+
   void trainingFitsSmallCards() {
     WorkflowCase sample = workflowCases("workflows").front();
     const RecordedTokenizers tokenizers(sample);
@@ -93,6 +120,11 @@ class FullSizePlansTest : public QObject {
     QTest::addColumn<QMap<QString, QString>>("files");
     QTest::addColumn<int>("gibibytes");
     using Files = QMap<QString, QString>;
+    QTest::newRow("image_qwen_image_2_1_image_edit")
+        << Files{{"diffusion_models/qwen_image_2.1_int8_convrot", "qwen-image-21"},
+                 {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
+                 {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
+        << 6;
     QTest::newRow("image_krea2_turbo_t2i")
         << Files{{"diffusion_models/krea2_turbo_fp8_scaled", "krea2-fp8"},
                  {"text_encoders/qwen3vl_4b_fp8_scaled", "qwen3-vl-4b-fp8"},

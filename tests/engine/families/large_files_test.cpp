@@ -80,6 +80,7 @@ class LargeFilesTest : public QObject {
     add("FLUX.2", {"flux2-dev-fp8", "flux2-klein-4b", "flux2-klein-9b-fp8"});
     add("FLUX 3", {"flux3-base", "flux3-int8"});
     add("Qwen-Image", {"qwen-image", "qwen-image-edit-int8"});
+    add("Qwen-Image 2.1", {"qwen-image-21", "qwen-image-21-diffusers"});
     add("HiDream", {"hidream", "hidream-diffusers"});
     add("Z-Image", {"z-image", "z-image-diffusers"});
     add("Krea 2", {"krea2-fp8", "krea2-int8", "krea2-diffusers"});

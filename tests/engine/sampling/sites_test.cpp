@@ -25,6 +25,7 @@ constexpr std::array tinyNetworks{
     TinyNetwork{"diffusion_models/tiny-qwen-image.safetensors", 16, 64, 1},
     TinyNetwork{"diffusion_models/tiny-krea2.safetensors", 16, 768, 1},
     TinyNetwork{"diffusion_models/tiny-anima.safetensors", 16, 64, 1},
+    TinyNetwork{"diffusion_models/tiny-qwen-image-21.safetensors", 64, 64, 1},
     TinyNetwork{"diffusion_models/tiny-hidream.safetensors", 16, 64, 48},
     TinyNetwork{"diffusion_models/tiny-flux2-dev.safetensors", 128, 192, 1},
     TinyNetwork{"diffusion_models/tiny-flux3-base.safetensors", 128, 512, 1},
@@ -77,8 +78,9 @@ AttachedPatch attentionPatch(Site::Kind kind,
 // The sites of each family's network.
 class SitesTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{"tiny-diffusers", "tiny-qwen-image", "tiny-krea2", "tiny-anima",
-                             "tiny-flux",      "tiny-flux2",      "tiny-flux3", "tiny-sd3",
+  const ModelsFolder models_{"tiny-diffusers", "tiny-qwen-image", "tiny-qwen-image-21",
+                             "tiny-krea2",     "tiny-anima",      "tiny-flux",
+                             "tiny-flux2",     "tiny-flux3",      "tiny-sd3",
                              "tiny-hidream",   "tiny-z-image"};
 
   DiffusionModel modelOf(const TinyNetwork& network) const {
