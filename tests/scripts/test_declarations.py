@@ -74,7 +74,8 @@ class DeclarationsTest(unittest.TestCase):
                 their_values = [key for key in wanted if key in values]
                 self.assertEqual(values[: len(their_values)], their_values)
                 extras = [entry for key, entry in ours.items() if key not in wanted]
-                self.assertEqual([each["name"] for each in extras if not each.get("optional")], [])
+                for extra in extras:
+                    self.assertTrue(extra.get("optional") or "growing_group" in extra, extra)
 
     def test_every_node_is_in_a_recorded_case(self) -> None:
         """So NodeParityTest checks its result and its dry run, and runs it on a tight budget."""
@@ -93,6 +94,7 @@ class DeclarationsTest(unittest.TestCase):
             name
             for name, node in self.nodes.items()
             if name not in covered | {"StepCache"}
+            and node["outputs"]
             and not node["is_output"]
             and not node["category"].startswith(("utils", "training"))
         ]

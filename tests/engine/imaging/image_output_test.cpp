@@ -163,9 +163,11 @@ class ImageOutputTest : public QObject {
     QFETCH(const QString, format);
     QFETCH(const QString, depth);
     QFETCH(const double, tolerance);
-    const Graph graph =
-        saving("SaveImageAdvanced",
-               {{"format", format.toStdString()}, {"format.bit_depth", depth.toStdString()}}, 4);
+    const Graph graph = saving("SaveImageAdvanced",
+                               {{"format", format.toStdString()},
+                                {"format.bit_depth", depth.toStdString()},
+                                {"format.crf", 3}},
+                               4);
     const Outcome outcome = run(graph);
     QCOMPARE(outcome.messages(), "");
     QCOMPARE(outcome.report.outputs.size(), 2U);
