@@ -15,6 +15,8 @@ const char* wordsFor(Site::Kind kind) {
       return "a UNet's skip connections";
     case Site::Kind::LayerInput:
       return "the inputs of a transformer's attention and feed-forward layers";
+    case Site::Kind::Block:
+      return "a transformer's blocks that can be left out";
     case Site::Kind::BlockOutput:
       return "the outputs of a transformer's blocks";
     case Site::Kind::BlockStack:
@@ -31,6 +33,8 @@ const char* wordsFor(Site::Section section) {
       return " in the middle of a UNet";
     case Site::Section::Up:
       return " on a UNet's way up";
+    case Site::Section::SingleStream:
+      return " in a transformer's single-stream blocks";
     case Site::Section::Trunk:
       break;
   }

@@ -15,11 +15,13 @@ struct Site {
     JointAttention,  // Among the prompt's and the picture's together.
     SkipConnection,  // Where a UNet's way up takes one in.
     LayerInput,      // Before the linear layers that read a transformer block's tokens.
+    Block,           // Before one of a transformer's blocks, which may be left out.
     BlockOutput,     // After one of a transformer's blocks.
     BlockStack,      // Around all of a transformer's blocks.
   };
-  // The three parts of a UNet, and the main blocks of a transformer.
-  enum class Section : std::uint8_t { Down, Middle, Up, Trunk };
+  // The three parts of a UNet, and the main blocks of a transformer. Of those, a Block site tells
+  // apart the ones whose weights serve the text and the picture alike.
+  enum class Section : std::uint8_t { Down, Middle, Up, Trunk, SingleStream };
 
   Kind kind = Kind::SelfAttention;
   Section section = Section::Trunk;

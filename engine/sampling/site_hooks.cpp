@@ -43,6 +43,11 @@ Tensor Sites::beforeLayer(const Lease& block, LayerInput layer) const {
   return std::move(layer.tokens);
 }
 
+bool Sites::skipsBlock(const Site& site) const {
+  return std::ranges::any_of(hooksAt(site),
+                             [&](const SiteHooks* hooks) { return hooks->skipsBlock(site); });
+}
+
 void Sites::afterBlock(RunContext& run, const BlockOutput& output) const {
   for (const SiteHooks* hooks : hooksAt(output.site)) hooks->blockOutput(run, *input_, output);
 }

@@ -70,6 +70,7 @@ struct SiteHooks {
   std::function<Tensor(RunContext& run, const PassInput& input, Tensor image,
                        const RunBlocks& next)>
       blockStack;
+  std::function<bool(const Site& site)> skipsBlock;
 };
 
 // A patch that is prepared for a pass.
@@ -90,6 +91,7 @@ class Sites {
   Tensor attend(const Lease& block, const AttentionCall& call) const;
   void joinSkip(RunContext& run, const SkipJoin& join) const;
   Tensor beforeLayer(const Lease& block, LayerInput layer) const;
+  bool skipsBlock(const Site& site) const;
   void afterBlock(RunContext& run, const BlockOutput& output) const;
   Tensor throughStack(RunContext& run, const Site& site, Tensor image, RunBlocks blocks) const;
 

@@ -22,6 +22,7 @@ class FluxDenoiser final : public mmdit::TransformerDenoiser {
   }
   bool canBeReplayed() const override { return true; }
   std::size_t blocks() const override { return network_.blocks(); }
+  std::optional<std::size_t> doubleBlocks() const override { return network_.doubleBlocks(); }
   std::int64_t width() const override { return network_.width(); }
   int mostStages() const override { return static_cast<int>(network_.blocks()); }
   Pass prepare(RunContext& run, const PassSetup& setup) const override;

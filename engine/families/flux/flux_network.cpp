@@ -125,7 +125,8 @@ Tensor FluxNetwork::forward(RunContext& run, mmdit::Trunk& trunk, const PassInpu
   const auto range = [&](RunContext& own, mmdit::Streams streams, const mmdit::BlockInputs& inputs,
                          std::size_t index, std::size_t end) {
     for (; index < std::min(end, doubles_.size()); ++index) {
-      doubles_[index].forward(own, streams.text, streams.image, inputs);
+      if (!mmdit::isSkipped(inputs, index, streams.image))
+        doubles_[index].forward(own, streams.text, streams.image, inputs);
       visit(index, streams.image, 0);
     }
     if (index == end) return streams;
@@ -133,7 +134,8 @@ Tensor FluxNetwork::forward(RunContext& run, mmdit::Trunk& trunk, const PassInpu
     Tensor x = ops::clampOverflow(std::exchange(streams.image, {}));
     if (textTokens > 0) x = ops::concat(std::exchange(streams.text, {}), x, 1);
     for (; index < end; ++index) {
-      x = singles_[index - doubles_.size()].forward(own, x, inputs);
+      if (!mmdit::isSkipped(inputs, index, x, Site::Section::SingleStream))
+        x = singles_[index - doubles_.size()].forward(own, x, inputs);
       x = ops::clampOverflow(x);
       visit(index, x, textTokens);
     }

@@ -18,6 +18,7 @@ class Flux2Denoiser final : public mmdit::TransformerDenoiser {
   bool takesReferenceCache() const override { return true; }
   bool canBeReplayed() const override { return true; }
   std::size_t blocks() const override { return network_.blocks(); }
+  std::optional<std::size_t> doubleBlocks() const override { return network_.doubleBlocks(); }
   std::int64_t width() const override { return width_; }
   int mostStages() const override { return static_cast<int>(blocks()); }
   Pass prepare(RunContext& run, const PassSetup& setup) const override;

@@ -90,6 +90,7 @@ mmdit::Streams Network::forward(RunContext& run, mmdit::Streams streams,
                                 std::size_t first, std::size_t end, const BlockSetup& setUp) const {
   std::size_t index = first;
   for (; index < std::min(end, doubles_.size()); ++index) {
+    if (mmdit::isSkipped(inputs, index, streams.image)) continue;
     if (setUp) setUp(index, inputs);
     doubles_[index].forward(run, streams, modulations, inputs);
   }
@@ -97,6 +98,7 @@ mmdit::Streams Network::forward(RunContext& run, mmdit::Streams streams,
   streams.image = ops::clampOverflow(streams.image);
   return mmdit::asOneStream(std::move(streams), [&](Tensor x) {
     for (; index < end; ++index) {
+      if (mmdit::isSkipped(inputs, index, x, Site::Section::SingleStream)) continue;
       if (setUp) setUp(index, inputs);
       x = singles_[index - doubles_.size()].forward(run, x, modulations.single, inputs);
       x = ops::clampOverflow(x);

@@ -16,6 +16,7 @@ class Network {
 
   Network(const WeightSource& source, std::int64_t width);
 
+  std::size_t doubleBlocks() const { return doubles_.size(); }
   std::size_t blocks() const { return doubles_.size() + singles_.size(); }
 
   // `condition` is [batch, 1, width], already through its SiLU.

@@ -72,7 +72,8 @@ Tensor QwenImageDenoiser::forward(RunContext& run, Prepared& pass, const PassInp
                          std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i) {
       if (i > 0) residuals.apply(i - 1, streams.image);
-      blocks_[i].forward(own, streams, inputs, clean);
+      if (!mmdit::isSkipped(inputs, i, streams.image))
+        blocks_[i].forward(own, streams, inputs, clean);
       if (!inputs.sites.isPatched(Site::Kind::BlockOutput)) residuals.apply(i, streams.image);
     }
     return streams;

@@ -20,6 +20,7 @@ class QwenImageDenoiser final : public mmdit::TransformerDenoiser {
   int mostStages() const override { return static_cast<int>(blocks()); }
   bool isForVideo() const override { return embedder_.isLayered(); }
   std::size_t blocks() const override { return blocks_.size(); }
+  std::optional<std::size_t> doubleBlocks() const override { return blocks(); }
   std::int64_t width() const override { return embedder_.width(); }
   Pass prepare(RunContext& run, const PassSetup& setup) const override;
 

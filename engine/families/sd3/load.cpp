@@ -20,6 +20,7 @@ class Sd3Denoiser final : public mmdit::TransformerDenoiser {
   const WeightGroup& weights() const override { return weights_; }
   bool canBeReplayed() const override { return true; }
   std::size_t blocks() const override { return network_.blocks(); }
+  std::optional<std::size_t> doubleBlocks() const override { return blocks(); }
   std::int64_t width() const override { return network_.width(); }
   int mostStages() const override { return static_cast<int>(network_.blocks()); }
 

@@ -151,7 +151,7 @@ Tensor Sd3Network::forward(RunContext& run, mmdit::Trunk& trunk, const PassInput
   const auto range = [&](RunContext& own, mmdit::Streams streams, const mmdit::BlockInputs& inputs,
                          std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i) {
-      through(own, blocks_[i], streams, inputs);
+      if (!mmdit::isSkipped(inputs, i, streams.image)) through(own, blocks_[i], streams, inputs);
       visit(i, streams.image);
     }
     return streams;

@@ -15,11 +15,13 @@ class TransformerDenoiser : public Denoiser {
   // Only prompts of one shape can. A family that pads them, or reads `tokenMask`, overrides this.
   bool canShareAPass(const std::vector<PassSetup::Entry>& entries) const override;
   // Its passes must go through a Trunk of that many blocks, and its attention through attend().
-  std::vector<Site> sites() const override { return trunkSites(blocks(), width()); }
+  std::vector<Site> sites() const override { return trunkSites(blocks(), width(), doubleBlocks()); }
 
   // Whether it looks for a ReferenceCache among the model's patches.
   virtual bool takesReferenceCache() const { return false; }
   virtual std::size_t blocks() const = 0;
+  // If it asks isSkipped() before each block: how many come before any single-stream ones.
+  virtual std::optional<std::size_t> doubleBlocks() const { return {}; }
   virtual std::int64_t width() const = 0;
 };
 

@@ -14,9 +14,14 @@ Streams asOneStream(Streams streams, const std::function<Tensor(Tensor)>& blocks
           ops::slice(all, 1, textTokens, all.size(1) - textTokens)};
 }
 
-std::vector<Site> trunkSites(std::size_t blocks, std::int64_t width) {
+std::vector<Site> trunkSites(std::size_t blocks, std::int64_t width,
+                             std::optional<std::size_t> doubleBlocks) {
   std::vector<Site> sites{{Site::Kind::BlockStack, Site::Section::Trunk, 0, width}};
   for (std::size_t i = 0; i < blocks; ++i) {
+    if (doubleBlocks) {
+      const auto section = i < *doubleBlocks ? Site::Section::Trunk : Site::Section::SingleStream;
+      sites.push_back({Site::Kind::Block, section, i, width});
+    }
     sites.push_back({Site::Kind::JointAttention, Site::Section::Trunk, i, width});
     sites.push_back({Site::Kind::BlockOutput, Site::Section::Trunk, i, width});
   }

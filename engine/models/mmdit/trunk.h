@@ -18,8 +18,15 @@ using BlockRange =
     std::function<Streams(RunContext& run, Streams streams, const BlockInputs& inputs,
                           std::size_t first, std::size_t end)>;
 
-// The sites that Trunk gives a network.
-std::vector<Site> trunkSites(std::size_t blocks, std::int64_t width);
+// The sites that Trunk gives a network. With `doubleBlocks`, also those of isSkipped().
+std::vector<Site> trunkSites(std::size_t blocks, std::int64_t width,
+                             std::optional<std::size_t> doubleBlocks = {});
+
+// Whether a patch leaves out the block that is about to read these tokens.
+inline bool isSkipped(const BlockInputs& inputs, std::size_t index, const Tensor& tokens,
+                      Site::Section section = Site::Section::Trunk) {
+  return inputs.sites.skipsBlock({Site::Kind::Block, section, index, tokens.size(2)});
+}
 
 // One pass's way through the blocks, and what it keeps between steps. As one stage of several it is
 // PipeFusion (Fang et al., 2024): patches of the picture follow each other through the stages.

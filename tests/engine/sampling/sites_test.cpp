@@ -43,6 +43,7 @@ AttachedPatch observerOf(std::vector<Site>& visited) {
            {JointAttention},
            {SkipConnection},
            {LayerInput},
+           {Block},
            {BlockOutput},
            {BlockStack}},
           {[note](const Lease&, const PassInput&, const AttentionCall& call, const Attend& next) {
@@ -62,6 +63,10 @@ AttachedPatch observerOf(std::vector<Site>& visited) {
            [note](RunContext&, const PassInput&, Tensor image, const RunBlocks& next) {
              note({BlockStack}, image);
              return next(std::move(image));
+           },
+           [&visited](const Site& site) {
+             visited.push_back(site);
+             return false;
            }}};
 }
 
