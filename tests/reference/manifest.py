@@ -46,7 +46,9 @@ def write_files(files: Files, models: Path) -> None:
         partial = path.with_name(path.name + ".partial")
         if "json" in file:
             partial.write_text(json.dumps(file["json"], indent=2) + "\n")
-        elif any(row[0] not in seeded.DTYPES for row in file["tensors"].values()):
+        elif "blocks" in file or any(
+            row[0] not in seeded.DTYPES for row in file["tensors"].values()
+        ):
             import stored_types  # Only these need PyTorch.
 
             is_gguf = "blocks" in file

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cstdint>
 #include <span>
 
 #include "engine/core/text.h"
@@ -25,8 +27,8 @@ constexpr auto t5Changes = std::to_array<NameChange>({
     {".ffn_down.", ".layer.1.DenseReluDense.wo."},
 });
 
-constexpr auto decoderArchitectures =
-    std::to_array<std::string_view>({"llama", "mistral3", "qwen2", "qwen2vl", "qwen3", "qwen3vl"});
+constexpr auto decoderArchitectures = std::to_array<std::string_view>(
+    {"llama", "mistral3", "qwen2", "qwen2vl", "qwen3", "qwen3vl", "qwen35"});
 constexpr auto decoderChanges = std::to_array<NameChange>({
     {"blk.", "model.layers."},
     {"output.", "lm_head."},
@@ -43,6 +45,15 @@ constexpr auto decoderChanges = std::to_array<NameChange>({
     {".ffn_gate.", ".mlp.gate_proj."},
     {".ffn_up.", ".mlp.up_proj."},
     {".ffn_down.", ".mlp.down_proj."},
+    {".post_attention_norm.", ".post_attention_layernorm."},
+    {".attn_qkv.", ".linear_attn.in_proj_qkv."},
+    {".attn_gate.", ".linear_attn.in_proj_z."},
+    {".ssm_alpha.", ".linear_attn.in_proj_a."},
+    {".ssm_beta.", ".linear_attn.in_proj_b."},
+    {".ssm_out.", ".linear_attn.out_proj."},
+    {".ssm_dt.bias", ".linear_attn.dt_bias"},
+    {".ssm_a", ".linear_attn.A"},  // −exp(A_log)
+    {".ssm_", ".linear_attn."},
 });
 
 // Qwen2.5-VL's names serve for its successors too. llama.cpp cuts the patches' kernel into its two
@@ -78,9 +89,24 @@ std::span<const NameChange> changesFor(const std::map<std::string, std::string>&
   return {};
 }
 
+// llama.cpp counts the blocks that guess further tokens ahead as a model's last layers.
+bool isOfLookAheadBlock(std::string_view name, const std::map<std::string, std::string>& metadata) {
+  const auto numberAtStart = [](std::string_view text) {
+    int number = 0;
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return std::int64_t{number};
+  };
+  const auto blocks = metadata.find("qwen35.block_count");
+  const auto ahead = metadata.find("qwen35.nextn_predict_layers");
+  return blocks != metadata.end() && ahead != metadata.end() && name.starts_with("blk.") &&
+         numberAtStart(name.substr(4)) >=
+             numberAtStart(blocks->second) - numberAtStart(ahead->second);
+}
+
 }  // namespace
 
 std::string usualNameInGguf(std::string name, const std::map<std::string, std::string>& metadata) {
+  if (isOfLookAheadBlock(name, metadata)) return "mtp." + name;
   for (const auto& [from, to] : changesFor(metadata)) {
     if (from.starts_with('.')) {
       name = replaceAll(std::move(name), from, to);

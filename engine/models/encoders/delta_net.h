@@ -21,6 +21,9 @@ class GatedDeltaNet {
   Tensor convolved(const Lease& lease, const Tensor& x, const Tensor& recentInputs) const;
   Tensor recalled(const Lease& lease, const Tensor& x, const LayerCache& cache) const;
 
+  // llama.cpp stores the decay's rate as A = −exp(A_log), and orders the heads so that they take
+  // the key heads in turn, where transformers has neighbours share one.
+  bool isLlamaCpps_;
   std::int64_t heads_;
   std::int64_t valueWidth_;  // Of a head.
   std::int64_t keyWidth_;
@@ -29,9 +32,9 @@ class GatedDeltaNet {
   Linear strength_;
   Linear step_;
   Linear output_;
-  Weight kernel_;  // [channels, 1, taps]
+  Weight kernel_;  // [channels, taps], perhaps with a 1 between them.
   Weight stepBias_;
-  Weight logRate_;
+  Weight rate_;  // A_log, or A.
   RmsNorm norm_;
 };
 

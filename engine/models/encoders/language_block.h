@@ -8,13 +8,14 @@
 
 namespace gesso {
 
-// An RmsNorm whose weight may be stored less one, as Qwen3.5's is.
+// An RmsNorm whose weight may be stored less one, as Qwen3.5's is but in GGUF files.
 class LanguageNorm {
  public:
   LanguageNorm(const WeightSource& source, std::int64_t width, const LanguageConfig& config)
       : weight_(source.require("weight", {width})),
         epsilon_(config.epsilon),
-        addsOne_(config.variant == LanguageVariant::Qwen35) {}
+        addsOne_(config.variant == LanguageVariant::Qwen35 &&
+                 !source.file().header().metadata.contains("general.architecture")) {}
 
   Tensor forward(const Lease& lease, const Tensor& x) const;
 

@@ -93,7 +93,7 @@ PatchMerger::PatchMerger(const WeightSource& source, std::int64_t width, std::in
 
 Tensor PatchMerger::forward(RunContext& run, const Tensor& x) const {
   const Lease lease = run.lease(weights_);
-  Tensor h = norm_.forward(lease, ops::reshape(x, {-1, normWidth_}));
+  Tensor h = norm_.forward(lease, ops::reshape(x, {1, -1, normWidth_}));
   h = first_.forward(lease, ops::reshape(h, {-1, cellWidth_}));
   h = ops::activate(h, Activation::Gelu);
   return second_.forward(lease, h);

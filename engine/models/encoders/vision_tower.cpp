@@ -1,6 +1,7 @@
 #include "engine/models/encoders/vision_tower.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "engine/models/layers/rotation.h"
@@ -25,6 +26,17 @@ ModelConfig towerSettings(const TensorFileHeader& header) {
                                                    {{"attention.head_count", "num_heads"}});
 }
 
+std::vector<std::int64_t> listedBlocks(const ModelConfig& settings, const char* key) {
+  std::vector<std::int64_t> blocks;
+  for (const std::string& item : settings.items(key)) {
+    std::int64_t& block = blocks.emplace_back(-1);
+    const char* end = item.data() + item.size();
+    if (std::from_chars(item.data(), end, block).ptr != end || block < 0)
+      throw settings.unusable(key, "whole numbers from 0");
+  }
+  return blocks;
+}
+
 // The blocks after which DeepStack takes features. Without a config, the published towers are told
 // by their depth.
 std::vector<std::int64_t> deepStackBlocks(const WeightSource& source, const ModelConfig& settings) {
@@ -33,7 +45,7 @@ std::vector<std::int64_t> deepStackBlocks(const WeightSource& source, const Mode
   const std::int64_t depth = source.count("blocks");
   std::vector<std::int64_t> blocks;
   if (settings.has("deepstack_visual_indexes")) {
-    blocks = settings.counts("deepstack_visual_indexes");
+    blocks = listedBlocks(settings, "deepstack_visual_indexes");
   } else if (depth == 24) {
     blocks = {5, 11, 17};
   } else if (depth == 27) {
@@ -108,7 +120,8 @@ VisionTower::VisionTower(const WeightSource& source, std::int64_t tokenWidth)
     cellsAcrossWindow_ =
         settings.count("window_size", 112) / (patchSide_ * PatchGrid::patchesAcrossCell);
     if (settings.has("fullatt_block_indexes")) {
-      for (const std::int64_t i : settings.counts("fullatt_block_indexes")) wholeBlocks_.insert(i);
+      for (const std::int64_t i : listedBlocks(settings, "fullatt_block_indexes"))
+        wholeBlocks_.insert(i);
     } else {
       for (std::int64_t i = 7; i < depth; i += 8) wholeBlocks_.insert(i);
     }

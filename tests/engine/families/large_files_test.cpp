@@ -6,6 +6,7 @@
 #include "engine/formats/tensors/shards.h"
 #include "engine/models/autoencoders/vae_file.h"
 #include "engine/models/encoders/clip_vision_model.h"
+#include "engine/models/encoders/language_encoder.h"
 #include "engine/models/loading/model_patch.h"
 #include "tests/engine/support/edited_graphs.h"
 #include "tests/support/safetensors_bytes.h"
@@ -94,6 +95,30 @@ class LargeFilesTest : public QObject {
         writeSeededModel(QTest::currentDataTag(), models.path(), Contents::HeadersOnly);
     VERIFY_CONTAINS(inspectModel(path).architecture, architecture.toStdString());
     QCOMPARE(leftOver(path, loadModel(path).weights), "");
+  }
+
+  void fullSizeLanguageEncodersLoadWhole_data() {
+    QTest::addColumn<QByteArray>("title");
+    for (const auto& [manifest, title] : {std::pair{"qwen25-vl-7b-scaled", "Qwen2.5-VL 7B"},
+                                          {"qwen3-06b", "Qwen3 0.6B"},
+                                          {"qwen3-8b-fp8", "Qwen3 8B"},
+                                          {"qwen3-vl-4b-fp8", "Qwen3-VL 4B"},
+                                          {"qwen3-vl-4b-int8", "Qwen3-VL 4B"},
+                                          {"qwen3-vl-8b-int8", "Qwen3-VL 8B"},
+                                          {"qwen35-9b-int8", "Qwen3.5 9B"},
+                                          {"qwen35-9b-w4a8", "Qwen3.5 9B"},
+                                          {"mistral-small", "Mistral"}})
+      QTest::newRow(manifest) << QByteArray(title);
+  }
+  void fullSizeLanguageEncodersLoadWhole() {
+    QFETCH(const QByteArray, title);
+    const ScratchFolder models;
+    const Path path =
+        writeSeededModel(QTest::currentDataTag(), models.path(), Contents::HeadersOnly);
+    const TextModel model = loadTextModel({path}, "stable_diffusion");
+    QCOMPARE(model.encoder->languageEncoder()->title(), title.toStdString());
+    // Mistral's vocabulary is no weight.
+    QCOMPARE(leftOver(path, model.encoder->weights()), title == "Mistral" ? "tekken_model" : "");
   }
 
   void fullSizePartsLoadWhole() {

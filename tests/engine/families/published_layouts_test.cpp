@@ -140,19 +140,33 @@ class PublishedLayoutsTest : public QObject {
       QVERIFY2(shapesOf(fileOf("diffusion_models", "flux-dev-" + type)) == plain, type.c_str());
   }
 
+  void qwenVlsManifestHasThePublishedTensors() {
+    const ScratchFolder seeded;
+    const TensorFileHeader whole = readTensorFileHeader(
+        writeSeededModel("qwen25-vl-7b-scaled", seeded.path(), Contents::HeadersOnly));
+    const Path published = fileOf("text_encoders", "te-qwen-vl");
+    VERIFY_CONTAINS(readModelFacts(published, "text_encoders").family, "Qwen2.5-VL");
+    for (const auto& [name, entry] : readTensorFileHeader(published).tensors) {
+      QVERIFY2(whole.find(name) != nullptr, name.c_str());
+      QCOMPARE(formatShape(whole.find(name)->shape), formatShape(entry.shape));
+    }
+  }
+
   void loadsOrIsRefusedByName_data() {
     QTest::addColumn<QStringList>("row");
     const QStringList lines =
         QString::fromStdString(readFile(layoutsFolder() / "index.tsv", 1 << 20))
             .split('\n', Qt::SkipEmptyParts);
-    for (const QString& line : lines.mid(1))
-      QTest::newRow(qPrintable(line.section('\t', 0, 0))) << line.split('\t');
+    for (const QString& line : lines.mid(1)) {
+      // Qwen2.5-VL's dump lacks a layer that every picture needs, so it is compared above instead.
+      if (!line.startsWith("te-qwen-vl\t"))
+        QTest::newRow(qPrintable(line.section('\t', 0, 0))) << line.split('\t');
+    }
   }
 
   void loadsOrIsRefusedByName() {
     static const std::map<std::string, const char*> refusals{
         {"sd2-depth", "is a Stable Diffusion 2 depth model"},
-        {"te-qwen-vl", "is a Qwen2.5-VL text encoder"},
         {"lora-lycoris-oft", "uses OFT"},
         {"ipadapter-flux-xlabs", "is an IP-Adapter"},
         {"ipadapter-sd15-plus-face", "is an IP-Adapter"},

@@ -1,32 +1,13 @@
 #include "engine/models/encoders/language_model.h"
 
-#include <set>
-
-#include "engine/memory/residency.h"
 #include "engine/models/encoders/encoder_set.h"
 #include "engine/recognition/language_models.h"
 #include "tests/engine/support/edited_graphs.h"
 #include "tests/engine/support/language_files.h"
+#include "tests/engine/support/watched_run.h"
 
 namespace gesso::test {
 namespace {
-
-// Runs on the CPU, and notes the tensors that are read.
-class WatchedRun final : public WeightSupply {
- public:
-  void beginBlock() override { weights_.beginBlock(); }
-  Tensor acquire(const Weight& weight, const WeightLayout& layout) override {
-    read.insert(weight->parts.begin(), weight->parts.end());
-    return weights_.acquire(weight, layout);
-  }
-  RunContext context() { return {*this, {backend_->compute()}}; }
-
-  std::set<std::string> read;
-
- private:
-  std::unique_ptr<Backend> backend_ = openCpuBackend();
-  Residency weights_{*backend_};
-};
 
 // What a family writes to have Qwen3 read the prompt as a user's turn in a chat.
 class ChatTurnText final : public EncoderSet {
@@ -36,13 +17,13 @@ class ChatTurnText final : public EncoderSet {
 
  private:
   Prompt combine(const Request& request) const override {
-    const auto [states, mask] = encodeLanguage(request, "qwen3_4b",
-                                               {.before = "<|im_start|>user\n",
-                                                .after = "<|im_end|>\n<|im_start|>assistant\n",
-                                                .padToken = "<|endoftext|>",
-                                                .readsEmbeddings = true,
-                                                .states = {-2}});
-    return {.hidden = states, .tokenMask = mask};
+    const LanguageOutput output = encodeLanguage(request, "qwen3_4b",
+                                                 {.before = "<|im_start|>user\n",
+                                                  .after = "<|im_end|>\n<|im_start|>assistant\n",
+                                                  .padToken = "<|endoftext|>",
+                                                  .readsEmbeddings = true,
+                                                  .states = {-2}});
+    return {.hidden = output.states, .tokenMask = output.tokenMask};
   }
 };
 

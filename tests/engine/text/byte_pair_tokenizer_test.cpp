@@ -98,6 +98,29 @@ class BytePairTokenizerTest : public QObject {
     compare(Path(*comfy) / "comfy/text_encoders/qwen25_tokenizer/vocab.json", "comfy_qwen");
   }
 
+  void comfyUisCopyOfQwen35sMatchesTransformers() {
+    const std::optional<std::string> comfy = environmentValue("GESSO_COMFYUI");
+    const Path file = Path(comfy.value_or("")) / "comfy/text_encoders/qwen35_tokenizer/vocab.json";
+    if (!std::filesystem::exists(file))
+      QSKIP("GESSO_COMFYUI does not name the folder of ComfyUI 0.29 or later.");
+    compare(file, "comfy_qwen35", goldenCases("encoder_tokens"));
+  }
+
+  void aTekkenVocabularyMatchesInAModelAndAlone() {
+    const ModelsFolder encoders{"tiny-language-encoders"};
+    const Path model = encoders.file("text_encoders/tiny-mistral-small");
+    compare(model, "tekken", goldenCases("encoder_tokens"));
+    const TensorEntry entry = *readTensorFileHeader(model).find("tekken_model");
+    const Path alone = encoders.path() / "tekken.json";
+    writeFileAtomically(alone, readFile(model, 64 << 20).substr(entry.offset, entry.bytes));
+    compare(alone, "tekken", goldenCases("encoder_tokens"));
+
+    writeFileAtomically(alone, R"({"config": {}})");
+    VERIFY_CONTAINS(errorOf([&] { readTokenizer(alone); }), "tekken.json");
+    VERIFY_CONTAINS(errorOf([&] { readTokenizer(encoders.file("text_encoders/tiny-qwen35")); }),
+                    "no usable `tekken_model`");
+  }
+
   void publishedVocabulariesMatchTheTokenizersLibrary() {
     const std::optional<std::string> folder = environmentValue("GESSO_LANGUAGE_CASES");
     if (!folder) QSKIP("GESSO_LANGUAGE_CASES does not name what published_language.py wrote.");
