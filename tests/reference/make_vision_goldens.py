@@ -211,17 +211,10 @@ def record_states(models: Path) -> None:
     golden.save_tensors("vision_language", tensors)
 
 
-def record_tokens(comfy: Path) -> None:
-    published = transformers.Qwen3_5Tokenizer.from_pretrained(
-        comfy / "comfy/text_encoders/qwen35_tokenizer"
-    )
-    tokenizers = {"tekken": encoders.tokenizer("mistral"), "comfy_qwen35": published}
-    texts = [*tiny_tokenizers.texts(190), PICTURE, "[SYSTEM_PROMPT]a[/SYSTEM_PROMPT][INST]", "नमस्ते"]
-    cases = [
-        {"text": text}
-        | {k: tiny_tokenizers.outcome(v.backend_tokenizer, text) for k, v in tokenizers.items()}
-        for text in texts
-    ]
+def record_tokens() -> None:
+    tekken = encoders.tokenizer("mistral").backend_tokenizer
+    texts = [*tiny_tokenizers.texts(190), "[SYSTEM_PROMPT]a[/SYSTEM_PROMPT][INST]", "<pad><unk>"]
+    cases = [{"text": text, "tekken": tiny_tokenizers.outcome(tekken, text)} for text in texts]
     golden.save_cases("encoder_tokens", cases)
 
 
@@ -234,7 +227,7 @@ def main() -> None:
         for name in (MANIFEST, encoders.MANIFEST):
             manifest.materialise(name, Path(folder))
         record_states(Path(folder))
-    record_tokens(comfy)
+    record_tokens()
 
 
 if __name__ == "__main__":

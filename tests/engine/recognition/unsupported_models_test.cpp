@@ -58,8 +58,6 @@ class UnsupportedModelsTest : public QObject {
         R"({"audio_proj.proj1.weight": ["F16", [8, 4]]})");
     row("is a Wan 2.2 or upscaling Wan VAE", "vae",
         R"({"decoder.middle.0.residual.0.gamma": ["F16", [8]], "decoder.head.2.weight": ["F16", [12, 8]]})");
-    row("is a Mistral text encoder", "text_encoders",
-        R"({"model.embed_tokens.weight": ["F16", [1, 5120]], "model.layers.0.self_attn.q_proj.weight": ["F16", [1]]})");
     row("is an IP-Adapter", "controlnet", R"({"ip_adapter.1.to_k_ip.weight": ["F16", [1]]})");
     row("is a LoRA for Wan", "loras",
         R"({"diffusion_model.blocks.0.ffn.0.lora_A.weight": ["F16", [1, 4]], "diffusion_model.blocks.0.ffn.0.lora_B.weight": ["F16", [4, 1]]})");

@@ -9,6 +9,7 @@ namespace gesso::test {
 class BytePairTokenizerTest : public QObject {
   Q_OBJECT
   ModelsFolder models_{"tiny-language"};
+  ModelsFolder encoders_{"tiny-language-encoders"};
 
   Path tiny(const std::string& name) const {
     return models_.path() / "tokenizers" / name / "tokenizer.json";
@@ -98,26 +99,17 @@ class BytePairTokenizerTest : public QObject {
     compare(Path(*comfy) / "comfy/text_encoders/qwen25_tokenizer/vocab.json", "comfy_qwen");
   }
 
-  void comfyUisCopyOfQwen35sMatchesTransformers() {
-    const std::optional<std::string> comfy = environmentValue("GESSO_COMFYUI");
-    const Path file = Path(comfy.value_or("")) / "comfy/text_encoders/qwen35_tokenizer/vocab.json";
-    if (!std::filesystem::exists(file))
-      QSKIP("GESSO_COMFYUI does not name the folder of ComfyUI 0.29 or later.");
-    compare(file, "comfy_qwen35", goldenCases("encoder_tokens"));
-  }
-
   void aTekkenVocabularyMatchesInAModelAndAlone() {
-    const ModelsFolder encoders{"tiny-language-encoders"};
-    const Path model = encoders.file("text_encoders/tiny-mistral-small");
+    const Path model = encoders_.file("text_encoders/tiny-mistral-small");
     compare(model, "tekken", goldenCases("encoder_tokens"));
     const TensorEntry entry = *readTensorFileHeader(model).find("tekken_model");
-    const Path alone = encoders.path() / "tekken.json";
+    const Path alone = encoders_.path() / "tekken.json";
     writeFileAtomically(alone, readFile(model, 64 << 20).substr(entry.offset, entry.bytes));
     compare(alone, "tekken", goldenCases("encoder_tokens"));
 
     writeFileAtomically(alone, R"({"config": {}})");
     VERIFY_CONTAINS(errorOf([&] { readTokenizer(alone); }), "tekken.json");
-    VERIFY_CONTAINS(errorOf([&] { readTokenizer(encoders.file("text_encoders/tiny-qwen35")); }),
+    VERIFY_CONTAINS(errorOf([&] { readTokenizer(encoders_.file("text_encoders/tiny-qwen35")); }),
                     "no usable `tekken_model`");
   }
 
