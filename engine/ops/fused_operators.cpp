@@ -205,7 +205,7 @@ Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
                const std::optional<ops::Rotation>& rotation) {
   const Index span = weight.size(0);
   const Index pairs = rotation ? rotation->cosines.size(2) : 0;
-  const bool canTurn = rotation && rotation->pairsNeighbours && 2 * pairs % packSize == 0 &&
+  const bool canTurn = rotation && (rotation->pairsNeighbours ? 2 : 1) * pairs % packSize == 0 &&
                        span % (2 * pairs) == 0 && rotation->cosines.size(0) == x.size(1);
   if ((rotation && !canTurn) || !canFuse(Operator::RotatedNorm, x, weight)) return {};
   const Index spans = x.size(2) / span;
@@ -213,7 +213,8 @@ Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
   call.launch(RotatedNorm{rowsOf(x) * spans, call.rows(x), call.packed(weight),
                           rotation ? call.packed<float>(rotation->cosines) : nullptr,
                           rotation ? call.packed<float>(rotation->sines) : nullptr,
-                          call.output(x.shape()), span, spans, pairs, static_cast<float>(epsilon)});
+                          call.output(x.shape()), span, spans, pairs, static_cast<float>(epsilon),
+                          !rotation || rotation->pairsNeighbours});
   return call.result();
 }
 

@@ -39,9 +39,12 @@ class Probes {
                                              input({2, 1, width}), 1e-6));
       } else {
         results.push_back(ops::rmsNorm(input({2, 5, width}), random({width}, dtype_), 1e-6));
-        results.push_back(ops::rmsNorm(
-            input({2, 5, 320}), random({160}, dtype_), 1e-6,
-            ops::Rotation{random({5, 1, 40}, DType::Float32), random({5, 1, 40}, DType::Float32)}));
+        for (const bool pairsNeighbours : {true, false}) {
+          results.push_back(
+              ops::rmsNorm(input({2, 5, 320}), random({160}, dtype_), 1e-6,
+                           ops::Rotation{random({5, 1, 40}, DType::Float32),
+                                         random({5, 1, 40}, DType::Float32), pairsNeighbours}));
+        }
       }
     }
     return results;

@@ -96,6 +96,8 @@ struct RotatedNorm {
   Index spansInRow;
   Index pairs;  // A multiple of half a pack, and a span holds whole heads.
   float epsilon;
+  bool pairsNeighbours;  // Otherwise a head's halves are paired, and `pairs` is a multiple of a
+                         // pack.
 
   template <typename T, typename Threads>
   C10_HOST_DEVICE void run(const Threads& threads, Index item) const {
@@ -106,12 +108,29 @@ struct RotatedNorm {
         1 / sqrtf(squaresAbout(threads, from, span, 0) / static_cast<float>(span) + epsilon);
     threads.each(packsIn(span), [&](Index pack) {
       const Index column = pack * packSize;
-      Pack values = load(from + column, span - column);
-      const Pack weights = load(static_cast<const T*>(weight) + column, span - column);
-      for (int i = 0; i < packSize; ++i) values.at[i] *= gain * weights.at[i];
-      if (cosines != nullptr) turn(values, firstAngle + column / 2 % pairs);
+      Pack values = normalised(from, column, gain);
+      if (cosines != nullptr && pairsNeighbours) {
+        turn(values, firstAngle + column / 2 % pairs);
+      } else if (cosines != nullptr) {
+        const bool isFirstHalf = column / pairs % 2 == 0;
+        const Pack others = normalised(from, isFirstHalf ? column + pairs : column - pairs, gain);
+        turnWith(values, others, isFirstHalf ? -1.0F : 1.0F, firstAngle + column % pairs);
+      }
       store(static_cast<T*>(y) + item * span + column, values, span - column);
     });
+  }
+
+  template <typename T>
+  C10_HOST_DEVICE Pack normalised(const T* from, Index column, float gain) const {
+    Pack values = load(from + column, span - column);
+    const Pack weights = load(static_cast<const T*>(weight) + column, span - column);
+    for (int i = 0; i < packSize; ++i) values.at[i] *= gain * weights.at[i];
+    return values;
+  }
+
+  C10_HOST_DEVICE void turnWith(Pack& values, const Pack& others, float sign, Index angle) const {
+    for (int i = 0; i < packSize; ++i)
+      values.at[i] = values.at[i] * cosines[angle + i] + sign * others.at[i] * sines[angle + i];
   }
 
   C10_HOST_DEVICE void turn(Pack& values, Index angle) const {
