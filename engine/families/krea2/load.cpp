@@ -18,14 +18,15 @@ class Krea2Text final : public EncoderSet {
 
  private:
   Prompt combine(const Request& request) const override {
-    const LanguageReading reading{
-        .before = "<|im_start|>system\n" + systemPrompt() + "<|im_end|>\n<|im_start|>user\n",
-        .after = "<|im_end|>\n<|im_start|>assistant\n",
-        .takesWholeChats = true,
-        .padToken = "<|endoftext|>",
-        .readsEmbeddings = true,
-        .states = {2, 5, 8, 11, 14, 17, 20, 23, 26, 29, 32, 35},
-        .dropped = DroppedOpening::UpToUsersWords};
+    std::string before = "<|im_start|>system\n" + systemPrompt() + "<|im_end|>\n<|im_start|>user\n";
+    for (std::size_t i = 0; i < request.options.pictures.size(); ++i) before += pictureMark;
+    const LanguageReading reading{.before = std::move(before),
+                                  .after = "<|im_end|>\n<|im_start|>assistant\n",
+                                  .takesWholeChats = true,
+                                  .padToken = "<|endoftext|>",
+                                  .readsEmbeddings = true,
+                                  .states = {2, 5, 8, 11, 14, 17, 20, 23, 26, 29, 32, 35},
+                                  .dropped = DroppedOpening::UpToUsersWords};
     return {.hidden = encodeLanguage(request, encoderSlot, reading).sideBySide()};
   }
 };

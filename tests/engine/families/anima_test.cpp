@@ -1,5 +1,6 @@
 #include "engine/family_registry/lora_families.h"
 #include "engine/ops/arithmetic.h"
+#include "engine/weights/weight_file.h"
 #include "tests/engine/support/starter_rig.h"
 
 namespace gesso::test {
@@ -23,11 +24,30 @@ class AnimaTest : public QObject {
     return graph;
   }
 
+  static Tensors valuesIn(const Path& path) {
+    const auto file = WeightFile::open(path);
+    Tensors tensors;
+    for (const auto& [name, entry] : file->header().tensors) tensors[name] = file->values(name);
+    return tensors;
+  }
+
+  // With the inpainting LLLite, on a model whose every tensor has been through `change`.
+  Graph withChangedModel(const std::string& name,
+                         const std::function<void(const std::string&, Tensor&)>& change) const {
+    Tensors tensors = valuesIn(rig_.file("diffusion_models/tiny-anima"));
+    for (auto& [key, tensor] : tensors) change(key, tensor);
+    writeTensors(rig_.file("diffusion_models/" + name), tensors);
+    Graph graph = withLllite("tiny-lllite-inpainting");
+    graph.nodes.at("1").inputs["unet_name"] = Value(name + ".safetensors");
+    setEverywhere(graph, {{"steps", 1}});
+    return graph;
+  }
+
   // The inpainting LLLite, after `change`.
   std::string refusalOfLllite(
       const std::function<void(Tensors&, std::map<std::string, std::string>&)>& change) const {
     const Path whole = rig_.file("model_patches/tiny-lllite-inpainting");
-    Tensors tensors = readTensors(whole);
+    Tensors tensors = valuesIn(whole);
     std::map<std::string, std::string> metadata = readTensorFileHeader(whole).metadata;
     change(tensors, metadata);
     std::filesystem::remove(rig_.file("model_patches/odd"));
@@ -78,9 +98,13 @@ class AnimaTest : public QObject {
     QCOMPARE_GT(relativeError(ops::slice(both, 0, 1, 1), ops::slice(first, 0, 1, 1)), 1e-2);
   }
 
+  // Wider feed-forward layers take more memory than the LLLite's encoder, as in the real model.
   void anLlliteActsOnChunksAsOnTheWhole() {
-    Graph graph = withLllite("tiny-lllite-inpainting");
-    setEverywhere(graph, {{"steps", 1}, {"width", 512}, {"height", 512}});
+    Graph graph = withChangedModel("wide", [](const std::string& name, Tensor& tensor) {
+      if (name.ends_with("mlp.layer1.weight")) tensor = ops::repeat(tensor, 0, 8);
+      if (name.ends_with("mlp.layer2.weight")) tensor = ops::repeat(tensor, 1, 8) / 8.0;
+    });
+    setEverywhere(graph, {{"width", 512}, {"height", 256}});
     const Testimony seen = rig_.inLeastMemory(graph);
     QVERIFY(seen.outcome.measures().contains("chunk"));
     VERIFY_CLOSE(seen.real.at(0).tensors.at(0), rig_.latentOf(graph), 1e-4);
@@ -88,15 +112,13 @@ class AnimaTest : public QObject {
 
   // Each sublayer's output fits fp16 here, and their gated sum does not.
   void fp16HoldsTokensThatOutgrowIt() {
-    Tensors tensors = readTensors(rig_.file("diffusion_models/tiny-anima"));
-    for (auto& [name, tensor] : tensors) {
-      if (name.ends_with("output_proj.weight") || name.ends_with("layer2.weight"))
-        tensor = ops::toHost(tensor) * 4e3;
-      if (name.ends_with("t_embedder.1.linear_2.weight")) tensor = ops::toHost(tensor) * 2.0;
-    }
-    writeTensors(rig_.file("diffusion_models/loud"), tensors);
-    Graph graph = withLllite("tiny-lllite-inpainting");
-    graph.nodes.at("1").inputs["unet_name"] = Value("loud.safetensors");
+    const Graph graph = withChangedModel("loud", [](const std::string& name, Tensor& tensor) {
+      if (name.ends_with("mlp.layer2.weight")) tensor = tensor * 5e3;
+      if (name.ends_with("t_embedder.1.linear_2.weight")) {
+        const Tensor gates = ops::slice(tensor, 0, 128, 64) * 50.0;
+        tensor = ops::concat(ops::slice(tensor, 0, 0, 128), gates, 0);
+      }
+    });
     const double error = relativeError(rig_.latentInFp16(graph), rig_.latentOf(graph));
     QCOMPARE_LT(error, 2e-2);
     QCOMPARE_GT(error, 1e-5);
