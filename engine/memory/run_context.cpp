@@ -56,14 +56,18 @@ Tensor Lease::linear(const Weight& weight, const Tensor& x, const Weight& bias,
   const Tensor offset = (*this)[bias];
   const bool isTable = weight->form == WeightForm::Table;
   const bool isLarge = layout.shape[0] * layout.shape[1] > ops::stretchElements(layout.device);
-  if (run_.trainables_ == nullptr && (isTable || (isLarge && hasFewRows(x))) &&
+  // As when a language model writes.
+  const bool isOneToken =
+      weight->precision == Precision::Full && x.shape() == Shape{1, 1, x.size(-1)};
+  const auto product = isOneToken ? ops::linearOfOneRow : ops::linearFromStored;
+  if (run_.trainables_ == nullptr && (isTable || isOneToken || (isLarge && hasFewRows(x))) &&
       staysCompact(weight, layout) && patched(run_, weight) == weight) {
     const Tensor bytes = hold(weight, storedLayoutOf(*weight, layout.device));
-    return ops::linearFromStored(x, storedPartsIn(*weight, bytes), offset, residual);
+    return product(x, storedPartsIn(*weight, bytes), offset, residual);
   }
   const Tensor matrix = isTable ? (*this)[weight] : packedFor(weight, x);
   if (isTable && matrix.dtype() != x.dtype())
-    return ops::linearFromStored(x, std::array{StoredTensor{matrix}}, offset, residual);
+    return product(x, std::array{StoredTensor{matrix}}, offset, residual);
   return ops::linear(x, matrix, offset, residual);
 }
 

@@ -102,8 +102,9 @@ bool isTrusted(Operator which, Device device, DType dtype) {
     return true;  // The real run checks again, and can recover from a lack of memory.
   }
   if (fault) {
-    constexpr std::array names{"group norm", "GEGLU",          "modulated layer norm",
-                               "RMS norm",   "dequantisation", "int8 and 4-bit weights"};
+    constexpr std::array names{"group norm",  "GEGLU",          "modulated layer norm",
+                               "RMS norm",    "dequantisation", "int8 and 4-bit weights",
+                               "writing text"};
     registry.warnings.push_back(std::format(
         "The fused kernel for {} {} on this device, so it is not used. Only speed is lost.",
         names.at(static_cast<std::size_t>(which)), *fault));

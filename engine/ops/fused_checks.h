@@ -14,7 +14,8 @@ enum class Operator : std::uint8_t {
   ModulatedNorm,
   RotatedNorm,
   Dequantise,
-  ExpandCodes
+  ExpandCodes,
+  OneRowProduct
 };
 
 // The first time that it is asked, even in a dry run, it compares the operator with its plain form

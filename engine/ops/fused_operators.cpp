@@ -9,7 +9,7 @@
 #include "engine/ops/coded_matrices.h"
 #include "engine/ops/fused/launch.h"
 #include "engine/ops/fused_checks.h"
-#include "engine/ops/native.h"
+#include "engine/ops/product_work.h"
 
 namespace gesso::fused {
 namespace {
@@ -108,38 +108,52 @@ bool suitsExpandCodes(const StoredTensor& stored) {
          (!coding.has(Coding::Levels) || stored.sides[Coding::Levels].dtype() == DType::Float32);
 }
 
-bool expandCodesInto(const Tensor& place, const StoredTensor& stored) {
-  if (!suitsExpandCodes(stored) || !canFuse(Operator::ExpandCodes, place)) return false;
+// All but the place for its values.
+ExpandCodes codesOf(Call& call, const StoredTensor& stored) {
   const Coding& coding = *stored.coding;
-  noteWork({.bytes = static_cast<double>(stored.data.bytes() + place.bytes()), .operations = 1});
-  Call call(place);
   const auto side = [&](Coding::Role role) -> SideNumbers {
     if (!coding.has(role)) return {};
     const Tensor& numbers = stored.sides[role];
     return {call.packed(numbers), numbers.dtype(), coding.sides.at(role).first};
   };
   const Index spans = (coding.columns + ExpandCodes::spanLength - 1) / ExpandCodes::spanLength;
-  call.launch(ExpandCodes{.items = stored.elements() / coding.columns * spans,
-                          .x = call.packed<std::uint8_t>(stored.data),
-                          .y = call.packed(place),
-                          .code = coding.type->code,
-                          .bits = coding.type->bits,
-                          .isHighNibbleFirst = coding.type->isHighNibbleFirst,
-                          .columns = coding.columns,
-                          .firstRow = coding.firstRow,
-                          .blockBits = std::countr_zero<std::uint64_t>(coding.block),
-                          .nestedBits = std::countr_zero<std::uint64_t>(coding.nestedBlock),
-                          .tilesAcross = coding.type->hasTiledScales ? coding.tilesAcross() : 0,
-                          .rotation = static_cast<int>(coding.rotation),
-                          .scale = ops::commonScaleOf(stored),
-                          .nestedOffset = coding.nestedOffset,
-                          .rowScales = side(Coding::RowScales),
-                          .blockScales = side(Coding::BlockScales),
-                          .columnScales = side(Coding::ColumnScales),
-                          .nestedLevels = side(Coding::NestedLevels),
-                          .nestedScales = side(Coding::NestedScales),
-                          .levels = static_cast<const float*>(side(Coding::Levels).data)});
+  return ExpandCodes{.items = stored.elements() / coding.columns * spans,
+                     .x = call.packed<std::uint8_t>(stored.data),
+                     .code = coding.type->code,
+                     .bits = coding.type->bits,
+                     .isHighNibbleFirst = coding.type->isHighNibbleFirst,
+                     .columns = coding.columns,
+                     .firstRow = coding.firstRow,
+                     .blockBits = std::countr_zero<std::uint64_t>(coding.block),
+                     .nestedBits = std::countr_zero<std::uint64_t>(coding.nestedBlock),
+                     .tilesAcross = coding.type->hasTiledScales ? coding.tilesAcross() : 0,
+                     .rotation = static_cast<int>(coding.rotation),
+                     .scale = ops::commonScaleOf(stored),
+                     .nestedOffset = coding.nestedOffset,
+                     .rowScales = side(Coding::RowScales),
+                     .blockScales = side(Coding::BlockScales),
+                     .columnScales = side(Coding::ColumnScales),
+                     .nestedLevels = side(Coding::NestedLevels),
+                     .nestedScales = side(Coding::NestedScales),
+                     .levels = static_cast<const float*>(side(Coding::Levels).data)};
+}
+
+bool expandCodesInto(const Tensor& place, const StoredTensor& stored) {
+  if (!suitsExpandCodes(stored) || !canFuse(Operator::ExpandCodes, place)) return false;
+  noteWork({.bytes = static_cast<double>(stored.data.bytes() + place.bytes()), .operations = 1});
+  Call call(place);
+  ExpandCodes kernel = codesOf(call, stored);
+  kernel.y = call.packed(place);
+  call.launch(kernel);
   return true;
+}
+
+bool suitsOneRowProduct(const StoredTensor& weight, Index columns) {
+  if (weight.coding) return weight.coding->columns == columns && suitsExpandCodes(weight);
+  const DType type = weight.data.dtype();
+  return weight.quantisation == nullptr && weight.elements() % columns == 0 &&
+         (type == DType::BFloat16 || type == DType::Float16 || type == DType::Float8E4M3 ||
+          type == DType::Float8E5M2);
 }
 
 }  // namespace
@@ -240,6 +254,34 @@ bool decodeInto(const Tensor& place, const StoredTensor& stored) {
         std::countr_zero<std::uint64_t>(packsIn(blocks->blockElements)), blocks->blockBytes});
   }
   return true;
+}
+
+Tensor linearOfOneRow(const Tensor& x, const StoredTensor& weight) {
+  const Index columns = x.size(-1);
+  if (x.dtype() != DType::Float32 || rowsOf(x) != 1 || weight.data.device() != x.device() ||
+      !suitsOneRowProduct(weight, columns) || !canFuse(Operator::OneRowProduct, x))
+    return {};
+  Shape shape = x.shape();
+  const Index rows = shape.back() = weight.elements() / columns;
+  noteProduct({.matrixFlops = 2 * static_cast<double>(weight.elements()),
+               .bytes = static_cast<double>(weight.data.bytes())},
+              DType::Float32);
+  Call call(x);
+  const float* input = call.packed<float>(x);
+  auto* output = static_cast<float*>(call.output(shape));
+  if (!weight.coding) {
+    call.launch(MultiplyNumbers{rows, call.packed(weight.data), weight.data.dtype(), weight.scale,
+                                columns, input, output});
+    return call.result();
+  }
+  MultiplyCodes product{rows, codesOf(call, weight), input, output};
+  if (weight.coding->rotation > 1 || weight.coding->has(Coding::ColumnScales)) {
+    const RotateInput rotating{product.spansInRow(), product.matrix, input, call.scratch(columns)};
+    call.launch(rotating);
+    product.x = rotating.y;
+  }
+  call.launch(product);
+  return call.result();
 }
 
 }  // namespace gesso::fused

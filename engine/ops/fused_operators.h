@@ -14,5 +14,6 @@ Tensor modulatedNorm(const Tensor& x, const Tensor& scale, const Tensor& shift, 
 Tensor rmsNorm(const Tensor& x, const Tensor& weight, double epsilon,
                const std::optional<ops::Rotation>& rotation);
 bool decodeInto(const Tensor& place, const StoredTensor& stored);
+Tensor linearOfOneRow(const Tensor& x, const StoredTensor& weight);
 
 }  // namespace gesso::fused

@@ -9,6 +9,7 @@
 #include "engine/ops/decoding.h"
 #include "engine/ops/fused_checks.h"
 #include "engine/ops/normalization.h"
+#include "engine/ops/stored_products.h"
 
 namespace gesso::fused {
 namespace {
@@ -20,6 +21,7 @@ class Probes {
   std::vector<Tensor> of(Operator which) {
     if (which == Operator::Dequantise) return dequantised();
     if (which == Operator::ExpandCodes) return expanded();
+    if (which == Operator::OneRowProduct) return multiplied();
     std::vector<Tensor> results;
     // Whole packs that are aligned, and then a slice that starts and ends inside one.
     for (const auto& [start, width] : {std::pair{0, 320}, {1, 44}}) {
@@ -118,15 +120,40 @@ class Probes {
   }
 
   // Whole spans, and rows that end inside one.
-  std::vector<Tensor> expanded() {
+  std::vector<StoredTensor> codedMatrices() {
     constexpr std::array<std::pair<std::int64_t, std::int64_t>, 4> sizes{
         {{512, 256}, {320, 64}, {48, 16}, {272, 1}}};
-    std::vector<Tensor> results;
+    std::vector<StoredTensor> results;
     for (const CodedType& type : codedTypes) {
       for (const auto& [columns, rotation] : sizes) {
         if (rotation == 1 || type.givesIntegers())
-          results.push_back(ops::decode(codedRows(type, columns, rotation), dtype_));
+          results.push_back(codedRows(type, columns, rotation));
       }
+    }
+    return results;
+  }
+
+  std::vector<Tensor> expanded() {
+    const std::vector<StoredTensor> matrices = codedMatrices();
+    std::vector<Tensor> results;
+    results.reserve(matrices.size());
+    for (const StoredTensor& matrix : matrices) results.push_back(ops::decode(matrix, dtype_));
+    return results;
+  }
+
+  // Always in fp32. Rows of plain numbers are whole runs, and then end inside a pack.
+  std::vector<Tensor> multiplied() {
+    std::vector<Tensor> results;
+    const auto multiply = [&](const StoredTensor& matrix, std::int64_t columns) {
+      results.push_back(
+          ops::linearOfOneRow(random({1, columns}, DType::Float32), std::span(&matrix, 1), {}));
+    };
+    for (const StoredTensor& matrix : codedMatrices()) multiply(matrix, matrix.coding->columns);
+    for (const std::int64_t columns : {304, 45}) {
+      for (const DType half : {DType::BFloat16, DType::Float16})
+        multiply({random({3, columns}, half)}, columns);
+      for (const DType eight : {DType::Float8E4M3, DType::Float8E5M2})
+        multiply({ops::viewAs(randomBytes(3 * columns, 1), eight), nullptr, 0.3F}, columns);
     }
     return results;
   }

@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "engine/ops/fused_operators.h"
 #include "engine/ops/native.h"
 #include "engine/ops/product_work.h"
 
@@ -53,6 +54,15 @@ Tensor linearFromStored(const Tensor& x, std::span<const StoredTensor> parts, co
   Shape shape = x.shape();
   shape.back() = outputs;
   return wrap(residual.defined() ? result.view(shape).add_(unwrap(residual)) : result.view(shape));
+}
+
+Tensor linearOfOneRow(const Tensor& x, std::span<const StoredTensor> parts, const Tensor& bias,
+                      const Tensor& residual) {
+  Tensor y = parts.size() == 1 ? fused::linearOfOneRow(x, parts.front()) : Tensor();
+  if (!y.defined()) return linearFromStored(x, parts, bias, residual);
+  if (bias.defined()) unwrap(y).add_(unwrap(bias));
+  if (residual.defined()) unwrap(y).add_(unwrap(residual));
+  return y;
 }
 
 }  // namespace gesso::ops

@@ -13,4 +13,9 @@ namespace gesso::ops {
 Tensor linearFromStored(const Tensor& x, std::span<const StoredTensor> parts, const Tensor& bias,
                         const Tensor& residual = {});
 
+// The same for one row in fp32, with nothing expanded at all where a kernel reads the stored type.
+// It rounds otherwise than a product with the expanded weight does.
+Tensor linearOfOneRow(const Tensor& x, std::span<const StoredTensor> parts, const Tensor& bias,
+                      const Tensor& residual = {});
+
 }  // namespace gesso::ops

@@ -22,7 +22,7 @@ class FusedChecks {
   void run() {
     for (const Operator which :
          {Operator::GroupNorm, Operator::Geglu, Operator::ModulatedNorm, Operator::RotatedNorm,
-          Operator::Dequantise, Operator::ExpandCodes}) {
+          Operator::Dequantise, Operator::ExpandCodes, Operator::OneRowProduct}) {
       rig_.report.check(
           fused::isTrusted(which, device_, dtype_),
           formatted("kernel {} passes its own check in {}", static_cast<int>(which), name_));

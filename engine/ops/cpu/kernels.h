@@ -111,6 +111,11 @@ struct Kernels {
 
   void (*expandCodes)(const CodeSpan& span);
 
+  // Sums of products, over whole runs of a CodeSpan's length.
+  float (*dotWithFloats)(const float* weights, const float* x, std::int64_t count);
+  float (*dotWithBFloat16)(const std::uint16_t* weights, const float* x, std::int64_t count);
+  float (*dotWithInt8)(const std::int8_t* weights, const float* x, std::int64_t count);
+
   const PanelKernels* panels;
 };
 
@@ -118,11 +123,17 @@ namespace avx2 {
 extern const Kernels kernels;
 extern const PanelKernels panelKernels;
 void expandCodes(const CodeSpan& span);
+float dotWithFloats(const float* weights, const float* x, std::int64_t count);
+float dotWithBFloat16(const std::uint16_t* weights, const float* x, std::int64_t count);
+float dotWithInt8(const std::int8_t* weights, const float* x, std::int64_t count);
 }  // namespace avx2
 namespace avx512 {
 extern const Kernels kernels;
 extern const PanelKernels panelKernels;
 void expandCodes(const CodeSpan& span);
+float dotWithFloats(const float* weights, const float* x, std::int64_t count);
+float dotWithBFloat16(const std::uint16_t* weights, const float* x, std::int64_t count);
+float dotWithInt8(const std::int8_t* weights, const float* x, std::int64_t count);
 }  // namespace avx512
 
 // The kernels for the instruction set that LibTorch chose, so ATEN_CPU_CAPABILITY governs both.

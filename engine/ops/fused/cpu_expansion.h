@@ -4,8 +4,9 @@
 
 namespace gesso::fused {
 
-// Runs a kernel that expands a weight to fp32 with the processor's vector instructions, which give
-// the same bits several times as fast. False if there are none for it, and then nothing is done.
-bool expandWithVectors(const Launch& launch);
+// Runs a kernel that reads a stored weight with the processor's vector instructions, several times
+// as fast. An expansion gives the same bits, and a product sums in another order. False if there
+// are none for it, and then nothing is done.
+bool runWithVectors(const Launch& launch);
 
 }  // namespace gesso::fused

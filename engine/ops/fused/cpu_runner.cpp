@@ -47,7 +47,7 @@ struct CpuRunner {
 }  // namespace
 
 void runOnCpu(const Launch& launch) {
-  if (!expandWithVectors(launch)) launch.on<CpuRunner>();
+  if (!runWithVectors(launch)) launch.on<CpuRunner>();
 }
 
 }  // namespace gesso::fused

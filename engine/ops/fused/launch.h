@@ -8,6 +8,7 @@
 #include "engine/ops/fused/coded_rows.h"
 #include "engine/ops/fused/dequantisers.h"
 #include "engine/ops/fused/kernels.h"
+#include "engine/ops/fused/stored_rows.h"
 #include "engine/ops/types/tensor_types.h"
 
 // How a device runs the fused kernels.
@@ -20,7 +21,8 @@ struct Launch {
   };
 
   std::variant<Geglu, ModulatedNorm, RotatedNorm, SumStretches, MeasureChannels, FoldGroups,
-               ScaleChannels, ScaleFloat8, Dequantise, ExpandCodes>
+               ScaleChannels, ScaleFloat8, Dequantise, ExpandCodes, MultiplyNumbers, RotateInput,
+               MultiplyCodes>
       kernel;
   DType dtype;
   std::vector<Memory> memory;  // All that it may touch.

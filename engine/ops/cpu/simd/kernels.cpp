@@ -291,8 +291,9 @@ void tanhGelu(const float* x, float* y, Index count) {
 
 }  // namespace
 
-const Kernels kernels{mostQueries, attend,   momentsAboutFirstRow, scaleColumns,
-                      geglu,       tanhGelu, expandCodes,          &panelKernels};
+const Kernels kernels{mostQueries,     attend,      momentsAboutFirstRow, scaleColumns,
+                      geglu,           tanhGelu,    expandCodes,          dotWithFloats,
+                      dotWithBFloat16, dotWithInt8, &panelKernels};
 
 }  // namespace gesso::cpu::GESSO_INSTRUCTIONS
 // NOLINTEND(modernize-avoid-c-arrays)
