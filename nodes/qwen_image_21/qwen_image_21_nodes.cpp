@@ -80,10 +80,10 @@ void requireOwnModels(const NodeCall& call, const LatentFormat& format) {
   using qwen_image_21::familyName;
   if (dynamic_cast<const qwen_image_21::QwenImage21Text*>(call.get(clip).encoder.get()) ==
       nullptr) {
+    const EncoderType type = qwen_image_21::family().encoderTypes.front();
     throw InputError(clip.name,
-                     badInput("This is not the text encoder of {}. Load Qwen3-VL 8B with "
-                              "the type qwen_image.",
-                              familyName));
+                     badInput("This is not the text encoder of {}. Load {} with the type {}.",
+                              familyName, type.files, type.name));
   }
   if (const auto* own = call.find(vae);
       own != nullptr && own->latentChannels() != format.channels) {

@@ -18,6 +18,7 @@ from diffusers.loaders.single_file_utils import (
 from PIL import Image
 
 import comfyui
+import flow_graph
 import language_encoders
 import manifest
 import node_cases
@@ -29,14 +30,15 @@ from flow_graph import OWL, SEED, at_vae_scale, loaded, record_run
 from qwen_image_21_models import FOLDER, MANIFEST, TINY
 from workflow import Recorder
 
-FOX, EDIT = "a red fox", "put <image2> on the (table:1.2) in <image1>, 猫"
+FOX, EDIT = "a red fox", "put <image2> on the (table) in <image1>, 猫"
 RESOLUTION = 64
-STRENGTH = 0.8
+STRENGTH = 0.8  # As add_lora sets it.
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A seeded one. Those that the node would not resize are first rounded to 8 bits."""
+    """A seeded one. diffusers reads it in 8 bits, as the node does only when it resizes it. So one
+    with alpha is rounded first, and any other must be of a size that the node changes."""
 
     name: str
     width: int
@@ -79,18 +81,22 @@ class Drawing:
     steps: int = 2
     cache: str = "auto"
     is_recorded_whole: bool = False  # With the prompt's state and the picture.
+    is_tiled: bool = False  # With the picture, decoded in tiles.
+    appended: Picture | None = None  # By ReferenceLatent, to a prompt from CLIPTextEncode.
 
 
-class Graph(Builder):
+class Graph(flow_graph.Graph):
     def __init__(self, drawing: Drawing) -> None:
-        super().__init__()
-        model, clip, vae = self.load(drawing)
+        super().__init__(MANIFEST, drawing.file, "tiny-qwen3-vl.safetensors", "qwen_image")
+        clip, vae = self.clip, self.vae
+        if drawing.file != FOLDER:
+            self.manifests.remove("tiny-causal-vae")
+            self.prompt[vae[0]]["inputs"]["vae_name"] = f"{MANIFEST}-vae.safetensors"
         if drawing.lora:
-            lora = f"{MANIFEST}-{drawing.lora}.safetensors"
-            model = self.step(
-                "LoraLoaderModelOnly", model=model, lora_name=lora, strength_model=STRENGTH
-            )
-        model = self.step("QwenImage21Cache", model=model, device=drawing.cache, dtype="default")
+            self.add_lora(f"{MANIFEST}-{drawing.lora}")
+        model = self.step(
+            "QwenImage21Cache", model=self.model, device=drawing.cache, dtype="default"
+        )
         # Sockets may be left out between those in use.
         inputs = {f"images.image_{9 * i + 1}": p.link(self) for i, p in enumerate(drawing.pictures)}
         inputs |= {"vae": vae} if drawing.has_vae else {}
@@ -98,38 +104,30 @@ class Graph(Builder):
             "TextEncodeQwenImage21", clip=clip, prompt=drawing.prompt, resolution=RESOLUTION,
             negative_prompt=drawing.negative or "", **inputs,
         )  # fmt: skip
-        start = [positive[0], 2]
+        negative, start = [positive[0], 1], [positive[0], 2]
+        if drawing.appended:
+            text = self.step("CLIPTextEncode", clip=clip, text=drawing.prompt)
+            extra = self.step("VAEEncode", pixels=drawing.appended.link(self), vae=vae)
+            positive = self.step("ReferenceLatent", conditioning=text, latent=extra)
         if drawing.size:
             size = {"width": drawing.size[0], "height": drawing.size[1]}
             start = self.step("EmptyLatentImage", **size, batch_size=drawing.batch)
         latent = self.check(
-            "KSampler", model=model, positive=positive, negative=[positive[0], 1], seed=SEED,
+            "KSampler", model=model, positive=positive, negative=negative, seed=SEED,
             latent_image=start, steps=drawing.steps, cfg=1.0 if drawing.negative is None else 4.0,
             sampler_name="euler", scheduler="simple", denoise=1.0,
         )  # fmt: skip
         if drawing.is_recorded_whole:
             self.wires.append((positive[0], 0))
             self.check("VAEDecode", samples=latent, vae=vae)
-
-    def load(self, drawing: Drawing) -> list[Link]:
-        if drawing.file == FOLDER:
-            self.manifests = [FOLDER]
-            loader = self.step("DiffusersLoader", model_path=FOLDER)[0]
-            return [[loader, output] for output in range(3)]
-        self.manifests = [MANIFEST, language_encoders.MANIFEST]
-        return [
-            self.step("UnetLoaderGGUF", unet_name=drawing.file)
-            if drawing.file.endswith(".gguf")
-            else self.step("UNETLoader", unet_name=drawing.file, weight_dtype="default"),
-            self.step("CLIPLoader", clip_name="tiny-qwen3-vl.safetensors", type="qwen_image"),
-            self.step("VAELoader", vae_name=f"{MANIFEST}-vae.safetensors"),
-        ]
+        if drawing.is_tiled:
+            self.check("VAEDecodeTiled", samples=latent, vae=vae, tile_size=64, overlap=32)
 
 
 def with_lora(state: State, lora: State) -> State:
     import comfy.lora
 
-    keys = {}
+    keys: dict[str, str] = {}
     for name in state:
         layer = name.removesuffix(".weight")
         spellings = [layer, f"diffusion_model.{layer}", f"transformer.{layer}"]
@@ -208,19 +206,29 @@ class Reference:
             num_images_per_prompt=drawing.batch, output_type="latent", use_kv_cache=False,
         ).images  # fmt: skip
         latent = on_a_wire(tokens.transpose(1, 2).view_as(noise), pipeline.vae)
+        if drawing.is_tiled:
+            return [latent, decoded_in_tiles(latent, pipeline.vae)]
         return [latent, states, decoded(latent, pipeline.vae)]
 
     def step_once(self, drawing: Drawing) -> list[torch.Tensor]:
-        """The pipeline makes every side even, and the network does not need that."""
+        """For what the network can do and the pipeline cannot: an odd side, or a later picture."""
         pipeline = self.pipeline(drawing)
-        noise = noise_for(1, *drawing.size or (0, 0))
+        grids = [noise_for(1, *drawing.size or (0, 0))]
+        if drawing.appended:
+            pixels = pipeline.image_processor.preprocess(drawing.appended.pillow())
+            grids.insert(0, pipeline._encode_vae_image(pixels[:, :, None], None)[:, :, 0])
+        tokens = torch.cat([grid.flatten(2).transpose(1, 2) for grid in grids], 1)
         states, _, is_picture = pipeline.encode_prompt(drawing.prompt)
-        slots = is_picture.new_ones(1, noise[0, 0].numel() // 4)
+        # The network makes room for the last grid itself, and needs a state for every four tokens
+        # of the others.
+        slots = is_picture.new_ones(1, tokens.shape[1] // 4)
+        for grid in grids[:-1]:
+            states = torch.nn.functional.pad(states, (0, 0, 0, grid[0, 0].numel() // 4))
         velocity = pipeline.transformer(
-            noise.flatten(2).transpose(1, 2), states, torch.ones(1), [[(1, *noise.shape[2:])]],
+            tokens, states, torch.ones(1), [[(1, *grid.shape[2:]) for grid in grids]],
             torch.cat([is_picture, slots], 1),
-        ).sample[:, states.shape[1] :]  # fmt: skip
-        return [on_a_wire(noise - velocity.transpose(1, 2).view_as(noise), pipeline.vae)]
+        ).sample[:, -grids[-1][0, 0].numel() :]  # fmt: skip
+        return [on_a_wire(grids[-1] - velocity.transpose(1, 2).view_as(grids[-1]), pipeline.vae)]
 
 
 def fitted(picture: Image.Image) -> tuple[int, int]:
@@ -252,11 +260,23 @@ def decoded(latent: torch.Tensor, vae: Any) -> torch.Tensor:
     return (vae.decode(latent[:, :, None]).sample[:, :, 0].permute(0, 2, 3, 1) + 1) / 2
 
 
+def decoded_in_tiles(latent: torch.Tensor, vae: Any) -> torch.Tensor:
+    """As ComfyUI does it with tiles of 64 pixels: the mean of tall, wide and square ones."""
+    from comfy.utils import tiled_scale
+
+    def decode(tile: torch.Tensor) -> torch.Tensor:
+        return vae.decoder(vae.post_quant_conv(tile[:, :, None]), first_chunk=True)[:, :, 0]
+
+    passes = [tiled_scale(latent, decode, *tile, 1, 16, 4) for tile in ((2, 8), (8, 2), (4, 4))]
+    return (torch.stack(passes).mean(0).clamp(-1, 1).permute(0, 2, 3, 1) + 1) / 2
+
+
 def drawings() -> dict[str, Drawing]:
     wide, cut_out = Picture("wide", 80, 50), Picture("cut-out", 64, 64, has_alpha=True)
     edit = Drawing(EDIT, pictures=[wide, cut_out], size=None)
     rows = {
         "text_to_image": Drawing(steps=4, is_recorded_whole=True),
+        "tiles": Drawing(size=(96, 64), steps=1, is_tiled=True),
         "guided": Drawing(negative="", batch=2),
         # These prompts have as many tokens, and so share a pass.
         "one_pass": replace(edit, prompt="1", negative="2", size=(32, 64), batch=2),
@@ -292,6 +312,8 @@ def main() -> None:
         reference = Reference(Path(folder))
         rows = [(name, drawing, reference.draw) for name, drawing in drawings().items()]
         rows.append(("odd_side", Drawing(size=(48, 64), steps=1), reference.step_once))
+        appended = Drawing(steps=1, appended=Picture("later", 32, 64, has_alpha=True))
+        rows.append(("reference_latent", appended, reference.step_once))
         for name, drawing, run in rows:
             record_run(recorder, name, Graph(drawing), run(drawing), run(control_for(drawing))[0])
     recorder.save("nodes/qwen_image_21")

@@ -71,9 +71,7 @@ class FullSizePlansTest : public QObject {
   void anEditsKeysMakeRoomOnSmallCards_data() {
     QTest::addColumn<int>("references");
     QTest::addColumn<QByteArray>("measure");
-    QTest::newRow("one") << 1 << QByteArray();
-    QTest::newRow("two") << 2 << QByteArray();
-    QTest::newRow("three") << 3 << QByteArray("offload_keys");
+    QTest::newRow("two") << 2 << QByteArray("offload_keys");
     QTest::newRow("seven") << 7 << QByteArray("recompute_keys");
   }
   void anEditsKeysMakeRoomOnSmallCards() {

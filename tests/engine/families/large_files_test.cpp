@@ -85,7 +85,7 @@ class LargeFilesTest : public QObject {
     add("FLUX.2", {"flux2-dev-fp8", "flux2-klein-4b", "flux2-klein-9b-fp8"});
     add("FLUX 3", {"flux3-base", "flux3-int8"});
     add("Qwen-Image", {"qwen-image", "qwen-image-edit-int8"});
-    add("Qwen-Image 2.1", {"qwen-image-21", "qwen-image-21-diffusers"});
+    add("Qwen-Image 2.1", {"qwen-image-21"});
     add("HiDream", {"hidream", "hidream-diffusers"});
     add("Z-Image", {"z-image", "z-image-diffusers"});
     add("Krea 2", {"krea2-fp8", "krea2-int8", "krea2-diffusers"});
@@ -126,6 +126,21 @@ class LargeFilesTest : public QObject {
     QCOMPARE(model.encoder->languageEncoder()->title(), title.toStdString());
     // Mistral's vocabulary is no weight.
     QCOMPARE(leftOver(path, model.encoder->weights()), title == "Mistral" ? "tekken_model" : "");
+  }
+
+  // Its VAE keeps six layers along time from the video model that it came from. No still meets
+  // them.
+  void qwenImage21LeavesOnlyItsVaesTimeLayers() {
+    const ScratchFolder models;
+    const Path folder =
+        writeSeededModel("qwen-image-21-diffusers", models.path(), Contents::HeadersOnly);
+    const Path vae = writeSeededModel("qwen-image-21-vae", models.path(), Contents::HeadersOnly);
+    for (const std::string& names : {leftOver(folder, loadModel(folder).weights),
+                                     leftOver(vae, loadVae(vae, ModelFolders())->weights())}) {
+      const QStringList unread = QString::fromStdString(names).split(' ');
+      QCOMPARE(unread.filter(".time_conv."), unread);
+      QCOMPARE(unread.size(), 12);
+    }
   }
 
   void fullSizePartsLoadWhole() {

@@ -3,6 +3,7 @@
 #include "engine/families/qwen_image_21/sequence.h"
 #include "engine/family_registry/lora_families.h"
 #include "engine/memory/residency.h"
+#include "engine/models/autoencoders/autoencoder.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/noise.h"
 #include "tests/engine/support/starter_rig.h"
@@ -140,6 +141,61 @@ class QwenImage21Test : public QObject {
       constexpr char rgba = 6;
       QCOMPARE(png.at(colourType), rgba);
       VERIFY_CONTAINS(png, "rounded_keys");
+    }
+  }
+
+  // A preview has a pixel for each latent cell.
+  void eachStepHasAPreview() {
+    Graph graph = editing();
+    graph.nodes["shown"] = {.type = "PreviewImage", .inputs = {{"images", Link{"6"}}}};
+    const NodeRegistry registry = witnessedRegistry();
+    const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+    std::set<std::string> seen;
+    Executor(registry, *tokenizers, *openCpuBackend(), models_.path() / "timings")
+        .run({.graph = graph, .modelFolders = {models_.path()}, .wantsPixels = true},
+             [&](const Event& event) {
+               if (const auto* each = std::get_if<Picture>(&event);
+                   each != nullptr && each->isPreview)
+                 seen.insert(each->rgb);
+             },
+             {});
+    QCOMPARE(seen.size(), 3U);
+    QCOMPARE(seen.begin()->size(), 6U * 4 * 3);
+  }
+
+  void itsAutoencoderWorksInBands() {
+    const auto vae = loadAutoencoder(models_.file("vae/tiny-qwen-image-21-vae"), ModelFolders());
+    const Tensor pixels = NoiseGenerator(1, {}).normal({1, 144, 32, 4}) * 0.5;
+    const auto roundTrip = [&](std::int64_t bands, std::int64_t disk) {
+      const std::unique_ptr<Backend> backend = openCpuBackend();
+      Residency weights(*backend);
+      RunSettings settings;
+      settings.splits[Split::Bands] = bands;
+      settings.splits[Split::Disk] = disk;
+      RunContext run(weights, settings);
+      const Tensor latent = vae->encode(run, pixels);
+      return std::pair{latent, vae->decode(run, latent)};
+    };
+    const auto whole = roundTrip(1, 1);
+    for (const auto& banded : {roundTrip(5, 1), roundTrip(1000, 2)}) {
+      VERIFY_CLOSE(banded.first, whole.first, 1e-4);
+      VERIFY_CLOSE(banded.second, whole.second, 1e-4);
+    }
+  }
+
+  // bf16 has 8 bits of precision, and the tiny model is made to be sensitive.
+  void itRunsInBf16() {
+    const std::unique_ptr<Backend> device = sim::openBackend();
+    AdjustedBackend card(*device);
+    card.types.half = card.types.halfWithFullRange = DType::BFloat16;
+    for (const char* dtype : {"default", "int8"}) {
+      Graph graph = withCache("cpu", dtype);
+      setEverywhere(graph, {{"steps", 1}});
+      const Tensor latent =
+          witness(card, models_.path(), graph, {Link{"5"}}).real.at(0).tensors.at(0);
+      const double error = relativeError(latent, models_.latentOf(graph));
+      QCOMPARE_GT(error, 1e-4);
+      QCOMPARE_LT(error, 0.1);
     }
   }
 
