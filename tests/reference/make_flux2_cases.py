@@ -168,10 +168,15 @@ def run_pipeline(pipeline: Any, words: str, steps: int, first: str = "", **setti
         settings["image"], planes = packed_graph.reference_pictures(first)
         pipeline.image_processor.preprocess = lambda picture, **_: planes[picture.size]
     tokens = []
+
+    def keep(_pipeline: Any, _step: int, _time: Any, tensors: dict[str, Any]) -> dict[str, Any]:
+        tokens.append(tensors["latents"])
+        return {}
+
     pictures = pipeline(
         prompt=words, width=WIDTH, height=HEIGHT, num_inference_steps=steps, output_type="pt",
         latents=packed_graph.first_noise(), **settings,
-        callback_on_step_end=lambda *given: tokens.append(given[-1]["latents"]) or {},
+        callback_on_step_end=keep,
     ).images  # fmt: skip
     latent = tokens[-1].transpose(1, 2).reshape(packed_graph.first_noise().shape)
     return [latent, pictures.permute(0, 2, 3, 1)]

@@ -63,7 +63,10 @@ def cases() -> dict[str, Case]:
 def main() -> None:
     parser = comfyui.argument_parser(__doc__, comfyui.LATER_VERSION)
     comfyui.activate(parser.parse_args().comfyui, version=comfyui.LATER_VERSION)
-    stand_ins = {"CreateBoundingBoxes": create, "Flux3LayoutPrompt": layout_prompt}
+    stand_ins: dict[str, node_cases.NodeFunction] = {
+        "CreateBoundingBoxes": create,
+        "Flux3LayoutPrompt": layout_prompt,
+    }
     with tempfile.TemporaryDirectory() as folder:
         runner = node_cases.Runner(
             Path(folder), ["nodes_preview_any", "nodes_primitive"], stand_ins

@@ -72,7 +72,11 @@ def stand_ins(models: Path) -> dict[str, NodeFunction]:
         states = [read(models / "text_encoders" / name) for name in (clip_name1, clip_name2)]
         return (comfy_large_models.clip_of("flux", states, models),)
 
-    loaders = {"UNETLoader": denoiser, "DualCLIPLoader": encoders, "CLIPVisionLoader": siglip}
+    loaders: dict[str, NodeFunction] = {
+        "UNETLoader": denoiser,
+        "DualCLIPLoader": encoders,
+        "CLIPVisionLoader": siglip,
+    }
     return loaders | {"ModelPatchLoader": patch}
 
 

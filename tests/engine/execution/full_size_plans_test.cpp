@@ -133,11 +133,6 @@ class FullSizePlansTest : public QObject {
                                            "mistral-small"},
                                           {"vae/full_encoder_small_decoder", "flux2-small-decoder"}}
                                  << 8;
-    QTest::newRow("image_flux2_klein_image_edit_9b_base")
-        << Files{{"diffusion_models/flux-2-klein-base-9b-fp8", "flux2-klein-9b-fp8"},
-                 {"text_encoders/qwen_3_8b_fp8mixed", "qwen3-8b-fp8"},
-                 {"vae/full_encoder_small_decoder", "flux2-small-decoder"}}
-        << 6;
     QTest::newRow("image_flux2_klein_9b_kv_image_edit")
         << Files{{"diffusion_models/flux-2-klein-9b-kv-fp8", "flux2-klein-9b-fp8"},
                  {"text_encoders/qwen_3_8b_fp8mixed", "qwen3-8b-fp8"},

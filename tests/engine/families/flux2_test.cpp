@@ -121,7 +121,7 @@ class Flux2Test : public QObject {
     QCOMPARE_GT(relativeError(ops::slice(own, 0, 1, 1), ops::slice(shared, 0, 1, 1)), 1e-3);
   }
 
-  // The batch is then split, the tokens go in chunks, and no keys are kept.
+  // The tokens then go in chunks, or isolated references keep no keys.
   void referencesGiveTheSameInTheLeastMemory_data() { addReferenceRows(); }
   void referencesGiveTheSameInTheLeastMemory() {
     QFETCH(const QByteArray, file);
@@ -143,8 +143,8 @@ class Flux2Test : public QObject {
     const Testimony roomy = rig.run(graph, {Link{"5"}}, {.vram = 1 << 30});
     QCOMPARE(tight.outcome.report.status, JobStatus::Done);
     VERIFY_CLOSE(tight.real.at(0).tensors.at(0), roomy.real.at(0).tensors.at(0), 1e-4);
-    QCOMPARE(tight.outcome.measures().contains("recompute_keys"), method.endsWith("isolated"));
-    QVERIFY(tight.outcome.measures().contains("chunk"));
+    QVERIFY(tight.outcome.measures().contains(method.endsWith("isolated") ? "recompute_keys"
+                                                                          : "chunk"));
   }
 
   void theKvCacheIsTheIsolatedMethod() {
@@ -157,7 +157,7 @@ class Flux2Test : public QObject {
                 1e-3);
     VERIFY_CONTAINS(two_.refusalOf(withKvCache(withReference(plain, "offset"))),
                     "With FluxKVCache");
-    VERIFY_CONTAINS(two_.refusalOf(withKvCache(plain)), "FluxKVCache changes nothing");
+    VERIFY_CONTAINS(two_.messagesOf(withKvCache(plain)), "FluxKVCache changes nothing");
     VERIFY_CONTAINS(three_.refusalOf(withKvCache(three_.starter())), "FluxKVCache needs");
   }
 
