@@ -4,6 +4,8 @@
 #include "nodes/registry.h"
 #include "tests/engine/support/pixel_graphs.h"
 #include "tests/support/suite.h"
+#include "engine/sampling/conditioning.h"
+#include "tests/parity/seeded_models.h"
 
 namespace gesso::test {
 
@@ -88,6 +90,26 @@ class VaryingInputsTest : public QObject {
     const Link resized = sketch.add("ResizeImageMaskNode", {{"input", sketch.solid(1, 4, 4)}});
     VERIFY_CONTAINS(messagesOf(sketch, sketch.add("ImageInvert", {{"image", resized}})),
                     "gives MASK");
+  }
+
+  void aConditioningFileIsUsedWholeOrRefused() {
+    const auto loaded = [&](const char* other, const Json& shape) {
+      const Json tensors{{"conditioning", {"F32", {1, 3, 4}, 1, 0}}, {other, {"F32", shape, 0, 0}}};
+      std::filesystem::create_directories(models_ / "embeddings");
+      const std::string name = std::string(other) + ".safetensors";
+      writeSeededSafetensors(models_ / "embeddings" / name, {{"tensors", tensors}}, Contents::Seeded);
+      Sketch sketch;
+      const Link node = sketch.add("ConditioningLoader", {{"conditioning_name", name}});
+      return witness(*openCpuBackend(), models_.path(), sketch.graph, {node});
+    };
+    const auto promptOf = [](const Testimony& seen) {
+      if (!seen.outcome.messages().empty()) throw runFailed("{}", seen.outcome.messages());
+      return static_cast<const Conditioning*>(seen.real[0].value.get())->prompts.front();
+    };
+    QCOMPARE(promptOf(loaded("pooled_output", {1, 5})).pooled.shape(), (Shape{1, 5}));
+    QCOMPARE(promptOf(loaded("attention_mask", {1, 3})).tokenMask, std::vector<bool>(3, false));
+    VERIFY_CONTAINS(loaded("reference_latents.0", {1, 4}).outcome.messages(),
+                    "also holds \"reference_latents.0\"");
   }
 
   void badValuesAreRefusedWithTheirRemedy_data() {

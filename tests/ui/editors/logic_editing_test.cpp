@@ -88,6 +88,17 @@ class LogicEditingTest : public QObject {
     QVERIFY(studio.item(id).nodeShape().input("mode.list")->isList);
     QVERIFY(!studio.item(id).nodeShape().input("parent_iteration")->isList);
   }
+
+  void anotherFormatBringsItsOwnBitDepths() {
+    const Home home;
+    Studio studio;
+    const NodeId id = studio.addNode(studio.emptySpot(), "SaveImageAdvanced");
+    const auto depth = [&] { return studio.item(id).nodeShape().input("format.bit_depth")->text; };
+    studio.enter(id, "format.bit_depth", "16-bit");
+    QCOMPARE(depth(), "16-bit");
+    studio.enter(id, "format", "avif");
+    QCOMPARE(depth(), "auto");
+  }
 };
 
 const Suite<LogicEditingTest> suite;

@@ -41,6 +41,17 @@ void rebind(Node& node, const std::string& input, const std::optional<Binding>& 
   }
 }
 
+// Once a menu has changed. A value that its new choice does not offer gives way to the default.
+void dropOtherChoicesValues(Node& node, const NodeSpec& spec, const std::string& menu) {
+  for (const InputSpec& input : spec.inputs) {
+    const InputSpec* its = menuOf(spec, input);
+    if (its == nullptr || its->name != menu || input.kind != InputKind::Choice ||
+        node.link(input.name) != nullptr || !isChosen(spec, input, node))
+      continue;
+    if (validOr(input, node.value(input), Value()) == Value()) node.inputs.erase(input.name);
+  }
+}
+
 // Where `link` leads once the reroutes among `removed` are gone. Nothing if that is removed too.
 const Link* pastReroutes(const Graph& graph, const Link* link, const NodeSet& removed) {
   for (std::size_t hop = 0; link != nullptr && removed.contains(link->node); ++hop) {
@@ -127,6 +138,7 @@ void setInput(Document& document, const InputRef& input, const Binding& binding,
               GestureId gesture) {
   Node node = document.node(input.node);
   node.inputs[input.input] = binding;
+  if (const NodeSpec* spec = document.spec(input.node)) dropOtherChoicesValues(node, *spec, input.input);
   const QString text = std::holds_alternative<Link>(binding)
                            ? Document::tr("Connect")
                            : Document::tr("Set %1").arg(toQt(input.input));
