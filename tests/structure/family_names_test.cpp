@@ -19,8 +19,8 @@ const std::set<std::string> registries{"engine/family_registry/family_list.h",
 const QStringList otherPrograms{"stable-diffusion.cpp", "sdcpp",       "SD.Next",    "sd-webui-",
                                 "sd-dynamic-prompts",   "sd-metadata", "SD upscale", "SVDQuant"};
 
-// How ordinary words start that do so too.
-const QStringList otherWords{"animat", "animal"};
+// Names with which ordinary words and phrases start: "animation", "an image".
+const std::set<std::string> startsOfWords{"anima"};
 
 // Finds the families' names in any case and spelling: "SD 3", "sd3", "emptySd3Latent", "SD_3".
 class NameFinder {
@@ -56,12 +56,14 @@ class NameFinder {
     return letters;
   }
 
-  // A name of two or three letters must end its word, which "SDE" does not.
+  // A name of two or three letters must end its word, which "SDE" does not. So must those above.
   static QString patternOf(const std::string& letters) {
     const QString loose =
         "(?i:" + QString::fromStdString(letters).split("", Qt::SkipEmptyParts).join("[-_. ]?") +
         ")";
-    return letters.size() > 3 ? loose : loose + "(?:(?![A-Za-z])|(?=[A-Z][a-z]))";
+    return letters.size() > 3 && !startsOfWords.contains(letters)
+               ? loose
+               : loose + "(?:(?![A-Za-z])|(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z]))";
   }
 
   std::map<std::string, std::string> familyByName_;
@@ -72,6 +74,13 @@ class NameRules {
  public:
   NameRules(std::span<const Family> families, const std::vector<std::string>& nodeIds)
       : finder_(families) {
+    for (const Family& family : families) {
+      QStringList& names = borrowedNames_["engine/families/" + family.id + "/"];
+      for (const EncoderType& type : family.encoderTypes)
+        names << QString::fromStdString(type.name);
+      if (family.importDefaults && !family.importDefaults->vaeFile.empty())
+        names << QString::fromStdString(family.importDefaults->vaeFile);
+    }
     for (const std::string& id : nodeIds) {
       if (!finder_.in(QString::fromStdString(id)).empty())
         namedNodes_ << QString::fromStdString(id);
@@ -90,8 +99,12 @@ class NameRules {
       if (registries.contains(source.name)) continue;
       QString text = QString::fromStdString(source.name + "\n" + source.text);
       // To mention a node is not to name its family.
-      for (const QString& name : namedNodes_ + otherPrograms + otherWords)
+      for (const QString& name : namedNodes_ + otherPrograms)
         text.replace(name, "*", Qt::CaseInsensitive);
+      for (const auto& [folder, names] : borrowedNames_) {
+        if (!source.name.starts_with(folder)) continue;
+        for (const QString& name : names) text.replace(name, "*");
+      }
       for (const auto& [family, spelling] : finder_.in(text)) {
         if (!source.name.starts_with("engine/families/" + family + "/") &&
             !declared[stemOf(source)].contains(family))
@@ -120,6 +133,8 @@ class NameRules {
 
   NameFinder finder_;
   QStringList namedNodes_;  // The longest first.
+  // By a family's folder: its encoders' types and its VAE's file, which may be named after another.
+  std::map<std::string, QStringList> borrowedNames_;
 };
 
 }  // namespace
@@ -177,6 +192,9 @@ class FamilyNamesTest : public QObject {
     row("a node's id", "ui/a.cpp", "add(\"QImageShift\"); qImageShift();", false);
     row("its own node", "nodes/a/b.cpp", ".id = \"QImageShift\", \"For Q-Image\"", false);
     row("beside its node's id", "nodes/a/b.cpp", "\"QImageShift\", \"For Q-Image\"", true);
+    row("a borrowed file", "engine/families/okapi/a.cpp", "q_image_vae.safetensors", false);
+    row("beside a borrowed file", "engine/families/okapi/a.cpp", "q_image_vae", true);
+    row("another's borrowed file", "ui/a.cpp", "q_image_vae.safetensors", true);
     row("another node", "nodes/a/b.cpp", ".id = \"Shift\", \"For Q-Image\"", true);
   }
 
@@ -185,7 +203,10 @@ class FamilyNamesTest : public QObject {
     QFETCH(const QString, text);
     QFETCH(const bool, isBreach);
     const std::vector<Family> families{
-        {.id = "q_image", .name = "Q-Image", .aliases = {"Quokka", "QI"}}};
+        {.id = "q_image", .name = "Q-Image", .aliases = {"Quokka", "QI"}},
+        {.id = "okapi",
+         .name = "Okapi",
+         .importDefaults = ImportDefaults{.vaeFile = "q_image_vae.safetensors"}}};
     const NameRules rules(families, {"QImageShift", "Shift"});
     QCOMPARE(!rules.breachesIn({{file.toStdString(), text.toStdString()}}).empty(), isBreach);
   }
