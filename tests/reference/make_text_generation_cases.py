@@ -45,9 +45,9 @@ def chat(user: str, ending: str = "", system: str = "") -> str:
 
 
 class Graph(Builder):
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, family: str = "ltxv") -> None:
         super().__init__()
-        self.clip = self.step("CLIPLoader", clip_name=f"{model}.safetensors", type="ltxv")
+        self.clip = self.step("CLIPLoader", clip_name=f"{model}.safetensors", type=family)
 
     def picture(self, batch: int = 1) -> list[Any]:
         return self.source(node_cases.image("seen", 96, 64, batch))
@@ -78,7 +78,11 @@ def comfy_cases() -> dict[str, Case]:
     seeing.write(QUESTION, DRAWING, image=seeing.picture(2), max_length=6)
     seeing.write("a fox", DRAWING, thinking=True, max_length=6)
     seeing.write("a fox", DRAWING, use_default_template=False, max_length=6)
-    return {"drawing": drawing.case(MANIFEST), "qwen3_vl": seeing.case(MANIFEST)}
+    # This family's template has a system turn.
+    rewriting = Graph("tiny-qwen3-vl", "krea2")
+    rewriting.write("a fox", DRAWING, max_length=6)
+    graphs = {"drawing": drawing, "qwen3_vl": seeing, "system_turn": rewriting}
+    return {name: graph.case(MANIFEST) for name, graph in graphs.items()}
 
 
 @functools.cache

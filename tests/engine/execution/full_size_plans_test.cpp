@@ -13,6 +13,9 @@ namespace gesso::test {
 // Full-size models, planned on the simulated device from their headers alone.
 class FullSizePlansTest : public QObject {
   Q_OBJECT
+  // A template that is given this file is planned with its prompt's rewriting switched on.
+  static constexpr const char* rewriter =
+      "text_encoders/qwen3.5_9b_qwen_image_2.1_pe_t2i.int8_convrot";
 
  private slots:
   void initTestCase() { backend_ = sim::openBackend(); }
@@ -123,6 +126,12 @@ class FullSizePlansTest : public QObject {
                  {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
                  {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
         << 6;
+    QTest::newRow("image_qwen_image_2_1_t2i")
+        << Files{{"diffusion_models/qwen_image_2.1_int8_convrot", "qwen-image-21"},
+                 {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
+                 {rewriter, "qwen35-9b-int8"},
+                 {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
+        << 6;
     QTest::newRow("image_krea2_turbo_t2i")
         << Files{{"diffusion_models/krea2_turbo_fp8_scaled", "krea2-fp8"},
                  {"text_encoders/qwen3vl_4b_fp8_scaled", "qwen3-vl-4b-fp8"},
@@ -164,7 +173,11 @@ class FullSizePlansTest : public QObject {
           models.path() / (name.toStdString() + ".safetensors"));
     }
     const NodeCatalogue catalogue = nodes::builtinRegistry().catalogue();
-    const Graph opened = openGraph(readFile(source, 4 << 20), source.string(), catalogue).graph;
+    Graph opened = openGraph(readFile(source, 4 << 20), source.string(), catalogue).graph;
+    for (auto& [id, node] : opened.nodes) {
+      if (files.contains(rewriter) && node.inputs.contains("switch"))
+        node.inputs["switch"] = Value(true);
+    }
     Graph graph = flatten(opened, catalogue).graph;
     for (auto& [id, node] : graph.nodes) {
       if (node.type == "LoadImage")
@@ -185,6 +198,10 @@ class FullSizePlansTest : public QObject {
                     .c_str());
     QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
     QCOMPARE_LE(forecast.hostPeakBytes, bench.caps.ram);
+    // What follows a generated text fits even if the text is as long as it may be.
+    QVERIFY(forecast.isBound() || !files.contains(rewriter));
+    QVERIFY2(forecast.boundReason.find("leaves out") == std::string::npos,
+             forecast.boundReason.c_str());
   }
 
   void templatesFitWithNoWarning() {

@@ -75,6 +75,7 @@ class RunningTest : public QObject {
       QImage image(writer.boundingRect().size().toSize(), QImage::Format_RGB32);
       image.fill(Qt::black);
       QPainter painter(&image);
+      studio.view().graphScene().budget().beginFrame();
       studio.view().graphScene().node("4")->paint(&painter, nullptr, nullptr);
       return image.copy(writer.writingRect().toRect());
     };
