@@ -70,7 +70,15 @@ def in_gesso(program: Path, case: Case, models: Path) -> dict[str, Path]:
         prompt["image"] = node("SaveImage", images=list(case.wires[1]), filename_prefix="picture")
     graph = models / "graph.json"
     graph.write_text(json.dumps(prompt))
-    places = ["--models", models, "--out", models / "results", "--device", "cpu", "--json"]
+    places: list[str | Path] = [
+        "--models",
+        models,
+        "--out",
+        models / "results",
+        "--device",
+        "cpu",
+        "--json",
+    ]
     report = json.loads(subprocess.check_output([program, "render", graph, *places]))
     return {Path(file).suffix: Path(file) for file in report["outputs"]}
 

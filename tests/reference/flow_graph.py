@@ -39,8 +39,9 @@ def stand_ins(models: Path, model_of: Callable[[State], Any]) -> dict[str, NodeF
     def vae(vae_name: str) -> tuple[Any]:
         return (causal_vae.comfy_vae(dequantised.read(models / "vae" / vae_name)),)
 
-    loaders = {"UNETLoader": denoiser, "UnetLoaderGGUF": denoiser, "VAELoader": vae}
-    return comfy_language.stand_ins(models) | loaders
+    loaders = comfy_language.stand_ins(models)
+    loaders.update(UNETLoader=denoiser, UnetLoaderGGUF=denoiser, VAELoader=vae)
+    return loaders
 
 
 class Graph(Builder):
@@ -55,10 +56,8 @@ class Graph(Builder):
             self.model = self.step("DiffusersLoader", model_path=file)
         elif is_whole:
             self.model = self.step("CheckpointLoaderSimple", ckpt_name=Path(file).name)
-        elif file.endswith(".gguf"):
-            self.model = self.step("UnetLoaderGGUF", unet_name=file)
         else:
-            self.model = self.step("UNETLoader", unet_name=file, weight_dtype="default")
+            self.load_denoiser(file)
         self.clip, self.vae = [self.model[0], 1], [self.model[0], 2]
         if "." in file:
             self.manifests += [language_encoders.MANIFEST, "tiny-causal-vae"]
@@ -66,6 +65,13 @@ class Graph(Builder):
             self.clip = self.step("CLIPLoader", clip_name=encoder, type=encoder_type)
             self.vae = self.step("VAELoader", vae_name="tiny-causal-vae.safetensors")
         self.control: dict[str, Any] = {"text": OWL}
+
+    def load_denoiser(self, file: str) -> None:
+        """For the samplers from here on, which can so share one encoded prompt."""
+        if file.endswith(".gguf"):
+            self.model = self.step("UnetLoaderGGUF", unet_name=file)
+        else:
+            self.model = self.step("UNETLoader", unet_name=file, weight_dtype="default")
 
     def add_lora(self, name: str) -> None:
         self.model = self.step(

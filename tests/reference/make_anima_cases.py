@@ -64,8 +64,8 @@ def add_lllite(g: Graph, file: str, picture: dict[str, Any], **changes: Any) -> 
 def comfy_cases() -> dict[str, Case]:
     graphs: dict[str, Graph] = {}
 
-    def add(name: str, *arguments: str, **named: str) -> Graph:
-        return graphs.setdefault(name, graph_of(*arguments, **named))
+    def add(name: str, *arguments: str) -> Graph:
+        return graphs.setdefault(name, graph_of(*arguments))
 
     add("base").draw(FOX, BLURRY, steps=4)
 
@@ -93,12 +93,17 @@ def comfy_cases() -> dict[str, Case]:
 
     g = add("checkpoint", "checkpoints/tiny-anima.safetensors")
     g.draw(FOX)
-    g = add("gguf_lora", "tiny-anima.gguf", "kohya")
-    g.sample(g.text(FOX))
+
+    g = add("loras")
+    words, plain = g.text(FOX), g.model
     # ComfyUI does not read diffusers' names for it.
     for dialect in ("comfy", "kohya", "lokr"):
-        g = add(f"lora_{dialect}", lora=dialect)
-        g.sample(g.text(FOX))
+        g.model = plain
+        g.add_lora(f"anima-{dialect}")
+        g.sample(words, steps=1)
+    g.load_denoiser("tiny-anima.gguf")
+    g.add_lora("anima-kohya")
+    g.sample(words, steps=1)
 
     g = add("lora_text")
     g.model = g.step(
@@ -153,8 +158,7 @@ def record_diffusers(models: Path, comfy: Path) -> None:
     recorder = Recorder()
     plain = pipeline_of(models, comfy)
     # One step gives the network's own output.
-    rows = [("one_step", 1, ""), ("four_steps", 4, "")]
-    for name, steps, lora in rows + [(f"lora_{each}", 1, each) for each in ("diffusers", "comfy")]:
+    for name, steps, lora in [("one_step", 1, ""), ("four_steps", 4, ""), ("lora", 1, "diffusers")]:
         g = graph_of(FOLDER, lora)
         g.draw(FOX, BLURRY, steps=steps)
         results = run_pipeline(pipeline_of(models, comfy, lora) if lora else plain, FOX, steps)

@@ -57,18 +57,15 @@ def merged(g: Graph) -> None:
 def comfy_cases() -> dict[str, Case]:
     graphs: dict[str, Graph] = {}
 
-    def add(name: str, *arguments: str, **named: str) -> Graph:
-        return graphs.setdefault(name, graph_of(*arguments, **named))
+    def add(name: str) -> Graph:
+        return graphs.setdefault(name, graph_of())
 
     add("turbo").draw(FOX, steps=8)
 
-    # Its prompts have two lengths, and its latent's sides are odd.
     g = add("raw")
-    g.sample(g.text("an old (lighthouse:1.2) at dawn, 猫"), g.text(""), latent=g.empty(56, 40, 2))
-
-    # Its prompts have one length, and its negative one is a whole chat.
-    g = add("one_pass")
-    positive = g.text(FOX)
+    positive = g.text("an old (lighthouse:1.2) at dawn, 猫")
+    # Prompts of two lengths on a latent whose sides are odd, and then two that share a pass.
+    g.sample(positive, g.text(""), latent=g.empty(56, 40, 2))
     zeros = g.step("ConditioningZeroOut", conditioning=positive)
     g.sample(positive, zeros, latent=g.empty(batch=2))
     g.sample(g.text("<|im_start|>user\na fox<|im_end|>\n"))
@@ -85,28 +82,28 @@ def comfy_cases() -> dict[str, Case]:
     g.sample(with_references(g, seen, "index_timestep_zero", (48, 40)))
     g.control = {"reference_latents_method": "index"}
 
-    for method in ("index", "index_timestep_zero"):
-        g = add(f"references_{method}")
-        positive = with_references(g, g.text(FOX), method, (64, 64), (24, 56))
+    g = add("references")
+    words = g.text(FOX)
+    for method in ("index_timestep_zero", "index"):
+        positive = with_references(g, words, method, (64, 64), (24, 56))
         zeros = g.step("ConditioningZeroOut", conditioning=positive)
         g.sample(positive, zeros, latent=g.empty(batch=2))
-        g.control = {"name": "another"}
+    g.control = {"name": "another"}
 
-    g = add("merged")
-    merged(g)
-    g.sample(g.text(FOX))
-
-    for name, file in (
-        ("fp8", "-fp8.safetensors"),
-        ("int8", "-int8.safetensors"),
-        ("gguf", ".gguf"),
-    ):
-        g = add(f"{name}_lora", f"tiny-krea2{file}", "comfy")
-        g.sample(g.text(FOX))
+    g = add("loras")
+    words, plain = g.text(FOX), g.model
     # ComfyUI does not read ai-toolkit's first names for it.
     for dialect in ("comfy", "diffusers", "musubi", "simpletuner", "differences"):
-        g = add(f"lora_{dialect}", lora=dialect)
-        g.sample(g.text(FOX))
+        g.model = plain
+        g.add_lora(f"krea2-{dialect}")
+        g.sample(words, steps=1)
+    g.model = plain
+    merged(g)
+    g.sample(words, steps=1)
+    for ending in ("-fp8.safetensors", "-int8.safetensors", ".gguf"):
+        g.load_denoiser(f"tiny-krea2{ending}")
+        g.add_lora("krea2-comfy")
+        g.sample(words, steps=1)
     return {name: graph.done() for name, graph in graphs.items()}
 
 
@@ -160,9 +157,10 @@ def record_diffusers(models: Path) -> None:
     recorder = Recorder()
     plain = pipeline_of(models)
     # One step gives the network's own output.
-    rows = [("one_step", 1, ""), ("four_steps", 4, "")]
-    for name, steps, lora in rows + [
-        (f"lora_{each}", 1, each) for each in ("diffusers", "ai-toolkit")
+    for name, steps, lora in [
+        ("one_step", 1, ""),
+        ("four_steps", 4, ""),
+        ("lora", 1, "ai-toolkit"),
     ]:
         g = graph_of(FOLDER, lora)
         g.draw(FOX, BLURRY, steps=steps)
