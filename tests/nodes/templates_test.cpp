@@ -88,10 +88,11 @@ void forEachSavedNode(const Json& body, const std::function<void(const Json&)>& 
 // Where ComfyUI's editor knew the node otherwise than `spec` declares it.
 std::vector<std::string> differencesFrom(const NodeSpec& spec, const Json& saved) {
   std::vector<std::string> differences;
-  const EditorWidget* view = editorWidgetOf(spec.id);
+  // Buttons, and a seed's control under either of its names.
+  std::set<std::string> editorsOwn{"upload", "refresh", "control_after_generate", "fixed"};
+  for (const EditorWidget& widget : editorWidgetsOf(spec.id)) editorsOwn.insert(widget.name);
   const auto isEditorsOwn = [&](const std::string& name) {
-    return name == "upload" || name == "refresh" || name == "control_after_generate" ||
-           name.starts_with('$') || (view != nullptr && name == view->name);
+    return editorsOwn.contains(name) || name.starts_with('$');
   };
   for (const Json& socket : listOf(saved, "inputs")) {
     const std::string name = textOf(memberOf(socket, "name"));
@@ -242,8 +243,8 @@ class TemplatesTest : public QObject {
         continue;
       forEachSavedNode(Json::parse(bytesOf(file.stem())), [&](const Json& saved) {
         const NodeSpec* spec = catalogue_.find(textOf(memberOf(saved, "type")));
-        // Gesso's CreateVideo lacks the later options for deep and HDR video.
-        if (spec == nullptr || spec->id == "CreateVideo") return;
+        // Gesso's nodes for video lack the later options for codecs, depth and HDR.
+        if (spec == nullptr || spec->id == "CreateVideo" || spec->id == "SaveVideo") return;
         for (const std::string& difference : differencesFrom(*spec, saved))
           differences.insert(spec->id + " " + difference);
       });

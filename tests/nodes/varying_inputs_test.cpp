@@ -1,11 +1,11 @@
 #include "engine/core/json.h"
 #include "engine/graph/validate.h"
 #include "engine/interop/graph_files/graph_file.h"
+#include "engine/sampling/conditioning.h"
 #include "nodes/registry.h"
 #include "tests/engine/support/pixel_graphs.h"
-#include "tests/support/suite.h"
-#include "engine/sampling/conditioning.h"
 #include "tests/parity/seeded_models.h"
+#include "tests/support/suite.h"
 
 namespace gesso::test {
 
@@ -41,7 +41,8 @@ class VaryingInputsTest : public QObject {
     row("the chosen one's defaults", "SaveImageAdvanced", R"(["a", "exr"])",
         R"({"filename_prefix": "a", "format": "exr", "format.bit_depth": "16-bit float",
             "format.input_color_space": "sRGB"})");
-    row("an object", "ImageCropV2", R"([{"x": 3}])", R"({"crop_region": {"x": 3}})");
+    row("an object", "ImageCropV2", R"([{"x": 3}, 0, 0, 512, 512])",
+        R"({"crop_region": {"x": 3}})");
     row("an optional view", "CameraAngle", R"([1, 2, 3.5, "camera"])",
         R"({"horizontal_angle": 1, "vertical_angle": 2, "zoom": 3.5})");
     row("a required view", "ImageCompare", R"(["its last pictures"])", R"({"compare_view": ""})");
@@ -97,7 +98,8 @@ class VaryingInputsTest : public QObject {
       const Json tensors{{"conditioning", {"F32", {1, 3, 4}, 1, 0}}, {other, {"F32", shape, 0, 0}}};
       std::filesystem::create_directories(models_ / "embeddings");
       const std::string name = std::string(other) + ".safetensors";
-      writeSeededSafetensors(models_ / "embeddings" / name, {{"tensors", tensors}}, Contents::Seeded);
+      writeSeededSafetensors(models_ / "embeddings" / name, {{"tensors", tensors}},
+                             Contents::Seeded);
       Sketch sketch;
       const Link node = sketch.add("ConditioningLoader", {{"conditioning_name", name}});
       return witness(*openCpuBackend(), models_.path(), sketch.graph, {node});

@@ -43,14 +43,19 @@ constexpr auto ourInputs = std::to_array<std::pair<std::string_view, std::string
 constexpr auto editorWidgets = std::to_array<EditorWidget>({
     {"CameraAngle", "view", false},
     {"ImageCompare", "compare_view", true},
+    {"ImageCropV2", "x", false},
+    {"ImageCropV2", "y", false},
+    {"ImageCropV2", "width", false},
+    {"ImageCropV2", "height", false},
     {"ResolutionSelector", "preview", false},
 });
+static_assert(std::ranges::is_sorted(editorWidgets, {}, &EditorWidget::type));
 
 }  // namespace
 
-const EditorWidget* editorWidgetOf(std::string_view type) {
-  const auto* found = std::ranges::find(editorWidgets, type, &EditorWidget::type);
-  return found != editorWidgets.end() ? found : nullptr;
+std::span<const EditorWidget> editorWidgetsOf(std::string_view type) {
+  const auto found = std::ranges::equal_range(editorWidgets, type, {}, &EditorWidget::type);
+  return {found.begin(), found.end()};
 }
 
 bool isGessoOnly(std::string_view type, std::string_view input) {

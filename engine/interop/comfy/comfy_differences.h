@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "engine/interop/comfy/comfy_editing.h"
@@ -17,8 +18,7 @@ struct EditorWidget {
   bool isRequired;  // ComfyUI refuses a prompt that lacks it.
 };
 
-// Null if the type has none.
-const EditorWidget* editorWidgetOf(std::string_view type);
+std::span<const EditorWidget> editorWidgetsOf(std::string_view type);
 
 // A note for each thing in `body` that ComfyUI would not run as Gesso does.
 void noteWhatComfyLacks(const Graph& body, const std::string& prefix,

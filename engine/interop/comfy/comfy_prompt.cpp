@@ -31,7 +31,8 @@ Binding readBinding(const Json& json, const std::string& where) {
 void setButtonsAside(Node& node) {
   std::vector<std::string> names;
   if (node.type.starts_with("LoadImage")) names = {"upload", "choose file to upload"};
-  if (const EditorWidget* widget = editorWidgetOf(node.type)) names.emplace_back(widget->name);
+  std::ranges::transform(editorWidgetsOf(node.type), std::back_inserter(names),
+                         &EditorWidget::name);
   Json buttons = Json::object();
   for (const std::string& name : names) {
     if (!node.inputs.contains(name) || node.link(name) != nullptr) continue;
@@ -174,10 +175,12 @@ void giveComfyValues(Graph& flat, const NodeCatalogue& catalogue) {
     const NodeSpec* spec = catalogue.find(node.type);
     if (spec == nullptr) continue;
     addDerivedComboValues(node, *spec);
-    if (const EditorWidget* widget = editorWidgetOf(node.type);
-        widget != nullptr && widget->isRequired) {
+    for (const EditorWidget& widget : editorWidgetsOf(node.type)) {
+      if (!widget.isRequired) continue;
       Json kept = keptObject(node.unknown, comfyField);
-      if (!objectOf(kept, "buttons").contains(widget->name)) kept["buttons"] = {{widget->name, ""}};
+      Json buttons = objectOf(kept, "buttons");
+      buttons.emplace(widget.name, "");
+      kept["buttons"] = std::move(buttons);
       keepObject(node.unknown, comfyField, kept);
     }
     for (const InputSpec& input : spec->inputs) {

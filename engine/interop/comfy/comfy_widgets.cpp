@@ -126,7 +126,7 @@ class Resolver {
     }
     if (used == values.size()) return;
     kept["spare"] = Json(values.begin() + static_cast<std::ptrdiff_t>(used), values.end());
-    if (editorWidgetOf(node.type) != nullptr && kept["spare"].size() == 1) return;
+    if (kept["spare"].size() <= editorWidgetsOf(node.type).size()) return;
     if (isPrimitive(node.type) || !std::ranges::any_of(kept["spare"], saysSomething)) return;
     notes_.push_back({Likeness::Close, prefix_ + id,
                       formatted("It has more values than Gesso's {} has inputs. They are kept, but "

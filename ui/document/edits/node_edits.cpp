@@ -138,7 +138,8 @@ void setInput(Document& document, const InputRef& input, const Binding& binding,
               GestureId gesture) {
   Node node = document.node(input.node);
   node.inputs[input.input] = binding;
-  if (const NodeSpec* spec = document.spec(input.node)) dropOtherChoicesValues(node, *spec, input.input);
+  if (const NodeSpec* spec = document.spec(input.node))
+    dropOtherChoicesValues(node, *spec, input.input);
   const QString text = std::holds_alternative<Link>(binding)
                            ? Document::tr("Connect")
                            : Document::tr("Set %1").arg(toQt(input.input));
