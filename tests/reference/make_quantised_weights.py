@@ -126,7 +126,8 @@ def layers() -> dict[str, Layer]:
 
 def main() -> None:
     torch.manual_seed(0)
-    stored, expected = {}, {}
+    stored: dict[str, torch.Tensor] = {}
+    expected: dict[str, torch.Tensor] = {}
     with kitchen.use_backend("eager"):
         for name, (tensors, values) in layers().items():
             stored |= {

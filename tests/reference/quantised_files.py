@@ -170,7 +170,7 @@ def quantised(
         own = tables if re.search(TABLES, name) else form if re.search(only, name) else ""
         is_linear = name.endswith(".weight") and len(row[1]) == 2 and not re.search(NEVER, name)
         is_wanted = own and is_linear and row[0] in ("F32", "F16", "BF16")
-        layer = FORMS[own](*row[1], row[2] / math.sqrt(3)) if is_wanted else None
+        layer = FORMS[own](row[1][0], row[1][1], row[2] / math.sqrt(3)) if is_wanted else None
         if layer is None:
             tensors[name] = row
             continue
