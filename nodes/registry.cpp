@@ -8,6 +8,7 @@
 #include "nodes/files/file_nodes.h"
 #include "nodes/files/saving.h"
 #include "nodes/flux2/flux2_nodes.h"
+#include "nodes/guidance/guidance_nodes.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/language/language_nodes.h"
 #include "nodes/latent/latent_nodes.h"
@@ -47,6 +48,7 @@ NodeRegistry builtinRegistry() {
   addQwenImage21Nodes(registry);
   registry.add("latent", latentNodes());
   registry.add("sampling", samplingNodes());
+  registry.add("sampling", guidanceNodes());
   registry.add("sampling/custom", customSamplingNodes());
   addControlNodes(registry);
   addModelPatchNodes(registry);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/ops/arithmetic.h"
+#include "engine/ops/reduction.h"
 #include "engine/parallel/layout.h"
 
 namespace gesso {
@@ -33,6 +34,20 @@ class Blend {
   ops::Assembly total_;
 };
 
+Mix plainlyGuided(const GuidanceTerms& terms) {
+  return terms.positive * terms.scale + terms.negative * (1 - terms.scale);
+}
+
+// Equation 8 of Armandpour et al., 2023. As in ComfyUI, the projection is over the whole batch.
+Mix perpendicularlyGuided(const GuidanceTerms& terms, const Mix& empty, double negativeScale) {
+  const Tensor wanted = (terms.positive - empty).value();
+  const Tensor unwanted = (terms.negative - empty).value();
+  const Shape all{0, 1, 2, 3};
+  const Tensor along = ops::sum(unwanted * wanted, all) / (ops::sum(wanted * wanted, all) + 1e-30);
+  return empty +
+         (Mix(wanted) - (Mix(unwanted) - Mix(wanted * along)) * negativeScale) * terms.scale;
+}
+
 }  // namespace
 
 std::vector<const Conditioning*> Guider::sides() const {
@@ -56,6 +71,16 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
       frames_(model_.denoiser->isForVideo() ? common.frames : 1) {
   const Shape shape = common.start.shape();
   for (const auto& patch : model_.sitePatches.all()) patch->attachToSampler(run, common, hooks_);
+  if (!guider.takesScales()) hooks_.scales.clear();
+  if (!guider.takesAdjustments()) hooks_.adjustments.clear();
+  hooks_.needsWholeBatch |= guider.isPerpendicular;
+  const auto isAnotherNegative = [&](const SamplerHooks::Contrast& contrast) {
+    return contrast.replacesNegative && guider.takesAnotherNegative();
+  };
+  // A role that only some steps run, or that another model does, has passes of its own.
+  const bool isNegativeApart = guider.negativeModel || !hooks_.scales.empty() ||
+                               std::ranges::any_of(hooks_.contrasts, isAnotherNegative);
+  const Role firstApart = isNegativeApart ? Negative : FirstContrast;
   const std::vector<std::vector<Region>> sides = placePrompts(guider.sides(), shape);
   std::vector<std::vector<Candidate>> alike;
   const auto add = [&](Role role, const std::vector<Region>& side) {
@@ -74,7 +99,7 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
                other.entry.prompt.controls == prompt.controls &&
                other.entry.prompt.range == prompt.range &&
                other.entry.prompt.steps == prompt.steps &&
-               (otherRole == role || std::max(otherRole, role) < FirstContrast);
+               (otherRole == role || std::max(otherRole, role) < firstApart);
       });
       const bool isAlone =
           side.size() == 1 && !region.area && !region.mask.defined() && prompt.strength > 0;
@@ -82,16 +107,24 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
     }
   };
   // A prompt that a scale of 1 cancels is not run.
-  const bool runsNegative = keepsNegative || guider.isNested || hooks_.needsNegative ||
-                            (guider.middle ? guider.middleScale : guider.scale) != 1;
-  const bool runsMiddle = guider.middle && (runsNegative || guider.scale != 1);
+  const bool isEverGuided =
+      guider.scale != 1 || std::ranges::any_of(hooks_.scales, [](const SamplerHooks::Scale& scale) {
+        return scale.value != 1;
+      });
+  const bool runsNegative =
+      guider.negative && (usesNegativeAt(0) || (isEverGuided && !guider.middle));
+  const bool runsMiddle = guider.middle && (runsNegative || isEverGuided);
   add(Positive, sides.front());
   if (runsMiddle) add(Middle, sides[1]);
-  if (guider.negative && runsNegative) add(Negative, sides.back());
-  const bool contrastsMiddle = guider.middle && !guider.isNested;
-  if (runsMiddle || !contrastsMiddle) {
-    for (std::size_t i = 0; i < hooks_.contrasts.size(); ++i)
+  if (runsNegative) add(Negative, sides.back());
+  const bool contrastsMiddle = guider.middle && !guider.isNested && !guider.isPerpendicular;
+  for (std::size_t i = 0; i < hooks_.contrasts.size(); ++i) {
+    if (hooks_.contrasts[i].replacesNegative) {
+      if (runsNegative && isAnotherNegative(hooks_.contrasts[i]))
+        add(FirstContrast + i, sides.back());
+    } else if (runsMiddle || !contrastsMiddle) {
       add(FirstContrast + i, sides[contrastsMiddle ? 1 : 0]);
+    }
   }
 
   if (processGroup != nullptr) shareOut(alike, common, *processGroup);
@@ -102,7 +135,8 @@ Guidance::Guidance(RunContext& run, const Guider& guider, const PassSetup& commo
 void Guidance::shareOut(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common,
                         ProcessGroup& processGroup) {
   std::map<Role, std::vector<Candidate>> byRole;
-  ParallelWork work{0, 0, model_.denoiser->mostStages()};
+  ParallelWork work{
+      0, 0, std::min(model_.denoiser->mostStages(), modelFor(Negative)->denoiser->mostStages())};
   for (const std::vector<Candidate>& group : alike) {
     for (const Candidate& candidate : group) byRole[candidate.role].push_back(candidate);
     work.prompts += static_cast<int>(group.size());
@@ -117,7 +151,7 @@ void Guidance::shareOut(const std::vector<std::vector<Candidate>>& alike, const 
     for (int turn = first++; const Candidate& candidate : candidates) {
       PassSetup setup = common;
       setup.entries = {candidate.region->entry};
-      prepare({&candidate, 1}, std::move(setup), turn % sharing_.lanes);
+      prepare({&candidate, 1}, setup, turn % sharing_.lanes);
       turn += work.roles;
     }
   }
@@ -133,25 +167,28 @@ void Guidance::keepTogether(const std::vector<std::vector<Candidate>>& alike,
       PassSetup setup = common;
       for (const Candidate& candidate : rest.first(std::min(most, rest.size()))) {
         setup.entries.push_back(candidate.region->entry);
-        if (setup.entries.size() == 1 || model_.denoiser->canShareAPass(setup.entries)) continue;
+        if (setup.entries.size() == 1 ||
+            modelFor(candidate.role)->denoiser->canShareAPass(setup.entries))
+          continue;
         setup.entries.pop_back();
         break;
       }
       const std::size_t taken = setup.entries.size();
-      prepare(rest.first(taken), std::move(setup), 0);
+      prepare(rest.first(taken), setup, 0);
       rest = rest.subspan(taken);
     }
   }
 }
 
-void Guidance::prepare(std::span<const Candidate> together, PassSetup setup, int lane) {
-  const Shape shape = setup.start.shape();
+void Guidance::prepare(std::span<const Candidate> together, const PassSetup& shared, int lane) {
+  const Shape shape = shared.start.shape();
   const Region& first = *together.front().region;
-  setup.window = first.window(shape);
-  Group group{setup.window, first.entry.prompt.range, first.entry.prompt.steps};
   const Role firstRole = together.front().role;
+  Group group{first.window(shape), first.entry.prompt.range, first.entry.prompt.steps};
   passes_->add(
-      std::move(setup), lane,
+      {*modelFor(firstRole), shared.entries, group.window, shared.start, shared.repaintMask,
+       shared.seed, shared.frames, shared.stage, shared.sigmas},
+      modelFor(firstRole), lane,
       firstRole >= FirstContrast ? hooks_.contrasts[firstRole - FirstContrast].patch : nullptr);
   for (const auto& [region, role, isAlone] : together) {
     group.members.push_back(
@@ -160,8 +197,38 @@ void Guidance::prepare(std::span<const Candidate> together, PassSetup setup, int
   groups_.push_back(std::move(group));
 }
 
+const std::shared_ptr<const DiffusionModel>& Guidance::modelFor(Role role) const {
+  return role == Negative && guider_.negativeModel ? guider_.negativeModel : guider_.model;
+}
+
+double Guidance::scaleAt(float sigma) const {
+  double scale = guider_.scale;
+  for (const auto& [value, levels] : hooks_.scales) scale = levels.includes(sigma) ? value : scale;
+  return scale;
+}
+
+bool Guidance::usesNegativeAt(float sigma) const {
+  if (keepsNegative_ || guider_.isNested || hooks_.needsNegative) return true;
+  if (guider_.middle) return guider_.middleScale != (guider_.isPerpendicular ? 0 : 1);
+  return scaleAt(sigma) != 1;
+}
+
+Guidance::Role Guidance::negativeAt(float sigma) const {
+  Role role = Negative;
+  for (std::size_t i = 0; i < hooks_.contrasts.size() && guider_.takesAnotherNegative(); ++i) {
+    if (hooks_.contrasts[i].replacesNegative && hooks_.contrasts[i].levels.includes(sigma))
+      role = FirstContrast + i;
+  }
+  return role;
+}
+
 bool Guidance::runsAt(const Group& group, float sigma) const {
-  return model_.schedule.isWithin(sigma, group.range) && group.steps.holdsAt(step_);
+  if (!model_.schedule.isWithin(sigma, group.range) || !group.steps.holdsAt(step_)) return false;
+  const Role role = group.members.front().role;
+  if (role < Negative) return true;
+  if (role == Negative || hooks_.contrasts[role - FirstContrast].replacesNegative)
+    return usesNegativeAt(sigma) && role == negativeAt(sigma);
+  return hooks_.contrasts[role - FirstContrast].levels.includes(sigma);
 }
 
 void Guidance::moveTo(StepPlace step) {
@@ -222,10 +289,10 @@ Approximations Guidance::approximations() const {
 
 std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPicture,
                                            const PassOrder& order) {
-  const Scalings scalings = model_.scalingsAt(order.sigma);
   std::vector<Blend> blends(FirstContrast + hooks_.contrasts.size(), Blend(x.shape()));
   const auto blend = [&](std::size_t pass, const Tensor& seen, const std::vector<Tensor>& outputs) {
     const Group& group = groups_[pass];
+    const Scalings scalings = modelFor(group.members.front().role)->scalingsAt(order.sigma);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const auto& [role, weights] = group.members.at(i);
       blends[role].add(
@@ -243,30 +310,49 @@ std::vector<Mix> Guidance::estimatesByRole(const Tensor& x, std::int64_t firstPi
   return estimates;
 }
 
+Mix Guidance::finished(GuidanceTerms terms) const {
+  for (std::size_t i = 0; i < hooks_.contrasts.size(); ++i) {
+    if (hooks_.contrasts[i].scale != 0 && hooks_.contrasts[i].levels.includes(terms.sigma))
+      terms.guided += (terms.positive - terms.contrasts[i]) * hooks_.contrasts[i].scale;
+  }
+  for (const GuidanceHook& correct : hooks_.corrections) terms.guided = correct(terms);
+  return terms.guided;
+}
+
 Estimate Guidance::guided(const Tensor& x, std::int64_t firstPicture, const PassOrder& order) {
   const std::vector<Mix> estimates = estimatesByRole(x, firstPicture, order);
+  GuidanceTerms terms{.x = x,
+                      .positive = estimates[Positive],
+                      .negative = estimates[negativeAt(order.sigma)],
+                      .scale = scaleAt(order.sigma),
+                      .sigma = order.sigma,
+                      .firstPicture = firstPicture,
+                      .hasNegative = guider_.negative && usesNegativeAt(order.sigma),
+                      .hasThird = guider_.middle != nullptr,
+                      .contrasts = {estimates.begin() + FirstContrast, estimates.end()}};
+  for (const auto& adjust : hooks_.adjustments) adjust(terms);
   const auto guide = [&](const Mix& wanted, const Mix& unwanted, double scale) {
-    GuidanceTerms terms{
-        x,           wanted * scale + unwanted * (1 - scale), wanted, unwanted, scale, order.sigma,
-        firstPicture};
-    if (hooks_.rule) terms.guided = hooks_.rule(terms);
-    for (std::size_t i = 0; i < hooks_.contrasts.size(); ++i)
-      terms.guided += (wanted - estimates[FirstContrast + i]) * hooks_.contrasts[i].scale;
-    for (const GuidanceHook& correct : hooks_.corrections) terms.guided = correct(terms);
-    return terms.guided;
+    GuidanceTerms own = terms;
+    own.positive = wanted;
+    own.negative = unwanted;
+    own.scale = scale;
+    own.guided = plainlyGuided(own);
+    if (hooks_.rule) own.guided = hooks_.rule(own);
+    return finished(std::move(own));
   };
-  Mix positive = estimates[Positive];
+  const Mix& positive = terms.positive;
   const Mix& middle = estimates[Middle];
-  const Mix& negative = estimates[Negative];
+  const Mix& negative = terms.negative;
   Mix result;
   if (!guider_.middle) {
-    for (const auto& function : hooks_.differences)
-      positive = Mix(function((positive - negative).value(), order.sigma)) + negative;
-    result = guide(positive, negative, guider_.scale);
+    result = guide(positive, negative, terms.scale);
+  } else if (guider_.isPerpendicular) {
+    terms.guided = perpendicularlyGuided(terms, middle, guider_.middleScale);
+    result = finished(terms);
   } else if (guider_.isNested) {
-    result = negative + (guide(positive, middle, guider_.scale) - negative) * guider_.middleScale;
+    result = negative + (guide(positive, middle, terms.scale) - negative) * guider_.middleScale;
   } else {
-    result = guide(middle, negative, guider_.middleScale) + (positive - middle) * guider_.scale;
+    result = guide(middle, negative, guider_.middleScale) + (positive - middle) * terms.scale;
   }
   return {result.value(),
           keepsNegative_ ? (guider_.isNested ? middle : negative).value() : Tensor()};
@@ -278,7 +364,8 @@ Estimate Guidance::estimate(const Tensor& x, float sigma) {
   const std::int64_t wholes = x.size(0) / frames_;
   const PassOrder order = orderAt(sigma);
   // Ranks plan apart, and would not agree on the parts.
-  run_.inPieces(wholes, run_.parts(Split::Batch, sharing_.ranks() > 1 ? 1 : wholes),
+  const bool staysWhole = sharing_.ranks() > 1 || hooks_.needsWholeBatch;
+  run_.inPieces(wholes, run_.parts(Split::Batch, staysWhole ? 1 : wholes),
                 [&](std::int64_t first, std::int64_t count) {
                   const std::int64_t start = first * frames_;
                   const Estimate part =

@@ -61,15 +61,21 @@ class Guidance {
     bool isAlone;
   };
 
+  const std::shared_ptr<const DiffusionModel>& modelFor(Role role) const;
+  double scaleAt(float sigma) const;
+  bool usesNegativeAt(float sigma) const;
+  // The role that gives the negative estimate.
+  Role negativeAt(float sigma) const;
   bool runsAt(const Group& group, float sigma) const;
   PassKind usualKind() const;
   PassOrder orderAt(float sigma);
   void shareOut(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common,
                 ProcessGroup& processGroup);
   void keepTogether(const std::vector<std::vector<Candidate>>& alike, const PassSetup& common);
-  void prepare(std::span<const Candidate> together, PassSetup setup, int lane);
+  void prepare(std::span<const Candidate> together, const PassSetup& shared, int lane);
   std::vector<Mix> estimatesByRole(const Tensor& x, std::int64_t firstPicture,
                                    const PassOrder& order);
+  Mix finished(GuidanceTerms terms) const;
   Estimate guided(const Tensor& x, std::int64_t firstPicture, const PassOrder& order);
 
   RunContext& run_;

@@ -16,6 +16,17 @@ struct Guider {
   double middleScale = 1;
   bool isNested = false;  // That guidance leads to the guided estimate instead.
 
+  // Armandpour et al., 2023. The middle prompt is then an empty one, from which both others are
+  // measured, and `middleScale` weighs the negative one's part that is at right angles.
+  bool isPerpendicular = false;
+
+  std::shared_ptr<const DiffusionModel> negativeModel;  // Null if `model` runs that prompt too.
+
+  // As in ComfyUI, only some guiders let patches change their scale, or their two estimates.
+  bool takesScales() const { return !middle || isPerpendicular; }
+  bool takesAdjustments() const { return takesScales() && !negativeModel; }
+  bool takesAnotherNegative() const { return !middle && !negativeModel; }
+
   // The positive one first, and the negative one last.
   std::vector<const Conditioning*> sides() const;
   std::vector<Tensor> tensors() const;

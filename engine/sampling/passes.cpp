@@ -29,8 +29,9 @@ CapturedPasses::Identity identityOf(const std::shared_ptr<const DiffusionModel>&
 
 }  // namespace
 
-void Passes::add(PassSetup setup, int lane, const std::shared_ptr<const SitePatch>& extra) {
-  Prepared& prepared = passes_.emplace_back(Prepared{{}, setup.window, lane});
+void Passes::add(PassSetup setup, std::shared_ptr<const DiffusionModel> own, int lane,
+                 const std::shared_ptr<const SitePatch>& extra) {
+  Prepared& prepared = passes_.emplace_back(Prepared{{}, std::move(own), setup.window, lane});
   prepared.patches = model_->sitePatches.all();
   if (extra) prepared.patches.push_back(extra);
   // One with a range and no sites is run by the network itself, and still tells steps apart.
@@ -44,16 +45,20 @@ void Passes::add(PassSetup setup, int lane, const std::shared_ptr<const SitePatc
                    sharing_.patches};
   }
   const ops::NewTensorTracker tracker;
-  prepared.pass = model_->denoiser->prepare(run_, setup);
+  const Denoiser& denoiser = *prepared.model->denoiser;
+  prepared.run = std::make_unique<RunContext>(run_.with(prepared.model->patches));
+  RunContext& run = *prepared.run;
+  prepared.pass = denoiser.prepare(run, setup);
   for (const auto& patch : prepared.patches) {
     AttachedPatch& attached = prepared.attached.emplace_back(AttachedPatch{patch->sites()});
-    patch->attachToPass(run_, setup, attached.hooks);
+    patch->attachToPass(run, setup, attached.hooks);
   }
   // A stage waits for its neighbours, which a CUDA graph cannot.
-  if (run_.graphs() == nullptr || !model_->denoiser->canBeReplayed() || setup.stage.count > 1 ||
+  if (run_.graphs() == nullptr || !denoiser.canBeReplayed() || setup.stage.count > 1 ||
       !std::ranges::all_of(prepared.patches, &SitePatch::canBeReplayed))
     return;
   prepared.identity = identityOf(model_, setup, passes_.size(), extra);
+  if (prepared.model != model_) prepared.identity->owners.push_back(prepared.model);
   prepared.identity->constants = std::make_shared<const std::vector<Tensor>>(tracker.survivors());
 }
 
@@ -69,11 +74,12 @@ std::string Passes::activityAt(std::size_t index, float sigma) const {
   return letters;
 }
 
-std::vector<Tensor> Passes::runHere(RunContext& run, std::size_t index, const Tensor& seen,
+std::vector<Tensor> Passes::runHere(const RunContext& shared, std::size_t index, const Tensor& seen,
                                     std::int64_t firstPicture, const PassOrder& order) const {
   const Prepared& prepared = passes_[index];
-  PassInput input = PassInput::at(seen * model_->scalingsAt(order.sigma).input, order.sigma,
-                                  model_->schedule.timestepAt(order.sigma));
+  RunContext run = shared.with(prepared.model->patches);
+  PassInput input = PassInput::at(seen * prepared.model->scalingsAt(order.sigma).input, order.sigma,
+                                  prepared.model->schedule.timestepAt(order.sigma));
   input.firstPicture = firstPicture;
   for (std::size_t i = 0; i < prepared.patches.size(); ++i) {
     if (isOn(*prepared.patches[i], order.sigma)) input.patches.push_back(&prepared.attached[i]);
@@ -114,7 +120,7 @@ std::vector<Tensor> Passes::share(const Tensor& x, const PassOrder& order) {
   const int rank = processGroup_->rank();
   if (rank >= sharing_.ranks()) return outputs;
   if (rank == 0) run_.throwIfCancelled();
-  RunContext run = run_.uninterrupted();
+  const RunContext run = run_.uninterrupted();
   const auto runs = [&](std::size_t i) {
     return static_cast<PassKind>(order.kinds.at(i)) != PassKind::Skipped;
   };

@@ -19,7 +19,9 @@ class Passes {
       : run_(run), model_(std::move(model)), processGroup_(processGroup), sharing_(sharing) {}
 
   // Prepares it, if the lane is this rank's. `extra`, unless null, follows the model's patches.
-  void add(PassSetup setup, int lane, const std::shared_ptr<const SitePatch>& extra);
+  // `own` is the setup's model. If that is not the sampler's, it still gets the sampler's patches.
+  void add(PassSetup setup, std::shared_ptr<const DiffusionModel> own, int lane,
+           const std::shared_ptr<const SitePatch>& extra);
 
   // Whether each of the pass's controls and patches is on at this level, as a letter each.
   std::string activityAt(std::size_t index, float sigma) const;
@@ -32,8 +34,10 @@ class Passes {
  private:
   struct Prepared {
     Pass pass;
+    std::shared_ptr<const DiffusionModel> model;
     Window window;
     int lane = 0;
+    std::unique_ptr<RunContext> run;      // That it was prepared with, which has its model's LoRAs.
     SitePatches::List patches;            // Those with sites in the network,
     std::vector<AttachedPatch> attached;  // and their hooks, on the rank that runs it.
     std::vector<NoiseRange> controlRanges;
@@ -41,7 +45,7 @@ class Passes {
   };
 
   bool isOn(const SitePatch& patch, float sigma) const;
-  std::vector<Tensor> runHere(RunContext& run, std::size_t index, const Tensor& seen,
+  std::vector<Tensor> runHere(const RunContext& shared, std::size_t index, const Tensor& seen,
                               std::int64_t firstPicture, const PassOrder& order) const;
 
   RunContext& run_;

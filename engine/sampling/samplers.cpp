@@ -23,6 +23,8 @@ constexpr auto samplers = std::to_array<Sampler>({
     {"euler_ancestral_cfg_pp", eulerCfgPlusPlus, CfgPlusPlus | Unrectifies},
     {"heun", heun},
     {"heunpp2", heunPlusPlus},
+    {"exp_heun_2_x0", exponentialHeun, Deterministic | byRatio},
+    {"exp_heun_2_x0_sde", exponentialHeun, byRatio},
     {"dpm_2", dpm2, SkipsLastLevel | Deterministic},
     {"dpm_2_ancestral", dpm2, SkipsLastLevel},
     {"lms", lms, Multistep},

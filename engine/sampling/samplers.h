@@ -13,10 +13,17 @@ class Step;
 struct SamplerOptions {
   double eta = 1;  // How much of a step's noise is replaced with fresh noise.
   double noiseScale = 1;
-  double midpoint = 0.5;     // dpmpp_sde: where its second estimate is made.
+  double midpoint = 0.5;     // dpmpp_sde and seeds_2: where its second estimate is made.
   std::optional<int> order;  // lms, er_sde and sa_solver.
 
   std::optional<double> noiseExponent;  // er_sde: σ to this power replaces its own noise function.
+
+  bool usesPhi2 = false;  // seeds_2: its estimates are weighed by the exponential integrator's φ₂.
+
+  // lcm. Its noise has a gain that changes evenly over the run, and may be clipped.
+  double firstGain = 1;
+  double lastGain = 1;
+  double mostDeviations = 0;  // 0 for no limit.
 
   // sa_solver. It adds noise between two sigmas: by default, from 20% to 80% of the model's range.
   std::optional<double> noisyFrom;

@@ -122,7 +122,8 @@ void SamplingRun::rehearse() {
   }
   stretchEnds_.push_back(steps);
   // Three times: the last state, the new one, and its message.
-  roomForStates_ = ops::buffer(3 * (1 + mostRemembered) * x_.bytes(), {});
+  const std::size_t carried = guidance_->hooks().carried.size();
+  roomForStates_ = ops::buffer(3 * (1 + mostRemembered + carried) * x_.bytes(), {});
 }
 
 Tensor SamplingRun::repaintMaskAt(float sigma) const {
@@ -197,10 +198,15 @@ Tensor SamplingRun::preview() const {
   return ops::reshape((rgb + 1.0) / 2, {latent.size(1), latent.size(2), 3});
 }
 
-// The step, x, the history or at the end the last estimate, and the noise generators. It passes
-// only between workers of one build.
+// The step; what hooks carry and the history, or at the end the last estimate; x; and the noise
+// generators. It passes only between workers of one build.
 std::string SamplingRun::saveState() const {
-  std::vector<Tensor> tensors = finished() ? std::vector{denoised_} : history_;
+  std::vector<Tensor> tensors{denoised_};
+  if (!finished()) {
+    tensors.clear();
+    for (const auto& carried : guidance_->hooks().carried) tensors.push_back(*carried);
+    tensors.insert(tensors.end(), history_.begin(), history_.end());
+  }
   tensors.push_back(x_);
   const std::array<std::size_t, 2> head{stepsDone_, tensors.size()};
   const std::string position = noise_.position();
@@ -234,7 +240,12 @@ void SamplingRun::restoreState(std::string_view saved) {
     return run_.place(ops::fromValues(values, shape), Precision::Full);
   };
   x_ = {};
-  for (std::size_t i = 1; i < head[1]; ++i)
+  std::size_t taken = 1;
+  if (!finished()) {
+    for (const auto& carried : guidance_->hooks().carried) *carried = takeTensor();
+    taken += guidance_->hooks().carried.size();
+  }
+  for (; taken < head[1]; ++taken)
     (finished() ? denoised_ : history_.emplace_back()) = takeTensor();
   x_ = takeTensor();
   noise_.moveTo(saved);

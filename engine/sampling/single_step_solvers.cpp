@@ -1,6 +1,8 @@
 #include <array>
 #include <cmath>
 
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/reduction.h"
 #include "engine/sampling/solvers.h"
 
 namespace gesso::solvers {
@@ -43,6 +45,17 @@ class SeedsStages {
   Mix noise_;
 };
 
+// The second estimate is made `along` the step.
+Mix twoStages(Step& step, double along, bool usesPhi2) {
+  Mix clean = step.denoise(step.x, step.from);
+  if (step.to == 0) return clean;
+  SeedsStages stages(step);
+  const Mix later = step.denoise(stages.advance(along, clean), stages.levelAt(along));
+  if (!usesPhi2) return stages.advance(1, later + (clean - later) * (1 - 0.5 / along));
+  const double z = stages.exponentAt(1);
+  return stages.advance(1, clean) - (later - clean) * (z * phi(2, z) / along);
+}
+
 }  // namespace
 
 Mix euler(Step& step) {
@@ -63,6 +76,12 @@ Mix eulerCfgPlusPlus(Step& step) {
   return clean + (step.x - step.anchor()) * (down / step.from) + step.noise(up);
 }
 
+// ComfyUI's first form of CFG++, whose slope counts the guidance twice.
+Mix eulerCfgPlusPlusAlternative(Step& step) {
+  const Mix clean = step.denoise(step.x, step.from);
+  return step.x + (step.x + step.anchor() - clean * 2) * (step.to / step.from - 1);
+}
+
 // Ho et al., 2020, whose posterior is the ancestral step.
 Mix ddpm(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
@@ -73,8 +92,16 @@ Mix ddpm(Step& step) {
 
 Mix lcm(Step& step) {
   Mix clean = step.denoise(step.x, step.from);
-  if (step.to > 0) clean += step.noise(step.to);
-  return clean;
+  if (step.to == 0) return clean;
+  const SamplerOptions& options = step.options;
+  const double along = static_cast<double>(step.index) /
+                       static_cast<double>(std::max<std::size_t>(step.sigmas.size() - 2, 1));
+  const double deviation = step.to * std::lerp(options.firstGain, options.lastGain, along);
+  if (options.mostDeviations == 0) return clean + step.noise(deviation);
+  const Tensor noise = step.noise(1).value();
+  if (!noise.defined()) return clean;  // In a rehearsal.
+  const Tensor limit = ops::deviation(noise, {0, 1, 2, 3}) * options.mostDeviations;
+  return clean + Mix(ops::clamp(noise / limit, -1, 1) * limit) * deviation;
 }
 
 // Algorithm 1 of Karras et al., 2022.
@@ -166,13 +193,8 @@ Mix dpmppSde(Step& step) {
   return reach(step.to, clean + (second - clean) / (2 * step.options.midpoint));
 }
 
-Mix seeds2(Step& step) {
-  Mix clean = step.denoise(step.x, step.from);
-  if (step.to == 0) return clean;
-  SeedsStages stages(step);
-  const Mix halfway = step.denoise(stages.advance(0.5, clean), stages.levelAt(0.5));
-  return stages.advance(1, halfway);
-}
+Mix seeds2(Step& step) { return twoStages(step, step.options.midpoint, step.options.usesPhi2); }
+Mix exponentialHeun(Step& step) { return twoStages(step, 1, true); }
 
 Mix seeds3(Step& step) {
   Mix clean = step.denoise(step.x, step.from);

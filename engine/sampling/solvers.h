@@ -10,6 +10,7 @@ namespace gesso::solvers {
 Mix euler(Step& step);
 Mix eulerAncestral(Step& step);
 Mix eulerCfgPlusPlus(Step& step);
+Mix eulerCfgPlusPlusAlternative(Step& step);
 Mix ddpm(Step& step);
 Mix lcm(Step& step);
 Mix heun(Step& step);
@@ -19,6 +20,7 @@ Mix dpmFast(Step& step);
 Mix dpmpp2s(Step& step);
 Mix dpmppSde(Step& step);
 Mix seeds2(Step& step);
+Mix exponentialHeun(Step& step);
 Mix seeds3(Step& step);
 
 // slope_solvers.cpp: from the last few slopes dx/dσ.

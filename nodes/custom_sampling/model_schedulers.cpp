@@ -10,12 +10,13 @@ namespace {
 
 using namespace sampling;
 
-// For each kind of model, the levels that Sabour et al., 2024, found for ten steps.
-const Json& tunedSchedules() { return builtInTable("align_your_steps").at("schedules"); }
+// Each has, for some kinds of model, the levels that a paper found best for some number of steps.
+constexpr const char* alignYourSteps = "align_your_steps";  // Sabour et al., 2024
+constexpr const char* optimalSteps = "optimal_steps";       // Pei et al., 2025
 
-std::vector<std::string> tunedModelTypes() {
+std::vector<std::string> modelTypesIn(const char* table) {
   std::vector<std::string> types;
-  for (const Json& schedule : tunedSchedules())
+  for (const Json& schedule : builtInTable(table).at("schedules"))
     types.push_back(schedule.at("model_type").get<std::string>());
   return types;
 }
@@ -39,7 +40,15 @@ constexpr Input<double> beta{
     .step = 0.01};
 constexpr Input<Choice> family{.name = "model_type",
                                .tooltip = "The kind of model that the levels were tuned for.",
-                               .choices = tunedModelTypes};
+                               .choices = [] { return modelTypesIn(alignYourSteps); }};
+constexpr Input<Choice> flowFamily{.name = family.name, .tooltip = family.tooltip, .choices = [] {
+                                     return modelTypesIn(optimalSteps);
+                                   }};
+constexpr Input<int> flowSteps{.name = "steps",
+                               .tooltip = "How many steps to take.",
+                               .initial = 20,
+                               .range = {3, 1000},
+                               .role = Role::Steps};
 constexpr Input<int> alignedSteps{
     .name = "steps",
     .tooltip = "How many steps to take. The levels were tuned for 10.",
@@ -86,22 +95,28 @@ void byBeta(RunContext& /*run*/, NodeCall& call) {
                                      call.get(beta))});
 }
 
-std::vector<double> tunedLevels(const std::string& modelType) {
-  const std::vector<std::string> types = tunedModelTypes();
+// A table's levels, interpolated in log σ.
+void setTuned(NodeCall& call, const char* table, const std::string& modelType, int count) {
+  const std::vector<std::string> types = modelTypesIn(table);
   const auto index = static_cast<std::size_t>(std::ranges::find(types, modelType) - types.begin());
-  return tunedSchedules().at(index).at("sigmas").get<std::vector<double>>();
-}
-
-void aligned(RunContext& /*run*/, NodeCall& call) {
-  const std::vector<double> tuned = tunedLevels(call.get(family));
-  const int count = call.get(alignedSteps);
+  const auto tuned =
+      builtInTable(table).at("schedules").at(index).at("sigmas").get<std::vector<double>>();
+  const int tunedSteps = static_cast<int>(tuned.size()) - 1;
   std::vector<float> levels(call.get(denoise) > 0 ? count + 1 : 0);
   for (int i = 0; i + 1 < std::ssize(levels); ++i) {
-    const int below = 10 * i / count;
-    const double along = 10.0 * i / count - below;
+    const int below = tunedSteps * i / count;
+    const double along = static_cast<double>(tunedSteps) * i / count - below;
     levels[i] = static_cast<float>(tuned[below] * std::pow(tuned[below + 1] / tuned[below], along));
   }
   call.set(sigmas, Sigmas{lastSteps(levels, std::llrint(count * call.get(denoise)))});
+}
+
+void aligned(RunContext& /*run*/, NodeCall& call) {
+  setTuned(call, alignYourSteps, call.get(family), call.get(alignedSteps));
+}
+
+void optimal(RunContext& /*run*/, NodeCall& call) {
+  setTuned(call, optimalSteps, call.get(flowFamily), call.get(flowSteps));
 }
 
 void levelAtFraction(RunContext& /*run*/, NodeCall& call) {
@@ -141,6 +156,12 @@ std::vector<NodeType> modelSchedulerNodes() {
         .inputs = {family, alignedSteps, denoise},
         .outputs = {sigmas}},
        aligned},
+      {{.id = "OptimalStepsScheduler",
+        .title = "Optimal Steps Scheduler",
+        .summary = "Noise levels that were tuned for some flow models.",
+        .inputs = {flowFamily, flowSteps, denoise},
+        .outputs = {sigmas}},
+       optimal},
       {{.id = "SamplingPercentToSigma",
         .title = "Sampling Percent to Sigma",
         .summary = "The noise level at some part of the way through a model's range.",

@@ -1,3 +1,4 @@
+#include "engine/sampling/solvers.h"
 #include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/custom_sampling/wires.h"
 
@@ -72,6 +73,35 @@ constexpr Input<bool> estimatesAgain{
     .tooltip = "Runs the model again after each correction, at twice the cost."};
 constexpr Input<bool> simpleSecondOrder{
     .name = "simple_order_2", .tooltip = "Uses the paper's simplified weights at order 2."};
+constexpr Input<Choice> weighing{
+    .name = "solver_type",
+    .tooltip = "How its two estimates are weighed. phi_2 with an r of 1 is exp_heun_2_x0.",
+    .among = "phi_1|phi_2"};
+constexpr Input<double> secondStage{.name = "r",
+                                    .tooltip = "How far into a step its second estimate is made.",
+                                    .initial = 0.5,
+                                    .range = {0.01, 1},
+                                    .step = 0.01};
+constexpr Input<double> firstGain{.name = "s_noise",
+                                  .tooltip = "Scales the fresh noise at the first step.",
+                                  .initial = 1,
+                                  .range = {0, 64},
+                                  .step = 0.01};
+constexpr Input<double> lastGain{.name = "s_noise_end",
+                                 .tooltip = "The same at the last step. It changes evenly.",
+                                 .initial = 1,
+                                 .range = {0, 64},
+                                 .step = 0.01};
+constexpr Input<double> mostDeviations{
+    .name = "noise_clip_std",
+    .tooltip = "Clips the fresh noise at this many standard deviations. 0 does not.",
+    .initial = 0,
+    .range = {0, 10},
+    .step = 0.01};
+constexpr Input<Choice> version{
+    .name = "version",
+    .tooltip = "regular is euler_cfg_pp. alternative guides more strongly.",
+    .among = "regular|alternative"};
 constexpr Output<Sampler> chosen{.name = "SAMPLER", .tooltip = "For a custom sampler node."};
 
 Sampler noisy(const NodeCall& call, std::string_view name) {
@@ -150,6 +180,28 @@ void saSolver(RunContext& /*run*/, NodeCall& call) {
   call.set(chosen, sampler);
 }
 
+void seeds2(RunContext& /*run*/, NodeCall& call) {
+  Sampler sampler = noisy(call, "seeds_2");
+  sampler.options.midpoint = call.get(secondStage);
+  sampler.options.usesPhi2 = call.get(weighing) == "phi_2";
+  call.set(chosen, sampler);
+}
+
+void lcm(RunContext& /*run*/, NodeCall& call) {
+  Sampler sampler = findSampler("lcm");
+  sampler.options.firstGain = call.get(firstGain);
+  sampler.options.lastGain = call.get(lastGain);
+  sampler.options.mostDeviations = call.get(mostDeviations);
+  call.set(chosen, sampler);
+}
+
+void eulerCfgPlusPlus(RunContext& /*run*/, NodeCall& call) {
+  call.set(chosen, call.get(version) == "regular"
+                       ? findSampler("euler_cfg_pp")
+                       : Sampler{"euler_cfg_pp", solvers::eulerCfgPlusPlusAlternative,
+                                 Sampler::CfgPlusPlus});
+}
+
 }  // namespace
 
 std::vector<NodeType> samplerChoiceNodes() {
@@ -172,6 +224,24 @@ std::vector<NodeType> samplerChoiceNodes() {
         .inputs = {etaUpTo(1), noiseScaleUpTo(10)},
         .outputs = {chosen}},
        eulerAncestralCfgPlusPlus},
+      {{.id = "SamplerEulerCFGpp",
+        .title = "Sampler Euler CFG++",
+        .summary = "euler_cfg_pp, or an earlier form of it.",
+        .inputs = {version},
+        .outputs = {chosen}},
+       eulerCfgPlusPlus},
+      {{.id = "SamplerLCM",
+        .title = "Sampler LCM",
+        .summary = "lcm, with a choice of how much noise it adds over the run.",
+        .inputs = {firstGain, lastGain, mostDeviations},
+        .outputs = {chosen}},
+       lcm},
+      {{.id = "SamplerSEEDS2",
+        .title = "Sampler SEEDS-2",
+        .summary = "seeds_2, with a choice of its form, its midpoint and its noise.",
+        .inputs = {weighing, eta, noiseScale, secondStage},
+        .outputs = {chosen}},
+       seeds2},
       {{.id = "SamplerLMS",
         .title = "Sampler LMS",
         .summary = "lms, with a choice of order.",

@@ -3,11 +3,41 @@
 #include <set>
 
 #include "engine/models/patches/differential_diffusion.h"
-#include "engine/models/patches/guidance_corrections.h"
+#include "engine/models/patches/guidance_adjustments.h"
+#include "engine/models/patches/guidance_rules.h"
 #include "engine/models/patches/reference_cache.h"
 #include "engine/sampling/reference_method.h"
 
 namespace gesso::nodes::sampling {
+namespace {
+
+void warnOfUnusedGuidance(const Guider& guider, std::set<std::string>& warnings) {
+  const SitePatches& patches = guider.model->sitePatches;
+  const auto leavesOut = [&](const char* node) {
+    const char* own = guider.isPerpendicular ? "PerpNegGuider"
+                      : guider.middle        ? "DualCFGGuider"
+                                             : "DualModelGuider";
+    warnings.insert(formatted("As in ComfyUI, {} leaves out {}. Use CFGGuider for it.", own, node));
+  };
+  const bool hasScales = patches.find<GuidanceOverride>() != nullptr;
+  if (hasScales && !guider.takesScales()) leavesOut("CFGOverride");
+  if (guider.isPerpendicular && patches.find<GuidanceRule>() != nullptr)
+    leavesOut("RescaleCFG and other rules for cfg");
+  const bool isUnguided = !guider.negative || (!guider.middle && guider.scale == 1 && !hasScales);
+  for (const auto& patch : patches.all()) {
+    const auto* adjustment = dynamic_cast<const GuidanceAdjustment*>(patch.get());
+    if (adjustment == nullptr) continue;
+    if (!adjustment->isTakenBy(guider)) {
+      leavesOut(adjustment->node());
+    } else if (adjustment->needsNegative() && isUnguided) {
+      warnings.insert(formatted(
+          "{} acts on the negative prompt, which counts for nothing here. Raise cfg above 1.",
+          adjustment->node()));
+    }
+  }
+}
+
+}  // namespace
 
 void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMask) {
   const DiffusionModel& steered = *guider.model;
@@ -58,10 +88,7 @@ void requireSteeringIsRead(NodeCall& call, const Guider& guider, bool hasNoiseMa
         "FluxKVCache changes nothing here, since the prompt has no reference. Add one with "
         "ReferenceLatent.");
   }
-  if (guider.middle && steered.sitePatches.find<GuidanceOperation>() != nullptr) {
-    warnings.insert(
-        "As in ComfyUI, DualCFGGuider leaves out LatentApplyOperationCFG. Use CFGGuider for it.");
-  }
+  warnOfUnusedGuidance(guider, warnings);
   for (const std::string& warning : warnings) call.warn("", warning);
 }
 

@@ -10,6 +10,7 @@ import seeded
 
 class ToyNetwork(torch.nn.Module):
     dtype = torch.float32
+    in_channels = 4
 
     def forward(
         self,

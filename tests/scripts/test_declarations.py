@@ -17,7 +17,7 @@ LACKING_INPUTS = {
     ("ImageCompare", "compare_view"),
 }
 # Choices that Gesso refuses by name.
-LACKING_CHOICES = {"dpm_adaptive", "exp_heun_2_x0", "exp_heun_2_x0_sde"}
+LACKING_CHOICES = {"dpm_adaptive"}
 # These have a choice for each of ComfyUI's families, and Gesso has those of its own.
 FAMILY_MENUS = {("CLIPLoader", "type"), ("DualCLIPLoader", "type")}
 

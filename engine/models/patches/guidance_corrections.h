@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/sampling/site_patch.h"
+#include "engine/models/patches/guidance_adjustments.h"
 
 // Patches that change guidance's input or its result. A model may have any number of them.
 namespace gesso {
@@ -9,10 +9,12 @@ namespace gesso {
 using LatentFunction = std::function<Tensor(const Tensor&)>;
 
 // Applies a function to the positive estimate less the negative one.
-class GuidanceOperation final : public SitePatch {
+class GuidanceOperation final : public GuidanceAdjustment {
  public:
   GuidanceOperation(LatentFunction function, NoiseRange when)
-      : SitePatch("LatentApplyOperationCFG"), function_(std::move(function)), when_(when) {}
+      : GuidanceAdjustment("LatentApplyOperationCFG"),
+        function_(std::move(function)),
+        when_(when) {}
   void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
 
  private:
@@ -34,6 +36,37 @@ class GuidedLengthLimit final : public SitePatch {
 class NegativeProjection final : public SitePatch {
  public:
   NegativeProjection() : SitePatch("CFGZeroStar") {}
+  void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
+};
+
+// Ning et al., 2023: divides the guided noise by a number just over 1.
+class NoiseScaling final : public SitePatch {
+ public:
+  explicit NoiseScaling(double divisor) : SitePatch("Epsilon Scaling"), divisor_(divisor) {}
+  void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
+
+ private:
+  double divisor_;
+};
+
+// Xu et al., 2025: scales the guided noise by a ratio that goes from 1 to `last` as the noise
+// falls.
+class ScoreRescaling final : public SitePatch {
+ public:
+  ScoreRescaling(double last, double onset)
+      : SitePatch("TemporalScoreRescaling"), last_(last), onset_(onset) {}
+  void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
+
+ private:
+  double last_;
+  double onset_;
+};
+
+// Blends the guided estimate with the positive one times the scale, the more the less the result
+// resembles the negative one.
+class PositiveBias final : public SitePatch {
+ public:
+  PositiveBias() : SitePatch("Mahiro") {}
   void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
 };
 

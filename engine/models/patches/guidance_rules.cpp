@@ -34,6 +34,19 @@ void GuidedNoiseNorm::attachToSampler(RunContext& /*run*/, const PassSetup& /*se
   };
 }
 
+void GuidanceRenorm::attachToSampler(RunContext& /*run*/, const PassSetup& /*setup*/,
+                                     SamplerHooks& hooks) const {
+  hooks.rule = [this](const GuidanceTerms& terms) {
+    if (terms.sigma >= unguidedFrom_) return terms.positive;
+    if (mostGrowth_ == 0) return terms.guided;
+    const auto squaresOf = [](const Tensor& x) { return ops::sum(x * x, {1, 2, 3}); };
+    const Tensor guided = terms.guided.value();
+    const Tensor ratio =
+        ops::power(squaresOf(terms.positive.value()) / (squaresOf(guided) + 1e-30), 0.5);
+    return Mix(guided * ops::clamp(ratio * mostGrowth_, 0, 1));
+  };
+}
+
 void GuidanceRamp::attachToSampler(RunContext& run, const PassSetup& setup,
                                    SamplerHooks& hooks) const {
   const std::int64_t batch = setup.start.size(0);

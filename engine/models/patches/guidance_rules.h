@@ -30,6 +30,19 @@ class GuidedNoiseNorm final : public GuidanceRule {
   double amount_;
 };
 
+// Lumina 2's: no guidance from a noise level up, and a limit on the guided estimate's length as a
+// multiple of the positive one's.
+class GuidanceRenorm final : public GuidanceRule {
+ public:
+  GuidanceRenorm(double unguidedFrom, double mostGrowth)
+      : GuidanceRule("RenormCFG"), unguidedFrom_(unguidedFrom), mostGrowth_(mostGrowth) {}
+  void attachToSampler(RunContext& run, const PassSetup& setup, SamplerHooks& hooks) const override;
+
+ private:
+  double unguidedFrom_;
+  double mostGrowth_;  // 0 for no limit.
+};
+
 // Guidance that grows over a video, from `least` to the sampler's: at its end, or in its middle.
 class GuidanceRamp final : public GuidanceRule {
  public:

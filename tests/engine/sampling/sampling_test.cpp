@@ -1,4 +1,5 @@
 #include "engine/devices/sim/sim_backend.h"
+#include "engine/models/patches/guidance_corrections.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/sampler_ops.h"
 #include "engine/sampling/sampling_run.h"
@@ -36,6 +37,14 @@ Graph toyGraph() {
                        {"latent_image", Link{"4"}},
                        {"sampler", Link{"6"}},
                        {"sigmas", Link{"7"}}}}}}};
+}
+
+Guider toyGuiderWith(std::shared_ptr<const SitePatch> patch) {
+  Guider guider = toyGuider();
+  DiffusionModel model = *guider.model;
+  model.sitePatches.add(std::move(patch), *model.denoiser);
+  guider.model = std::make_shared<const DiffusionModel>(std::move(model));
+  return guider;
 }
 
 }  // namespace
@@ -165,6 +174,72 @@ class SamplingTest : public QObject {
       return sampling.result();
     };
     VERIFY_CLOSE(sampled(2), sampled(1), 1e-6);
+  }
+
+  // Their hooks look at the whole batch.
+  void splittingDoesNotChangeWhatPicturesShare() {
+    Guider guider = toyGuiderWith(std::make_shared<const PositiveBias>());
+    Residency weights(*backend_);
+    const auto sampled = [&](std::int64_t parts) {
+      Splits splits;
+      splits[Split::Batch] = parts;
+      RunContext run(weights, {.splits = splits});
+      SamplingRun sampling(run, guider, ops::zeros({3, 4, 5, 5}),
+                           {findSampler("euler"), karrasSigmas(3, 10, 1)});
+      sampling.finish([] {});
+      return sampling.result();
+    };
+    VERIFY_CLOSE(sampled(3), sampled(1), 1e-6);
+    guider = toyGuider();
+    guider.middle = std::make_shared<const Conditioning>(toyPrompt(""));
+    guider.isPerpendicular = true;
+    VERIFY_CLOSE(sampled(3), sampled(1), 1e-6);
+  }
+
+  void aResumedRunKeepsItsGuidancesMomentum() {
+    const Guider guider = toyGuiderWith(
+        std::make_shared<const ProjectedGuidance>(ProjectedGuidance::Settings{.momentum = -0.7}));
+    Residency weights(*backend_);
+    RunContext run(weights, {});
+    const SamplingSettings settings{findSampler("dpmpp_2m"), karrasSigmas(5, 10, 1)};
+    SamplingRun whole(run, guider, ops::zeros({2, 4, 5, 5}), settings);
+    std::vector<std::string> states;
+    whole.finish([&] { states.push_back(whole.saveState()); });
+    for (const std::string& state : states) {
+      SamplingRun resumed(run, guider, ops::zeros({2, 4, 5, 5}), settings);
+      resumed.restoreState(state);
+      resumed.finish([] {});
+      VERIFY_CLOSE(resumed.result(), whole.result(), 0);
+    }
+  }
+
+  void anOverrideOfOneSparesTheNegativePrompt() {
+    const Guider guider = toyGuiderWith(
+        std::make_shared<const GuidanceOverride>(SamplerHooks::Scale{1, {.highest = 2}}));
+    Residency weights(*backend_);
+    RunContext run(weights, {});
+    const Guidance guidance(
+        run, guider, {.model = *guider.model, .start = ops::zeros({1, 4, 2, 2})}, false, nullptr);
+    QCOMPARE(guidance.activityAt(3), "W W ");
+    QCOMPARE(guidance.activityAt(1), "W -");
+  }
+
+  void guidanceThatCannotActSaysSo() {
+    graph_.nodes["9"] = {.type = "TCFG", .inputs = {{"model", Link{"1"}}}};
+    set("5", "model", Link{"9"});
+    set("5", "steps", 1);
+    QCOMPARE(messages("5"), "");
+    set("5", "cfg", 1.0);
+    VERIFY_CONTAINS(messages("5"), "TCFG acts on the negative prompt");
+    graph_.nodes["9"] = {
+        .type = "CFGOverride",
+        .inputs = {{"model", Link{"1"}}, {"start_percent", 0.6}, {"end_percent", 0.4}}};
+    VERIFY_CONTAINS(messages("5"), "the node would never act");
+    graph_.nodes["9"] = {.type = "SkipLayerGuidanceDiT", .inputs = {{"model", Link{"1"}}}};
+    VERIFY_CONTAINS(messages("5"), "SkipLayerGuidanceDiT acts on a transformer's blocks");
+    graph_.nodes["9"] = {.type = "DualModelGuider",
+                         .inputs = {{"model", Link{"1"}}, {"positive", Link{"2"}}}};
+    VERIFY_CONTAINS(messages("9"), "can do without a prompt");
   }
 
   // The numbers that A1111's rng_philox.py gives as its expected output for seed 0.
