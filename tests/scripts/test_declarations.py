@@ -51,8 +51,9 @@ class DeclarationsTest(unittest.TestCase):
             self.assertEqual(lacking - LACKING_CHOICES, set())
         if mine["kind"] in ("integer", "real"):
             # Some of its limits are only those of a 64-bit number.
-            self.assertLessEqual(mine["min"], max(wanted.get("min", mine["min"]), -(2**31)))
-            self.assertGreaterEqual(mine["max"], min(wanted.get("max", mine["max"]), 2**31 - 1))
+            limits = mine | wanted
+            self.assertLessEqual(mine["min"], max(limits["min"], -(2**31)))
+            self.assertGreaterEqual(mine["max"], min(limits["max"], 2**31 - 1))
 
     def test_inputs_and_outputs_are_comfyuis(self) -> None:
         for name, theirs in comfyuis_declarations().items():
