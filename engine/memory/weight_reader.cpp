@@ -62,10 +62,20 @@ Tensor storedBufferFor(const WeightDescription& weight, Device device, const Ten
   return place.defined() ? ops::bytesIn(place, 0, bytes) : ops::buffer(bytes, device);
 }
 
+// What lies between the elements of a tensor that is not packed is mapped along with them.
+std::uint64_t gapBytesOf(const WeightDescription& weight) {
+  std::uint64_t bytes = 0;
+  for (const StoredPart& part : storedPartsOf(weight)) {
+    const TensorEntry& entry = part.file.entry(part.name);
+    if (!entry.strides.empty()) bytes += std::max(entry.spanBytes(), entry.bytes) - entry.bytes;
+  }
+  return bytes;
+}
+
 class MappedPages {
  public:
   explicit MappedPages(const WeightDescription& weight)
-      : parts_(storedPartsOf(weight)), charge_(storedBytesOf(weight)) {}
+      : parts_(storedPartsOf(weight)), charge_(storedBytesOf(weight) + gapBytesOf(weight)) {}
   MappedPages(const MappedPages&) = delete;
   MappedPages& operator=(const MappedPages&) = delete;
   ~MappedPages() {
@@ -94,7 +104,7 @@ std::uint64_t storedBytesOf(const WeightDescription& weight) {
 }
 
 std::uint64_t mappedBytesOf(const WeightDescription& weight) {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = gapBytesOf(weight);
   for (const StoredPart& part : storedPartsOf(weight))
     bytes += part.slotBytes() * (part.file.isAligned(part.name) ? 1 : 2);
   return bytes;
