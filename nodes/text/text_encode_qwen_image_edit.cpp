@@ -95,7 +95,7 @@ void withNumberedPictures(RunContext& run, NodeCall& call) {
 
 NodeType textEncodeQwenImageEdit() {
   return {{.id = "TextEncodeQwenImageEdit",
-           .title = "Text Encode (Qwen-Image-Edit)",
+           .title = "Qwen-Image-Edit Text Encode",
            .summary = "Encodes an instruction with the picture that it is about.",
            .inputs = {clip, instruction, vae, image, gessoOnly(asWords)},
            .outputs = {conditioning}},
@@ -104,7 +104,7 @@ NodeType textEncodeQwenImageEdit() {
 
 NodeType textEncodeQwenImageEditPlus() {
   return {{.id = "TextEncodeQwenImageEditPlus",
-           .title = "Text Encode (Qwen-Image-Edit Plus)",
+           .title = "Qwen-Image-Edit Text Encode Plus",
            .summary = "Encodes an instruction with up to three pictures, which it can name by "
                       "number. It is for Qwen-Image-Edit 2509 and later models.",
            .inputs = {clip, instruction, vae, numberedImages[0], numberedImages[1],

@@ -85,9 +85,9 @@ void videosFollowOneVideo(const Rig& rig) {
 
 void largeModels(const Rig& rig) {
   if (!rig.backend.compute().device.isHost()) {
-    for (const Stand& stand :
-         {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-"), zImage("tiny-"),
-          krea2Turbo("tiny-"), animaBase("tiny-"), checkpoint("image-to-video", "tiny-svd")})
+    for (const Stand& stand : {checkpoint("sd35", "tiny-sd3"), flux("tiny-"), hiDream("tiny-"),
+                               zImage("tiny-"), qwenImage("tiny-"), krea2Turbo("tiny-"),
+                               animaBase("tiny-"), checkpoint("image-to-video", "tiny-svd")})
       matchesTheCpu(rig, stand);
     quantisedFilesMatchTheCpu(rig);
     hiDreamStreams(rig);

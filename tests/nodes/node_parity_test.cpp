@@ -112,7 +112,13 @@ class NodeParityTest : public QObject {
   }
 
   // A refusal says the least that the graph needs, and half as much again must do.
-  void runsOnATightBudget_data() { addRows(); }
+  void runsOnATightBudget_data() {
+    // These two work on a megapixel, which takes the simulated device seconds. The cases with
+    // ReferenceLatent run the same networks.
+    addRows([](const NodeCase& sample) {
+      return sample.name != "qwen_image/edit_node" && sample.name != "qwen_image/edit_plus_node";
+    });
+  }
   void runsOnATightBudget() {
     QFETCH(const int, index);
     const std::unique_ptr<Backend> device = sim::openBackend();

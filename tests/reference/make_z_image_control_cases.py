@@ -9,15 +9,18 @@ import torch
 
 import comfyui
 import dequantised
+import large_architectures
 import make_z_image_cases
 import manifest
 import node_cases
+from comfy_large_models import vae_of
 from large_files import File, file_of, shapes_of
 from make_z_image_cases import BLURRY, FOX, LONG, Graph
 from node_cases import Case, image, mask
 from z_image_models import FULL, TINY, Size
 
 MANIFEST = "tiny-z-image-controls"
+VAE, GROUPS = "vae/tiny-ae-in-groups.safetensors", 4
 # How many blocks each tiny one has. 2.0 needs more than the model has refiners.
 VERSIONS = {"1.0": 2, "2.0": 3, "2.1": 2}
 
@@ -63,10 +66,24 @@ def patch_loader(folder: Path) -> node_cases.NodeFunction:
     return load
 
 
+def vae_file() -> File:
+    """The usual tiny VAE has one channel in each group, which makes noise of a grey picture."""
+    return file_of(shapes_of(large_architectures.comfy_vae(TINY.vae)), norm_num_groups=GROUPS)
+
+
+def load_vae(path: Path) -> tuple[Any]:
+    vae = vae_of(dequantised.read(path))
+    for module in vae.first_stage_model.modules():
+        if isinstance(module, torch.nn.GroupNorm):
+            module.num_groups = GROUPS
+    return (vae,)
+
+
 def steer(g: Graph, node: str, version: str, **sources: dict[str, Any]) -> None:
     patch = g.step("ModelPatchLoader", name=f"tiny-z-image-fun-{version}.safetensors")
+    vae = g.step("VAELoader", vae_name=Path(VAE).name)
     pictures = {name: g.source(source) for name, source in sources.items()}
-    g.model = g.step(node, model=g.model, model_patch=patch, vae=g.vae, strength=0.6, **pictures)
+    g.model = g.step(node, model=g.model, model_patch=patch, vae=vae, strength=0.6, **pictures)
 
 
 def cases() -> dict[str, Case]:
@@ -84,9 +101,10 @@ def cases() -> dict[str, Case]:
     steer(g, "ZImageFunControlnet", "2.0", image=edges, inpaint_image=scene, mask=hole)
     g.sample(g.text(FOX), steps=2)
 
+    # If ComfyUI has to resize the second hint, it loses the first control's state for that step.
     g = graphs["two"]
     steer(g, "ZImageFunControlnet", "2.1", image=image("poses", 64, 48, 2))
-    steer(g, "ZImageFunControlnet", "1.0", image=edges)
+    steer(g, "ZImageFunControlnet", "1.0", image=image("lines", 64, 48))
     g.sample(g.text(FOX), latent=g.empty(batch=2), steps=2)
 
     def done(g: Graph) -> Case:
@@ -109,10 +127,11 @@ def main() -> None:
             f"model_patches/{stem}-fun-{version}.safetensors": file_for(size, version, blocks)
             for version, blocks in versions.items()
         }
-        manifest.save(name, files)
+        manifest.save(name, files | ({VAE: vae_file()} if name == MANIFEST else {}))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         loaders = make_z_image_cases.stand_ins(folder) | {"ModelPatchLoader": patch_loader(folder)}
+        loaders["VAELoader"] = lambda vae_name: load_vae(folder / "vae" / vae_name)
         runner = node_cases.Runner(folder, ["nodes_sd3", "nodes_model_patch"], loaders)
         node_cases.record("z_image_control", cases(), runner)
 

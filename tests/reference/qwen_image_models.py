@@ -138,6 +138,16 @@ def lora_files(size: Size) -> Files:
     return large_loras.weakened(files)
 
 
+def _lightning_file() -> dict[str, Any]:
+    """At full size: rank 64, on all of the blocks' layers but their modulations."""
+    shapes: Shapes = {}
+    for name, (rows, columns) in large_loras.linear_layers(denoiser_shapes(FULL)).items():
+        if name.startswith("transformer_") and "_mod" not in name:
+            shapes |= {f"{name}.lora_down.weight": [64, columns], f"{name}.alpha": []}
+            shapes[f"{name}.lora_up.weight"] = [rows, 64]
+    return file_of(shapes, "BF16")
+
+
 def control_files(size: Size, stem: str) -> Files:
     networks = {
         "controlnet/{}-union": comfy_instantx(size, inpaints=False),
@@ -158,6 +168,7 @@ def _tiny_files() -> Files:
         prefix="vae."
     )
     whole |= {f"text_encoders.qwen25_7b.transformer.{k}": shape for k, shape in encoder.items()}
+    checkpoint = causal_vae.balanced(file_of(whole, "F16", head_dim=32, num_heads=2))
     stem = "diffusion_models/tiny-qwen-image"
     return {
         f"{stem}.safetensors": denoiser_file(TINY),
@@ -168,7 +179,7 @@ def _tiny_files() -> Files:
         f"{stem}-2511-fp8.safetensors": quantised(denoiser_file(TINY, "2511"), "fp8", only="_mlp"),
         f"{stem}-layered.safetensors": denoiser_file(TINY, "layered"),
         f"{stem}.gguf": gguf_file(denoiser_shapes(TINY), "qwen_image", ["Q8_0", "Q4_K", "Q5_1"]),
-        "checkpoints/tiny-qwen-image-whole.safetensors": causal_vae.balanced(file_of(whole, "F16")),
+        "checkpoints/tiny-qwen-image-whole.safetensors": checkpoint,
     } | lora_files(TINY)
 
 
@@ -203,6 +214,7 @@ def save_manifests() -> None:
                 "diffusion_models/qwen-image.safetensors": denoiser_file(FULL, dtype="F8_E4M3")
             },
             "qwen-image-edit-int8": {"diffusion_models/qwen-image-edit-int8.safetensors": edit},
+            "qwen-image-lightning": {"loras/qwen-image-lightning.safetensors": _lightning_file()},
             "qwen-image-controls": {k: v for k, v in controls.items() if "inpaint" not in k},
         }
     for name, files in manifests.items():

@@ -48,28 +48,6 @@ class FullSizePlansTest : public QObject {
     plan(videos, "SVD-XT, four videos", 24);
   }
 
-  // As ComfyUI's most used template has it: a picture of a megapixel, which both prompts read.
-  void qwenImageEditFitsASmallCard() {
-    const ScratchFolder models;
-    sim::configure({.capacityBytes = 24ULL << 30});
-    for (const char* denoiser : {"qwen-image", "qwen-image-edit-int8"}) {
-      Stand stand = qwenImage("");
-      stand.starter = "qwen-image-edit";
-      stand.files["unet_name"] = stand.manifests.front() = denoiser;
-      const Graph graph = graphOf(stand, models.path(), Contents::HeadersOnly);
-      const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
-      Workbench bench(*backend_, *tokenizers, models.path());
-      bench.planOnly = true;
-      bench.caps = {.vram = 6ULL << 30, .ram = 16ULL << 30};
-      const Forecast forecast = bench.run(graph, {"6"}).all<Forecast>().at(0);
-      qInfo("%s", formatted("{} in 6G: {}, and {} on the host", denoiser,
-                            formatBytes(forecast.peakBytes), formatBytes(forecast.hostPeakBytes))
-                      .c_str());
-      QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
-      QCOMPARE_LE(forecast.hostPeakBytes, bench.caps.ram);
-    }
-  }
-
   // Each reference has about a megapixel.
   void anEditsKeysMakeRoomOnSmallCards_data() {
     QTest::addColumn<int>("references");
@@ -131,6 +109,17 @@ class FullSizePlansTest : public QObject {
                  {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
                  {rewriter, "qwen35-9b-int8"},
                  {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
+        << 6;
+    QTest::newRow("image_qwen_image_edit_2509")
+        << Files{{"diffusion_models/qwen_image_edit_2509_fp8_e4m3fn", "qwen-image"},
+                 {"loras/Qwen-Image-Edit-2509-Lightning-4steps-V1.0-bf16", "qwen-image-lightning"},
+                 {"text_encoders/qwen_2.5_vl_7b_fp8_scaled", "qwen25-vl-7b-scaled"},
+                 {"vae/qwen_image_vae", "causal-vae"}}
+        << 6;
+    QTest::newRow("image_qwen_image_edit_2511_int8")
+        << Files{{"diffusion_models/qwen_image_edit_2511_int8_convrot", "qwen-image-edit-int8"},
+                 {"text_encoders/qwen_2.5_vl_7b_fp8_scaled", "qwen25-vl-7b-scaled"},
+                 {"vae/qwen_image_vae", "causal-vae"}}
         << 6;
     QTest::newRow("image_krea2_turbo_t2i")
         << Files{{"diffusion_models/krea2_turbo_fp8_scaled", "krea2-fp8"},

@@ -7,12 +7,13 @@ namespace gesso::test {
 // Nodes and files that only some families have a place for.
 class FamilyFitTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{
-      "tiny-sd1",         "tiny-sdxl",          "tiny-sdxl-parts", "tiny-encoders",
-      "tiny-flux",        "tiny-sd3",           "tiny-hidream",    "tiny-svd",
-      "tiny-flux2",       "tiny-flux3",         "tiny-flux2-vae",  "tiny-vision",
-      "tiny-control-sd1", "tiny-z-image",       "tiny-language",   "tiny-krea2",
-      "tiny-anima",       "tiny-qwen-image-21", "tiny-causal-vae", "tiny-language-encoders"};
+  const ModelsFolder models_{"tiny-sd1",         "tiny-sdxl",       "tiny-sdxl-parts",
+                             "tiny-encoders",    "tiny-flux",       "tiny-sd3",
+                             "tiny-hidream",     "tiny-svd",        "tiny-flux2",
+                             "tiny-flux3",       "tiny-flux2-vae",  "tiny-vision",
+                             "tiny-control-sd1", "tiny-z-image",    "tiny-language",
+                             "tiny-krea2",       "tiny-anima",      "tiny-qwen-image-21",
+                             "tiny-causal-vae",  "tiny-qwen-image", "tiny-language-encoders"};
   std::vector<NodeCase> cases_;
   std::map<std::string, Tensor> plainResults_;
 
@@ -76,14 +77,15 @@ class FamilyFitTest : public QObject {
           {"FreeU_V2", "tiny-sd1 tiny-sdxl"},
           {"StepCache",
            "sd3 flux flux2/lora_comfy flux3/distilled hidream z_image/turbo krea2/turbo "
-           "anima/base qwen_image_21/edit"},
-          {"ReferenceLatent", "flux flux2/lora_comfy flux3/distilled qwen_image_21/edit"},
+           "anima/base qwen_image/guided qwen_image_21/edit"},
+          {"ReferenceLatent",
+           "flux flux2/lora_comfy flux3/distilled qwen_image/guided qwen_image_21/edit"},
           {"unCLIPConditioning", "tiny-sdxl"},
           {"FluxGuidance", "flux flux2/lora_comfy"},
           {"DifferentialDiffusion", ""}}) {
-      for (const char* family :
-           {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "flux2/lora_comfy", "flux3/distilled",
-            "hidream", "z_image/turbo", "krea2/turbo", "anima/base", "qwen_image_21/edit", "svd"}) {
+      for (const char* family : {"tiny-sd1", "tiny-sdxl", "sd3", "flux", "flux2/lora_comfy",
+                                 "flux3/distilled", "hidream", "z_image/turbo", "krea2/turbo",
+                                 "anima/base", "qwen_image/guided", "qwen_image_21/edit", "svd"}) {
         QTest::addRow("%s on %s", type, family)
             << QByteArray(family) << QByteArray(type) << QByteArray(families).contains(family);
       }

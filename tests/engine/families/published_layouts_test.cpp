@@ -190,6 +190,13 @@ class PublishedLayoutsTest : public QObject {
       ++refused_;
       return;
     }
+    // So too this one, whose Kronecker factors have the shapes of a plain LoRA's.
+    if (name == "lora-qwen-image-kohya") {
+      QCOMPARE(readModelFacts(path, folder).family, "Qwen-Image LoRA");
+      VERIFY_CONTAINS(problems.at(0).message, "49152×49152 and does not fit the model's 3072×3072");
+      ++refused_;
+      return;
+    }
     for (const Problem& problem : problems)
       QVERIFY2(problem.severity == Severity::Note, problem.message.c_str());
     if (folder == "loras") QCOMPARE(problems.size(), 1U);

@@ -2,8 +2,7 @@
 #include "engine/families/model.h"
 #include "engine/models/autoencoders/autoencoder.h"
 #include "engine/ops/arithmetic.h"
-#include "tests/engine/support/edited_graphs.h"
-#include "tests/parity/starters.h"
+#include "tests/engine/support/starter_rig.h"
 
 namespace gesso::test {
 
@@ -11,15 +10,10 @@ namespace gesso::test {
 // diffusers'.
 class QwenImageTest : public QObject {
   Q_OBJECT
-  const ModelsFolder models_{"tiny-qwen-image",
-                             "tiny-qwen-image-controls",
-                             "tiny-causal-vae",
-                             "tiny-language-encoders",
-                             "tiny-z-image",
-                             "tiny-z-image-controls",
-                             "tiny-language",
-                             "tiny-encoders",
-                             "tiny-qwen-image-diffusers"};
+  const StarterRig models_{qwenImage("tiny-"),
+                           {"tiny-qwen-image", "tiny-qwen-image-controls", "tiny-causal-vae",
+                            "tiny-language-encoders", "tiny-z-image", "tiny-z-image-controls",
+                            "tiny-language", "tiny-encoders", "tiny-qwen-image-diffusers"}};
 
   // Its loader is node 1, its prompts 2 and 3, its latent 4, its sampler 5 and its VAE 9.
   Graph starter(Stand stand = qwenImage("tiny-")) const {
@@ -48,13 +42,6 @@ class QwenImageTest : public QObject {
         .inputs = {{"conditioning", Link{"2"}}, {"latent", Link{"encoded"}}}};
     graph.nodes.at("5").inputs["positive"] = Link{"reference"};
     return graph;
-  }
-
-  std::string refusalOf(const Graph& graph, const NodeId& node = "5") const {
-    const Outcome outcome = models_.run(graph, {Link{node}}).outcome;
-    const bool isRefused =
-        outcome.report.status == JobStatus::BadInput && outcome.all<Forecast>().empty();
-    return isRefused ? outcome.messages() : "(not refused before any work)";
   }
 
  private slots:
@@ -88,9 +75,9 @@ class QwenImageTest : public QObject {
   }
 
   void aPatchForAnotherModelIsRefused() {
-    VERIFY_CONTAINS(refusalOf(patched(starter(), "tiny-z-image-fun-1.0")),
+    VERIFY_CONTAINS(models_.refusalOf(patched(starter(), "tiny-z-image-fun-1.0")),
                     "The Z-Image Fun ControlNet tiny-z-image-fun-1.0.safetensors was not made for");
-    VERIFY_CONTAINS(refusalOf(patched(starter(zImage("tiny-")), "tiny-qwen-image-canny")),
+    VERIFY_CONTAINS(models_.refusalOf(patched(starter(zImage("tiny-")), "tiny-qwen-image-canny")),
                     "was not made for this model");
   }
 
@@ -99,12 +86,12 @@ class QwenImageTest : public QObject {
     auto& inputs = graph.nodes.at("ZImageFunControlnet").inputs;
     graph.nodes["mask"] = {.type = "SolidMask"};
     inputs["mask"] = Link{"mask"};
-    VERIFY_CONTAINS(models_.run(graph, {Link{"5"}}).outcome.messages(), "the mask changes nothing");
+    VERIFY_CONTAINS(models_.messagesOf(graph), "the mask changes nothing");
     inputs["inpaint_image"] = Link{"picture"};
-    VERIFY_CONTAINS(refusalOf(graph), "reads no picture to inpaint");
+    VERIFY_CONTAINS(models_.refusalOf(graph), "reads no picture to inpaint");
     inputs.erase("inpaint_image");
     inputs.erase("image");
-    VERIFY_CONTAINS(refusalOf(graph), "has nothing to follow");
+    VERIFY_CONTAINS(models_.refusalOf(graph), "has nothing to follow");
   }
 
   // ComfyUI 0.29 has no such range, so the run is held to two runs: one with the patch, and the
@@ -149,15 +136,15 @@ class QwenImageTest : public QObject {
                                        {"vae", Link{"9"}},
                                        {"image", Link{"picture"}}}};
     graph.nodes.at("5").inputs["positive"] = Link{"apply"};
-    VERIFY_CONTAINS(refusalOf(graph), "Apply it with ControlNetInpaintingAliMamaApply.");
+    VERIFY_CONTAINS(models_.refusalOf(graph), "Apply it with ControlNetInpaintingAliMamaApply.");
   }
 
   void layersAreRefusedWhereOnlyStillsGo() {
     Graph graph = starter();
     graph.nodes.at("4").type = "EmptyQwenImageLayeredLatentImage";
-    VERIFY_CONTAINS(refusalOf(graph), "The latent has 4 layers or frames");
+    VERIFY_CONTAINS(models_.refusalOf(graph), "The latent has 4 layers or frames");
     graph.nodes.at("1").inputs["unet_name"] = Value("tiny-qwen-image-layered.safetensors");
-    VERIFY_CONTAINS(refusalOf(graph, "6"), "cannot run video through a causal VAE yet");
+    VERIFY_CONTAINS(models_.refusalOf(graph, "6"), "cannot run video through a causal VAE yet");
   }
 
   void theVaeReadsOnePlaneOfEachKernel() {
@@ -205,14 +192,20 @@ class QwenImageTest : public QObject {
     QCOMPARE(inspectModel(saving.report.outputs.at(0)).architecture, "Qwen-Image-Edit 2511");
   }
 
+  // There are enough tokens for the plan to cut them into chunks.
+  void cleanReferencesAndAPatchSurviveTheLeastMemory() {
+    Graph graph = patched(withReference(starter()), "tiny-qwen-image-canny");
+    graph.nodes.at("1").inputs["unet_name"] = Value("tiny-qwen-image-2511-int8.safetensors");
+    setEverywhere(graph, {{"width", 320}, {"height", 272}, {"steps", 1}});
+    graph.nodes.at("picture").inputs["width"] = 400;
+    VERIFY_CLOSE(models_.inLeastMemory(graph).real.at(0).tensors.at(0), models_.latentOf(graph),
+                 1e-4);
+  }
+
   void everyLayerOfEachDialectIsApplied() {
     for (const std::string dialect :
          {"lightning", "ai-toolkit", "diffusers", "diffsynth", "musubi", "simpletuner"}) {
-      Graph graph = starter();
-      changeModel(graph,
-                  {.type = "LoraLoaderModelOnly",
-                   .inputs = {{"lora_name", Value("qwen-image-" + dialect + ".safetensors")}}});
-      QCOMPARE(models_.run(graph, {Link{"LoraLoaderModelOnly"}}).outcome.messages(), "");
+      QCOMPARE(models_.messagesOf(models_.withLora("qwen-image-" + dialect)), "");
     }
   }
 };
