@@ -7,8 +7,8 @@
 #include "engine/formats/tensors/shards.h"
 #include "engine/library/diffusers_folder.h"
 #include "engine/library/side_files.h"
-#include "engine/recognition/causal_vae_files.h"
 #include "engine/recognition/model_config.h"
+#include "engine/recognition/naming/causal_vae_names.h"
 
 namespace gesso {
 namespace {

@@ -5,8 +5,8 @@
 #include "engine/models/autoencoders/causal_autoencoder.h"
 #include "engine/models/autoencoders/kl_autoencoder.h"
 #include "engine/models/autoencoders/taesd_autoencoder.h"
-#include "engine/recognition/causal_vae_files.h"
 #include "engine/recognition/model_config.h"
+#include "engine/recognition/naming/causal_vae_names.h"
 
 namespace gesso {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/recognition/causal_vae_files.h"
+#include "engine/recognition/naming/causal_vae_names.h"
 #include "engine/recognition/naming/renaming.h"
 
 // The first naming is that of the original code, and the other diffusers'.
