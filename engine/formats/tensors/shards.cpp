@@ -51,7 +51,12 @@ TensorFileHeader readShardedHeader(const Path& index) {
                      path.string(), index.filename().string());
     }
     TensorFileHeader shard = readShardHeader(path);
-    for (auto& [name, entry] : shard.tensors) entry.offset += start;
+    for (auto& [name, entry] : shard.tensors) {
+      // Only a pickle has strides, and a quantised layer's parts are read as if packed.
+      if (!entry.strides.empty())
+        throw badInput("{} is not a safetensors file. Download the model again.", path.string());
+      entry.offset += start;
+    }
     whole.tensors.merge(shard.tensors);
     whole.metadata.merge(shard.metadata);
     whole.shards.push_back({path, start, shard.fileBytes});

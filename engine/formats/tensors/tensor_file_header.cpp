@@ -7,6 +7,7 @@
 #include "engine/core/json.h"
 #include "engine/core/text.h"
 #include "engine/formats/tensors/gguf.h"
+#include "engine/formats/tensors/quantisation.h"
 #include "engine/formats/tensors/scaled_tensors.h"
 #include "engine/formats/tensors/shards.h"
 #include "engine/formats/tensors/torch_file.h"
@@ -54,7 +55,8 @@ bool isSize(const Json& json) {
 
 bool sizeMatchesShape(const TensorEntry& entry) {
   const auto element = elementBytes(entry.dtype);
-  if (!element) return true;
+  // GGUF's types would be read by their shapes, and only its own reader checks those.
+  if (!element) return findQuantisation(entry.dtype) == nullptr;
   std::uint64_t bytes = *element;
   for (const std::int64_t size : entry.shape) {
     if (__builtin_mul_overflow(bytes, static_cast<std::uint64_t>(size), &bytes)) return false;

@@ -41,6 +41,10 @@ class ModelCheckTest : public QObject {
       QTest::newRow(name) << QByteArray::fromStdString(bytes) << QByteArray(cause);
     };
     const std::string whole = bareUNet();
+    row("a type of GGUF's",
+        safetensorsBytes(R"({"w": {"dtype": "Q8_0", "shape": [96, 32], "data_offsets": [0, 4]}})",
+                         "1234"),
+        "does not match its shape");
     row("empty", "", "is empty. Download it again.");
     row("cut in the data", whole.substr(0, whole.size() - 1), "is truncated");
     row("cut in the header", whole.substr(0, 40), "is truncated");
