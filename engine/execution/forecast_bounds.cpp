@@ -117,10 +117,12 @@ Forecast boundedForecast(const JobPlan& plan, const Segment& segment, std::size_
     reasons.push_back(formatted("What follows {} is planned again once that has run.",
                                 describeSome(flat, segment.decidedBy)));
   }
+  // A text's length in one vocabulary does not bound its length in the next encoder's.
+  bool writesText = false;
   for (NodeForecast& node : forecast.nodes) {
     const auto step = std::ranges::find(segment.steps, node.node, &JobStep::id);
     if (node.cached || step == segment.steps.end() || !mayStopEarly(*step->spec)) continue;
-    node.isBound = true;
+    node.isBound = writesText = true;
     reasons.push_back(formatted("{} is timed for all of its {}, and may stop sooner.",
                                 describeNode(flat, node.node),
                                 step->spec->input(Role::Steps)->name));
@@ -141,7 +143,8 @@ Forecast boundedForecast(const JobPlan& plan, const Segment& segment, std::size_
   // Where memory is short, a plan for less work fills it with more weights or splits less.
   const bool isCramped = std::ranges::any_of(
       forecast.nodes, [](const NodeForecast& node) { return !node.measures.empty(); });
-  if (isCramped || !unplanned.empty() || laterCalls > 0 || segment.scenarios > mostScenarios) {
+  if (isCramped || writesText || !unplanned.empty() || laterCalls > 0 ||
+      segment.scenarios > mostScenarios) {
     forecast.boundReason += " Until then only the budget is sure to bound the peak.";
     forecast.peakBytes = forecast.budgetBytes;
     forecast.hostPeakBytes = forecast.hostBudgetBytes;

@@ -77,9 +77,15 @@ Tensor VisionBlock::forward(RunContext& run, Tensor x, const ops::Rotation& rota
                             std::span<const PatchGrid::WindowRun> windows) const {
   const Lease lease = run.lease(weights_);
   x = output_.forward(lease, attend(lease, attentionNorm_.forward(lease, x), rotation, windows), x);
-  return inTokenChunks(run, x, 1, [&](const Tensor& chunk, std::int64_t /*start*/) {
-    return feedForward(lease, chunk);
-  });
+  // The plan does not choose these pieces: other ones would round differently, and one token that
+  // is written differently changes all the text after it.
+  constexpr std::int64_t piecePatches = 1024;
+  ops::Assembly result(x.shape());
+  run.inPieces(x.size(1), (x.size(1) + piecePatches - 1) / piecePatches,
+               [&](std::int64_t start, std::int64_t length) {
+                 result.add(feedForward(lease, ops::slice(x, 1, start, length)), {0, start});
+               });
+  return result.whole();
 }
 
 PatchMerger::PatchMerger(const WeightSource& source, std::int64_t width, std::int64_t tokenWidth)
