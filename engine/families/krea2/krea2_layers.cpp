@@ -12,7 +12,11 @@ Tensor Norm::forward(const Lease& lease, const Tensor& x,
 // The scale joins the gains, which saves a pass over the tokens.
 Tensor Norm::modulated(const Lease& lease, const Tensor& x, const Tensor& scale,
                        const Tensor& shift) const {
-  const Tensor gains = (lease[weight_] + 1.0) * (ops::reshape(scale, {-1}) + 1.0);
+  const auto gainOf = [](const Tensor& offset) {
+    return ops::convert(offset, DType::Float32) + 1.0;
+  };
+  const Tensor gains =
+      ops::convert(gainOf(lease[weight_]) * gainOf(ops::reshape(scale, {-1})), x.dtype());
   return ops::rmsNorm(x, gains, epsilon_) + shift;
 }
 
