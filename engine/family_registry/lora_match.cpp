@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/core/text.h"
 #include "engine/family_registry/foreign_models.h"
@@ -13,6 +14,12 @@ namespace gesso {
 namespace {
 
 using Kind = LoraLayer::Kind;
+
+std::int64_t rowsOf(const std::vector<const NamedTensor*>& parts) {
+  std::int64_t rows = 0;
+  for (const NamedTensor* part : parts) rows += part->rows();
+  return rows;
+}
 
 // A network's layers, by their names in either naming with underscores for dots.
 class LayerIndex {
@@ -38,6 +45,10 @@ class LayerIndex {
       if (!place.ends_with(fused + suffix)) continue;
       auto leading = partsOf(place.substr(0, place.size() - suffix.size()), kind);
       leading.resize(std::min(leading.size(), count));
+      // Those parts are square, and a network may hold several of them as one.
+      while (kind == "_weight" && leading.size() > 1 &&
+             std::cmp_greater(rowsOf(leading), count * leading.front()->columns()))
+        leading.pop_back();
       return leading;
     }
     // A LoRA may have apart the queries, keys and values that the network fuses.
@@ -66,12 +77,6 @@ class LayerIndex {
 
   std::unordered_map<std::string, const NamedTensor*> tensors_;
 };
-
-std::int64_t rowsOf(const std::vector<const NamedTensor*>& parts) {
-  std::int64_t rows = 0;
-  for (const NamedTensor* part : parts) rows += part->rows();
-  return rows;
-}
 
 bool fits(const TensorFileHeader& lora, const LoraMatch::Pair& pair) {
   const LoraLayer& layer = pair.layer;
