@@ -3,12 +3,13 @@
 #include "app/cli/fetch_model.h"
 #include "app/cli/folders.h"
 #include "app/cli/report.h"
+#include "engine/graph/branch_problem.h"
 #include "engine/jobs/preview/download_preview.h"
 
 namespace gesso::cli {
 
 bool awaitsDownload(const Problem& problem) {
-  return problem.severity == Severity::Error && !problem.download.empty();
+  return mayStopARun(problem) && !problem.download.empty();
 }
 
 bool willBeDownloaded(const Problem& problem, const Options& options) {
@@ -19,11 +20,16 @@ bool willBeDownloaded(const Problem& problem, const Options& options) {
 bool downloadMissing(std::span<const Problem> problems, const ModelCatalogue& downloads,
                      const ModelFolders& folders, const Options& options,
                      std::set<std::string>& fetched, const std::stop_token& stop) {
+  std::vector<Problem> mendable;
   for (const Problem& problem : problems) {
-    if (problem.severity == Severity::Error && !willBeDownloaded(problem, options)) return false;
+    if (willBeDownloaded(problem, options)) {
+      mendable.push_back(problem);
+    } else if (problem.severity == Severity::Error) {
+      return false;
+    }
   }
   std::vector<const CatalogueModel*> wanted;
-  for (const std::string& name : downloadsWantedBy(problems)) {
+  for (const std::string& name : downloadsWantedBy(mendable)) {
     if (fetched.insert(name).second) wanted.push_back(downloads.find(name));
   }
   requireAllAvailable(wanted, folders.downloadFolder(), stop);

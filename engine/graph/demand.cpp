@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/graph/branch_problem.h"
 #include "engine/graph/dependent_inputs.h"
 #include "engine/graph/loops.h"
 #include "engine/graph/traversal.h"
@@ -66,7 +67,7 @@ void excuseUnneededNodes(std::span<Problem> problems, const Graph& flat,
   for (Problem& problem : problems) {
     if (problem.severity != Severity::Error || problem.node.empty()) continue;
     const bool isConditional = needed.conditional.contains(problem.node);
-    if (isConditional) problem.message += " This stops a run only if its branch is chosen.";
+    if (isConditional) problem.message += onlyInItsBranch;
     if (isConditional || !all.contains(problem.node)) problem.severity = Severity::Warning;
   }
 }

@@ -194,11 +194,11 @@ void ModelOffer::followDownload(const CatalogueModel* model) {
   }
   if (wasAsked && state.phase == DownloadState::Phase::Offered) asked_.clear();
   const auto isHere = [this](const CatalogueModel* each) { return isInstalled(each); };
-  if (std::ranges::all_of(asked_, isHere)) asked_.clear();
-  if (isNeeded && std::ranges::all_of(needed_, isHere)) {
-    needed_.clear();
-    if (wasAsked) emit downloaded();
-  }
+  // A check may have added a vocabulary to the needs meanwhile.
+  const bool isComplete = wasAsked && isInstalled(model) && std::ranges::all_of(asked_, isHere);
+  if (isComplete) asked_.clear();
+  if (std::ranges::all_of(needed_, isHere)) needed_.clear();
+  if (isComplete && isNeeded) emit downloaded();
   refresh();
   if (failed() != nullptr && hasFocus()) defaultButton()->setFocus();
 }

@@ -16,6 +16,7 @@ std::string studioWording(const Problem& problem) {
     return "Not downloaded yet. Download it above, or choose another.";
   constexpr auto phrases = std::to_array<std::pair<const char*, const char*>>(
       {{"--models DIR", "File → Add Models Folder"},
+       {" Get it with --download-linked, or choose another.", ""},
        {"Replace or remove it; `gesso nodes` lists the types.", "Replace, bypass or remove it."},
        {", or name its folder with --inputs DIR", ", or drop it on this node"},
        {"; --inputs DIR moves the inputs folder", ""},

@@ -24,7 +24,11 @@ RunControl::RunControl(Services& services, GraphTabs& tabs, RunBar& bar, NoticeB
     : services_(services), tabs_(tabs), bar_(bar), notice_(notice), offer_(offer) {
   connect(&bar, &RunBar::runClicked, this, [this] { run(); });
   connect(&bar, &RunBar::cancelClicked, this, &RunControl::cancel);
-  connect(&offer, &ModelOffer::downloaded, this, [this] { start({}, true); });
+  connect(&offer, &ModelOffer::downloaded, this, [this] {
+    if (awaitingDownload_ == &tabs_.current()) start({}, true);
+  });
+  connect(&offer, &ModelOffer::downloadBegun, this,
+          [this] { awaitingDownload_ = &tabs_.current(); });
   connect(&offer, &ModelOffer::forecastWanted, this,
           [this] { downloadForecaster_.ask(tabs_.current().document().root()); });
   connect(&offer, &ModelOffer::downloadBegun, &downloadForecaster_, &DownloadForecaster::describe);
@@ -148,6 +152,7 @@ void RunControl::refuse(GraphTab& tab, const std::vector<Problem>& problems, boo
     pointAtErrors(tab, problems);
   } else {
     offerDownloads(downloads);
+    awaitingDownload_ = &tab;
     // A text encoder that has just arrived may need a vocabulary, which the same click covers.
     const auto isVocabulary = [this](const std::string& name) {
       const CatalogueModel* model = services_.models.downloads().find(name);

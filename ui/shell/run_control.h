@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QObject>
+#include <QPointer>
 
 #include "ui/services/download_forecaster.h"
 #include "ui/shell/graph_tabs.h"
@@ -44,7 +45,8 @@ class RunControl : public QObject {
   NoticeBar& notice_;
   ModelOffer& offer_;
   DownloadForecaster downloadForecaster_{services_};
-  std::uint64_t epoch_ = 0;  // Changes to call off runs that are still being checked.
+  QPointer<GraphTab> awaitingDownload_;  // No other tab runs when the models are here.
+  std::uint64_t epoch_ = 0;              // Changes to call off runs that are still being checked.
   std::uint64_t forecasts_ = 0;
 };
 

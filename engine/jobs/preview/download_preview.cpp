@@ -5,6 +5,7 @@
 
 #include "engine/check/check.h"
 #include "engine/core/text.h"
+#include "engine/graph/branch_problem.h"
 #include "engine/library/downloads/look_up.h"
 #include "engine/library/linked_models.h"
 
@@ -13,7 +14,7 @@ namespace gesso {
 std::vector<std::string> downloadsWantedBy(std::span<const Problem> problems) {
   std::vector<std::string> names;
   for (const Problem& problem : problems) {
-    if (problem.severity == Severity::Error && !problem.download.empty() &&
+    if (mayStopARun(problem) && !problem.download.empty() &&
         std::ranges::count(names, problem.download) == 0)
       names.push_back(problem.download);
   }

@@ -1,10 +1,13 @@
 #include "engine/library/downloads/download.h"
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <vector>
 
 #include "engine/core/text.h"
+#include "engine/formats/tensors/model_bytes.h"
+#include "engine/formats/tensors/tensor_file_header.h"
 #include "engine/library/downloads/checksum.h"
 #include "engine/library/downloads/download_lock.h"
 #include "engine/library/downloads/hub_cache.h"
@@ -234,20 +237,27 @@ class Download {
     if (!isAllowed(part.path())) {
       part.clear();
       throw runFailed(
-          "{} of {} is neither a safetensors file nor a GGUF file, whatever its name, and was "
+          "{} of {} is no safetensors or GGUF file that Gesso reads, whatever its name, and was "
           "discarded. Choose another model.",
           file.source, model_.label());
     }
     part.publish();
   }
 
-  // Other programs share the models folder, and would run a pickle that a stranger had renamed.
+  // Other programs share the models folder, and might run a pickle that a stranger had renamed.
   bool isAllowed(const Path& file) const {
     if (!isLinkedDownload(model_.name)) return true;
     constexpr std::size_t lengthBytes = 8;
     const std::string start = bytesAt(openForReading(file), 0, lengthBytes + 1);
-    return start.starts_with("GGUF") ||
-           (start.size() > lengthBytes && start.ends_with(std::string("\0\0\0\0{", 5)));
+    std::uint64_t length = 0;
+    std::memcpy(&length, start.data(), std::min(start.size(), lengthBytes));
+    const bool isSafetensors = start.ends_with('{') && length <= largestHeaderBytes;
+    if (!isSafetensors && !start.starts_with("GGUF")) return false;
+    try {
+      return readShardHeader(file).fileBytes > 0;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   static void copy(const Path& source, PartialFile& part, const std::function<void()>& onData) {

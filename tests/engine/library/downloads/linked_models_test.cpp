@@ -148,10 +148,13 @@ class LinkedModelsTest : public QObject {
   }
 
   void aRenamedPickleIsDiscarded() {
-    const LinkedFixture f("PK\x03\x04" + randomBytes(1000, 3));
-    VERIFY_CONTAINS(errorOf([&] { downloadModel(f.model, f.models.path(), {}, {}); }),
-                    "neither a safetensors file nor a GGUF file");
-    QVERIFY(std::filesystem::is_empty(f.target.parent_path()));
+    using namespace std::string_literals;
+    for (const std::string& start : {"PK\x03\x04"s, "PK\x03\x04\0\0\0\0{"s, "GGUF"s}) {
+      const LinkedFixture f(start + randomBytes(1000, 3));
+      VERIFY_CONTAINS(errorOf([&] { downloadModel(f.model, f.models.path(), {}, {}); }),
+                      "is no safetensors or GGUF file");
+      QVERIFY(std::filesystem::is_empty(f.target.parent_path()));
+    }
   }
 };
 
