@@ -7,6 +7,7 @@
 #include "tests/allocator/full_size_files.h"
 #include "tests/allocator/jobs.h"
 #include "tests/allocator/rehearsal.h"
+#include "tests/parity/family_templates.h"
 #include "tests/parity/templates.h"
 #include "tests/parity/workbench.h"
 
@@ -99,6 +100,16 @@ class Suites {
       Rehearsal worker(backend_, folder);
       const Rehearsed job = run(worker, which.name, openTemplate(which), 7);
       if (std::string_view(which.name) == sdxlTemplate.name) staysResident(which.name, job);
+    }
+    for (const FamilyTemplate& which : familyTemplates()) {
+      const Path folder = folder_ / which.name;
+      const std::optional<Graph> graph = prepareTemplate(which, folder / "models");
+      if (!graph) {
+        std::cout << formatted("skip  {}: its graph is absent\n", which.name);
+        continue;
+      }
+      Rehearsal worker(backend_, folder);
+      run(worker, which.name, *graph, which.gibibytes);
     }
   }
 

@@ -1,8 +1,8 @@
 #include "engine/core/text.h"
 #include "engine/devices/sim/sim_backend.h"
-#include "engine/graph/flatten.h"
-#include "engine/interop/graph_files/graph_file.h"
+#include "engine/planning/first_starter.h"
 #include "nodes/registry.h"
+#include "tests/parity/family_templates.h"
 #include "tests/parity/starters.h"
 #include "tests/parity/templates.h"
 #include "tests/parity/training_graphs.h"
@@ -13,9 +13,6 @@ namespace gesso::test {
 // Full-size models, planned on the simulated device from their headers alone.
 class FullSizePlansTest : public QObject {
   Q_OBJECT
-  // A template that is given this file is planned with its prompt's rewriting switched on.
-  static constexpr const char* rewriter =
-      "text_encoders/qwen3.5_9b_qwen_image_2.1_pe_t2i.int8_convrot";
 
  private slots:
   void initTestCase() { backend_ = sim::openBackend(); }
@@ -94,91 +91,51 @@ class FullSizePlansTest : public QObject {
     }
   }
 
-  // `files` are the manifests, each of one file, that stand for those that the template names.
+  void theFirstStarterTakesAboutAMinuteAtMost() {
+    const std::map<std::string, Stand> stands{{"z-image-turbo", zImage("")},
+                                              {"flux2-klein", flux2Klein("")}};
+    std::map<std::string, const Card*> slowest;
+    for (const Card& card : knownCards()) {
+      const Card*& known = slowest[firstStarterFor(card, 16ULL << 30)];
+      if (known == nullptr || card.rates().matrixFlops < known->rates().matrixFlops) known = &card;
+    }
+    slowest.erase("text-to-image");  // It is what is left, however long it takes.
+    QCOMPARE(slowest.size(), stands.size());
+    const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
+    const NodeRegistry registry = nodes::builtinRegistry();
+    for (const auto& [starter, card] : slowest) {
+      const ScratchFolder models;
+      Outcome outcome;
+      Executor(registry, *tokenizers, *backend_, models / "timings")
+          .run({.graph = graphOf(stands.at(starter), models.path(), Contents::HeadersOnly),
+                .modelFolders = {models.path()},
+                .outputFolder = models / "output",
+                .planOnly = true,
+                .caps = {.ram = 12ULL << 30},
+                .card = card->name()},
+               [&](const Event& event) { outcome.events.push_back(event); }, {});
+      const double seconds = outcome.all<Forecast>().at(0).seconds;
+      qInfo("%s on a %s: %.0f s", starter.c_str(), card->name().c_str(), seconds);
+      QCOMPARE_LT(seconds, 75);
+    }
+  }
+
   void mostUsedTemplatesFitSmallMachines_data() {
-    QTest::addColumn<QMap<QString, QString>>("files");
-    QTest::addColumn<int>("gibibytes");
-    using Files = QMap<QString, QString>;
-    QTest::newRow("image_qwen_image_2_1_image_edit")
-        << Files{{"diffusion_models/qwen_image_2.1_int8_convrot", "qwen-image-21"},
-                 {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
-                 {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
-        << 6;
-    QTest::newRow("image_qwen_image_2_1_t2i")
-        << Files{{"diffusion_models/qwen_image_2.1_int8_convrot", "qwen-image-21"},
-                 {"text_encoders/qwen3vl_8b_int8_convrot", "qwen3-vl-8b-int8"},
-                 {rewriter, "qwen35-9b-int8"},
-                 {"vae/qwen_image_2.1_vae_bf16", "qwen-image-21-vae"}}
-        << 6;
-    QTest::newRow("image_qwen_image_edit_2509")
-        << Files{{"diffusion_models/qwen_image_edit_2509_fp8_e4m3fn", "qwen-image"},
-                 {"loras/Qwen-Image-Edit-2509-Lightning-4steps-V1.0-bf16", "qwen-image-lightning"},
-                 {"text_encoders/qwen_2.5_vl_7b_fp8_scaled", "qwen25-vl-7b-scaled"},
-                 {"vae/qwen_image_vae", "causal-vae"}}
-        << 6;
-    QTest::newRow("image_qwen_image_edit_2511_int8")
-        << Files{{"diffusion_models/qwen_image_edit_2511_int8_convrot", "qwen-image-edit-int8"},
-                 {"text_encoders/qwen_2.5_vl_7b_fp8_scaled", "qwen25-vl-7b-scaled"},
-                 {"vae/qwen_image_vae", "causal-vae"}}
-        << 6;
-    QTest::newRow("image_krea2_turbo_t2i")
-        << Files{{"diffusion_models/krea2_turbo_fp8_scaled", "krea2-fp8"},
-                 {"text_encoders/qwen3vl_4b_fp8_scaled", "qwen3-vl-4b-fp8"},
-                 {"vae/qwen_image_vae", "causal-vae"}}
-        << 6;
-    QTest::newRow("image_flux2") << Files{{"diffusion_models/flux2_dev_fp8mixed", "flux2-dev-fp8"},
-                                          {"text_encoders/mistral_3_small_flux2_bf16",
-                                           "mistral-small"},
-                                          {"vae/full_encoder_small_decoder", "flux2-small-decoder"}}
-                                 << 8;
-    QTest::newRow("image_flux2_klein_9b_kv_image_edit")
-        << Files{{"diffusion_models/flux-2-klein-9b-kv-fp8", "flux2-klein-9b-fp8"},
-                 {"text_encoders/qwen_3_8b_fp8mixed", "qwen3-8b-fp8"},
-                 {"vae/flux2-vae", "flux2-vae"}}
-        << 6;
-    QTest::newRow("image_flux3_klein_t2i")
-        << Files{{"diffusion_models/flux3-image-klein-base-int8-convrot", "flux3-base-int8"},
-                 {"text_encoders/qwen3vl_4b_int8_convrot", "qwen3-vl-4b-int8"},
-                 {"text_encoders/qwen3.5_9b_flux3_prompt_upsampler_w4a8", "qwen35-9b-w4a8"},
-                 {"vae/flux2-vae", "flux2-vae"}}
-        << 6;
-    QTest::newRow("image_anima_base_v1") << Files{{"diffusion_models/anima-base-v1.0", "anima"},
-                                                  {"text_encoders/qwen_3_06b_base", "qwen3-06b"},
-                                                  {"vae/qwen_image_vae", "causal-vae"}}
-                                         << 6;
+    QTest::addColumn<int>("index");
+    for (int i = 0; const FamilyTemplate& which : familyTemplates())
+      QTest::newRow(which.name) << i++;
   }
   void mostUsedTemplatesFitSmallMachines() {
-    using Files = QMap<QString, QString>;
-    QFETCH(const Files, files);
-    QFETCH(const int, gibibytes);
-    const Path source =
-        sourceFolder() / "../shared/templates" / formatted("{}.json", QTest::currentDataTag());
-    if (!std::filesystem::exists(source)) QSKIP("ComfyUI's templates are not in ../shared.");
+    QFETCH(const int, index);
+    const FamilyTemplate& which = familyTemplates()[index];
     const ScratchFolder models;
-    writeSeededModel("tiny-language-encoders", models.path(), Contents::HeadersOnly);
-    for (const auto& [name, manifest] : files.asKeyValueRange()) {
-      std::filesystem::rename(
-          writeSeededModel(manifest.toStdString(), models.path(), Contents::HeadersOnly),
-          models.path() / (name.toStdString() + ".safetensors"));
-    }
-    const NodeCatalogue catalogue = nodes::builtinRegistry().catalogue();
-    Graph opened = openGraph(readFile(source, 4 << 20), source.string(), catalogue).graph;
-    for (auto& [id, node] : opened.nodes) {
-      if (files.contains(rewriter) && node.inputs.contains("switch"))
-        node.inputs["switch"] = Value(true);
-    }
-    Graph graph = flatten(opened, catalogue).graph;
-    for (auto& [id, node] : graph.nodes) {
-      if (node.type == "LoadImage")
-        node = {.type = "EmptyImage", .inputs = {{"width", 1024}, {"height", 1024}}};
-    }
-    graph.nodes["shown"] = {.type = "PreviewImage",
-                            .inputs = {{"images", Link{firstNodeOfType(graph, "VAEDecode")}}}};
+    const std::optional<Graph> graph = prepareTemplate(which, models.path());
+    if (!graph) QSKIP("ComfyUI's templates are not in ../shared.");
     const std::unique_ptr<Tokenizers> tokenizers = builtinTokenizers();
     Workbench bench(*backend_, *tokenizers, models.path(), nodes::builtinRegistry());
-    bench.caps = {.vram = static_cast<std::uint64_t>(gibibytes) << 30, .ram = 16ULL << 30};
+    bench.caps = {.vram = static_cast<std::uint64_t>(which.gibibytes) << 30, .ram = 16ULL << 30};
     bench.planOnly = true;
-    const Outcome outcome = bench.run(graph, {"shown"});
+    const Outcome outcome = bench.run(*graph, {"shown"});
     const Forecast forecast = outcome.all<Forecast>().at(0);
     const std::set<std::string> measures = outcome.measures();
     qInfo("%s", formatted("{}, and {} on the host, by {}", formatBytes(forecast.peakBytes),
@@ -188,7 +145,7 @@ class FullSizePlansTest : public QObject {
     QCOMPARE_LE(forecast.peakBytes, bench.caps.vram);
     QCOMPARE_LE(forecast.hostPeakBytes, bench.caps.ram);
     // What follows a generated text fits even if the text is as long as it may be.
-    QVERIFY(forecast.isBound() || !files.contains(rewriter));
+    QVERIFY(forecast.isBound() || !which.files.contains(rewriterFile));
     QVERIFY2(forecast.boundReason.find("leaves out") == std::string::npos,
              forecast.boundReason.c_str());
   }
