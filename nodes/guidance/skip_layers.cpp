@@ -19,7 +19,7 @@ constexpr Input<Text> doubles{
     .initial = "7, 8, 9"};
 constexpr Input<Text> singles{
     .name = "single_layers",
-    .tooltip = "The same among FLUX's later blocks, which share their weights.",
+    .tooltip = "The same among the later blocks in which text and picture share their weights.",
     .initial = "7, 8, 9"};
 constexpr Input<Text> layers{
     .name = "layers", .tooltip = "The blocks to leave out, counted from 0.", .initial = "7, 8, 9"};

@@ -5,7 +5,9 @@
 #include "engine/sampling/conditioning.h"
 #include "nodes/conditioning/conditioning_nodes.h"
 #include "nodes/conditioning/flux_nodes.h"
+#include "nodes/custom_sampling/custom_sampling_nodes.h"
 #include "nodes/files/file_nodes.h"
+#include "nodes/flux2/flux2_nodes.h"
 #include "nodes/image/image_nodes.h"
 #include "nodes/latent/latent_nodes.h"
 #include "nodes/loaders/loader_nodes.h"
@@ -50,7 +52,9 @@ NodeRegistry probedRegistry() {
   for (const auto& types : {nodes::textNodes(), nodes::partLoaderNodes(), nodes::imageNodes()})
     registry.add("built-in", types);
   registry.add("built-in", nodes::trainerNodes<asBytes>());
+  registry.add("built-in", nodes::customSamplingNodes());
   nodes::addFluxNodes(registry);
+  nodes::addFlux2Nodes(registry);
   nodes::addQwenImage21Nodes(registry);
   nodes::addVideoNodes(registry);
   registry.add("built-in", nodes::listNodes());
