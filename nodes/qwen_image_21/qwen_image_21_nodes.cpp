@@ -131,7 +131,7 @@ NodeType node() {
   std::ranges::copy(images.specs(), std::back_inserter(inputs));
   inputs.insert(inputs.end(), {vae, gessoOnly(prompt_encoding::asWords)});
   return {{.id = "TextEncodeQwenImage21",
-           .title = "Text Encode Qwen Image 2.1",
+           .title = "Qwen-Image 2.1 Text Encode",
            .summary = "Encodes both prompts for Qwen-Image 2.1, with any pictures to edit or to "
                       "draw from.",
            .inputs = std::move(inputs),

@@ -132,7 +132,15 @@ class ModelsTest : public QObject {
     const Outcome after = w.run(plan);
     VERIFY_EXIT(after, 0);
     QCOMPARE(after.json()["download_bytes"].toInteger(), 0);
-    QCOMPARE(before.json()["nodes"], after.json()["nodes"]);
+    // A loader has run by then, so its time is measured.
+    const auto computingNodesIn = [](const Outcome& planned) {
+      QJsonArray nodes;
+      for (const auto& node : planned.json()["nodes"].toArray()) {
+        if (node.toObject()["type"] != "CheckpointLoaderSimple") nodes << node;
+      }
+      return nodes;
+    };
+    QCOMPARE(computingNodesIn(before), computingNodesIn(after));
     QCOMPARE_GT(before.json()["forecast_seconds"].toDouble(), 0);
   }
 

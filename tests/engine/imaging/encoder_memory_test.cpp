@@ -48,14 +48,13 @@ Graph savingNoise(const std::string& type, Settings settings, int side, int fram
                     {"3", {.type = "CreateVideo", .inputs = {{"images", Link{"1"}}}}}}};
 }
 
-// Without the program's code, which is read from its files as it is first used.
 std::int64_t residentBytes(const std::string& field) {
-  std::map<std::string, std::int64_t> kibibytes;
+  std::int64_t kibibytes = 0;
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
-    if (word == field || word == "RssFile:") status >> kibibytes[word];
+    if (word == field) status >> kibibytes;
   }
-  return 1024 * (kibibytes.at(field) - kibibytes.at("RssFile:"));
+  return 1024 * kibibytes;
 }
 
 }  // namespace
@@ -81,6 +80,7 @@ class EncoderMemoryTest : public QObject {
                   .caps = {.ram = ram}};
     Measured measured;
     std::int64_t before = 0;
+    std::int64_t codeBefore = 0;
     const auto watch = [&](const Event& event) {
       if (std::holds_alternative<Picture>(event)) return;
       measured.events.push_back(event);
@@ -88,9 +88,13 @@ class EncoderMemoryTest : public QObject {
         ops::releaseHostCache();
         std::ofstream("/proc/self/clear_refs") << "5";  // Forgets the peak so far.
         before = residentBytes("VmRSS:");
+        codeBefore = residentBytes("RssFile:");
       }
-      if (const auto* ended = std::get_if<NodeFinished>(&event); ended && ended->node == "2")
-        measured.takenBytes = residentBytes("VmHWM:") - before;
+      if (const auto* ended = std::get_if<NodeFinished>(&event); ended && ended->node == "2") {
+        // The program's code is read as it is first used, and the system may drop it at any time.
+        const std::int64_t code = std::max<std::int64_t>(residentBytes("RssFile:") - codeBefore, 0);
+        measured.takenBytes = residentBytes("VmHWM:") - before - code;
+      }
     };
     measured.report = executor_.run(job, watch, {});
     for (const Forecast& forecast : measured.all<Forecast>()) {
