@@ -106,14 +106,16 @@ class FullSizePlansTest : public QObject {
     for (const auto& [starter, card] : slowest) {
       const ScratchFolder models;
       Outcome outcome;
-      Executor(registry, *tokenizers, *backend_, models / "timings")
-          .run({.graph = graphOf(stands.at(starter), models.path(), Contents::HeadersOnly),
-                .modelFolders = {models.path()},
-                .outputFolder = models / "output",
-                .planOnly = true,
-                .caps = {.ram = 12ULL << 30},
-                .card = card->name()},
-               [&](const Event& event) { outcome.events.push_back(event); }, {});
+      outcome.report =
+          Executor(registry, *tokenizers, *backend_, models / "timings")
+              .run({.graph = graphOf(stands.at(starter), models.path(), Contents::HeadersOnly),
+                    .modelFolders = {models.path()},
+                    .targets = {"6"},
+                    .planOnly = true,
+                    .caps = {.ram = 12ULL << 30},
+                    .card = card->name()},
+                   [&](const Event& event) { outcome.events.push_back(event); }, {});
+      QVERIFY2(outcome.report.status == JobStatus::Done, outcome.messages().c_str());
       const double seconds = outcome.all<Forecast>().at(0).seconds;
       qInfo("%s on a %s: %.0f s", starter.c_str(), card->name().c_str(), seconds);
       QCOMPARE_LT(seconds, 75);

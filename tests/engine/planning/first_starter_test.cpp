@@ -23,7 +23,7 @@ class FirstStarterTest : public QObject {
   void aSmallMachineGetsTheQuickest() {
     constexpr std::uint64_t plenty = 64ULL << 30;
     QCOMPARE(firstStarterFor(std::nullopt, plenty), "text-to-image");
-    QCOMPARE(firstStarterFor(cardNamed("GTX 1660"), plenty), "text-to-image");
+    QCOMPARE(firstStarterFor(cardNamed("GTX 1650"), plenty), "text-to-image");
     QCOMPARE(firstStarterFor(cardNamed("4090"), 8ULL << 30), "text-to-image");
     QCOMPARE_NE(firstStarterFor(cardNamed("4090"), plenty), "text-to-image");
   }
