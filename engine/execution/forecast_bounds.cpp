@@ -119,9 +119,14 @@ Forecast boundedForecast(const JobPlan& plan, const Segment& segment, std::size_
   }
   // A text's length in one vocabulary does not bound its length in the next encoder's.
   bool writesText = false;
+  bool encodesIt = false;
   for (NodeForecast& node : forecast.nodes) {
     const auto step = std::ranges::find(segment.steps, node.node, &JobStep::id);
-    if (node.cached || step == segment.steps.end() || !mayStopEarly(*step->spec)) continue;
+    if (node.cached || step == segment.steps.end()) continue;
+    if (!mayStopEarly(*step->spec)) {
+      encodesIt = encodesIt || (writesText && node.isBound && node.activationBytes > 0);
+      continue;
+    }
     node.isBound = writesText = true;
     reasons.push_back(formatted("{} is timed for all of its {}, and may stop sooner.",
                                 describeNode(flat, node.node),
@@ -143,7 +148,7 @@ Forecast boundedForecast(const JobPlan& plan, const Segment& segment, std::size_
   // Where memory is short, a plan for less work fills it with more weights or splits less.
   const bool isCramped = std::ranges::any_of(
       forecast.nodes, [](const NodeForecast& node) { return !node.measures.empty(); });
-  if (isCramped || writesText || !unplanned.empty() || laterCalls > 0 ||
+  if (isCramped || encodesIt || !unplanned.empty() || laterCalls > 0 ||
       segment.scenarios > mostScenarios) {
     forecast.boundReason += " Until then only the budget is sure to bound the peak.";
     forecast.peakBytes = forecast.budgetBytes;

@@ -30,7 +30,6 @@ void DownloadList::showModels(const std::vector<CatalogueModel>& models) {
     auto* row = new QTreeWidgetItem(
         this, {toQt(model.modelName), toQt(model.repository),
                model.bytes() > 0 ? toQt(model.sizeText()) : QString(), toQt(model.licence)});
-    row->setTextAlignment(SizeColumn, Qt::AlignRight | Qt::AlignVCenter);
     for (const int column : {RepositoryColumn, SizeColumn, LicenceColumn})
       row->setForeground(column, theme::colors().quietText);
   }

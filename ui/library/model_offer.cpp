@@ -164,7 +164,7 @@ void ModelOffer::showForecast(const DownloadForecast& forecast) {
                       ? tr("On this machine a run takes up to %1, in at most %2 of its %3.")
                       : tr("On this machine a run takes about %1, in %2 of its %3."))
                      .arg(roughDuration(run->seconds), toQt(formatBytes(run->peakBytes)),
-                          run->device == "cpu" ? tr("memory") : tr("GPU memory"));
+                          run->peakBytes == run->hostPeakBytes ? tr("memory") : tr("GPU memory"));
   } else if (!forecast.fault.empty()) {
     sentences << (forecast.models.empty()
                       ? toQt(forecast.fault)
@@ -318,8 +318,12 @@ void ModelOffer::describe(const std::vector<CatalogueModel>& models) {
     sentences << tr("Stopped at %1.").arg(library_.downloadState(**begun).progressText());
   if (isOne && !models[0].licence.empty())
     sentences << tr("Licence: %1.").arg(toQt(models[0].licence));
-  if (std::ranges::any_of(models, isLinkedDownload, &CatalogueModel::name))
-    sentences << tr("The graph's author chose these repositories.");
+  const auto linked = std::ranges::count_if(models, isLinkedDownload, &CatalogueModel::name);
+  if (linked > 0) {
+    sentences << (linked == std::ssize(models)
+                      ? tr("The graph's author chose the source.")
+                      : tr("The graph's author chose the source of %1 of them.").arg(linked));
+  }
   detail_->setText(sentences.join(' '));
 }
 

@@ -7,12 +7,27 @@
 
 #include "engine/core/text.h"
 #include "engine/interop/relinking/file_uses.h"
+#include "engine/library/linked_models.h"
 #include "ui/document/edits/edit.h"
 #include "ui/document/qt_text.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/small_button.h"
 
 namespace gesso::ui {
+namespace {
+
+// Then the banner above lists them all.
+bool lacksOnlyDownloads(const ImportReport& report, const Graph& graph) {
+  const ModelCatalogue linked = withLinkedModels(ModelCatalogue(), graph);
+  const auto isOffered = [&](const MissingModel& model) {
+    return !model.download.empty() || linked.providerOf(model.folder, model.name) != nullptr;
+  };
+  return !report.missingModels.empty() && std::ranges::all_of(report.missingModels, isOffered) &&
+         report.missingNodes.empty() && report.missingImages.empty() && report.relinked.empty() &&
+         report.notes.empty();
+}
+
+}  // namespace
 
 ImportBar::ImportBar(Document& document, ImportedGraph begun, Surroundings surroundings,
                      QWidget* parent)
@@ -133,7 +148,7 @@ void ImportBar::showReport(const ImportedGraph& imported) {
   details_->setFixedHeight(std::min(wanted + (line / 2), mostLines * line));
   addFolder_->setVisible(!report.missingModels.empty());
   more_->setVisible(!lines.empty());
-  more_->setChecked(!lines.empty() &&
+  more_->setChecked(!lines.empty() && !lacksOnlyDownloads(report, imported.graph) &&
                     (report.likeness() != Likeness::Exact || !report.relinked.empty()));
   dismiss_->setText(tr("Dismiss"));
   dismiss_->setAccessibleName(dismiss_->text());

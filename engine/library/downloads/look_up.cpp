@@ -44,7 +44,8 @@ class RemoteBytes : public std::streambuf {
       const std::uint64_t count =
           std::min(std::clamp(2 * before, smallestPieceBytes, largestPieceBytes),
                    (next == pieces_.end() ? size_ : next->first) - at);
-      if ((fetchedBytes_ += count) > mostFetchedBytes) {
+      fetchedBytes_ += count;
+      if (fetchedBytes_ > mostFetchedBytes) {
         throw badInput("{} cannot be described in {}. Download it to learn what it needs.", source_,
                        formatBytes(mostFetchedBytes));
       }

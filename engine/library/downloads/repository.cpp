@@ -97,7 +97,8 @@ std::string Repository::licence() {
   constexpr std::size_t longestName = 100;
   std::string answer;
   const auto receive = [&](const HttpResponse& /*response*/, std::string_view data) {
-    if ((answer += data).size() > longestAnswer) throw LongerThanExpected();
+    answer += data;
+    if (answer.size() > longestAnswer) throw LongerThanExpected();
   };
   try {
     request("the model card",
@@ -126,7 +127,8 @@ std::string Repository::read(const std::string& source, std::uint64_t offset, st
                     "it sends only whole files, and this takes parts of one. Use another "
                     "HF_ENDPOINT, or download the model.");
     }
-    if ((bytes += data).size() > count) throw LongerThanExpected();
+    bytes += data;
+    if (bytes.size() > count) throw LongerThanExpected();
   };
   std::string& address = storageAddresses_[source];
   const auto noteHop = [&](const HttpResponse& hop, bool /*fromHub*/) {
