@@ -16,8 +16,8 @@ using Colour = std::array<float, 3>;
 Colour colourOf(const Box& box) {
   constexpr float grey = 140 / 255.0F;
   if (box.palette.empty()) return {grey, grey, grey};
-  std::string_view digits = box.palette.front();
-  if (digits.starts_with('#')) digits.remove_prefix(1);
+  const std::string& colour = box.palette.front();
+  const std::string digits = colour.substr(colour.starts_with('#') ? 1 : 0);
   unsigned packed = 0;
   const char* end = digits.data() + digits.size();
   if (digits.size() != 6 || std::from_chars(digits.data(), end, packed, 16).ptr != end)

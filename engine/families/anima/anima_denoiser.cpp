@@ -32,6 +32,7 @@ double rotaryStretchOf(const WeightSource& source) {
 
 std::vector<Block> blocksIn(const WeightSource& source, const Sizes& sizes) {
   std::vector<Block> blocks;
+  blocks.reserve(source.count("blocks"));
   for (std::int64_t i = 0; i < source.count("blocks"); ++i)
     blocks.emplace_back(source / "blocks" / i, sizes, i);
   return blocks;

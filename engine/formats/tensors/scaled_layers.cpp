@@ -24,13 +24,13 @@ bool isScaleOfEachRow(const TensorEntry& scale, const TensorEntry& weight) {
 }
 
 // A description's settings are at its top, or under `params`.
-const Json& settingsFor(const Json& description, const char* key) {
-  return description.contains(key) || !description.contains("params") ? description
-                                                                      : description["params"];
+const Json* settingsFor(const Json* description, const char* key) {
+  const bool isAtTop = description->contains(key) || !description->contains("params");
+  return isAtTop ? description : &description->at("params");
 }
 
 bool isRotated(const QuantisedLayer& layer, const Json& description) {
-  const Json& settings = settingsFor(description, "convrot");
+  const Json& settings = *settingsFor(&description, "convrot");
   if (!settings.contains("convrot")) return false;
   if (!settings["convrot"].is_boolean())
     throw layer.damaged("has a `convrot` that is neither true nor false");
@@ -43,7 +43,7 @@ std::int64_t rotationOf(const QuantisedLayer& layer, const Json& description,
   // Without a description, the size that ComfyUI's own files have.
   std::int64_t usual = 256;
   while (description.empty() && usual > 4 && columns % usual != 0) usual /= 4;
-  const std::int64_t size = layer.setting(settingsFor(description, key), key, usual);
+  const std::int64_t size = layer.setting(*settingsFor(&description, key), key, usual);
   const auto bits = static_cast<std::uint64_t>(size);
   if (size < 4 || !std::has_single_bit(bits) || std::countr_zero(bits) % 2 != 0 ||
       columns % size != 0) {
@@ -131,7 +131,7 @@ void readGrouped(QuantisedLayer& layer, const Json& description) {
   const std::int64_t rowBits = 8 * weight.shape[1];
   const TensorEntry& scales = layer.take("weight_s_rel");
   const std::int64_t groups = scales.shape.size() == 2 ? scales.shape[1] : 0;
-  Coding coding{.block = layer.setting(settingsFor(description, "group_size"), "group_size", 16)};
+  Coding coding{.block = layer.setting(*settingsFor(&description, "group_size"), "group_size", 16)};
   // Only the rows' lengths tell how many bits a code has.
   const std::int64_t bits = groups > 0 ? rowBits / groups / coding.block : 0;
   if (bits < 3 || bits > 6 || bits * groups * coding.block != rowBits ||
