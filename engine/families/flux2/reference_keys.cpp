@@ -15,7 +15,8 @@ ReferenceKeys::ReferenceKeys(RunContext& run, const Network& network, Tensor tok
       modulations_(std::move(modulations)),
       inputs_(std::move(inputs)),
       // A pass that is replayed can read nothing from the host.
-      kept_(run, {KeyKeeping::Place::Device}, tokens_.size(2) / inputs_.heads) {
+      kept_(run, {KeyKeeping::Place::Device}, tokens_.size(2) / inputs_.heads,
+            static_cast<std::int64_t>(network_.blocks())) {
   if (!kept_.keepsAny()) return;
   Tensor x = std::exchange(tokens_, {});
   for (std::size_t block = 0; block < network_.blocks(); ++block) kept_.add(advance(run, x, block));

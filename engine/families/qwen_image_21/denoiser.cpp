@@ -109,7 +109,8 @@ QwenImage21Denoiser::Context QwenImage21Denoiser::contextFor(RunContext& run,
   const auto* wish = setup.model.sitePatches.find<PrefixCache>();
   Context context{
       std::ssize(setup.entries),
-      KeptKeys(run, wish != nullptr ? wish->keeping() : KeyKeeping(), config_.headWidth),
+      KeptKeys(run, wish != nullptr ? wish->keeping() : KeyKeeping(), config_.headWidth,
+               std::ssize(blocks_)),
       {prefixTokens(run, setup, sequence), sequence.segments(),
        sequence.prefixRotation(run, config_.rotaryAxes),
        time_.forward(run, mmdit::embeddedNumber(run, 0, config_.precision)).modulations},

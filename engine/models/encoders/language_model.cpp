@@ -131,7 +131,22 @@ LanguageCache LanguageModel::newCache(RunContext& run, std::int64_t capacity) co
   }
   LanguageCache cache{.capacity = capacity};
   cache.layers.reserve(blocks_.size());
-  for (const auto& block : blocks_) cache.layers.push_back(block->newCache(run, capacity));
+  // Empty keys and values tell their width and place. They all then get one allocation, since many
+  // small ones would strand the ends of a GPU's pages.
+  std::vector<Tensor*> rooms;
+  for (const auto& block : blocks_) {
+    LayerCache& layer = cache.layers.emplace_back(block->newCache(run, 0));
+    if (layer.keys.defined()) rooms.insert(rooms.end(), {&layer.keys, &layer.values});
+  }
+  if (rooms.empty()) return cache;
+  std::int64_t numbers = 0;
+  for (const Tensor* room : rooms) numbers += capacity * room->size(2);
+  const Tensor all = ops::unfilled({numbers}, rooms.front()->dtype(), rooms.front()->device());
+  for (std::int64_t start = 0; Tensor* room : rooms) {
+    const std::int64_t width = room->size(2);
+    *room = ops::reshape(ops::slice(all, 0, start, capacity * width), {1, capacity, width});
+    start += capacity * width;
+  }
   return cache;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/models/layers/kept_keys.h"
 
 #include <cmath>
+#include <utility>
 
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/matrices.h"
@@ -29,8 +30,13 @@ double largestCode(int bits) { return (1 << (bits - 1)) - 1; }
 
 }  // namespace
 
-KeptKeys::KeptKeys(RunContext& run, const KeyKeeping& keeping, std::int64_t headWidth)
-    : device_(run.device()), place_(device_), bits_(keeping.bits), headWidth_(headWidth) {
+KeptKeys::KeptKeys(RunContext& run, const KeyKeeping& keeping, std::int64_t headWidth,
+                   std::int64_t layers)
+    : device_(run.device()),
+      place_(device_),
+      bits_(keeping.bits),
+      headWidth_(headWidth),
+      layers_(layers) {
   using enum KeyKeeping::Place;
   const std::int64_t rung = keeping.place == Nowhere ? 3 : run.parts(Split::Keys, 3);
   keepsAny_ = rung < 3;
@@ -41,8 +47,19 @@ KeptKeys::KeptKeys(RunContext& run, const KeyKeeping& keeping, std::int64_t head
 void KeptKeys::add(const KeysAndValues& layer) {
   for (const Tensor& x : {layer.keys, layer.values}) {
     Stored& stored = stored_.emplace_back(packed(x));
-    stored.numbers = ops::movedTo(place_, stored.numbers);
     stored.scales = ops::movedTo(place_, stored.scales);
+    if (place_.isHost()) {
+      stored.numbers = ops::movedTo(place_, stored.numbers);
+      continue;
+    }
+    // Each by itself would lie between activations that come and go, and strand the pages around
+    // it.
+    Shape all = stored.numbers.shape();
+    const std::int64_t rows = std::exchange(all.front(), 2 * layers_ * all.front());
+    if (!block_) block_.emplace(all);
+    const std::int64_t start = (std::ssize(stored_) - 1) * rows;
+    block_->add(stored.numbers, {start});
+    stored.numbers = ops::slice(block_->whole(), 0, start, rows);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engine/memory/run_context.h"
@@ -26,7 +27,7 @@ struct KeyKeeping {
 // (Split::Keys). Attention gets the same numbers in each case.
 class KeptKeys {
  public:
-  KeptKeys(RunContext& run, const KeyKeeping& keeping, std::int64_t headWidth);
+  KeptKeys(RunContext& run, const KeyKeeping& keeping, std::int64_t headWidth, std::int64_t layers);
 
   // If not, each step must compute them again, and take them through asIfKept().
   bool keepsAny() const { return keepsAny_; }
@@ -54,8 +55,10 @@ class KeptKeys {
   bool keepsAny_ = true;
   int bits_;
   std::int64_t headWidth_;
-  Tensor hadamard_;             // If the numbers are rounded.
-  std::vector<Stored> stored_;  // Each layer's keys, and then its values.
+  std::int64_t layers_;
+  Tensor hadamard_;                     // If the numbers are rounded.
+  std::optional<ops::Assembly> block_;  // Of all the numbers, on a GPU.
+  std::vector<Stored> stored_;          // Each layer's keys, and then its values.
 };
 
 }  // namespace gesso

@@ -78,7 +78,7 @@ class QwenImage21Test : public QObject {
     outlier[5] = 100;
     const Tensor x = NoiseGenerator(1, {}).normal({2, 50, 32}) + ops::fromValues(outlier, {32});
     for (const auto& [bits, largestCode] : {std::pair{8, 127.0}, {4, 7.0}}) {
-      KeptKeys kept(run, {.bits = bits}, 32);
+      KeptKeys kept(run, {.bits = bits}, 32, 1);
       kept.add({x, x * -1.0});
       const double step = (100 / 4.0 + 3) / largestCode;
       for (const Tensor& error : {kept.at(0).keys - x, kept.at(0).values + x}) {
