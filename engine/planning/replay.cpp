@@ -6,7 +6,7 @@ namespace gesso {
 namespace {
 
 // The pages at the ends of each run of activations are partly empty, and cannot be given back.
-// Together they come to no more than this in any job of tests/allocator.
+// With this many allowed for, no job of tests/allocator holds more than its forecast.
 constexpr std::uint64_t sharedPages = 7;
 
 // A weight is copied out of the ring as it is taken, so a ring of one block already lets the next
