@@ -27,9 +27,10 @@ std::uint64_t losslessWebpBytes(const Raster& frame, const Encoding& encoding) {
 }
 
 // libwebp keeps each binary decision of the whole picture, in two bytes, until it knows their
-// statistics. A higher quality has more of them. Alpha is coded first, as a lossless picture.
+// statistics. A higher quality has more of them. They come in small blocks, which take more pages
+// in a heap that has been used for long. Alpha is coded first, as a lossless picture.
 std::uint64_t lossyWebpBytes(const Raster& frame, const Encoding& encoding) {
-  const std::uint64_t colours = (encoding.quality > 90 ? 38 : 30) * blockPixels(frame);
+  const std::uint64_t colours = (encoding.quality > 90 ? 44 : 36) * blockPixels(frame);
   return frame.channels == 4 ? std::max(colours, losslessWebpBytes(frame, encoding)) : colours;
 }
 
