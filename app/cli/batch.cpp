@@ -142,7 +142,7 @@ void runHere(const CheckedBatch& work, Journal& journal, const Surroundings& sur
 }
 
 // Of this run's shard, whoever did its jobs and whenever.
-void summarise(const CheckedBatch& work, Journal& journal, Report& report) {
+void summarise(const CheckedBatch& work, Journal& journal, bool ranToItsEnd, Report& report) {
   journal.refresh();
   std::vector<BatchJob> jobs;
   std::ranges::copy(work.batch.jobsOf(work.options.batch.shard), std::back_inserter(jobs));
@@ -165,6 +165,8 @@ void summarise(const CheckedBatch& work, Journal& journal, Report& report) {
   }
   const std::size_t waiting = jobs.size() - done - failed;
   if (waiting > 0) report.fail(JobStatus::Failed);
+  if (waiting > 0 && failed == 0 && ranToItsEnd)
+    say("A file that finished jobs had read changed while the batch ran.");
   report.set("outputs", outputs);
   report.set("memory", {{"peak", peakBytes}});
   report.set("batch",
@@ -197,11 +199,13 @@ void checkAndRun(const Options& options, const BatchRequest& request,
 
   Journal journal(options.outputPath(), {folders, surroundings.inputFolder}, batch);
   if (options.batch.isDryRun) return listBatch(work, journal, report);
+  bool ranToItsEnd = false;
   try {
     if (options.batch.usesSlurm) {
       submitToSlurm(work, journal, report);
     } else {
       runHere(work, journal, surroundings, report);
+      ranToItsEnd = !work.stop.stop_requested();
     }
   } catch (const Cancelled&) {
     say("Interrupted.");
@@ -211,7 +215,7 @@ void checkAndRun(const Options& options, const BatchRequest& request,
     report.add({.message = error.what()});
     report.fail(JobStatus::Failed);
   }
-  summarise(work, journal, report);
+  summarise(work, journal, ranToItsEnd, report);
 }
 
 }  // namespace
